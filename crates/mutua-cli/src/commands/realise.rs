@@ -1,0 +1,11 @@
+//! `mutua realise`.
+
+use crate::failure::{Failure, Result};
+use crate::session::Session;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Arguments {}
+
+pub(super) fn run(_: &Arguments, _: &Session) -> Result<()> {
+    Err(Failure::NoAnswer("`mutua realise` is not built yet".into()))
+}

@@ -1,0 +1,35 @@
+//! The `mutua` command: read, call, report, plot. It holds no mathematics.
+#![allow(dead_code, reason = "the commands that use these helpers are not all here yet")]
+
+mod commands;
+mod failure;
+mod files;
+mod json;
+mod progress;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::session::{CommonOptions, Session};
+
+/// Bayesian learning from data that are themselves distributions, and the geometry behind it.
+#[derive(Debug, Parser)]
+#[command(name = "mutua", version, after_help = "Example:\n  mutua learn trials.csv")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: CommonOptions,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let session = Session::new(options);
+    let outcome = session.start_threads().and_then(|()| command.run(&session));
+    let code = outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS);
+    session.report_timings();
+    code
+}

@@ -1,0 +1,164 @@
+//! A number with its error, and the error that a caller will accept.
+
+use std::fmt;
+
+use mutua_numerics::{Accurate, Formula, evaluate_accurately};
+
+use crate::{Error, Result};
+
+/// What every numerical routine returns. The value is never NaN.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The value. Infinity means truly infinite.
+    pub value: f64,
+    /// An estimate of the absolute error.
+    pub error: f64,
+    /// How it was found.
+    pub method: Method,
+}
+
+impl Estimate {
+    /// A value known without error, such as 0 or infinity.
+    pub const fn exact(value: f64) -> Self {
+        Self { value, error: 0.0, method: Method::ClosedForm }
+    }
+
+    /// Evaluates a closed form with a bound on its rounding, in as many digits as `tolerance` needs.
+    /// A value that 74 digits cannot tell from zero is given as zero.
+    ///
+    /// # Errors
+    /// The formula, called `what` in the message, is undefined at `x`, overflows, or cancels by more
+    /// than 74 digits.
+    pub fn closed_form(
+        what: &str,
+        formula: &impl Formula,
+        x: &[f64],
+        tolerance: Tolerance,
+    ) -> Result<Self> {
+        Self::from_accurate(what, evaluate_accurately(formula, x, tolerance.relative), tolerance)
+    }
+
+    /// Judges a value that was computed with a rounding bound, as [`closed_form`](Self::closed_form) does.
+    ///
+    /// # Errors
+    /// As for [`closed_form`](Self::closed_form).
+    pub fn from_accurate(what: &str, accurate: Accurate, tolerance: Tolerance) -> Result<Self> {
+        const NEGLIGIBLE: f64 = 1e-50;
+        let Accurate { value, error, overflowed } = accurate;
+        if value.is_nan() {
+            Err(Error::NotFinite(what.into()))
+        } else if overflowed {
+            Err(Error::Overflow(what.into()))
+        } else if error <= tolerance.allowed_error(value)
+            || value.abs() < f64::MIN_POSITIVE && error < NEGLIGIBLE
+        {
+            Ok(Self { value, error, method: Method::ClosedForm })
+        } else {
+            Err(Error::ToleranceMissed { value, error })
+        }
+    }
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:?} ± {:.1e}", self.value, self.error)
+    }
+}
+
+/// How a value was found, from the most exact way to the least, so that `max` names a combination.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+#[non_exhaustive]
+pub enum Method {
+    /// A formula; the error is rounding.
+    ClosedForm,
+    /// A sum over a discrete space.
+    Summation,
+    /// An iteration that solves an equation, such as that of a geodesic.
+    Solved,
+    /// A deterministic rule of integration, in any dimension.
+    Quadrature,
+    /// Randomised quasi-Monte Carlo or importance sampling; the error is statistical.
+    QuasiMonteCarlo,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ClosedForm => "closed form",
+            Self::Summation => "summation",
+            Self::Solved => "solved numerically",
+            Self::Quadrature => "quadrature",
+            Self::QuasiMonteCarlo => "quasi-Monte Carlo",
+        })
+    }
+}
+
+/// The error that a caller accepts: the larger of a relative and an absolute bound.
+///
+/// The default is 1e-10 relative.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tolerance {
+    relative: f64,
+    absolute: f64,
+}
+
+impl Tolerance {
+    /// 1e-10 relative.
+    pub const DEFAULT: Self = Self { relative: 1e-10, absolute: 0.0 };
+
+    /// A bound on the error as a fraction of the value.
+    ///
+    /// # Errors
+    /// Unless it is between 1e-15 and 1.
+    pub fn new(relative: f64) -> Result<Self> {
+        if !(1e-15..1.0).contains(&relative) {
+            return Err(Error::invalid_parameter(
+                "tolerance",
+                "at least 1e-15 and below 1",
+                relative,
+            ));
+        }
+        Ok(Self { relative, absolute: 0.0 })
+    }
+
+    /// Also accepts any error up to `|absolute|`, for values that may be zero.
+    #[must_use]
+    pub fn or_absolute(self, absolute: f64) -> Self {
+        Self { absolute: absolute.abs().max(0.0), ..self }
+    }
+
+    /// Both bounds times `factor`, to share the tolerance between the parts of a computation. The
+    /// relative bound stays in its range.
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Self {
+        let factor = factor.max(0.0);
+        Self { relative: (self.relative * factor).clamp(1e-15, 0.5), ..self }
+            .or_absolute(self.absolute * factor)
+    }
+
+    /// The relative bound.
+    pub fn relative(self) -> f64 {
+        self.relative
+    }
+
+    /// The absolute bound.
+    pub fn absolute(self) -> f64 {
+        self.absolute
+    }
+
+    /// The largest error accepted in `value`.
+    pub fn allowed_error(self, value: f64) -> f64 {
+        (self.relative * value.abs()).max(self.absolute)
+    }
+}
+
+impl Default for Tolerance {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}

@@ -1,0 +1,1 @@
+//! Densities in the papers' sense: positive functions against a named volume form.

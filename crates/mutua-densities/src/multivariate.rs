@@ -1,0 +1,1 @@
+//! Families on classes, vectors, the simplex, the sphere and matrices.

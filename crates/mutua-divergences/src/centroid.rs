@@ -1,0 +1,1 @@
+//! Centroids of a set of distributions.

@@ -1,0 +1,1 @@
+//! Matrices of divergences, and nearest neighbours.

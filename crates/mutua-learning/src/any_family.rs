@@ -1,0 +1,1 @@
+//! Posteriors of mutual learning for any family, by integration.

@@ -1,0 +1,1 @@
+//! Bayesian learning on any space with a volume form.

@@ -1,0 +1,1 @@
+//! Finding distributions that have given divergences.

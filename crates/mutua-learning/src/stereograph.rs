@@ -1,0 +1,1 @@
+//! The coordinates in which the papers write the normal family.

@@ -1,0 +1,1 @@
+//! Two learners coupled through a potential, and systems of such systems.

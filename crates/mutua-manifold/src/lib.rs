@@ -1,0 +1,1 @@
+//! Information geometry from any contrast: metric, connections, curvature, geodesics and the Fisher-Rao distance.

@@ -1,0 +1,1 @@
+//! SIMD quadrature and cubature with error estimates.
