@@ -2,11 +2,16 @@
 #![allow(dead_code, reason = "the commands that use these helpers are not all here yet")]
 
 mod commands;
+mod csv_output;
 mod failure;
 mod files;
 mod json;
+mod labels;
+mod plot;
 mod progress;
+mod rounding;
 mod session;
+mod table;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,1 @@
+//! Any table that an analyst holds, as rows of distributions.
