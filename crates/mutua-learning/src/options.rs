@@ -1,0 +1,67 @@
+//! The choices that a caller has in learning.
+
+use std::fmt;
+
+use mutua_core::{Error, Result, Tolerance};
+
+/// How to turn the functions `f` and `g` into posteriors.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Options {
+    /// The volume form of the flat prior. `None` takes the family's default.
+    pub volume: Option<VolumeKind>,
+    /// Whether closed forms are used.
+    pub method: Approach,
+    /// The error accepted in anything that is integrated.
+    pub tolerance: Tolerance,
+    /// The probability inside each central interval: 0.95 by default.
+    pub level: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { volume: None, method: Approach::Auto, tolerance: Tolerance::DEFAULT, level: 0.95 }
+    }
+}
+
+/// A volume form on a family's parameters. It changes no mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "kebab-case")
+)]
+pub enum VolumeKind {
+    /// `√det g` for the Fisher metric `g`: Jeffreys' prior.
+    FisherRao,
+    /// Lebesgue measure in the parameters: in all but the last of a list of probabilities, and in
+    /// the upper triangle of a matrix.
+    Coordinate,
+}
+
+impl fmt::Display for VolumeKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::FisherRao => "fisher-rao",
+            Self::Coordinate => "coordinate",
+        })
+    }
+}
+
+/// Whether a posterior's closed form is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub enum Approach {
+    /// The closed form where there is one, and integration otherwise.
+    #[default]
+    Auto,
+    /// Integration, even where there is a closed form.
+    Quadrature,
+}
+
+/// The probability on each side of a central interval that holds `level`.
+pub(crate) fn tail_outside(level: f64) -> Result<f64> {
+    if level > 0.0 && level <= 0.999_999 {
+        Ok(0.5 * (1.0 - level))
+    } else {
+        Err(Error::invalid_parameter("level", "above 0 and at most 0.999999", level))
+    }
+}
