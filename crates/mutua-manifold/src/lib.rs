@@ -1,1 +1,8 @@
-//! Information geometry from any contrast: metric, connections, curvature, geodesics and the Fisher-Rao distance.
+//! Information geometry from any contrast.
+
+mod cholesky;
+mod known;
+mod volume;
+
+pub use cholesky::{Axis, CholeskyPoint};
+pub use volume::fisher_rao_volume;
