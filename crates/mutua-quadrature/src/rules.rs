@@ -1,0 +1,106 @@
+//! Nodes and weights on [−1, 1].
+
+use std::f64::consts::{FRAC_PI_2, PI};
+use std::sync::OnceLock;
+
+/// A rule `Σ weightsᵢ f(nodesᵢ)` for the integral of `f` from −1 to 1.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    /// The nodes, in increasing order.
+    pub nodes: Vec<f64>,
+    /// Their weights.
+    pub weights: Vec<f64>,
+}
+
+/// The Gauss–Legendre rule of `count` nodes, exact for polynomials of degree below `2 count`.
+/// Its cost grows as `count²`.
+pub fn gauss_legendre(count: usize) -> Rule {
+    let nodes = gauss_nodes(count, [false; 2]);
+    let weights = nodes.iter().map(|&x| christoffel_weight(count, x)).collect();
+    Rule { nodes, weights }
+}
+
+/// The `count` Chebyshev points `−cos(πk / (count − 1))`, from −1 to 1. A single point is 0.
+pub fn chebyshev_points(count: usize) -> Vec<f64> {
+    let last = count.saturating_sub(1) as f64;
+    // As a sine, the points are exactly symmetric.
+    (0..count).map(|k| (FRAC_PI_2 * (2.0 * k as f64 - last) / last.max(1.0)).sin()).collect()
+}
+
+/// The Legendre polynomials `P₀(x), P₁(x), …`.
+pub(crate) fn legendre(x: f64) -> impl Iterator<Item = f64> {
+    (0_u32..).scan((0.0, 1.0), move |(previous, current), degree| {
+        let (n, value) = (f64::from(degree), *current);
+        (*previous, *current) = (value, ((2.0 * n + 1.0) * x * value - n * *previous) / (n + 1.0));
+        Some(value)
+    })
+}
+
+fn christoffel_weight(count: usize, x: f64) -> f64 {
+    legendre(x).zip(0..count).map(|(p, k)| (k as f64 + 0.5) * p * p).sum::<f64>().recip()
+}
+
+/// The nodes of Gauss, Radau or Lobatto, as `closed` includes neither end, one or both. The inner
+/// ones are the zeros of a Jacobi polynomial.
+fn gauss_nodes(count: usize, closed: [bool; 2]) -> Vec<f64> {
+    let [beta, alpha] = closed.map(f64::from);
+    let degree = count - closed.iter().filter(|&&end| end).count();
+    let (n, sum) = (degree as f64, alpha + beta);
+    let newton_step = |x: f64| {
+        let (mut previous, mut current) = (1.0, 0.5 * (alpha - beta + (sum + 2.0) * x));
+        for k in (2..=degree).map(|k| k as f64) {
+            let m = 2.0 * k + sum;
+            let next = (m - 1.0) * (m * (m - 2.0) * x + alpha - beta) * current
+                - 2.0 * (k + alpha - 1.0) * (k + beta - 1.0) * m * previous;
+            (previous, current) = (current, next / (2.0 * k * (k + sum) * (m - 2.0)));
+        }
+        let m = 2.0 * n + sum;
+        let slope =
+            n * (alpha - beta - m * x) * current + 2.0 * (n + alpha) * (n + beta) * previous;
+        x - current * m * (1.0 - x * x) / slope
+    };
+    let inner = (1..=degree).rev().map(|k| {
+        let guess = (PI * (k as f64 + 0.5 * alpha - 0.25) / (n + 0.5 * (sum + 1.0))).cos();
+        (0..4).fold(guess, |x, _| newton_step(x))
+    });
+    closed[0].then_some(-1.0).into_iter().chain(inner).chain(closed[1].then_some(1.0)).collect()
+}
+
+/// The nodes in one panel: four blocks of SIMD lanes.
+pub(crate) const PANEL: usize = 32;
+
+/// A Gauss-type rule of [`PANEL`] nodes, with the transform to Legendre coefficients.
+pub(crate) struct PanelRule {
+    pub(crate) nodes: [f64; PANEL],
+    pub(crate) weights: [f64; PANEL],
+    /// Row `k` takes values at the nodes to the coefficient of `Pₖ` in their interpolant.
+    pub(crate) to_legendre: [[f64; PANEL]; PANEL],
+}
+
+impl PanelRule {
+    /// The rule that has a node on each `closed` end.
+    #[inline]
+    pub(crate) fn get(closed: [bool; 2]) -> &'static Self {
+        static RULES: [OnceLock<PanelRule>; 4] = [const { OnceLock::new() }; 4];
+        RULES[2 * usize::from(closed[0]) + usize::from(closed[1])].get_or_init(|| Self::new(closed))
+    }
+
+    fn new(closed: [bool; 2]) -> Self {
+        let found = gauss_nodes(PANEL, closed);
+        let nodes: [f64; PANEL] = std::array::from_fn(|i| found[i]);
+        let mut inverse_norms: [f64; PANEL] = std::array::from_fn(|k| k as f64 + 0.5);
+        if closed == [true; 2] {
+            // Lobatto's rule is one degree short of integrating the last square exactly.
+            inverse_norms[PANEL - 1] = 0.5 * (PANEL - 1) as f64;
+        }
+        let mut rule = Self { nodes, weights: [0.0; PANEL], to_legendre: [[0.0; PANEL]; PANEL] };
+        for (i, &x) in nodes.iter().enumerate() {
+            let terms = || legendre(x).zip(inverse_norms);
+            rule.weights[i] = terms().map(|(p, inverse)| inverse * p * p).sum::<f64>().recip();
+            for (row, (p, inverse)) in rule.to_legendre.iter_mut().zip(terms()) {
+                row[i] = rule.weights[i] * p * inverse;
+            }
+        }
+        rule
+    }
+}
