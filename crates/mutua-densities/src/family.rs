@@ -1,39 +1,32 @@
 //! What divergences, geometry and learning need to know about a family of distributions.
 
+mod hints;
+mod parameter;
+mod site;
+
 use std::fmt::Debug;
 
-use mutua_core::{Result, Space};
-use mutua_numerics::{Numbers, Real, Scalar};
+use mutua_core::{Estimate, Points, Result, Space};
+use mutua_numerics::special::Shares;
+use mutua_numerics::{Matrix, Numbers, Real, Scalar};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
-/// One named parameter: a number, a vector or a matrix.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Parameter {
-    /// Its name, in text, JSON and column headers.
-    pub name: &'static str,
-    /// Where it lies. It takes [`Space::width`] entries of [`Family::parameters`].
-    pub space: Space,
-    /// How it acts on the distribution.
-    pub role: Role,
-}
+pub use hints::{Bulk, Growth, Moment, Moments, Tail};
+pub use parameter::{Parameter, Role};
+pub use site::Site;
 
-/// How a parameter acts on its distribution.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// Adding to it shifts the distribution by as much.
-    Location,
-    /// Multiplying it stretches the distribution by as much, about its location if it has one.
-    Scale,
-    /// Any other coordinate of the family.
-    Shape,
-    /// Not a coordinate: it chooses the family, as a binomial's `trials` does.
-    Fixed,
-}
+use crate::View;
 
 /// A distribution, together with the family of those that differ from it only in their parameters.
 ///
 /// The generic methods are formulas of the `parameters` that they are given, laid out as
 /// [`parameters`](Family::parameters) lays them out; `self` tells them only sizes. So each serves
 /// one point, SIMD lanes, automatic differentiation and extended precision alike.
+///
+/// A family implements the seven required methods, and gets the rest numerically if it is
+/// univariate. The methods named `…_formula`, with [`bulk`](Family::bulk) and
+/// [`tails`](Family::tails), are there to be overridden: they make the same answers faster.
 pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// The family's name, such as `normal`.
     fn name(&self) -> &'static str;
@@ -92,5 +85,229 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// The parameters of the member with these expectation parameters, if there is one.
     fn parameters_from_expectation<R: Scalar>(&self, _expectation: &[R]) -> Option<Numbers<R>> {
         None
+    }
+
+    /// The parameters to the precision and range of `R`. They differ from
+    /// [`parameters`](Family::parameters) only where that rounds, as in renormalised probabilities.
+    fn precise_parameters<R: Real>(&self) -> Numbers<R> {
+        self.parameters().iter().map(|&value| R::constant(value)).collect()
+    }
+
+    /// Whether `other` differs from this member only in parameters that are not [`Role::Fixed`].
+    fn is_same_family(&self, other: &Self) -> bool {
+        self.parameters().len() == other.parameters().len()
+    }
+
+    /// KL(self ‖ other) by a faster route than [`kl_formula`](Family::kl_formula) with a rounding
+    /// bound. It is tried first, and kept if its error meets the tolerance.
+    fn quick_kl(&self, _other: &Self) -> Option<Estimate> {
+        None
+    }
+
+    /// `−ln ∫ pᵅ q¹⁻ᵅ` for two members and the `order` α, if it has a closed form. It is `−∞` where
+    /// the integral diverges.
+    ///
+    /// In an exponential family it is `α KL(m ‖ p) + (1 − α) KL(m ‖ q)`, where `m` has the natural
+    /// parameters `α θₚ + (1 − α) θ_q`.
+    fn chernoff_formula<R: Scalar>(&self, p: &[R], q: &[R], order: R) -> Option<R> {
+        let (of_p, of_q) = (self.natural_parameters(p)?, self.natural_parameters(q)?);
+        let between: Numbers<R> =
+            of_p.iter().zip(&of_q).map(|(&p, &q)| (p - q) * order + q).collect();
+        // On the boundary of a family, such as at a probability of 0, θ is infinite.
+        if between.iter().any(|&entry| !(entry - entry).is_zero()) {
+            return None;
+        }
+        let Some(between) = self.parameters_from_natural(&between) else {
+            let outside = order.below(0.0) || order.above(1.0);
+            return outside.then(|| R::constant(f64::NEG_INFINITY));
+        };
+        let (to_p, to_q) = (self.kl_formula(&between, p)?, self.kl_formula(&between, q)?);
+        Some(to_p * order + to_q * order.complement())
+    }
+
+    /// The entropy `−∫ p ln p`, if it has a closed form.
+    fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
+        self.cross_entropy_formula(parameters, &|moment| self.moment_formula(parameters, moment))
+    }
+
+    /// A [`Moment`] of a univariate member, if it has a closed form. It is only asked for one that
+    /// the [`tails`](Family::tails) make finite.
+    fn moment_formula<R: Scalar>(&self, _parameters: &[R], _moment: Moment<R>) -> Option<R> {
+        None
+    }
+
+    /// `−∫ p ln q` for the member `q`, from the moments of any `p` that lies inside its support.
+    /// With [`moment_formula`](Family::moment_formula) it gives KL across families in closed form.
+    fn cross_entropy_formula<R: Scalar>(&self, _q: &[R], _of_p: Moments<'_, R>) -> Option<R> {
+        None
+    }
+
+    /// The mass up to and including `x`, and above it, if they have a closed form. `x` is inside
+    /// the support and below its upper end, and whole for counts.
+    fn shares_formula(&self, _x: f64) -> Option<Shares> {
+        None
+    }
+
+    /// The inverse of [`shares_formula`](Family::shares_formula), for positive shares.
+    fn quantile_formula(&self, _shares: Shares) -> Option<f64> {
+        None
+    }
+
+    /// Where the mass of a univariate member is. By default it is searched for.
+    fn bulk(&self) -> Option<Bulk> {
+        None
+    }
+
+    /// How a univariate density behaves at the lower and the upper end of its support. By default
+    /// it is measured far out, in extended precision.
+    fn tails<R: Scalar>(&self, _parameters: &[R]) -> Option<[Tail<R>; 2]> {
+        None
+    }
+
+    /// What [`ln_kernel_at`](Family::ln_kernel_at) needs of the parameters, worked out once.
+    #[inline(always)]
+    fn kernel_constants<R: Real>(&self, parameters: &[R]) -> Numbers<R> {
+        Numbers::from_slice(parameters)
+    }
+
+    /// The [`ln_kernel`](Family::ln_kernel) of a univariate family, at a point that is known more
+    /// precisely than one number can hold it.
+    #[inline(always)]
+    fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
+        self.ln_kernel(constants, &[x.value()])
+    }
+
+    /// The weights and components of a mixture. The weights sum to 1 up to rounding.
+    fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
+        None
+    }
+
+    /// This member with its type erased, for code that should be compiled only once.
+    fn view(&self) -> View<'_> {
+        View::new(self)
+    }
+
+    /// The logarithm of the density at `point`, which is `−∞` outside the support.
+    ///
+    /// # Errors
+    /// The point has the wrong number of entries, or one is NaN.
+    fn ln_density(&self, point: &[f64]) -> Result<f64> {
+        self.view().ln_density(point)
+    }
+
+    /// Writes the logarithm of the density at each point, computed on SIMD lanes.
+    ///
+    /// # Errors
+    /// As for [`ln_density`](Family::ln_density), or `values` is not as long as the batch.
+    fn ln_densities(&self, points: Points<'_>, values: &mut [f64]) -> Result<()> {
+        self.view().ln_densities(points, values)
+    }
+
+    /// The entropy `−∫ p ln p` in nats, against the coordinate volume of the support.
+    ///
+    /// # Errors
+    /// There is no formula, and the integral misses the default tolerance or is not univariate.
+    fn entropy(&self) -> Result<Estimate> {
+        self.view().entropy()
+    }
+
+    /// The mean of each entry of a point. For an angle it is the circular mean.
+    ///
+    /// # Errors
+    /// [`Undefined`](mutua_core::Error::Undefined) if it is infinite or does not exist.
+    fn mean_vector(&self) -> Result<Numbers> {
+        Ok(Numbers::from_slice(&[self.view().mean()?]))
+    }
+
+    /// The covariances of the entries of a point. For an angle it is `−2 ln R`, where `R` is the
+    /// length of the mean of `(cos x, sin x)`.
+    ///
+    /// # Errors
+    /// As for [`mean_vector`](Family::mean_vector).
+    fn covariance_matrix(&self) -> Result<Matrix> {
+        Ok(Matrix::from_column(&[self.view().variance()?]))
+    }
+
+    /// The mean of a univariate member.
+    ///
+    /// # Errors
+    /// As for [`mean_vector`](Family::mean_vector), or the member is not univariate.
+    fn mean(&self) -> Result<f64> {
+        self.view().mean()
+    }
+
+    /// The variance of a univariate member.
+    ///
+    /// # Errors
+    /// As for [`mean`](Family::mean).
+    fn variance(&self) -> Result<f64> {
+        self.view().variance()
+    }
+
+    /// `P(X ≤ x)`. An angle runs from half a turn before its [`mean`](Family::mean) to half a turn
+    /// after it.
+    ///
+    /// # Errors
+    /// `x` is NaN, the member is not univariate, or an integral misses its tolerance.
+    fn cdf(&self, x: f64) -> Result<f64> {
+        Ok(self.view().shares(x)?.below)
+    }
+
+    /// `P(X > x)`, which keeps its digits in the upper tail.
+    ///
+    /// # Errors
+    /// As for [`cdf`](Family::cdf).
+    fn survival(&self, x: f64) -> Result<f64> {
+        Ok(self.view().shares(x)?.above)
+    }
+
+    /// The least `x` with `P(X ≤ x) ≥ probability`; for 0, the lower end of the support.
+    ///
+    /// # Errors
+    /// As for [`cdf`](Family::cdf), or `probability` is not in [0, 1], or `x` is too large for `f64`.
+    fn quantile(&self, probability: f64) -> Result<f64> {
+        self.view().quantile(Shares::from_below(probability))
+    }
+
+    /// The least `x` with `P(X > x) ≤ probability`, which keeps its digits in the upper tail.
+    ///
+    /// # Errors
+    /// As for [`quantile`](Family::quantile).
+    fn upper_quantile(&self, probability: f64) -> Result<f64> {
+        self.view().quantile(Shares::from_above(probability))
+    }
+
+    /// Writes one random point, which takes [`Space::width`] entries. By default it inverts the CDF.
+    ///
+    /// # Errors
+    /// As for [`quantile`](Family::quantile).
+    fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        point[0] = self.view().draw_by_inversion(rng)?;
+        Ok(())
+    }
+
+    /// `count` random points, one after another. The same `seed` gives the same points.
+    ///
+    /// # Errors
+    /// As for [`draw`](Family::draw), or they would be more than 2³⁰ numbers.
+    fn sample(&self, count: usize, seed: u64) -> Result<Vec<f64>> {
+        let width = self.support().width();
+        let numbers = count.saturating_mul(width);
+        mutua_core::Error::check_limit("the size of the sample", numbers, 1 << 30)?;
+        let (mut rng, mut points) = (StdRng::seed_from_u64(seed), vec![0.0; numbers]);
+        points.chunks_mut(width).try_for_each(|point| self.draw(&mut rng, point))?;
+        Ok(points)
+    }
+
+    /// What this member shrinks to in the conventional posterior, as weights and points: its mean,
+    /// its median if it has no mean, and its modes, sharing equally, if the mean is not in the support.
+    ///
+    /// # Errors
+    /// That point cannot be found, or does not exist.
+    fn shrunk(&self) -> Result<Vec<(f64, Numbers)>> {
+        if self.support().width() > 1 {
+            return Ok(vec![(1.0, self.mean_vector()?)]);
+        }
+        self.view().shrunk()
     }
 }

@@ -1,11 +1,20 @@
-//! Probability distributions that are accurate far into their tails.
+#![doc = include_str!("../README.md")]
 
+mod conversions;
+mod distribution;
 mod family;
-
-pub use family::{Family, Parameter, Role};
-
 mod measure;
+mod mixture;
 mod multivariate;
+mod notation;
+mod univariate;
+mod view;
 
+pub use distribution::{Distribution, Visitor};
+pub use family::{Bulk, Family, Growth, Moment, Moments, Parameter, Role, Site, Tail};
 pub use measure::*;
+pub use mixture::{MOST_COMPONENTS, MOST_NESTING, Mixture};
 pub use multivariate::*;
+pub use notation::{FamilyName, Value};
+pub use univariate::*;
+pub use view::{Formulas, Precision, Prepared, Sites, View};

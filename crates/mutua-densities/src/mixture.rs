@@ -1,0 +1,281 @@
+//! Weighted sums of distributions on one space.
+
+use mutua_core::{Error, Result, Space};
+use mutua_numerics::special::ln_add_exp;
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
+use rand::{Rng, RngExt};
+
+use crate::notation::{Arguments, Notation};
+use crate::view::outside;
+use crate::{Distribution, Family, Moment, Parameter, Role, Site, Value, View};
+
+/// The most components of a mixture, counting those of mixtures inside it.
+pub const MOST_COMPONENTS: usize = 10_000;
+/// How deeply mixtures may be nested.
+pub const MOST_NESTING: usize = 16;
+
+/// The density `Σ wₖ pₖ`. The components may be of different families on one space.
+///
+/// Its parameters are the weights, and then those of each component.
+///
+/// ```
+/// use mutua_densities::{Family, Mixture, Normal};
+///
+/// let humps = Mixture::new(&[0.25, 0.75], [Normal::new(-1.0, 1.0)?, Normal::new(3.0, 0.5)?])?;
+/// assert_eq!(humps.mean()?, 2.0);
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mixture<F = Distribution> {
+    weights: Vec<f64>,
+    components: Vec<F>,
+}
+
+impl<F: Family> Mixture<F> {
+    /// The mixture with these weights, which are renormalised if they sum to within 0.02 of 1.
+    ///
+    /// # Errors
+    /// The weights do not fit, the components are on different spaces, or the mixture is past
+    /// [`MOST_COMPONENTS`] or [`MOST_NESTING`].
+    pub fn new(weights: &[f64], components: impl IntoIterator<Item = F>) -> Result<Self> {
+        let components: Vec<F> = components.into_iter().collect();
+        if weights.len() != components.len() || weights.is_empty() {
+            return Err(Error::InvalidInput(format!(
+                "a mixture needs components, and one weight for each, but has {} and {} weights",
+                components.len(),
+                weights.len()
+            )));
+        }
+        let (count, depth) = size(components.iter().map(F::view));
+        Error::check_limit("the number of components", count, MOST_COMPONENTS)?;
+        Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
+        let first = components[0].view();
+        components.iter().try_for_each(|other| first.check_same_space(other.view()))?;
+        let weights = shares(weights)?;
+        Ok(Self { weights, components })
+    }
+
+    /// The weights.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// The components.
+    pub fn components(&self) -> &[F] {
+        &self.components
+    }
+
+    /// The components that have weight.
+    fn present(&self) -> impl Iterator<Item = (f64, &F)> {
+        self.weights.iter().copied().zip(&self.components).filter(|(weight, _)| *weight > 0.0)
+    }
+
+    /// Each component, with its weight and its own parameters among `parameters`.
+    fn split<'a, R: Copy>(
+        &'a self,
+        parameters: &'a [R],
+    ) -> impl Iterator<Item = (R, &'a F, &'a [R])> {
+        let (weights, mut rest) = parameters.split_at(self.weights.len());
+        weights.iter().zip(&self.components).map(move |(&weight, component)| {
+            let own;
+            (own, rest) = rest.split_at(component.parameters().len());
+            (weight, component, own)
+        })
+    }
+
+    fn ln_sum<R: Real>(&self, parameters: &[R], x: Site<R>, point: &[R]) -> R {
+        outlined!(R, {
+            let nothing = R::constant(f64::NEG_INFINITY);
+            let mut sum = nothing;
+            for (weight, component, own) in self.split(parameters) {
+                let mut term = weight.ln() - component.ln_normalizer(own);
+                if point.len() > 1 {
+                    term += component.ln_kernel(own, point);
+                } else {
+                    term += component.ln_kernel_at(&component.kernel_constants(own), x);
+                    if component.has_fixed_support() {
+                        term = R::select(outside(&component.support(), x), nothing, term);
+                    }
+                }
+                sum = R::select(weight.is_zero() | term.equal(nothing), sum, ln_add_exp(sum, term));
+            }
+            sum
+        })
+    }
+}
+
+fn shares(weights: &[f64]) -> Result<Vec<f64>> {
+    let total: f64 = weights.iter().sum();
+    if weights.iter().any(|w| !(*w >= 0.0)) || (total - 1.0).abs() > 0.02 {
+        return Err(Error::InvalidInput("`weights` must sum to 1".into()));
+    }
+    Ok(weights.iter().map(|w| w / total).collect())
+}
+
+/// How many components there are in all, and how deeply they are nested.
+fn size<'a>(components: impl Iterator<Item = View<'a>>) -> (usize, usize) {
+    components.fold((0, 1), |(count, depth), component| {
+        let inner = component.mixed().map_or((1, 0), |all| size(all.iter().map(|part| part.1)));
+        (count + inner.0, depth.max(inner.1 + 1))
+    })
+}
+
+impl<F: Family> Family for Mixture<F> {
+    fn name(&self) -> &'static str {
+        <Mixture>::NAME
+    }
+
+    fn signature(&self) -> Vec<Parameter> {
+        let space = Space::Simplex { classes: self.weights.len() };
+        let of_components = self.components.iter().flat_map(F::signature).map(|own| {
+            // One component's location does not shift the whole.
+            Parameter { role: if own.role == Role::Fixed { own.role } else { Role::Shape }, ..own }
+        });
+        [Parameter { name: "weights", space, role: Role::Shape }]
+            .into_iter()
+            .chain(of_components)
+            .collect()
+    }
+
+    fn parameters(&self) -> Numbers {
+        self.weights.iter().copied().chain(self.components.iter().flat_map(F::parameters)).collect()
+    }
+
+    fn precise_parameters<R: Real>(&self) -> Numbers<R> {
+        let weights = self.weights.iter().map(|&weight| R::constant(weight));
+        weights.chain(self.components.iter().flat_map(F::precise_parameters::<R>)).collect()
+    }
+
+    fn with_parameters(&self, parameters: &[f64]) -> Result<Self> {
+        if parameters.len() != self.parameters().len() {
+            return Err(crate::univariate::definition::wrong_count(self, parameters.len()));
+        }
+        let components =
+            self.split(parameters).map(|(_, component, own)| component.with_parameters(own));
+        Self::new(&parameters[..self.weights.len()], components.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn is_same_family(&self, other: &Self) -> bool {
+        self.components.len() == other.components.len()
+            && self.components.iter().zip(&other.components).all(|(a, b)| a.is_same_family(b))
+    }
+
+    /// The least interval, or run of counts, that holds the support of every component.
+    fn support(&self) -> Space {
+        let mut supports = self.present().map(|(_, component)| component.support());
+        let mut hull = supports.next().unwrap_or(Space::LINE);
+        if let Space::Interval { low, high } | Space::Counts { low, high } = &mut hull {
+            for [from, to] in supports.map(|support| crate::view::ends(&support)) {
+                (*low, *high) = (low.min(from), high.max(to));
+            }
+        }
+        hull
+    }
+
+    fn has_fixed_support(&self) -> bool {
+        self.components.iter().all(F::has_fixed_support)
+    }
+
+    fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
+        self.ln_sum(parameters, Site::at(point[0]), point)
+    }
+
+    fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
+        self.ln_sum(constants, x, &[])
+    }
+
+    fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {
+        parameters[..self.weights.len()].iter().fold(R::zero(), |sum, &weight| sum + weight).ln()
+    }
+
+    fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
+        if self.support() == Space::Circle {
+            return None;
+        }
+        let mean_of = |value: &dyn Fn(&F, &[R]) -> Option<R>| {
+            let (mut sum, mut total) = (R::zero(), R::zero());
+            for (weight, component, own) in self.split(parameters).filter(|part| part.0.above(0.0))
+            {
+                (sum, total) = (sum + weight * value(component, own)?, total + weight);
+            }
+            Some(sum / total)
+        };
+        let variance = |centre: Moment<R>| {
+            let mean = self.moment_formula(parameters, centre)?;
+            mean_of(&|component, own| {
+                let shift = component.moment_formula(own, centre)? - mean;
+                Some(component.moment_formula(own, moment)? + shift.square())
+            })
+        };
+        match moment {
+            Moment::Variance => variance(Moment::Mean),
+            Moment::VarianceOfLn => variance(Moment::MeanOfLn),
+            Moment::LnLaplaceTransform(_) | Moment::LnPower(_) => {
+                mean_of(&|component, own| Some(component.moment_formula(own, moment)?.exp()))
+                    .map(R::ln)
+            }
+            _ => mean_of(&|component, own| component.moment_formula(own, moment)),
+        }
+    }
+
+    fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
+        Some(self.weights.iter().copied().zip(self.components.iter().map(F::view)).collect())
+    }
+
+    fn mean_vector(&self) -> Result<Numbers> {
+        if self.view().is_univariate() {
+            return Ok(Numbers::from_slice(&[self.view().mean()?]));
+        }
+        let mut mean = Numbers::from_elem(0.0, self.support().width());
+        for (weight, component) in self.present() {
+            mean.iter_mut()
+                .zip(component.mean_vector()?)
+                .for_each(|(sum, own)| *sum += weight * own);
+        }
+        Ok(mean)
+    }
+
+    fn covariance_matrix(&self) -> Result<Matrix> {
+        if self.view().is_univariate() {
+            return Ok(Matrix::from_column(&[self.view().variance()?]));
+        }
+        let mean = self.mean_vector()?;
+        let mut sum = None;
+        for (weight, component) in self.present() {
+            let (own, centre) = (component.covariance_matrix()?, component.mean_vector()?);
+            sum = Some(Matrix::from_fn(own.rows(), own.rows(), |i, j| {
+                let between = (centre[i] - mean[i]) * (centre[j] - mean[j]);
+                weight * (own[(i, j)] + between)
+                    + sum.as_ref().map_or(0.0, |sum: &Matrix| sum[(i, j)])
+            }));
+        }
+        Ok(sum.unwrap_or_else(|| Matrix::zeros(0, 0)))
+    }
+
+    fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        let (mut left, mut chosen) = (rng.random::<f64>(), &self.components[0]);
+        for (weight, component) in self.present() {
+            (left, chosen) = (left - weight, component);
+            if left < 0.0 {
+                break;
+            }
+        }
+        chosen.draw(rng, point)
+    }
+}
+
+impl Notation for Mixture {
+    const NAME: &'static str = "mixture";
+    const PARAMETERS: &'static [&'static str] = &["weights", "components"];
+
+    fn from_arguments(given: &mut Arguments) -> Result<Self> {
+        Self::new(&given.vector("weights")?, given.distributions("components")?)
+    }
+
+    fn arguments(&self) -> Vec<(&'static str, Value)> {
+        vec![
+            ("weights", Value::Vector(self.weights.clone())),
+            ("components", Value::Distributions(self.components.clone())),
+        ]
+    }
+}

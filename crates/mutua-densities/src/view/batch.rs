@@ -1,0 +1,110 @@
+//! Log-densities on SIMD lanes.
+
+use mutua_core::Points;
+use mutua_numerics::{Formula, Kernel, Lanes, Numbers, Real, dispatch};
+
+use super::View;
+use crate::{Family, Site};
+
+/// A batch of [`Site`]s that share their origin.
+#[derive(Debug, Clone, Copy)]
+pub struct Sites<'a> {
+    /// The origin.
+    pub origin: f64,
+    /// The offset of each site from it.
+    pub offsets: &'a [f64],
+    /// `ln |offset|` for each, if that is known.
+    pub ln_distances: Option<&'a [f64]>,
+}
+
+/// A univariate member whose constants have been worked out, to be evaluated many times.
+#[derive(Debug, Clone)]
+pub struct Prepared<'a> {
+    member: View<'a>,
+    constants: Numbers,
+    shift: f64,
+}
+
+impl<'a> Prepared<'a> {
+    /// The density of `member`, times `weight`.
+    pub fn new(member: View<'a>, weight: f64) -> Self {
+        let (constants, ln_normalizer) = member.0.constants_and_normalizer();
+        let ln_weight = if weight == 1.0 { 0.0 } else { weight.ln() };
+        Self { member, constants, shift: ln_weight - ln_normalizer }
+    }
+
+    /// Writes its logarithm at each site. They must be inside the support.
+    pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
+        self.member.0.ln_at_sites(&self.constants, self.shift, sites, values);
+    }
+}
+
+struct AtSites<'a, F> {
+    family: &'a F,
+    constants: &'a [f64],
+    shift: f64,
+    sites: Sites<'a>,
+    values: &'a mut [f64],
+}
+
+impl<F: Family> Kernel for AtSites<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let mut constants = Numbers::from_elem(L::zero(), self.constants.len());
+        let constants = constants.as_mut_slice();
+        for (lanes, &constant) in constants.iter_mut().zip(self.constants) {
+            *lanes = L::constant(constant);
+        }
+        let Sites { origin, offsets, ln_distances } = self.sites;
+        for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
+            let start = block * L::LEN;
+            let mut ln_distance = None;
+            if let Some(all) = ln_distances {
+                ln_distance = Some(L::load_padded(&all[start..]));
+            }
+            let site = Site::new(origin, L::load_padded(&offsets[start..]), ln_distance);
+            (self.family.ln_kernel_at(constants, site) + self.shift).store_truncated(values);
+        }
+    }
+}
+
+pub(super) fn at_sites(
+    family: &impl Family,
+    constants: &[f64],
+    shift: f64,
+    sites: Sites<'_>,
+    values: &mut [f64],
+) {
+    dispatch(AtSites {
+        family,
+        constants,
+        shift,
+        sites,
+        values: &mut values[..sites.offsets.len()],
+    });
+}
+
+struct AtPoints<'a, F> {
+    family: &'a F,
+    parameters: Numbers,
+    ln_normalizer: f64,
+}
+
+impl<F: Family> Formula for AtPoints<'_, F> {
+    #[inline(always)]
+    fn evaluate<R: Real>(&self, point: &[R]) -> R {
+        let mut parameters = Numbers::with_capacity(self.parameters.len());
+        for &value in &self.parameters {
+            parameters.push(R::constant(value));
+        }
+        self.family.ln_kernel(&parameters, point) - self.ln_normalizer
+    }
+}
+
+pub(super) fn at_points(family: &impl Family, points: Points<'_>, values: &mut [f64]) {
+    let parameters = family.precise_parameters();
+    let ln_normalizer = family.ln_normalizer(&parameters);
+    points.evaluate(&AtPoints { family, parameters, ln_normalizer }, values);
+}

@@ -1,0 +1,175 @@
+//! The closed forms of an erased member, with rounding bounds, in `f64` or in extended precision.
+
+use mutua_numerics::{Accurate, Numbers, Scalar, Tracked, Wide};
+
+use super::View;
+use crate::{Family, Moment, Moments, Site, Tail};
+
+/// The generic methods of [`Family`], at one type.
+pub(super) trait FormulasIn<R> {
+    fn parameters_in(&self) -> Numbers<R>;
+    fn kl_in(&self, p: &[R], q: &[R]) -> Option<R>;
+    fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R>;
+    fn entropy_in(&self, parameters: &[R]) -> Option<R>;
+    fn moment_in(&self, parameters: &[R], moment: Moment<R>) -> Option<R>;
+    fn cross_entropy_in(&self, q: &[R], of_p: Moments<'_, R>) -> Option<R>;
+    fn tails_in(&self, parameters: &[R]) -> Option<[Tail<R>; 2]>;
+    fn constants_in(&self, parameters: &[R]) -> (Numbers<R>, R);
+    fn ln_kernel_at_in(&self, constants: &[R], x: Site<R>) -> R;
+    fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R;
+}
+
+impl<F: Family, R: Scalar> FormulasIn<R> for F {
+    fn parameters_in(&self) -> Numbers<R> {
+        self.precise_parameters()
+    }
+
+    fn kl_in(&self, p: &[R], q: &[R]) -> Option<R> {
+        self.kl_formula(p, q)
+    }
+
+    fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R> {
+        self.chernoff_formula(p, q, order)
+    }
+
+    fn entropy_in(&self, parameters: &[R]) -> Option<R> {
+        self.entropy_formula(parameters)
+    }
+
+    fn moment_in(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
+        self.moment_formula(parameters, moment)
+    }
+
+    fn cross_entropy_in(&self, q: &[R], of_p: Moments<'_, R>) -> Option<R> {
+        self.cross_entropy_formula(q, of_p)
+    }
+
+    fn tails_in(&self, parameters: &[R]) -> Option<[Tail<R>; 2]> {
+        self.tails(parameters)
+    }
+
+    fn constants_in(&self, parameters: &[R]) -> (Numbers<R>, R) {
+        (self.kernel_constants(parameters), self.ln_normalizer(parameters))
+    }
+
+    fn ln_kernel_at_in(&self, constants: &[R], x: Site<R>) -> R {
+        self.ln_kernel_at(constants, x)
+    }
+
+    fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R {
+        self.ln_kernel(parameters, point) - self.ln_normalizer(parameters)
+    }
+}
+
+/// The two types in which an erased member evaluates its formulas: `Tracked<f64>`, and
+/// `Tracked<Wide>` for when that loses too much.
+pub trait Precision: Scalar {
+    /// The formulas of `member`.
+    fn formulas(member: View<'_>) -> Formulas<'_, Self>;
+
+    /// The value and its rounding bound.
+    fn accurate(self) -> Accurate;
+}
+
+impl Precision for Tracked<f64> {
+    fn formulas(member: View<'_>) -> Formulas<'_, Self> {
+        Formulas::new(member.0)
+    }
+
+    fn accurate(self) -> Accurate {
+        // An infinity here may be an overflow, so nothing is known of it.
+        let known = self.value.is_finite() && !self.error.is_nan();
+        let error = if known { self.error } else { f64::INFINITY };
+        Accurate { value: self.value, error, overflowed: false }
+    }
+}
+
+impl Precision for Tracked<Wide> {
+    fn formulas(member: View<'_>) -> Formulas<'_, Self> {
+        Formulas::new(member.0)
+    }
+
+    fn accurate(self) -> Accurate {
+        self.into()
+    }
+}
+
+/// The closed forms of one member, evaluated in a [`Precision`].
+pub struct Formulas<'a, R> {
+    family: &'a dyn FormulasIn<R>,
+    parameters: Numbers<R>,
+}
+
+impl<'a, R: Scalar> Formulas<'a, R> {
+    fn new(family: &'a dyn FormulasIn<R>) -> Self {
+        Self { family, parameters: family.parameters_in() }
+    }
+
+    /// [`Family::kl_formula`], for `q` of the [same family](View::is_same_family).
+    pub fn kl(&self, q: &Self) -> Option<R> {
+        self.family.kl_in(&self.parameters, &q.parameters)
+    }
+
+    /// [`Family::chernoff_formula`], for `q` of the [same family](View::is_same_family).
+    pub fn chernoff(&self, q: &Self, order: R) -> Option<R> {
+        self.family.chernoff_in(&self.parameters, &q.parameters, order)
+    }
+
+    /// [`Family::entropy_formula`].
+    pub fn entropy(&self) -> Option<R> {
+        self.family.entropy_in(&self.parameters)
+    }
+
+    /// `−∫ p ln q` from the moments of this member `p`, where that is finite.
+    pub fn cross_entropy(&self, q: &Self) -> Option<R> {
+        q.family.cross_entropy_in(&q.parameters, &|moment| self.moment(moment))
+    }
+
+    pub(crate) fn moment(&self, moment: Moment<R>) -> Option<R> {
+        self.family.moment_in(&self.parameters, moment)
+    }
+
+    pub(super) fn tails(&self) -> Option<[Tail<R>; 2]> {
+        self.family.tails_in(&self.parameters)
+    }
+
+    pub(super) fn ln_density(&self, point: &[R]) -> R {
+        self.family.ln_density_in(&self.parameters, point)
+    }
+
+    /// The log-density of a univariate member, as a function of a site in its support.
+    pub fn ln_density_function(&self) -> impl Fn(Site<R>) -> R + use<'a, R> {
+        let (family, (constants, ln_normalizer)) =
+            (self.family, self.family.constants_in(&self.parameters));
+        move |x| family.ln_kernel_at_in(&constants, x) - ln_normalizer
+    }
+}
+
+/// Evaluates `|R| expression`, an `Option<R>` for any [`Precision`] `R`, in as many digits as the
+/// tolerance needs, and gives an `Option<Result<Estimate>>`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! closed_form {
+    ($what:expr, $tolerance:expr, |$real:ident| $body:expr) => {{
+        let tolerance: mutua_core::Tolerance = $tolerance;
+        let quick = {
+            type $real = mutua_numerics::Tracked<f64>;
+            $body
+        };
+        match quick.map($crate::Precision::accurate) {
+            None => None,
+            Some(found)
+                if found.error.is_finite()
+                    && found.error <= tolerance.allowed_error(found.value) =>
+            {
+                Some(mutua_core::Estimate::from_accurate($what, found, tolerance))
+            }
+            Some(_) => {
+                type $real = mutua_numerics::Tracked<mutua_numerics::Wide>;
+                $body.map(|found| {
+                    mutua_core::Estimate::from_accurate($what, found.into(), tolerance)
+                })
+            }
+        }
+    }};
+}

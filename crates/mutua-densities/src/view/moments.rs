@@ -1,0 +1,113 @@
+//! Means, variances, entropy, and the point that a member shrinks to.
+
+use mutua_core::{Error, Estimate, Result, Space, Tolerance};
+use mutua_numerics::special::Shares;
+use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
+
+use super::{Precision, View, ends};
+use crate::{Growth, Moment, Site, closed_form};
+
+impl View<'_> {
+    /// [`Family::entropy`](crate::Family::entropy).
+    ///
+    /// # Errors
+    /// As there.
+    pub fn entropy(self) -> Result<Estimate> {
+        closed_form!("the entropy", Tolerance::DEFAULT, |R| R::formulas(self).entropy())
+            .unwrap_or_else(|| self.integrated_entropy())
+    }
+
+    pub(crate) fn mean(self) -> Result<f64> {
+        self.check_finite_moment("mean", 1.0)?;
+        closed_form!("the mean", Tolerance::new(1e-13)?, |R| R::formulas(self).moment(Moment::Mean))
+            .map_or_else(|| self.integrated_mean(), |mean| Ok(mean?.value))
+    }
+
+    pub(crate) fn variance(self) -> Result<f64> {
+        self.check_finite_moment("variance", 2.0)?;
+        let closed = closed_form!("the variance", Tolerance::new(1e-13)?, |R| {
+            R::formulas(self).moment(Moment::Variance)
+        });
+        match closed.map_or_else(|| self.integrated_variance(), |variance| Ok(variance?.value))? {
+            f64::INFINITY => Err(self.lacks("variance")),
+            variance => Ok(variance),
+        }
+    }
+
+    fn check_finite_moment(self, name: &str, power: f64) -> Result<()> {
+        self.check_univariate("a single mean or variance")?;
+        for (_, part) in self.parts::<f64>() {
+            let support = part.support();
+            if support == Space::Circle {
+                break;
+            }
+            for (end, tail) in ends(&support).into_iter().zip(part.tails::<Tracked>()) {
+                let heavy = matches!(tail.leading(), (Growth::Ln, index) if index.value <= power);
+                if end.is_infinite() && heavy {
+                    return Err(self.lacks(name));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lacks(self, name: &str) -> Error {
+        Error::Undefined(format!("this `{}` has no finite {name}", self.name()))
+    }
+
+    pub(crate) fn shrunk(self) -> Result<Vec<(f64, Numbers)>> {
+        let centre = match self.mean_vector() {
+            Ok(mean) => mean[0],
+            Err(Error::Undefined(_)) if self.support() != Space::Circle => {
+                self.quantile(Shares::from_below(0.5))?
+            }
+            Err(error) => return Err(error),
+        };
+        let discrete = matches!(self.support(), Space::Counts { .. } | Space::Finite { .. });
+        // A mean such as 10 · 0.3 is whole but for the rounding of its parameter.
+        let whole = (centre - centre.round()).abs() <= 4.0 * f64::EPSILON * centre.abs();
+        let centre = if discrete && whole { centre.round() } else { centre };
+        let points = match self.ln_density(&[centre])? {
+            f64::NEG_INFINITY if discrete => self.modes()?,
+            f64::NEG_INFINITY => return Err(self.lacks("density at its mean")),
+            _ => vec![centre],
+        };
+        Ok(points.iter().map(|&x| (1.0 / points.len() as f64, Numbers::from_slice(&[x]))).collect())
+    }
+
+    /// The most probable counts, found by climbing from the middle of each part.
+    fn modes(self) -> Result<Vec<f64>> {
+        self.check_univariate("the search for a mode")?;
+        let ln_density = Tracked::<Wide>::formulas(self).ln_density_function();
+        let at = |k: f64| ln_density(Site::at(Tracked::constant(k))).value;
+        // Probabilities that differ only by the rounding of a parameter are tied.
+        let tie = 8.0 * f64::EPSILON;
+        let [low, high] = ends(&self.support());
+        let mut peaks = Vec::new();
+        for (_, part) in self.parts::<f64>() {
+            let start = part.quantile(Shares::from_below(0.5))?;
+            let peak = super::cumulative::first_count(start, [low, high], |k| {
+                Ok(!(at(k + 1.0) - at(k)).above(tie))
+            })?;
+            peaks.extend([peak, high.min(peak + 1.0)]);
+        }
+        peaks.sort_by(f64::total_cmp);
+        peaks.dedup();
+        let best = peaks.iter().map(|&k| at(k)).fold(at(peaks[0]), Wide::max);
+        peaks.retain(|&k| (best - at(k)).to_f64() <= tie);
+        Ok(peaks)
+    }
+
+    fn integrated_entropy(self) -> Result<Estimate> {
+        Err(self.lacks("formula"))
+    }
+    fn integrated_mean(self) -> Result<f64> {
+        Err(self.lacks("formula"))
+    }
+    fn integrated_variance(self) -> Result<f64> {
+        Err(self.lacks("formula"))
+    }
+    pub(super) fn integrated_shares(self, _x: f64) -> Result<Shares> {
+        Err(self.lacks("formula"))
+    }
+}
