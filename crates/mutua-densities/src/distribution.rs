@@ -130,6 +130,7 @@ impl Family for Distribution {
         fn bulk() -> Option<Bulk>;
         fn mixed() -> Option<Vec<(f64, View<'_>)>>;
         fn view() -> View<'_>;
+        fn ln_density(point: &[f64]) -> Result<f64>;
         fn entropy() -> Result<Estimate>;
         fn mean_vector() -> Result<Numbers>;
         fn covariance_matrix() -> Result<Matrix>;

@@ -117,7 +117,7 @@ pub(super) fn fall<R: Real>(shape: R, gap: R, ln: R) -> R {
 
 /// Minus the log-density of `ln x` at its peak.
 #[inline(always)]
-pub(super) fn ln_normalizer<R: Real>(shape: R) -> R {
+pub(crate) fn ln_normalizer<R: Real>(shape: R) -> R {
     (R::ln_2pi() - shape.ln()) * 0.5 + stirling_remainder(shape)
 }
 
