@@ -1,8 +1,12 @@
 #![doc = include_str!("../README.md")]
 
+mod cubature;
+mod cube;
 mod integral;
 mod rules;
 
+pub use cubature::{Cubature, Expectations, Mode, Moments};
+pub use cube::{Sobol, UnitCube};
 pub use integral::{Cumulative, Distances, Integral, Size};
 pub use rules::{Rule, chebyshev_points, gauss_legendre};
 
@@ -23,4 +27,13 @@ fn exponentiate(values: &mut [f64], level: f64) {
         }
     }
     dispatch(Exponentiate(values, level));
+}
+
+/// Multiplies each function's values by the weights. Where a weight is zero, the value need not exist.
+fn weigh(values: &mut [f64], weights: &[f64]) {
+    for values in values.chunks_mut(weights.len()) {
+        for (value, &weight) in values.iter_mut().zip(weights) {
+            *value = if weight == 0.0 { 0.0 } else { *value * weight };
+        }
+    }
 }

@@ -23,20 +23,31 @@ impl Integral {
         self.ln_of_erased(&mut ln_integrand)
     }
 
-    fn ln_of_erased(&self, ln_integrand: &mut LnIntegrand<'_>) -> Result<Estimate> {
+    /// The same integral, with a hint at the highest peak if it had none.
+    pub(crate) fn located(&self, ln_integrand: &mut LnIntegrand<'_>) -> Result<Self> {
         self.validate()?;
-        let mut integral = self.clone().tolerance(Tolerance::new(self.tolerance.relative())?);
-        if self.hints.is_empty() {
-            let peak = self.find_peak(self.scan(), ln_integrand);
-            integral.hints.extend(peak);
-        }
-        // Beyond the scan, an integrand that is still rising is taken to rise for ever.
+        let mut integral = self.clone();
         if self.hints.is_empty()
-            && integral.hints.iter().any(|peak| peak.centre.abs() >= FARTHEST_SCANNED)
-            && self.high - self.low == f64::INFINITY
+            && let Some(peak) = self.find_peak(self.scan(), ln_integrand)
         {
-            return Err(Error::Divergent("the integral".into()));
+            // An integrand that is still rising at the end of the scan is taken to rise for ever.
+            let end = if peak.centre < 0.0 { self.low } else { self.high };
+            if end.is_infinite() && peak.centre.abs() >= FARTHEST_SCANNED {
+                return Err(Error::Divergent("the integral".into()));
+            }
+            integral.hints.push(peak);
         }
+        Ok(integral)
+    }
+
+    /// Where the first hint is.
+    pub(crate) fn centre(&self) -> Option<f64> {
+        self.hints.first().map(|hint| hint.centre)
+    }
+
+    fn ln_of_erased(&self, ln_integrand: &mut LnIntegrand<'_>) -> Result<Estimate> {
+        let relative = Tolerance::new(self.tolerance.relative())?;
+        let mut integral = self.located(ln_integrand)?.tolerance(relative);
         let mut level = f64::NEG_INFINITY;
         for _ in 0..32 {
             let (mut highest, mut beside_highest) = (level, [0.0; 2]);

@@ -1,6 +1,7 @@
 //! Integrals whose values are known in closed form.
 
 mod one_dimension;
+mod several_dimensions;
 
 use mutua_core::{Estimate, Result};
 

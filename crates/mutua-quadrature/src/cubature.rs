@@ -1,0 +1,265 @@
+//! Integrals of a positive function over a space of any dimension.
+
+mod climb;
+mod frame;
+mod importance;
+mod iterated;
+mod lattice;
+mod peaks;
+mod piece;
+mod tally;
+mod tile;
+
+use mutua_core::{Error, Estimate, Field, Points, Result, Space, Tolerance, parallel};
+use mutua_numerics::Matrix;
+
+use self::climb::Peak;
+use self::piece::{Density, Piece};
+use self::tally::{Job, Tally};
+use crate::UnitCube;
+use crate::cube::Functions;
+
+/// The mass and the expectations of a [`Field`] on a [`Space`], against its coordinate volume.
+///
+/// On each connected part of the space it finds the peaks of the density in free coordinates, and
+/// whitens by the curvature at each, so the cost does not depend on how narrow they are. Up to
+/// five dimensions it then spreads a trapezoid lattice outward until the terms vanish; its steps
+/// widen with distance, to follow heavy tails. A field with kinks or jumps falls back on iterated
+/// adaptive rules up to two dimensions. Everything else is sampled by randomised quasi-Monte Carlo.
+///
+/// Mass that lies beyond a valley deeper than the tolerance is found only if a scattered search
+/// happens on it, or if it is named with [`start`](Self::start).
+///
+/// # Errors
+/// - [`Error::Divergent`] if the field rises, or fails to fall, towards a boundary or infinity.
+/// - [`Error::NotConverged`] if the search for a mode fails.
+/// - [`Error::ToleranceMissed`] at the [limit](Self::MOST_EVALUATIONS) on work.
+/// - [`Error::NotFinite`] if the field is NaN where it has mass.
+/// - [`Error::Undefined`] if it is zero wherever it was tried.
+/// - [`Error::InvalidInput`] or [`Error::LimitExceeded`] for a malformed or oversized space or start.
+///
+/// ```
+/// use mutua_core::{LnFn, Space};
+/// use mutua_quadrature::Cubature;
+///
+/// // A Dirichlet(2, 3, 5) density without its constant.
+/// let field = LnFn(|p: &[f64]| p[0].ln() + 2.0 * p[1].ln() + 4.0 * p[2].ln());
+/// let moments = Cubature::new(&Space::Simplex { classes: 3 }, &field).moments()?;
+/// assert!((moments.means[1].clone()?.value - 0.3).abs() < 1e-8);
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Cubature<'a> {
+    space: &'a Space,
+    field: &'a dyn Field,
+    starts: Vec<Vec<f64>>,
+    tolerance: Option<Tolerance>,
+    seed: u64,
+}
+
+/// The mass of a field, and the means of some functions under it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expectations {
+    /// The logarithm of the integral of the field.
+    pub ln_mass: Estimate,
+    /// Each function's mean, or why it has none.
+    pub means: Vec<Result<Estimate>>,
+}
+
+/// The mass of a field, and the mean and variance under it of each entry of a point.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Moments {
+    /// The logarithm of the integral of the field.
+    pub ln_mass: Estimate,
+    /// Each entry's mean, or why it has none. An angle is taken within half a turn of the mode.
+    pub means: Vec<Result<Estimate>>,
+    /// Each entry's variance, or why it has none.
+    pub variances: Vec<Result<Estimate>>,
+}
+
+/// A local maximum of a field.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mode {
+    /// Where it is.
+    pub point: Vec<f64>,
+    /// The logarithm of the field there.
+    pub ln_value: f64,
+    /// The inverse of minus the Hessian of that logarithm, in the free coordinates of
+    /// [`Space::point_at`]. A sphere's are taken about the axis on which the field is lowest.
+    pub covariance: Matrix,
+}
+
+/// The most dimensions for a lattice.
+const MOST_AXES: usize = 5;
+
+impl<'a> Cubature<'a> {
+    /// The most points in the lattices about one peak. Where they fail, the fallback may take as many.
+    pub const MOST_EVALUATIONS: usize = 1 << 26;
+    /// The most dimensions.
+    pub const MOST_DIMENSIONS: usize = 256;
+    /// The relative tolerance up to five dimensions, unless another is set. Beyond, it is
+    /// [that of quasi-Monte Carlo](UnitCube::DEFAULT_TOLERANCE).
+    pub const DEFAULT_TOLERANCE: f64 = 1e-8;
+
+    /// Integrals of `field` over `space`.
+    pub fn new(space: &'a Space, field: &'a dyn Field) -> Self {
+        Self { space, field, starts: Vec::new(), tolerance: None, seed: 0 }
+    }
+
+    /// Names a point from which to climb to a mode. Call it once for each mode: given any start,
+    /// no scattered search is made.
+    pub fn start(mut self, point: &[f64]) -> Self {
+        self.starts.push(point.to_vec());
+        self
+    }
+
+    /// Sets the error accepted: relative to the mass, and for the mean of `g` to the mean of `|g|`.
+    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Sets the seed for quasi-Monte Carlo; the default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The logarithm of the integral of the field.
+    ///
+    /// # Errors
+    /// See [`Cubature`].
+    pub fn ln_mass(&self) -> Result<Estimate> {
+        Ok(self.expectations(0, |_, _| ())?.ln_mass)
+    }
+
+    /// The mass, and the means of `count` functions. Function `k` at point `i` goes in
+    /// `values[k * points.count() + i]`.
+    ///
+    /// # Errors
+    /// See [`Cubature`], for the mass. Each mean fails on its own.
+    pub fn expectations(
+        &self,
+        count: usize,
+        functions: impl Fn(Points<'_>, &mut [f64]) + Sync,
+    ) -> Result<Expectations> {
+        self.integrate(&self.survey(Density::InChart)?, count, &functions)
+    }
+
+    /// The mass, and the mean and variance of each entry of a point.
+    ///
+    /// # Errors
+    /// See [`Cubature`], for the mass. Each moment fails on its own.
+    pub fn moments(&self) -> Result<Moments> {
+        let survey = self.survey(Density::InChart)?;
+        let peaks =
+            survey.iter().flat_map(|(piece, peaks)| peaks.iter().map(move |peak| (piece, peak)));
+        // Moments about the highest peak do not cancel, however far it is from zero.
+        let (centre, angles) = peaks
+            .max_by(|a, b| a.1.ln_value.total_cmp(&b.1.ln_value))
+            .map(|(piece, peak)| (piece.point(peak.free.as_slice()), piece.angle_entries()))
+            .unwrap_or_else(|| (vec![0.0; self.space.width()], Vec::new()));
+        let about_centre = |points: Points<'_>, values: &mut [f64]| {
+            let (offsets, squares) = values.split_at_mut(values.len() / 2);
+            for (entry, offsets) in offsets.chunks_mut(points.count()).enumerate() {
+                let origin = centre[entry];
+                offsets.iter_mut().zip(points.coordinate(entry)).for_each(|(d, x)| *d = x - origin);
+                if angles.contains(&entry) {
+                    offsets.iter_mut().for_each(|offset| *offset = mutua_core::wrap_angle(*offset));
+                }
+            }
+            squares
+                .iter_mut()
+                .zip(offsets)
+                .for_each(|(square, offset)| *square = *offset * *offset);
+        };
+        let Expectations { ln_mass, means } =
+            self.integrate(&survey, 2 * centre.len(), &about_centre)?;
+        let (offsets, squares) = means.split_at(centre.len());
+        let mean = |(offset, centre): (&Result<Estimate>, &f64)| match offset.clone() {
+            Ok(Estimate { value, error, method }) => Ok(Estimate {
+                value: centre + value,
+                error: error + f64::EPSILON * centre.abs(),
+                method,
+            }),
+            Err(Error::ToleranceMissed { value, error }) => {
+                Err(Error::ToleranceMissed { value: centre + value, error })
+            }
+            failure => failure,
+        };
+        let variance = |(offset, square): (&Result<Estimate>, &Result<Estimate>)| {
+            let (square, offset) = (square.clone()?, offset.clone()?);
+            let error = square.error + offset.error * (2.0 * offset.value.abs() + offset.error);
+            Ok(Estimate { value: (square.value - offset.value.powi(2)).max(0.0), error, ..square })
+        };
+        Ok(Moments {
+            ln_mass,
+            means: offsets.iter().zip(&centre).map(mean).collect(),
+            variances: offsets.iter().zip(squares).map(variance).collect(),
+        })
+    }
+
+    /// The local maxima of the field itself, whatever the volume, highest first. On a discrete
+    /// space each point counts as one. The field need not have a finite mass.
+    ///
+    /// # Errors
+    /// See [`Cubature`]; there is no mode if the field is highest on a boundary, or flat at its top.
+    pub fn modes(&self) -> Result<Vec<Mode>> {
+        let mut modes = Vec::new();
+        for (piece, peaks) in self.survey(Density::Plain)? {
+            for peak in peaks {
+                let peak = climb::polish(&piece, peak)?;
+                let point = piece.point(peak.free.as_slice());
+                modes.push(Mode {
+                    point,
+                    ln_value: peak.ln_value,
+                    covariance: piece.in_chart_order(&peak.covariance()),
+                });
+            }
+        }
+        modes.sort_by(|a, b| b.ln_value.total_cmp(&a.ln_value));
+        Ok(modes)
+    }
+
+    /// The connected parts of the space, each with its peaks.
+    fn survey(&self, density: Density) -> Result<Vec<(Piece<'a>, Vec<Peak>)>> {
+        Error::check_limit("the dimension", self.space.dimension(), Self::MOST_DIMENSIONS)?;
+        let width = self.space.width();
+        if let Some(start) = self.starts.iter().find(|start| start.len() != width) {
+            let found = start.len();
+            return Err(Error::InvalidInput(format!(
+                "a start has {found} entries, but a point has {width}"
+            )));
+        }
+        let pieces = Piece::all(self.space, self.field, density)?;
+        let surveyed = parallel::map_indices(pieces.len(), |index| {
+            peaks::survey(pieces[index].clone(), &self.starts)
+        });
+        let mut survey = surveyed.into_iter().collect::<Result<Vec<_>>>()?;
+        survey.retain(|(_, peaks)| !peaks.is_empty());
+        if survey.is_empty() {
+            return Err(Error::Undefined(
+                "the field is zero wherever it was tried: give a start".into(),
+            ));
+        }
+        Ok(survey)
+    }
+
+    fn integrate(
+        &self,
+        survey: &[(Piece<'_>, Vec<Peak>)],
+        count: usize,
+        functions: &Functions<'_>,
+    ) -> Result<Expectations> {
+        let default = match self.space.dimension() {
+            0..=MOST_AXES => Self::DEFAULT_TOLERANCE,
+            _ => UnitCube::DEFAULT_TOLERANCE,
+        };
+        let tolerance = self.tolerance.unwrap_or(Tolerance::new(default)?);
+        // A mean has the errors of two integrals.
+        let job = Job { count, functions, tolerance: 0.5 * tolerance.relative(), seed: self.seed };
+        let tallies = parallel::map_indices(survey.len(), |index| {
+            job.over(&survey[index].0, &survey[index].1)
+        });
+        Tally::total(tallies.into_iter().collect::<Result<_>>()?).judge(tolerance)
+    }
+}

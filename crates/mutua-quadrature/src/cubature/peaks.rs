@@ -1,0 +1,152 @@
+//! Where on a piece to climb from.
+
+use std::f64::consts::TAU;
+
+use mutua_core::{Error, Points, Result};
+use nalgebra::DVector;
+
+use super::climb::{Peak, climb};
+use super::piece::{Axis, Piece};
+use crate::{Integral, Sobol};
+
+/// The points of a scattered search.
+const SCOUTS: usize = 256;
+/// The most climbs that a scattered search starts.
+const MOST_CLIMBS: usize = 16;
+
+/// The piece, with its spheres turned and its long sums standing at their largest terms, and the
+/// peaks there, highest first. There are none if no point with mass was found.
+pub(super) fn survey<'a>(
+    mut piece: Piece<'a>,
+    starts: &[Vec<f64>],
+) -> Result<(Piece<'a>, Vec<Peak>)> {
+    if let Some(sum) = piece.last_long_sum() {
+        let Some(count) = locate(&sum, &piece, starts)?.centre() else {
+            return Ok((piece, Vec::new()));
+        };
+        let (term, peaks) = survey(piece.term(count), starts)?;
+        piece.stand_at(term);
+        return Ok((piece, peaks));
+    }
+    piece.turn_spheres();
+    let peaks = find_peaks(&piece, starts)?;
+    Ok((piece, peaks))
+}
+
+/// The last long sum of a piece, with a hint where its terms have their highest peaks.
+pub(super) fn locate(sum: &Integral, piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Integral> {
+    sum.located(&mut |counts, heights| {
+        for (height, &count) in heights.iter_mut().zip(counts) {
+            let peaks =
+                survey(piece.term(count), starts).map(|(_, peaks)| peaks).unwrap_or_default();
+            *height = peaks.first().map_or(f64::NEG_INFINITY, |peak| peak.ln_value);
+        }
+    })
+}
+
+fn find_peaks(piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Vec<Peak>> {
+    let size = piece.axes().len();
+    let at = |free: Vec<f64>| {
+        let ln_value = piece.ln_densities(Points::new(&free, 1))[0];
+        Peak::at(DVector::from_vec(free), ln_value)
+    };
+    let origin = || at(vec![0.0; size]);
+    if size == 0 {
+        let point = origin();
+        return match point.ln_value {
+            f64::NEG_INFINITY => Ok(Vec::new()),
+            value if value.is_finite() => Ok(vec![point]),
+            _ => Err(Error::NotFinite(format!("the field at {:?}", piece.point(&[])))),
+        };
+    }
+    let mut peaks = Vec::new();
+    let own_starts =
+        starts.iter().filter(|start| piece.holds(start)).map(|start| at(piece.free(start)));
+    for start in own_starts
+        .filter(|start| start.ln_value.is_finite() && start.free.iter().all(|x| x.is_finite()))
+    {
+        add(&mut peaks, climb(piece, start)?, piece.axes());
+    }
+    if peaks.is_empty() {
+        let mut start = origin();
+        if !start.ln_value.is_finite() {
+            let scouts = scatter(piece, &start, 16 * SCOUTS);
+            let finite = scouts.iter().filter(|scout| scout.ln_value.is_finite());
+            match finite.max_by(|a, b| a.ln_value.total_cmp(&b.ln_value)) {
+                Some(best) => start = best.clone(),
+                None if start.ln_value == f64::NEG_INFINITY => return Ok(peaks),
+                None => return Err(Error::NotFinite("the field".into())),
+            }
+        }
+        peaks.push(climb(piece, start)?);
+        scout_for_more(piece, &mut peaks)?;
+    }
+    peaks.sort_by(|a, b| b.ln_value.total_cmp(&a.ln_value));
+    Ok(peaks)
+}
+
+/// Adds a peak unless it is known, and says whether it was new.
+fn add(peaks: &mut Vec<Peak>, peak: Peak, axes: &[Axis]) -> bool {
+    let is_new = !peaks.iter().any(|known| known.is_near(&peak, axes) && peak.is_near(known, axes));
+    peaks.extend(is_new.then_some(peak));
+    is_new
+}
+
+/// Points about the origin, from a unit away to well past `landmark`, with the density at each.
+fn scatter(piece: &Piece<'_>, landmark: &Peak, count: usize) -> Vec<Peak> {
+    let size = piece.axes().len();
+    let mut free = vec![0.0; (size + 1) * count];
+    Sobol::new(0).fill(0, count, &mut free);
+    let (radii, free) = free.split_at_mut(count);
+    for (axis, coordinates) in free.chunks_mut(count).enumerate() {
+        let known = landmark.free[axis].abs() + landmark.basis.row(axis).amax();
+        for (coordinate, radius) in coordinates.iter_mut().zip(&*radii) {
+            *coordinate = (*coordinate - 0.5)
+                * match piece.axes()[axis] {
+                    Axis::Angle => TAU,
+                    Axis::Linear => 2.0 * known * 256_f64.powf(radius * radius),
+                    Axis::Logarithmic => 2.0 * known.min(30.0) + 16.0 * radius,
+                };
+        }
+    }
+    let free = Points::new(free, count);
+    let values = piece.ln_densities(free).into_iter().enumerate();
+    values.map(|(i, value)| Peak::at(DVector::from_column_slice(&free.point(i)), value)).collect()
+}
+
+/// Climbs from scattered points at which the way to every known peak leads downhill.
+fn scout_for_more(piece: &Piece<'_>, peaks: &mut Vec<Peak>) -> Result<()> {
+    let size = piece.axes().len();
+    let mut scouts = scatter(piece, &peaks[0], if size > 16 { SCOUTS / 8 } else { SCOUTS });
+    scouts.retain(|scout| scout.ln_value.is_finite());
+    scouts.sort_by(|a, b| a.ln_value.total_cmp(&b.ln_value));
+    let (mut sifted, mut misses) = (0, 0);
+    for _ in 0..MOST_CLIMBS {
+        for peak in &peaks[sifted..] {
+            let nearer = |axis: usize| {
+                scouts.iter().map(move |scout| {
+                    let gap = peak.free[axis] - scout.free[axis];
+                    let is_angle = piece.axes()[axis] == Axis::Angle;
+                    scout.free[axis]
+                        + 0.02 * if is_angle { mutua_core::wrap_angle(gap) } else { gap }
+                })
+            };
+            let free: Vec<f64> = (0..size).flat_map(nearer).collect();
+            if !free.is_empty() {
+                let mut values = piece.ln_densities(Points::new(&free, scouts.len())).into_iter();
+                scouts.retain(|scout| values.next().is_some_and(|value| value < scout.ln_value));
+            }
+        }
+        sifted = peaks.len();
+        let Some(scout) = scouts.pop().filter(|_| misses < 2) else { break };
+        let is_higher = peaks.iter().all(|peak| peak.ln_value < scout.ln_value);
+        match climb(piece, scout) {
+            Ok(peak) => misses += usize::from(!add(peaks, peak, piece.axes())),
+            Err(failure) if is_higher || matches!(failure, Error::Divergent(_)) => {
+                return Err(failure);
+            }
+            Err(_) => misses += 1,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Choosing a rule for each part of a space, and adding up what the rules found.
+
+use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
+
+use super::climb::Peak;
+use super::frame::Frame;
+use super::piece::Piece;
+use super::{Expectations, MOST_AXES, importance, iterated, lattice};
+use crate::cube::Functions;
+
+/// What is to be integrated, besides the density itself.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub(super) count: usize,
+    pub(super) functions: &'a Functions<'a>,
+    /// The error accepted in each integral, relative to that of its absolute value.
+    pub(super) tolerance: f64,
+    pub(super) seed: u64,
+}
+
+/// One integral.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Part {
+    pub(super) value: f64,
+    pub(super) error: f64,
+    /// The integral of the absolute value.
+    pub(super) magnitude: f64,
+    /// Why more work cannot help.
+    pub(super) failure: Option<Error>,
+}
+
+impl Part {
+    pub(super) fn is_settled(&self, tolerance: f64) -> bool {
+        self.failure.is_some() || self.error <= tolerance * self.magnitude
+    }
+}
+
+/// The integrals of the density and of its product with each function, in units of `e^level`.
+#[derive(Debug, Clone)]
+pub(super) struct Tally {
+    pub(super) level: f64,
+    pub(super) parts: Vec<Part>,
+    pub(super) method: Method,
+}
+
+/// The relative error of a density whose logarithm is about `level`.
+fn rounding(level: f64) -> f64 {
+    2.0 * f64::EPSILON * (level.abs() + 8.0)
+}
+
+impl Job<'_> {
+    pub(super) fn over(&self, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Tally> {
+        if let Some(sum) = piece.last_long_sum() {
+            return iterated::sum(self, &sum, piece, peaks);
+        }
+        let level = peaks[0].ln_value;
+        let job = Self { tolerance: self.tolerance.max(rounding(level)), ..*self };
+        let dimension = piece.axes().len();
+        if dimension == 0 {
+            return Ok(job.at_point(piece, level));
+        }
+        let about_each_peak = |rule: fn(&Job<'_>, &Piece<'_>, Frame<'_>) -> Tally| {
+            let frames = (0..peaks.len()).map(|index| Frame::new(piece.axes(), peaks, index));
+            Tally::total(frames.map(|frame| rule(&job, piece, frame)).collect())
+        };
+        if dimension > MOST_AXES {
+            return Ok(about_each_peak(importance::integrate));
+        }
+        let mut tally = about_each_peak(lattice::integrate);
+        if tally.parts[0].failure.is_none() && !tally.is_settled(job.tolerance) {
+            let other = match dimension {
+                1 | 2 => iterated::integrate(&job, piece, peaks, &tally),
+                _ => about_each_peak(importance::integrate),
+            };
+            tally.improve(other, job.tolerance);
+        }
+        Ok(tally)
+    }
+
+    fn at_point(&self, piece: &Piece<'_>, level: f64) -> Tally {
+        let mut values = vec![1.0; 1 + self.count];
+        (self.functions)(Points::new(&piece.point(&[]), 1), &mut values[1..]);
+        let part = |value: f64| Part { value, magnitude: value.abs(), ..Part::default() };
+        Tally { level, parts: values.into_iter().map(part).collect(), method: Method::Summation }
+    }
+}
+
+impl Tally {
+    /// The sum of at least one tally.
+    pub(super) fn total(mut tallies: Vec<Self>) -> Self {
+        let level = tallies.iter().fold(f64::MIN, |level, tally| level.max(tally.level));
+        let mut total = tallies.swap_remove(0).at_level(level);
+        for tally in tallies {
+            total.method = total.method.max(tally.method);
+            for (sum, part) in total.parts.iter_mut().zip(tally.at_level(level).parts) {
+                sum.value += part.value;
+                sum.magnitude += part.magnitude;
+                sum.error += part.error + f64::EPSILON * sum.magnitude;
+                sum.failure = sum.failure.take().or(part.failure);
+            }
+        }
+        total
+    }
+
+    pub(super) fn at_level(mut self, level: f64) -> Self {
+        let factor = (self.level - level).exp();
+        for part in &mut self.parts {
+            part.value *= factor;
+            part.error *= factor;
+            part.magnitude *= factor;
+        }
+        Self { level, ..self }
+    }
+
+    pub(super) fn is_settled(&self, tolerance: f64) -> bool {
+        self.parts.iter().all(|part| part.is_settled(tolerance))
+    }
+
+    /// Takes from `other` each unsettled integral that it has with a smaller error.
+    fn improve(&mut self, other: Self, tolerance: f64) {
+        let Self { parts, method, .. } = other.at_level(self.level);
+        for (own, other) in self.parts.iter_mut().zip(parts) {
+            if !own.is_settled(tolerance) && other.failure.is_none() && other.error < own.error {
+                (*own, self.method) = (other, self.method.max(method));
+            }
+        }
+    }
+
+    pub(super) fn judge(self, tolerance: Tolerance) -> Result<Expectations> {
+        let Self { level, parts, method } = self;
+        let relative = tolerance.relative().max(2.0 * rounding(level));
+        let verdict = |part: &Part, value: f64, error: f64, allowed: f64| match &part.failure {
+            Some(failure @ (Error::Divergent(_) | Error::NotFinite(_))) => Err(failure.clone()),
+            _ if !value.is_finite() => Err(Error::NotFinite("the integrand".into())),
+            None if error <= allowed => Ok(Estimate { value, error, method }),
+            _ => Err(Error::ToleranceMissed { value, error }),
+        };
+        let mass = &parts[0];
+        let mass_error = mass.error / mass.value;
+        let mut ln_mass = verdict(mass, level + mass.value.ln(), mass_error, relative)?;
+        ln_mass.error += rounding(level);
+        let mean = |part: &Part| {
+            let (value, size) = (part.value / mass.value, part.magnitude / mass.value);
+            let error = part.error / mass.value + value.abs() * mass_error;
+            let mean = verdict(part, value, error, (relative * size).max(tolerance.absolute()))?;
+            Ok(Estimate { error: error + rounding(level) * size, ..mean })
+        };
+        Ok(Expectations { ln_mass, means: parts[1..].iter().map(mean).collect() })
+    }
+}

@@ -1,0 +1,208 @@
+//! Randomised quasi-Monte Carlo on the unit cube.
+
+use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance, parallel};
+use sobol_burley::NUM_DIMENSIONS;
+use sobol_burley::parts::{hash, owen_scramble_rev, sobol_rev};
+
+/// An Owen-scrambled Sobol sequence in any dimension. Each point is uniform in the open unit cube,
+/// and sequences with different seeds are independent.
+///
+/// Its points are evenly spread within each run of 2¹⁶ points and each group of 256 coordinates;
+/// different runs and groups are independent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sobol {
+    seed: u32,
+}
+
+impl Sobol {
+    /// The sequence that this seed chooses.
+    pub fn new(seed: u64) -> Self {
+        Self { seed: hash(hash((seed >> 32) as u32) ^ seed as u32) }
+    }
+
+    /// Another sequence, independent of this one and of its other replicates.
+    #[must_use]
+    pub fn replicate(self, index: usize) -> Self {
+        Self { seed: hash(self.seed.wrapping_add(hash(index as u32))) }
+    }
+
+    /// Writes `count` points from number `first` on, laid out as [`Points`] are. Their dimension is
+    /// the length of `numbers` over `count`.
+    pub fn fill(self, first: usize, count: usize, numbers: &mut [f64]) {
+        for (axis, coordinates) in (0_u32..).zip(numbers.chunks_mut(count.max(1))) {
+            for (index, coordinate) in (first..).zip(coordinates) {
+                let run = self.replicate(index >> 16).seed;
+                let shuffle = hash(run ^ (axis / NUM_DIMENSIONS));
+                let place = owen_scramble_rev((index as u32 & 0xffff).reverse_bits(), shuffle);
+                let digits = sobol_rev(place, axis % NUM_DIMENSIONS);
+                let scrambled = owen_scramble_rev(digits, hash(shuffle.wrapping_add(axis + 1)));
+                *coordinate = (f64::from(scrambled.reverse_bits()) + 0.5) / 2_f64.powi(32);
+            }
+        }
+    }
+}
+
+/// Integrals over the unit cube by randomised quasi-Monte Carlo.
+///
+/// The error is four standard errors of 16 independent replicates. It covers the truth about 999
+/// times in 1000, if the integrand has a finite variance.
+///
+/// ```
+/// use mutua_quadrature::UnitCube;
+///
+/// let mean_square = UnitCube::new(20).integrate(1, |points, values| {
+///     for (i, value) in values.iter_mut().enumerate() {
+///         *value = points.point(i).iter().map(|x| x * x).sum();
+///     }
+/// })?[0];
+/// assert!((mean_square.value - 20.0 / 3.0).abs() <= mean_square.error);
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct UnitCube {
+    dimension: usize,
+    tolerance: Option<Tolerance>,
+    seed: u64,
+}
+
+/// Writes each function's values at a batch of points.
+pub(crate) type Functions<'a> = dyn Fn(Points<'_>, &mut [f64]) + Sync + 'a;
+
+/// The mean of one function over the points so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Average {
+    pub(crate) value: f64,
+    pub(crate) error: f64,
+    /// The mean of the absolute value.
+    pub(crate) magnitude: f64,
+}
+
+/// The points in one call of the integrand.
+pub(crate) const BATCH: usize = 256;
+const REPLICATES: usize = 16;
+
+impl UnitCube {
+    /// The most points at which the integrand is evaluated.
+    pub const MOST_EVALUATIONS: usize = 1 << 22;
+    /// The relative tolerance, unless another is set.
+    pub const DEFAULT_TOLERANCE: f64 = 1e-3;
+
+    /// The cube of this dimension.
+    pub fn new(dimension: usize) -> Self {
+        Self { dimension, tolerance: None, seed: 0 }
+    }
+
+    /// Sets the error accepted.
+    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Sets the seed of the scrambling; the default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Integrates `count` functions, doubling the points until all meet the tolerance. Function `k`
+    /// at point `i` goes in `values[k * points.count() + i]`.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`] if a value is, and [`Error::ToleranceMissed`] at the
+    /// [limit](Self::MOST_EVALUATIONS).
+    pub fn integrate(
+        &self,
+        count: usize,
+        integrand: impl Fn(Points<'_>, &mut [f64]) + Sync,
+    ) -> Result<Vec<Estimate>> {
+        let tolerance = self.tolerance.unwrap_or(Tolerance::new(Self::DEFAULT_TOLERANCE)?);
+        let is_enough = |average: &Average| average.error <= tolerance.allowed_error(average.value);
+        let judge = |average: Average| match average {
+            _ if !average.magnitude.is_finite() => Err(Error::NotFinite("the integrand".into())),
+            Average { value, error, .. } if is_enough(&average) => {
+                Ok(Estimate { value, error, method: Method::QuasiMonteCarlo })
+            }
+            Average { value, error, .. } => Err(Error::ToleranceMissed { value, error }),
+        };
+        self.average(count, &integrand, &is_enough).into_iter().map(judge).collect()
+    }
+
+    pub(crate) fn average(
+        &self,
+        count: usize,
+        integrand: &Functions<'_>,
+        is_enough: &dyn Fn(&Average) -> bool,
+    ) -> Vec<Average> {
+        let sobol = Sobol::new(self.seed);
+        let mut totals = vec![[Sums::default(); REPLICATES]; count];
+        let mut batches = 0..1;
+        loop {
+            let round = parallel::map_indices(REPLICATES, |replicate| {
+                self.sum(sobol.replicate(replicate), batches.clone(), count, integrand)
+            });
+            for (replicate, sums) in round.into_iter().enumerate() {
+                for (totals, sums) in totals.iter_mut().zip(sums) {
+                    totals[replicate].absorb(sums);
+                }
+            }
+            let averages: Vec<_> = totals.iter().map(|sums| average(sums, batches.end)).collect();
+            if averages.iter().all(|average| is_enough(average) || !average.magnitude.is_finite())
+                || batches.end * BATCH * REPLICATES >= Self::MOST_EVALUATIONS
+            {
+                return averages;
+            }
+            batches = batches.end..2 * batches.end;
+        }
+    }
+
+    fn sum(
+        &self,
+        sobol: Sobol,
+        batches: std::ops::Range<usize>,
+        count: usize,
+        integrand: &Functions<'_>,
+    ) -> Vec<Sums> {
+        let (mut numbers, mut values) =
+            (vec![0.0; BATCH * self.dimension], vec![0.0; BATCH * count]);
+        let mut totals = vec![Sums::default(); count];
+        for batch in batches {
+            sobol.fill(batch * BATCH, BATCH, &mut numbers);
+            integrand(Points::new(&numbers, BATCH), &mut values);
+            for (total, values) in totals.iter_mut().zip(values.chunks(BATCH)) {
+                let mut sums = Sums::default();
+                for &value in values {
+                    sums.absorb(Sums { value, magnitude: value.abs(), largest: value.abs() });
+                }
+                total.absorb(sums);
+            }
+        }
+        totals
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Sums {
+    value: f64,
+    magnitude: f64,
+    largest: f64,
+}
+
+impl Sums {
+    fn absorb(&mut self, other: Self) {
+        self.value += other.value;
+        self.magnitude += other.magnitude;
+        self.largest = self.largest.max(other.largest);
+    }
+}
+
+fn average(replicates: &[Sums; REPLICATES], batches: usize) -> Average {
+    let (runs, points) = (REPLICATES as f64, (batches * BATCH * REPLICATES) as f64);
+    let mut all = Sums::default();
+    replicates.iter().for_each(|&sums| all.absorb(sums));
+    let spread =
+        replicates.iter().fold(0.0_f64, |norm, sums| norm.hypot(sums.value - all.value / runs));
+    let standard_error = spread * (runs / (runs - 1.0)).sqrt();
+    // Where single points stand out, larger ones are yet to be drawn, and the spread is too hopeful.
+    let outlier = (all.largest - 64.0 * all.magnitude / points).max(0.0);
+    let error = 4.0 * standard_error + outlier + 64.0 * f64::EPSILON * all.magnitude;
+    Average { value: all.value / points, error: error / points, magnitude: all.magnitude / points }
+}
