@@ -3,6 +3,7 @@
 use std::fmt;
 
 use mutua_core::{Error, Result, Tolerance};
+use mutua_numerics::special::{Shares, normal_quantile};
 
 /// How to turn the functions `f` and `g` into posteriors.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -64,4 +65,9 @@ pub(crate) fn tail_outside(level: f64) -> Result<f64> {
     } else {
         Err(Error::invalid_parameter("level", "above 0 and at most 0.999999", level))
     }
+}
+
+/// How many sds a normal distribution's central interval at `level` reaches on each side.
+pub(crate) fn normal_half_width(level: f64) -> Result<f64> {
+    Ok(normal_quantile(Shares::from_above(tail_outside(level)?)))
 }

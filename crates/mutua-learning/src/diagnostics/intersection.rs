@@ -1,0 +1,195 @@
+//! The weights for which the covariance intersection `(Σ w Σ⁻¹)⁻¹` is smallest.
+//!
+//! Either size is a convex function of the weights, and few rows have any weight at its minimum. So
+//! Newton's method runs on a short list of rows, to which the most useful of the others is added until
+//! none is of any use.
+
+use std::collections::HashMap;
+
+use mutua_core::{Error, Result, parallel};
+use mutua_densities::Family;
+use mutua_numerics::{Matrix, bracketed_root};
+
+use crate::Rows;
+use crate::summary::sums::Sums;
+use crate::summary::tracks::{applied, dot};
+
+/// The size of a covariance that [`Rows::optimal_weights`] minimises.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub enum Criterion {
+    /// Its determinant, which does not depend on the units of the coordinates.
+    #[default]
+    Determinant,
+    /// Its trace.
+    Trace,
+}
+
+impl<F: Family> Rows<F> {
+    /// The weights, adding up to 1, that minimise the covariance intersection `(Σ w Σ⁻¹)⁻¹` of normal
+    /// or multivariate normal rows. That fusion holds however the rows' errors are correlated; it is
+    /// the consensus of the [reweighted](Self::reweighted) rows.
+    ///
+    /// Rows with the same covariance share their weight equally, and rows of weight 0 keep it.
+    ///
+    /// # Errors
+    /// The rows are of another family, or the search does not converge.
+    pub fn optimal_weights(&self, criterion: Criterion) -> Result<Vec<f64>> {
+        self.summary().check_usable()?;
+        let dimension = match &self.summary().sums {
+            Sums::Estimates(_) => 1,
+            Sums::Tracks(sums) => sums.dimension(),
+            _ => {
+                return Err(Error::InvalidInput(format!(
+                    "optimal weights are for normal and multivariate normal rows, not {}",
+                    self.summary().like().name()
+                )));
+            }
+        };
+        let mut places = HashMap::new();
+        let (mut triangles, mut copies, mut place_of_row) = (Vec::new(), Vec::new(), Vec::new());
+        for index in 0..self.len() {
+            let (numbers, weight) = self.numbers(index)?;
+            let triangle = &numbers[dimension..];
+            place_of_row.push((weight > 0.0).then(|| {
+                let key: Vec<u64> = triangle.iter().map(|entry| (entry + 0.0).to_bits()).collect();
+                let place = *places.entry(key).or_insert(copies.len());
+                if place == copies.len() {
+                    triangles.extend_from_slice(triangle);
+                    copies.push(0.0);
+                }
+                copies[place] += 1.0;
+                place
+            }));
+        }
+        let weights = if dimension == 1 {
+            let least = triangles.iter().copied().fold(f64::INFINITY, f64::min);
+            triangles.iter().map(|&width| f64::from(width == least)).collect()
+        } else {
+            let precision = |triangle| {
+                Matrix::from_upper_triangle(dimension, triangle).positive_definite_inverse()
+            };
+            let precisions =
+                triangles.chunks(triangles.len() / copies.len()).map(precision).collect();
+            Design { precisions, criterion }.minimise()?
+        };
+        Ok(place_of_row
+            .into_iter()
+            .map(|place| place.map_or(0.0, |at| weights[at] / copies[at]))
+            .collect())
+    }
+}
+
+struct Design {
+    precisions: Vec<Matrix>,
+    criterion: Criterion,
+}
+
+/// A short list of rows, each with a weight.
+type Blend = Vec<(usize, f64)>;
+
+/// The covariance intersection of a blend, and the matrix whose product with a row's precision is the
+/// relative rate at which that row shrinks it. The rates average to 1 over the blend.
+struct Fused {
+    covariance: Matrix,
+    rates: Matrix,
+}
+
+impl Design {
+    fn minimise(&self) -> Result<Vec<f64>> {
+        const SETTLED: f64 = 1e-11;
+        const ACCEPTED: f64 = 1e-7;
+        let mut blend: Blend = vec![(0, 1.0)];
+        let mut excess = f64::INFINITY;
+        for _ in 0..100 + 4 * self.precisions[0].entries().len() {
+            let rates = self.fuse(&blend).rates;
+            let rate = |row: usize| rates.dot(&self.precisions[row]);
+            let of_rows = parallel::map_indices(self.precisions.len(), rate);
+            let best =
+                (0..of_rows.len()).max_by(|&a, &b| of_rows[a].total_cmp(&of_rows[b])).unwrap_or(0);
+            // By convexity, this bounds how far the size is above its minimum.
+            excess = of_rows[best] - 1.0;
+            if excess <= SETTLED {
+                break;
+            }
+            if blend.iter().all(|&(row, _)| row != best) {
+                blend.push((best, 0.0));
+            }
+            let towards_best: Vec<f64> =
+                blend.iter().map(|&(row, weight)| f64::from(row == best) - weight).collect();
+            self.descend(&mut blend, &towards_best);
+            for _ in 0..4 {
+                let direction = self.newton_direction(&blend);
+                self.descend(&mut blend, &direction);
+            }
+        }
+        if excess.is_nan() || excess > ACCEPTED {
+            return Err(Error::NotConverged("the search for the optimal weights".into()));
+        }
+        let (mut weights, total) =
+            (vec![0.0; self.precisions.len()], blend.iter().map(|row| row.1).sum::<f64>());
+        blend.into_iter().for_each(|(row, weight)| weights[row] = weight / total);
+        Ok(weights)
+    }
+
+    fn information(&self, blend: impl Iterator<Item = (usize, f64)> + Clone) -> Matrix {
+        let d = self.precisions[0].rows();
+        Matrix::from_fn(d, d, |i, j| {
+            blend.clone().map(|(row, weight)| weight * self.precisions[row][(i, j)]).sum()
+        })
+    }
+
+    fn fuse(&self, blend: &Blend) -> Fused {
+        self.fuse_information(&self.information(blend.iter().copied()))
+    }
+
+    fn fuse_information(&self, information: &Matrix) -> Fused {
+        let (covariance, d) = (information.positive_definite_inverse(), information.rows());
+        let (slope, size) = match self.criterion {
+            Criterion::Determinant => (covariance.clone(), d as f64),
+            Criterion::Trace => {
+                (covariance.times(&covariance), (0..d).map(|i| covariance[(i, i)]).sum())
+            }
+        };
+        Fused { rates: Matrix::from_fn(d, d, |i, j| slope[(i, j)] / size), covariance }
+    }
+
+    /// A change of the weights that keeps their sum.
+    fn newton_direction(&self, blend: &Blend) -> Vec<f64> {
+        let (Fused { covariance, rates }, count) = (self.fuse(blend), blend.len());
+        let precision = |at: usize| &self.precisions[blend[at].0];
+        let bent: Vec<Matrix> =
+            (0..count).map(|at| covariance.times(precision(at)).times(&rates)).collect();
+        // Rows whose precisions are linearly dependent leave flat directions, which need a ridge.
+        let curvature = Matrix::from_fn(count, count, |a, b| {
+            bent[a].dot(precision(b)) * if a == b { 1.0 + 1e-12 } else { 1.0 }
+        });
+        let inverse = curvature.positive_definite_inverse();
+        let gains: Vec<f64> = (0..count).map(|at| rates.dot(precision(at)) - 1.0).collect();
+        let (free, level) = (applied(&inverse, &gains), applied(&inverse, &vec![1.0; count]));
+        let multiplier = dot(&level, &gains) / level.iter().sum::<f64>();
+        free.iter().zip(&level).map(|(free, level)| free - multiplier * level).collect()
+    }
+
+    /// Moves to the minimum along `direction`, and drops a row whose weight runs out on the way.
+    fn descend(&self, blend: &mut Blend, direction: &[f64]) {
+        let reach = |at: usize| {
+            if direction[at] < 0.0 { blend[at].1 / -direction[at] } else { f64::INFINITY }
+        };
+        let farthest = (0..blend.len()).map(reach).fold(f64::INFINITY, f64::min);
+        let moved = |step: f64| -> Blend {
+            let weight = |at: usize| {
+                if step == reach(at) { 0.0 } else { blend[at].1 + step * direction[at] }
+            };
+            (0..blend.len()).map(|at| (blend[at].0, weight(at))).filter(|row| row.1 > 0.0).collect()
+        };
+        let drift: f64 = direction.iter().sum();
+        let change =
+            self.information(blend.iter().zip(direction).map(|(row, &change)| (row.0, change)));
+        let gain = |step: f64| self.fuse(&moved(step)).rates.dot(&change) - drift;
+        if !farthest.is_finite() || gain(0.0) <= 0.0 {
+            return blend.retain(|row| row.1 > 0.0);
+        }
+        let step = bracketed_root(gain, 0.0, farthest, 0.0).map_or(farthest, |root| root.value);
+        *blend = moved(step);
+    }
+}

@@ -1,0 +1,183 @@
+//! One side's posterior: in closed form where there is one, and by integration otherwise.
+
+mod bearings;
+mod chebyshev;
+mod cross_entry;
+mod labels;
+mod laws;
+mod normal;
+mod predictive;
+
+use mutua_core::{Error, Estimate, Method, Result, wrap_angle};
+use mutua_densities::Family;
+use mutua_numerics::Numbers;
+
+pub use self::predictive::Predictive;
+use crate::summary::function::{Function, Side, Terms};
+use crate::summary::sums::Sums;
+use crate::{Approach, Inference, Marginal, Options, Summary, VolumeKind, any_family};
+
+pub(crate) fn kl<F: Family>(p: &F, q: &F) -> Result<Estimate> {
+    let value = p.kl_formula(&p.parameters(), &q.parameters());
+    value.map(Estimate::exact).ok_or_else(|| Error::Undefined("KL has no closed form".into()))
+}
+
+/// Which posterior is wanted of some rows.
+pub(crate) struct Question<'a, F> {
+    pub(crate) rows: &'a Summary<F>,
+    pub(crate) side: Side,
+    pub(crate) volume: VolumeKind,
+    pub(crate) options: &'a Options,
+    /// The probability on each side of an interval.
+    pub(crate) tail: f64,
+}
+
+/// A question without its family, so that the closed forms are compiled once.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    side: Side,
+    volume: VolumeKind,
+    options: &'a Options,
+    tail: f64,
+}
+
+/// A posterior that does not know its mode yet.
+type Outcome = Inference<()>;
+
+impl Outcome {
+    fn closed_form(parameters: Vec<Marginal>, ln_evidence: Estimate) -> Self {
+        let Estimate { value, error, method } = ln_evidence;
+        Self { mode: None, parameters, ln_evidence: Some(value), method, error, reason: None }
+    }
+}
+
+impl<F> Inference<F> {
+    fn with_mode<G>(self, mode: Option<G>) -> Inference<G> {
+        let Self { parameters, ln_evidence, method, error, reason, .. } = self;
+        Inference { mode, parameters, ln_evidence, method, error, reason }
+    }
+
+    /// Takes out the summaries that are finite but beyond `f64`, as they are for very small weights.
+    fn without_overflow(mut self) -> Result<Self> {
+        if self.ln_evidence.is_some_and(|value| !value.is_finite()) {
+            return Err(Error::Overflow("the logarithm of the evidence".into()));
+        }
+        for Marginal { name, mean, sd, median, interval } in &mut self.parameters {
+            let mut overflowed =
+                interval.take_if(|ends| !ends.iter().all(|end| end.is_finite())).is_some();
+            for number in [mean, sd, median] {
+                overflowed |= number.take_if(|value| !value.is_finite()).is_some();
+            }
+            if overflowed {
+                self.reason.get_or_insert_with(|| {
+                    format!("the posterior of `{name}` reaches beyond what a 64-bit number holds")
+                });
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl<F: Family> Question<'_, F> {
+    pub(crate) fn answer(&self, prior: Option<&Summary<F>>) -> Result<Inference<F>> {
+        let Self { rows, side, volume, options, tail } = *self;
+        let function = match rows.sums.function(rows.like(), side, prior.map(|prior| &prior.sums)) {
+            Err(Error::Undefined(reason)) => return Ok(Inference::improper(None, reason)),
+            function => function?,
+        };
+        let setting = Setting { side, volume, options, tail };
+        let outcome = match (&function, options.method) {
+            (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting)?,
+            (Function::Bearings(peak), _) => bearings::posterior(peak, setting)?,
+            (Function::Normal(peak), Approach::Auto) => normal::univariate(peak, setting),
+            (Function::Tracks(peak, angles), Approach::Auto) => {
+                normal::multivariate(peak, angles, setting)?
+            }
+            (Function::Normal(_) | Function::Tracks(..), Approach::Quadrature) => {
+                normal::integrated(rows.like(), &function, setting)?
+            }
+            (Function::Pooled(_), _) => {
+                integrate(rows.like(), &function.clone().into(), setting)?.with_mode(None)
+            }
+            (Function::Terms(terms), _) => return integrate(rows.like(), terms, setting),
+        };
+        outcome.with_mode(rows.mode_of(&function, side)?).without_overflow()
+    }
+}
+
+/// The posterior of any family, from the engine that needs no closed form.
+fn integrate<F: Family>(like: &F, terms: &Terms, setting: Setting<'_>) -> Result<Inference<F>> {
+    let mut inference = with_engine(like, terms, setting.side, |engine| {
+        engine.infer(like, setting.volume, setting.options)
+    })?;
+    if let Some(ln_evidence) = &mut inference.ln_evidence {
+        *ln_evidence += terms.ln_constant;
+        inference.error += terms.error;
+    }
+    Ok(inference)
+}
+
+fn with_engine<F: Family, T>(
+    like: &F,
+    terms: &Terms,
+    side: Side,
+    task: impl FnOnce(any_family::Side<'_, F>) -> Result<T>,
+) -> Result<T> {
+    let rows = terms.rows.iter().map(|(row, weight)| Ok((like.with_parameters(row)?, weight)));
+    let rows = &rows.collect::<Result<Vec<_>>>()?;
+    let points: &Vec<_> =
+        &terms.points.iter().map(|(point, weight)| (Numbers::from_slice(point), weight)).collect();
+    task(match side {
+        Side::Consensus => any_family::Side::Consensus { rows },
+        Side::Population | Side::Conventional => any_family::Side::Population { rows, points },
+    })
+}
+
+impl<F: Family> Summary<F> {
+    pub(crate) fn mode(&self, side: Side) -> Result<Option<F>> {
+        match self.sums.function(self.like(), side, None) {
+            Err(Error::Undefined(_)) => Ok(None),
+            function => self.mode_of(&function?, side),
+        }
+    }
+
+    fn mode_of(&self, function: &Function, side: Side) -> Result<Option<F>> {
+        if let Function::Terms(terms) = function {
+            return with_engine(self.like(), terms, side, |engine| engine.mode(self.like()));
+        }
+        // A peak of no weight is flat.
+        let peak = function.peak().filter(|peak| peak.weight > 0.0);
+        peak.map(|peak| {
+            self.like()
+                .with_parameters(&peak.mode)
+                .map_err(|error| Error::Undefined(format!("the mode is lost to rounding: {error}")))
+        })
+        .transpose()
+    }
+
+    /// The logarithm of one side's function at `member`.
+    pub(crate) fn ln_function(&self, side: Side, member: &F) -> Result<Estimate> {
+        self.check_family(member)?;
+        let mut terms = Terms::from(self.sums.function(self.like(), side, None)?);
+        let mut sum =
+            Estimate { value: terms.ln_constant, error: terms.error, method: Method::ClosedForm };
+        self.unwrap_towards(&mut terms.rows.numbers, &member.parameters());
+        for (row, weight) in terms.rows.iter() {
+            let row = self.like().with_parameters(row)?;
+            let apart = if side == Side::Consensus { kl(member, &row) } else { kl(&row, member) }?;
+            sum.value -= weight * apart.value;
+            sum.error += weight * apart.error;
+            sum.method = sum.method.max(apart.method);
+        }
+        Ok(sum)
+    }
+
+    /// Moves the angular coordinates of a track by whole turns, to lie near those of `near`.
+    fn unwrap_towards(&self, track: &mut [f64], near: &[f64]) {
+        if let Sums::Tracks(tracks) = &self.sums {
+            for at in tracks.angles() {
+                track[at] = near[at] + wrap_angle(track[at] - near[at]);
+            }
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! Weighted rows, reduced to what the posteriors need of them.
+
+pub(crate) mod batch;
+pub(crate) mod bearings;
+pub(crate) mod estimates;
+pub(crate) mod function;
+pub(crate) mod labels;
+pub(crate) mod pooled;
+#[cfg(feature = "serde")]
+mod saved;
+pub(crate) mod sums;
+mod total;
+pub(crate) mod tracks;
+
+use mutua_core::{Error, Result, parallel};
+use mutua_densities::{Categorical, Family, VonMises};
+
+use self::batch::{Batch, check_weight};
+use self::bearings::Bearings;
+pub use self::bearings::Concentration;
+use self::sums::Sums;
+use self::total::Total;
+use self::tracks::Tracks;
+
+/// Weighted rows of one family, reduced to what the posteriors need of them.
+///
+/// For an exponential family its size is fixed, however many rows stream in; for any other it keeps
+/// the rows. Summaries [merge](Self::merge) in any order, so a data set can be cut into shards. With
+/// the `serde` feature it has a versioned saved form, which is validated when it is loaded.
+///
+/// ```
+/// use mutua_densities::Normal;
+/// use mutua_learning::{Options, Summary};
+///
+/// let mut here = Summary::of(&[Normal::new(1.0, 0.5)?, Normal::new(2.0, 0.5)?])?;
+/// let mut there = Summary::new(here.like());
+/// there.add_columns(&[[3.0, 4.0], [0.5, 0.5]], None)?; // The means, then the sds.
+/// here.merge(&there)?;
+///
+/// let learned = here.learn(&Options::default())?;
+/// assert_eq!(learned.consensus.mode, Some(Normal::new(2.5, 0.5)?));
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Summary<F> {
+    like: F,
+    rows: u64,
+    weight: Total,
+    pub(crate) sums: Sums,
+    /// The largest that each of the sums' sizes has been at a removal, which bounds their rounding.
+    largest_sizes: Vec<f64>,
+}
+
+impl<F: Family> Summary<F> {
+    /// No rows yet, of the family of `like`. That member itself is not a row.
+    pub fn new(like: &F) -> Self {
+        Self::holding(like.clone(), Sums::new(like))
+    }
+
+    fn holding(like: F, sums: Sums) -> Self {
+        Self { like, rows: 0, weight: Total::default(), sums, largest_sizes: Vec::new() }
+    }
+
+    /// The summary of `rows`, each with weight 1.
+    ///
+    /// # Errors
+    /// There are no rows, or they are not all of one family.
+    pub fn of(rows: &[F]) -> Result<Self> {
+        let mut summary = Self::new(rows.first().ok_or_else(no_rows)?);
+        for (index, row) in rows.iter().enumerate() {
+            summary.add(row, 1.0).map_err(|error| batch::in_row(index, &error))?;
+        }
+        Ok(summary)
+    }
+
+    /// No rows yet of von Mises distributions that share one `concentration`, so that only their
+    /// mean direction is learned. With `None` it is estimated from the angles. The only
+    /// [column](Self::add_columns) is the angle, in radians.
+    ///
+    /// To learn from rows that each have their own concentration, use [`new`](Self::new).
+    ///
+    /// # Errors
+    /// The concentration is not positive and finite.
+    pub fn of_bearings(concentration: Option<f64>) -> Result<Self>
+    where
+        F: From<VonMises>,
+    {
+        let value = concentration.unwrap_or(1.0);
+        if !(value > 0.0 && value.is_finite()) {
+            return Err(Error::invalid_parameter("concentration", "positive and finite", value));
+        }
+        let sums = Sums::Bearings(Bearings::new(concentration));
+        Ok(Self::holding(VonMises::new(0.0, value)?.into(), sums))
+    }
+
+    /// Declares these coordinates of multivariate normal rows, counted from 0, to be angles in
+    /// radians. Rows on either side of ±π then fuse across it.
+    ///
+    /// # Errors
+    /// The summary is not an empty one of multivariate normals, or it has no such coordinate.
+    pub fn with_angles(self, coordinates: &[usize]) -> Result<Self> {
+        let (Sums::Tracks(tracks), 0) = (&self.sums, self.rows) else {
+            return Err(Error::InvalidInput(
+                "only multivariate normal rows have angular coordinates, named before the first row"
+                    .into(),
+            ));
+        };
+        let dimension = tracks.dimension();
+        if let Some(beyond) = coordinates.iter().find(|&&coordinate| coordinate >= dimension) {
+            return Err(Error::InvalidInput(format!(
+                "the tracks have {dimension} coordinates, so number {} cannot be an angle",
+                beyond.saturating_add(1)
+            )));
+        }
+        let angles: Vec<usize> = (0..dimension).filter(|at| coordinates.contains(at)).collect();
+        Ok(Self { sums: Sums::Tracks(Tracks::new(dimension, &angles).into()), ..self })
+    }
+
+    /// A summary that is set up as this one is, with no rows.
+    #[must_use]
+    pub fn emptied(&self) -> Self {
+        Self::holding(self.like.clone(), self.sums.emptied(&self.like))
+    }
+
+    /// A member of the rows' family.
+    pub fn like(&self) -> &F {
+        &self.like
+    }
+
+    /// How many rows there are.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// The sum of their weights.
+    pub fn weight(&self) -> f64 {
+        self.weight.value()
+    }
+
+    /// The concentration that bearings share. It is `None` for other rows, and where it cannot be
+    /// estimated.
+    pub fn concentration(&self) -> Option<Concentration> {
+        match &self.sums {
+            Sums::Bearings(bearings) => bearings.shared_concentration().ok(),
+            _ => None,
+        }
+    }
+
+    /// Adds a row that counts `weight` times.
+    ///
+    /// # Errors
+    /// The row is of another family or size, or the weight is negative or not finite.
+    pub fn add(&mut self, row: &F, weight: f64) -> Result<()> {
+        let sums = self.sums_of_row(row, weight)?;
+        self.absorb(1, weight.into(), &sums);
+        Ok(())
+    }
+
+    /// Adds many rows at once, with SIMD and threads. There is one column for each entry of
+    /// [`Family::parameters`], and `weights` are 1 by default.
+    ///
+    /// # Errors
+    /// The columns do not fit, or a row or weight is invalid; the message numbers the row from 1.
+    /// Then no row is added.
+    pub fn add_columns(
+        &mut self,
+        columns: &[impl AsRef<[f64]>],
+        weights: Option<&[f64]>,
+    ) -> Result<()> {
+        self.add_batch(&Batch::new(columns, weights, self.width())?)
+    }
+
+    pub(crate) fn add_batch(&mut self, batch: &Batch<'_>) -> Result<()> {
+        // A block stays in the cache for its passes; a task is long enough to be worth a thread.
+        const BLOCKS_IN_TASK: usize = 16;
+        let block = (4096 / self.width().max(1)).max(64).next_multiple_of(8);
+        let check = |row: &[f64]| self.member(row).map(drop);
+        let sums_from =
+            |start: usize| self.sums.of(&batch.part(start..start + block), start, &check);
+        let weight_from = |start: usize| batch.part(start..start + block).total_weight();
+        let task = |index: usize| -> Result<(Total, Sums)> {
+            let start = index * BLOCKS_IN_TASK * block;
+            let (mut weight, mut sums) = (Total::from(weight_from(start)), sums_from(start)?);
+            for start in (start..batch.len()).step_by(block).take(BLOCKS_IN_TASK).skip(1) {
+                weight += weight_from(start);
+                sums.merge(&self.like, &sums_from(start)?);
+            }
+            Ok((weight, sums))
+        };
+        let parts = parallel::map_indices(batch.len().div_ceil(BLOCKS_IN_TASK * block), task);
+        for (weight, sums) in parts.into_iter().collect::<Result<Vec<_>>>()? {
+            self.absorb(0, weight, &sums);
+        }
+        self.rows = self.rows.saturating_add(batch.len() as u64);
+        Ok(())
+    }
+
+    /// Adds all the rows of `other`. The result is that of one summary of both, up to rounding.
+    ///
+    /// # Errors
+    /// The two differ in family, size, fixed parameters or angular coordinates.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.check_fits(other)?;
+        self.absorb(other.rows, other.weight, &other.sums);
+        Ok(())
+    }
+
+    /// Multiplies the weight of every row so far by `factor`. Called before each new row, it makes a
+    /// stream forget its past at a geometric rate.
+    ///
+    /// # Errors
+    /// The factor is not between 0 and 1.
+    pub fn forget(&mut self, factor: f64) -> Result<()> {
+        if !(0.0..=1.0).contains(&factor) {
+            return Err(Error::invalid_parameter("forgetting factor", "between 0 and 1", factor));
+        }
+        if self.weight() * factor < f64::MIN_POSITIVE {
+            *self = Self { rows: self.rows, ..self.emptied() };
+        } else {
+            self.weight = self.weight.scaled(factor);
+            self.sums.reweigh(factor);
+            self.largest_sizes.iter_mut().for_each(|size| *size *= factor);
+        }
+        Ok(())
+    }
+
+    /// Takes out a row that was added, and that now has this `weight`.
+    ///
+    /// # Errors
+    /// The sums cannot have held that row; or it outweighs the rest a million times, so that
+    /// subtracting it would leave them few digits. Then nothing is changed.
+    pub fn remove(&mut self, row: &F, weight: f64) -> Result<()> {
+        const LEAST_SHARE_LEFT: f64 = 1e-6;
+        let part = self.sums_of_row(row, weight)?;
+        let mut rest = self.clone();
+        rest.rows = self.rows.checked_sub(1).ok_or_else(no_rows)?;
+        rest.weight = self.weight - weight.into();
+        if rest.rows == 0 && rest.weight().abs() <= 1e-9 * weight {
+            *self = self.emptied();
+            return Ok(());
+        }
+        match &mut rest.sums {
+            Sums::Pooled(pooled) => pooled.remove(&self.like, &row.parameters(), weight)?,
+            Sums::Kept(rows) => {
+                if rows.withdraw(&row.parameters(), weight) > 0.0 {
+                    return Err(Error::InvalidInput("the row is not among the summary's".into()));
+                }
+            }
+            sums => sums.subtract(&self.like, part),
+        }
+        rest.largest_sizes = self.sums.sizes(self.weight());
+        for (largest, &earlier) in rest.largest_sizes.iter_mut().zip(&self.largest_sizes) {
+            *largest = largest.max(earlier);
+        }
+        let mut sizes = rest.sums.sizes(rest.weight()).into_iter().zip(&rest.largest_sizes);
+        if !(rest.is_valid() && sizes.all(|(size, largest)| size >= LEAST_SHARE_LEFT * largest)) {
+            return Err(Error::Undefined(
+                "the row cannot be subtracted: it was never added, or it swamps the other rows' \
+                 digits; summarise them afresh"
+                    .into(),
+            ));
+        }
+        *self = rest;
+        Ok(())
+    }
+
+    fn absorb(&mut self, rows: u64, weight: Total, sums: &Sums) {
+        self.rows = self.rows.saturating_add(rows);
+        self.weight += weight;
+        self.sums.merge(&self.like, sums);
+    }
+
+    fn sums_of_row(&self, row: &F, weight: f64) -> Result<Sums> {
+        check_weight(weight)?;
+        self.check_family(row)?;
+        let parameters = row.parameters();
+        let mut numbers = &parameters[..];
+        if let Sums::Bearings(bearings) = &self.sums {
+            if let Some(shared) = bearings.concentration.filter(|&shared| shared != numbers[1]) {
+                let requirement = format!("the shared {shared}");
+                return Err(Error::invalid_parameter("concentration", requirement, numbers[1]));
+            }
+            numbers = &numbers[..1];
+        }
+        let mut sums = self.sums.of(&Batch::single(numbers, &weight), 0, &|_| Ok(()))?;
+        if let (Sums::Labels(labels), Some(row)) =
+            (&mut sums, row.view().downcast_ref::<Categorical>())
+        {
+            labels.restore_underflow(&row.ln_probabilities());
+        }
+        Ok(sums)
+    }
+
+    /// How many columns a row has.
+    pub(crate) fn width(&self) -> usize {
+        if matches!(self.sums, Sums::Bearings(_)) { 1 } else { self.like.parameters().len() }
+    }
+
+    /// The member that one row of the columns stands for. Bearings whose concentration is to be
+    /// estimated get a placeholder for it.
+    pub(crate) fn member(&self, row: &[f64]) -> Result<F> {
+        let member = match &self.sums {
+            Sums::Bearings(_) => self.like.with_parameters(&[row[0], self.like.parameters()[1]]),
+            _ => self.like.with_parameters(row),
+        }?;
+        self.check_family(&member)?;
+        Ok(member)
+    }
+
+    pub(crate) fn check_family(&self, row: &F) -> Result<()> {
+        if self.like.is_same_family(row) {
+            return Ok(());
+        }
+        let (ours, theirs) = (self.like.name(), row.name());
+        Err(Error::InvalidInput(if ours == theirs {
+            format!("the {ours} rows differ in size or in a fixed parameter")
+        } else {
+            format!("the rows are of different families: {ours} and {theirs}")
+        }))
+    }
+
+    pub(crate) fn check_fits(&self, other: &Self) -> Result<()> {
+        self.check_family(&other.like)?;
+        match self.sums.mismatch(&other.sums) {
+            Some(why) => Err(Error::InvalidInput(format!("the summaries do not fit: {why}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn is_valid(&self) -> bool {
+        self.weight.is_size() && self.sums.is_valid(&self.like, self.weight())
+    }
+
+    /// Passes when there is something to learn from, and no sum has overflowed.
+    pub(crate) fn check_usable(&self) -> Result<()> {
+        if self.rows == 0 {
+            Err(no_rows())
+        } else if self.weight() < f64::MIN_POSITIVE {
+            Err(Error::InvalidInput("the rows have no weight".into()))
+        } else if self.is_valid() {
+            Ok(())
+        } else {
+            Err(Error::Overflow("a sum over the rows".into()))
+        }
+    }
+}
+
+pub(crate) fn no_rows() -> Error {
+    Error::InvalidInput("there are no rows".into())
+}

@@ -1,0 +1,275 @@
+//! The summary of any exponential family: for each side a weight, a centroid and a spread.
+
+mod flat;
+
+use mutua_core::{Error, Result};
+use mutua_densities::Family;
+use mutua_numerics::{Numbers, Real, Scalar, Wide};
+
+use self::flat::{Digits, Flat, converted};
+use super::function::{Function, Items, Peak, Side, Terms};
+use super::total::Total;
+
+/// Finding a centroid takes an iteration, so rows wait until there are this many numbers.
+const MOST_WAITING: usize = 8192;
+
+#[derive(Debug, Clone, PartialEq, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Pooled {
+    #[cfg_attr(feature = "serde", serde(skip))]
+    waiting: Items,
+    consensus: Pool,
+    population: Pool,
+    conventional: Pool,
+    /// Why some row shrinks to no point.
+    no_point: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Pool {
+    centroids: Vec<Centroid>,
+    /// What no centroid stands for: rows with infinite coordinates, or points that are all equal.
+    loose: Items,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Centroid {
+    weight: Total,
+    /// The mean of the natural parameters for the consensus, and of the expectation parameters or
+    /// the sufficient statistics otherwise.
+    coordinates: Vec<Total>,
+    /// Minus the logarithm of the side's function at the centroid.
+    spread: Total,
+}
+
+/// Whether the family states enough for its rows to be pooled.
+pub(crate) fn is_exponential(like: &impl Family) -> bool {
+    let parameters = like.parameters();
+    like.has_fixed_support()
+        && like.natural_parameters(&parameters).is_some()
+        && like.expectation_parameters(&parameters).is_some()
+        && like.kl_formula(&parameters, &parameters).is_some()
+}
+
+impl Pooled {
+    /// Rows must be members of the family.
+    pub(crate) fn push(&mut self, row: &[f64], weight: f64) {
+        self.waiting.push(row, weight);
+    }
+
+    pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
+        self.waiting.extend(&other.waiting);
+        for (pool, theirs) in self.pools().into_iter().zip(other.pools_in_order()) {
+            pool.1.centroids.extend_from_slice(&theirs.centroids);
+            pool.1.loose.extend(&theirs.loose);
+        }
+        self.no_point = self.no_point.take().or_else(|| other.no_point.clone());
+        if self.waiting.numbers.len() >= MOST_WAITING || self.population.centroids.len() > 16 {
+            self.settle(like);
+        }
+    }
+
+    /// Reduces each side to one centroid, as far as that can be done.
+    pub(crate) fn settle(&mut self, like: &impl Family) {
+        for side in [Side::Consensus, Side::Population, Side::Conventional] {
+            match self.with_waiting(like, side) {
+                Ok(pool) => *self.pool_mut(side) = pool,
+                Err(error) => {
+                    self.no_point = Some(error.to_string());
+                    self.conventional = Pool::default();
+                }
+            }
+        }
+        self.waiting = Items::default();
+    }
+
+    fn with_waiting(&self, like: &impl Family, side: Side) -> Result<Pool> {
+        let mut pool = self.pools_in_order()[side as usize].clone();
+        match (side, &self.no_point) {
+            (Side::Conventional, Some(reason)) => return Err(Error::Undefined(reason.clone())),
+            (Side::Conventional, None) => pool.loose.extend(&shrunk(like, &self.waiting)?),
+            _ => pool.loose.extend(&self.waiting),
+        }
+        Ok(pool.reduced(&Flat { like, side }).unwrap_or(pool))
+    }
+
+    pub(crate) fn reweigh(&mut self, factor: f64) {
+        self.waiting.reweigh(factor);
+        for (_, pool) in self.pools() {
+            pool.loose.reweigh(factor);
+            for centroid in &mut pool.centroids {
+                centroid.weight = centroid.weight.scaled(factor);
+                centroid.spread = centroid.spread.scaled(factor);
+            }
+            pool.centroids.retain(|centroid| centroid.weight.value() > 0.0);
+        }
+    }
+
+    /// Takes a row out. If the rows cannot have held it, what is left is not [valid](Self::is_valid).
+    pub(crate) fn remove(&mut self, like: &impl Family, row: &[f64], weight: f64) -> Result<()> {
+        let weight = self.waiting.withdraw(row, weight);
+        if weight == 0.0 {
+            return Ok(());
+        }
+        self.settle(like);
+        let rows = Items { numbers: row.to_vec(), weights: vec![weight] };
+        let points = if self.no_point.is_none() { shrunk(like, &rows)? } else { Items::default() };
+        for (side, pool) in self.pools() {
+            for (item, weight) in if side == Side::Conventional { &points } else { &rows }.iter() {
+                let uncovered = pool.loose.withdraw(item, weight);
+                pool.loose.push(item, -uncovered);
+            }
+        }
+        self.settle(like);
+        Ok(())
+    }
+
+    pub(crate) fn weight(&self) -> f64 {
+        let pooled = self.population.centroids.iter().map(|part| part.weight.value());
+        pooled.chain(self.population.loose.iter().chain(self.waiting.iter()).map(|row| row.1)).sum()
+    }
+
+    pub(crate) fn sizes(&self, weight: f64) -> Vec<f64> {
+        let spread =
+            |pool: &Pool| pool.centroids.iter().map(|part| part.spread.value()).sum::<f64>();
+        vec![weight + spread(&self.consensus), weight + spread(&self.population)]
+    }
+
+    pub(crate) fn is_valid(&self, like: &impl Family) -> bool {
+        let parameters = like.parameters();
+        let coordinates = like.natural_parameters(&parameters).map_or(0, |natural| natural.len());
+        let fits = |centroid: &Centroid| {
+            centroid.weight.is_size()
+                && centroid.spread.is_finite()
+                && centroid.coordinates.len() == coordinates
+                && centroid.coordinates.iter().all(|entry| entry.is_finite())
+        };
+        self.pools_in_order().iter().all(|pool| pool.centroids.iter().all(fits))
+            && are_members(like, &self.consensus.loose)
+            && are_members(like, &self.population.loose)
+            && self.conventional.loose.is_valid(like.support().width())
+    }
+
+    pub(crate) fn function(&self, like: &impl Family, side: Side) -> Result<Function> {
+        let Pool { centroids, loose } = self.with_waiting(like, side)?;
+        let flat = Flat { like, side };
+        let peak_of = |centroid: &Centroid| {
+            let member = flat.member(&converted(&centroid.coordinates), None).ok_or_else(|| {
+                Error::NotConverged(format!("the search for the {} centroid", like.name()))
+            })?;
+            let mode = member.iter().map(|entry| entry.to_f64()).collect();
+            Ok(Peak::new(mode, centroid.weight.value(), &[-centroid.spread.value()]))
+        };
+        let mut terms = Terms::default();
+        match (&centroids[..], side) {
+            ([only], _) if loose.is_empty() => return peak_of(only).map(Function::Pooled),
+            (_, Side::Conventional) => terms.points = loose,
+            _ => terms.rows = loose,
+        }
+        for centroid in &centroids {
+            terms.multiply(&peak_of(centroid)?.into());
+        }
+        Ok(Function::Terms(terms))
+    }
+
+    fn pools_in_order(&self) -> [&Pool; 3] {
+        [&self.consensus, &self.population, &self.conventional]
+    }
+
+    fn pool_mut(&mut self, side: Side) -> &mut Pool {
+        match side {
+            Side::Consensus => &mut self.consensus,
+            Side::Population => &mut self.population,
+            Side::Conventional => &mut self.conventional,
+        }
+    }
+
+    fn pools(&mut self) -> [(Side, &mut Pool); 3] {
+        [
+            (Side::Consensus, &mut self.consensus),
+            (Side::Population, &mut self.population),
+            (Side::Conventional, &mut self.conventional),
+        ]
+    }
+}
+
+pub(crate) fn are_members(like: &impl Family, rows: &Items) -> bool {
+    rows.is_valid(like.parameters().len())
+        && rows.iter().all(|(row, _)| {
+            like.with_parameters(row).is_ok_and(|member| like.is_same_family(&member))
+        })
+}
+
+/// The points that `rows` shrink to.
+pub(crate) fn shrunk(like: &impl Family, rows: &Items) -> Result<Items> {
+    let mut points = Items::default();
+    for (row, weight) in rows.iter() {
+        let shares = like.with_parameters(row)?.shrunk().map_err(|error| {
+            Error::Undefined(format!("a row cannot be reduced to a point: {error}"))
+        })?;
+        shares.iter().for_each(|(share, point)| points.push(point, weight * share));
+    }
+    Ok(points)
+}
+
+impl Pool {
+    /// The same function with one centroid, or `None` if there is no such member.
+    fn reduced<F: Family>(&self, flat: &Flat<'_, F>) -> Option<Self> {
+        let mut pool = Self::default();
+        let mut inside = Items::default();
+        for (item, weight) in self.loose.iter() {
+            let finite = flat.coordinates_in::<f64>(item)?.iter().all(|entry| entry.is_finite());
+            if finite { &mut inside } else { &mut pool.loose }.push(item, weight);
+        }
+        // One point alone has no centroid, though rounding may seem to give it one.
+        let lone_point = flat.side == Side::Conventional && inside.weights.len() == 1;
+        if inside.is_empty() && self.centroids.len() < 2 || lone_point && self.centroids.is_empty()
+        {
+            return None;
+        }
+
+        let (mut weight, mut mean) = self.mean(flat, &inside, Digits::Plain)?;
+        let gain = flat.gain(&mean);
+        let (of_items, of_centroids) = (Digits::to_bear(gain, 1e5), Digits::to_bear(gain, 1e2));
+        if of_items == Digits::Extended {
+            (weight, mean) = self.mean(flat, &inside, of_items)?;
+        }
+        let member = flat.member(&mean, Some(of_centroids))?;
+        let mut spread = Wide::zero();
+        for part in &self.centroids {
+            let own = flat.member(&converted(&part.coordinates), Some(of_centroids))?;
+            let apart = flat.divergence(&own, &member, of_centroids)?;
+            spread += apart * Wide::from(part.weight) + Wide::from(part.spread);
+        }
+        for (item, weight) in inside.iter() {
+            spread += flat.cost(item, &member, of_items)? * weight;
+        }
+        let coordinates = mean.into_iter().map(Total::from).collect();
+        pool.centroids.push(Centroid { weight: weight.into(), coordinates, spread: spread.into() });
+        spread.is_finite().then_some(pool)
+    }
+
+    /// The total weight and the mean coordinates of the centroids and `items`.
+    fn mean<F: Family>(
+        &self,
+        flat: &Flat<'_, F>,
+        items: &Items,
+        digits: Digits,
+    ) -> Option<(Wide, Numbers<Wide>)> {
+        let (mut total, mut sums) = (Wide::zero(), Numbers::new());
+        let mut add = |coordinates: Numbers<Wide>, weight: Wide| {
+            sums.resize(coordinates.len(), Wide::zero());
+            sums.iter_mut().zip(coordinates).for_each(|(sum, entry)| *sum += entry * weight);
+            total += weight;
+        };
+        for part in &self.centroids {
+            add(converted(&part.coordinates), part.weight.into());
+        }
+        for (item, weight) in items.iter() {
+            add(flat.coordinates(item, digits)?, weight.into());
+        }
+        total.above(0.0).then(|| (total, sums.into_iter().map(|sum| sum / total).collect()))
+    }
+}

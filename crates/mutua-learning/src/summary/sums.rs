@@ -1,0 +1,249 @@
+//! The kinds of summary, behind one set of operations.
+
+use mutua_core::Result;
+use mutua_densities::{Categorical, Family, MultivariateNormal, Normal};
+
+use super::batch::{Batch, in_row};
+use super::bearings::Bearings;
+use super::estimates::Estimates;
+use super::function::{Function, Items, Side, Terms};
+use super::labels::Labels;
+use super::pooled::{Pooled, are_members, is_exponential, shrunk};
+use super::tracks::Tracks;
+
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+pub(crate) enum Sums {
+    Estimates(Estimates),
+    Tracks(Box<Tracks>),
+    Labels(Labels),
+    Bearings(Bearings),
+    Pooled(Box<Pooled>),
+    /// The rows themselves, for a family that has no sufficient statistic.
+    Kept(Items),
+}
+
+impl Sums {
+    /// No rows of the family of `like`.
+    pub(crate) fn new(like: &impl Family) -> Self {
+        let view = like.view();
+        if view.downcast_ref::<Normal>().is_some() {
+            Self::Estimates(Estimates::default())
+        } else if view.downcast_ref::<MultivariateNormal>().is_some() {
+            Self::Tracks(Tracks::new(like.support().width(), &[]).into())
+        } else if view.downcast_ref::<Categorical>().is_some() {
+            Self::Labels(Labels::new(like.parameters().len()))
+        } else if is_exponential(like) {
+            Self::Pooled(Box::default())
+        } else {
+            Self::Kept(Items::default())
+        }
+    }
+
+    /// No rows of the same kind.
+    pub(crate) fn emptied(&self, like: &impl Family) -> Self {
+        match self {
+            Self::Tracks(tracks) => {
+                let angles: Vec<usize> = tracks.angles().collect();
+                Self::Tracks(Tracks::new(tracks.dimension(), &angles).into())
+            }
+            Self::Bearings(bearings) => Self::Bearings(Bearings::new(bearings.concentration)),
+            Self::Pooled(_) => Self::Pooled(Box::default()),
+            Self::Kept(_) => Self::Kept(Items::default()),
+            Self::Estimates(_) | Self::Labels(_) => Self::new(like),
+        }
+    }
+
+    /// The sums of `block` alone, whose first row is number `first`. `check` is the family's own
+    /// test of a row: the SIMD kernels leave it to name the fault, once they have seen one.
+    pub(crate) fn of(
+        &self,
+        block: &Batch<'_>,
+        first: usize,
+        check: &dyn Fn(&[f64]) -> Result<()>,
+    ) -> Result<Self> {
+        let rows = || (0..block.len()).map(|index| (block.row(index), block.weight(index)));
+        let (sums, plainly_valid) = match self {
+            Self::Estimates(_) => {
+                let estimates = Estimates::of(block);
+                (Self::Estimates(estimates), estimates.is_valid())
+            }
+            Self::Tracks(like) => {
+                let tracks = like.of(block);
+                let valid = tracks.is_valid(like.dimension());
+                (Self::Tracks(tracks.into()), valid)
+            }
+            Self::Labels(_) => {
+                let (labels, valid) = Labels::of(block);
+                (Self::Labels(labels), valid)
+            }
+            Self::Bearings(like) => {
+                let bearings = like.of(block);
+                (Self::Bearings(bearings), bearings.is_valid())
+            }
+            Self::Pooled(_) => {
+                let mut pooled = Pooled::default();
+                rows().for_each(|(row, weight)| pooled.push(&row, weight));
+                (Self::Pooled(pooled.into()), false)
+            }
+            Self::Kept(_) => {
+                let mut kept = Items::default();
+                rows().for_each(|(row, weight)| kept.push(&row, weight));
+                (Self::Kept(kept), false)
+            }
+        };
+        if !plainly_valid {
+            for (index, (row, _)) in rows().enumerate() {
+                check(&row).map_err(|error| in_row(first + index, &error))?;
+            }
+        }
+        Ok(sums)
+    }
+
+    /// What keeps `other` from being merged in, given that the families are the same.
+    pub(crate) fn mismatch(&self, other: &Self) -> Option<&'static str> {
+        match (self, other) {
+            (Self::Tracks(a), Self::Tracks(b)) => a
+                .angles()
+                .ne(b.angles())
+                .then_some("different coordinates of the tracks are angles"),
+            (Self::Bearings(a), Self::Bearings(b)) => (a.concentration != b.concentration)
+                .then_some("the bearings have different concentrations"),
+            (Self::Bearings(_), _) | (_, Self::Bearings(_)) => Some(
+                "the bearings share one concentration in one, and each has its own in the other",
+            ),
+            _ => (std::mem::discriminant(self) != std::mem::discriminant(other))
+                .then_some("they hold different kinds of sums"),
+        }
+    }
+
+    /// There must be no [`mismatch`](Self::mismatch).
+    pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
+        match (self, other) {
+            (Self::Estimates(sums), Self::Estimates(other)) => sums.merge(other),
+            (Self::Tracks(sums), Self::Tracks(other)) => sums.merge(other),
+            (Self::Labels(sums), Self::Labels(other)) => sums.merge(other),
+            (Self::Bearings(sums), Self::Bearings(other)) => sums.merge(other),
+            (Self::Pooled(sums), Self::Pooled(other)) => sums.merge(like, other),
+            (Self::Kept(rows), Self::Kept(other)) => rows.extend(other),
+            _ => unreachable!("the kinds of sums were checked to match"),
+        }
+    }
+
+    /// Multiplies every weight by `factor`.
+    pub(crate) fn reweigh(&mut self, factor: f64) {
+        match self {
+            Self::Estimates(sums) => sums.reweigh(factor),
+            Self::Tracks(sums) => sums.reweigh(factor),
+            Self::Labels(sums) => sums.reweigh(factor),
+            Self::Bearings(sums) => sums.reweigh(factor),
+            Self::Pooled(sums) => sums.reweigh(factor),
+            Self::Kept(rows) => rows.reweigh(factor),
+        }
+    }
+
+    /// Merges in `part` with the opposite weight.
+    pub(crate) fn subtract(&mut self, like: &impl Family, mut part: Self) {
+        let before = self.clone();
+        part.reweigh(-1.0);
+        self.merge(like, &part);
+        match (self, &before) {
+            (Self::Estimates(sums), Self::Estimates(before)) => sums.clear_residues(before),
+            (Self::Tracks(sums), Self::Tracks(before)) => sums.clear_residues(before),
+            (Self::Labels(sums), Self::Labels(before)) => sums.clear_residues(before),
+            (Self::Bearings(sums), Self::Bearings(before)) => sums.clear_residues(before),
+            _ => {}
+        }
+    }
+
+    /// One side's function, times that of a `prior`.
+    ///
+    /// [`Undefined`](mutua_core::Error::Undefined) says that it is zero everywhere, or unbounded.
+    pub(crate) fn function(
+        &self,
+        like: &impl Family,
+        side: Side,
+        prior: Option<&Self>,
+    ) -> Result<Function> {
+        let of_points = |points: Self| points.function(like, Side::Population, prior);
+        Ok(match (self, side, prior) {
+            (Self::Bearings(sums), _, Some(Self::Bearings(prior))) => {
+                Function::Bearings(sums.peak(side, Some(prior))?)
+            }
+            (Self::Bearings(sums), ..) => Function::Bearings(sums.peak(side, None)?),
+
+            // The conventional function is the population's, of rows that have shrunk to points.
+            // The prior does not shrink.
+            (Self::Estimates(sums), Side::Conventional, _) => {
+                of_points(Self::Estimates(sums.coarse_grained()))?
+            }
+            (Self::Tracks(sums), Side::Conventional, _) => {
+                of_points(Self::Tracks(sums.coarse_grained().into()))?
+            }
+            (Self::Labels(sums), Side::Conventional, _) => {
+                of_points(Self::Labels(sums.coarse_grained()))?
+            }
+            (_, Side::Conventional, Some(prior)) => {
+                let mut terms = Terms::from(self.function(like, side, None)?);
+                terms.multiply(&prior.function(like, Side::Population, None)?.into());
+                Function::Terms(terms)
+            }
+            (_, _, Some(prior)) => {
+                let mut both = self.clone();
+                both.merge(like, prior);
+                both.function(like, side, None)?
+            }
+
+            (Self::Estimates(sums), Side::Consensus, _) => Function::Normal(sums.consensus()),
+            (Self::Estimates(sums), ..) => Function::Normal(sums.population()?),
+            (Self::Tracks(sums), Side::Consensus, _) => {
+                Function::Tracks(sums.consensus()?, sums.angles().collect())
+            }
+            (Self::Tracks(sums), ..) => {
+                Function::Tracks(sums.population()?, sums.angles().collect())
+            }
+            (Self::Labels(sums), Side::Consensus, _) => {
+                let (peak, ln_mode) = sums.consensus()?;
+                Function::Labels(peak, ln_mode)
+            }
+            (Self::Labels(sums), ..) => Function::Labels(sums.population(), Vec::new()),
+            (Self::Pooled(sums), ..) => sums.function(like, side)?,
+            (Self::Kept(rows), Side::Conventional, _) => {
+                Function::Terms(Terms { points: shrunk(like, rows)?, ..Terms::default() })
+            }
+            (Self::Kept(rows), ..) => {
+                Function::Terms(Terms { rows: rows.clone(), ..Terms::default() })
+            }
+        })
+    }
+
+    /// The positive sums whose digits a removal may cancel, given the total `weight`.
+    pub(crate) fn sizes(&self, weight: f64) -> Vec<f64> {
+        let mut sizes = match self {
+            Self::Estimates(sums) => sums.sizes(),
+            Self::Tracks(sums) => sums.sizes(),
+            Self::Labels(sums) => sums.sizes(),
+            Self::Pooled(sums) => sums.sizes(weight),
+            Self::Bearings(_) | Self::Kept(_) => Vec::new(),
+        };
+        sizes.push(weight);
+        sizes
+    }
+
+    /// Whether these could be the sums of rows of the family of `like`, with this total `weight`.
+    pub(crate) fn is_valid(&self, like: &impl Family, weight: f64) -> bool {
+        let (valid, own_weight) = match self {
+            Self::Estimates(sums) => (sums.is_valid(), sums.weight()),
+            Self::Tracks(sums) => (sums.is_valid(like.support().width()), sums.weight()),
+            Self::Labels(sums) => (sums.is_valid(like.parameters().len()), sums.weight()),
+            Self::Bearings(sums) => (sums.is_valid(), sums.weight()),
+            Self::Pooled(sums) => (sums.is_valid(like), sums.weight()),
+            Self::Kept(rows) => (are_members(like, rows), rows.weights.iter().sum()),
+        };
+        valid && (own_weight - weight).abs() <= 1e-6 * weight + 2.0 * f64::MIN_POSITIVE
+    }
+}
