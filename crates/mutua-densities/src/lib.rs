@@ -15,6 +15,9 @@ pub use family::{Bulk, Family, Growth, Moment, Moments, Parameter, Role, Site, T
 pub use measure::*;
 pub use mixture::{MOST_COMPONENTS, MOST_NESTING, Mixture};
 pub use multivariate::*;
+pub use mutua_core::{Error, Estimate, Method, Points, Result, Space, Tolerance};
+pub use mutua_numerics::special::Shares;
+pub use mutua_numerics::{Matrix, Numbers, Real, Scalar};
 pub use notation::{FamilyName, Value};
 pub use univariate::*;
 pub use view::{Formulas, Precision, Prepared, Sites, View};

@@ -3,7 +3,7 @@
 //! To add one, write its file in this folder and name it in the list below.
 
 pub(crate) mod definition;
-mod prelude;
+pub(crate) mod prelude;
 
 /// Declares and exports each family, and keeps the list for [`Distribution`](crate::Distribution).
 macro_rules! register {

@@ -24,9 +24,8 @@ pub fn gamma_shares(shape: f64, x: f64) -> Shares {
 
 /// The inverse of [`gamma_shares`] in `x`.
 pub fn gamma_quantile(shape: f64, shares: Shares) -> f64 {
-    let z = if shape == 0.5 { 0.0 } else { normal_quantile(shares) };
     // Wilson and Hilferty's cube, or the first term of the series, which is a lower bound.
-    let cube = (1.0 - 1.0 / (9.0 * shape) + z / (3.0 * shape.sqrt())).powi(3);
+    let cube = (1.0 - 1.0 / (9.0 * shape) + normal_quantile(shares) / (3.0 * shape.sqrt())).powi(3);
     let bound = ((shares.reversed().ln_above() + ln_gamma(shape + 1.0)) / shape).exp();
     invert(shares, bound.max(shape * cube), |x| ln_shares(shape, x))
 }
