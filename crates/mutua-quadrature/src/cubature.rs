@@ -1,23 +1,28 @@
 //! Integrals of a positive function over a space of any dimension.
 
 mod climb;
+mod factor;
 mod frame;
 mod importance;
 mod iterated;
 mod lattice;
+mod marginal;
+mod modes;
 mod peaks;
 mod piece;
+mod profile;
 mod tally;
 mod tile;
 
 use mutua_core::{Error, Estimate, Field, Points, Result, Space, Tolerance, parallel};
-use mutua_numerics::Matrix;
 
-use self::climb::Peak;
+pub use self::marginal::Marginal;
+pub use self::modes::Mode;
+use self::peaks::Surveyed;
 use self::piece::{Density, Piece};
 use self::tally::{Job, Tally};
-use crate::UnitCube;
 use crate::cube::Functions;
+use crate::{Sobol, UnitCube};
 
 /// The mass and the expectations of a [`Field`] on a [`Space`], against its coordinate volume.
 ///
@@ -78,18 +83,6 @@ pub struct Moments {
     pub variances: Vec<Result<Estimate>>,
 }
 
-/// A local maximum of a field.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Mode {
-    /// Where it is.
-    pub point: Vec<f64>,
-    /// The logarithm of the field there.
-    pub ln_value: f64,
-    /// The inverse of minus the Hessian of that logarithm, in the free coordinates of
-    /// [`Space::point_at`]. A sphere's are taken about the axis on which the field is lowest.
-    pub covariance: Matrix,
-}
-
 /// The most dimensions for a lattice.
 const MOST_AXES: usize = 5;
 
@@ -142,7 +135,7 @@ impl<'a> Cubature<'a> {
         count: usize,
         functions: impl Fn(Points<'_>, &mut [f64]) + Sync,
     ) -> Result<Expectations> {
-        self.integrate(&self.survey(Density::InChart)?, count, &functions)
+        self.integrate(&self.survey()?, count, &functions)
     }
 
     /// The mass, and the mean and variance of each entry of a point.
@@ -150,14 +143,10 @@ impl<'a> Cubature<'a> {
     /// # Errors
     /// See [`Cubature`], for the mass. Each moment fails on its own.
     pub fn moments(&self) -> Result<Moments> {
-        let survey = self.survey(Density::InChart)?;
-        let peaks =
-            survey.iter().flat_map(|(piece, peaks)| peaks.iter().map(move |peak| (piece, peak)));
+        let survey = self.survey()?;
         // Moments about the highest peak do not cancel, however far it is from zero.
-        let (centre, angles) = peaks
-            .max_by(|a, b| a.1.ln_value.total_cmp(&b.1.ln_value))
-            .map(|(piece, peak)| (piece.point(peak.free.as_slice()), piece.angle_entries()))
-            .unwrap_or_else(|| (vec![0.0; self.space.width()], Vec::new()));
+        let (piece, centre) = peaks::highest(&survey);
+        let angles = piece.angle_entries();
         let about_centre = |points: Points<'_>, values: &mut [f64]| {
             let (offsets, squares) = values.split_at_mut(values.len() / 2);
             for (entry, offsets) in offsets.chunks_mut(points.count()).enumerate() {
@@ -198,30 +187,23 @@ impl<'a> Cubature<'a> {
         })
     }
 
-    /// The local maxima of the field itself, whatever the volume, highest first. On a discrete
-    /// space each point counts as one. The field need not have a finite mass.
+    /// An importance sample of about `count` points, with weights that sum to 1. A point of a
+    /// discrete space appears once, with its probability.
     ///
     /// # Errors
-    /// See [`Cubature`]; there is no mode if the field is highest on a boundary, or flat at its top.
-    pub fn modes(&self) -> Result<Vec<Mode>> {
-        let mut modes = Vec::new();
-        for (piece, peaks) in self.survey(Density::Plain)? {
-            for peak in peaks {
-                let peak = climb::polish(&piece, peak)?;
-                let point = piece.point(peak.free.as_slice());
-                modes.push(Mode {
-                    point,
-                    ln_value: peak.ln_value,
-                    covariance: piece.in_chart_order(&peak.covariance()),
-                });
-            }
-        }
-        modes.sort_by(|a, b| b.ln_value.total_cmp(&a.ln_value));
-        Ok(modes)
+    /// See [`Cubature`], but the field's mass is not checked: ask for [`ln_mass`](Self::ln_mass) first.
+    pub fn weighted_points(&self, count: usize) -> Result<Vec<(Vec<f64>, f64)>> {
+        Error::check_limit("the number of points", count, Self::MOST_EVALUATIONS)?;
+        let job = self.job(0, &|_, _| (), self.tolerance_or_default()?);
+        let survey = peaks::list_long_sums(self.survey()?, &job)?;
+        importance::Sampler::new(&survey, self.seed).draw(
+            count,
+            Sobol::new(self.seed),
+            &<[f64]>::to_vec,
+        )
     }
 
-    /// The connected parts of the space, each with its peaks.
-    fn survey(&self, density: Density) -> Result<Vec<(Piece<'a>, Vec<Peak>)>> {
+    fn pieces(&self, density: Density) -> Result<Vec<Piece<'a>>> {
         Error::check_limit("the dimension", self.space.dimension(), Self::MOST_DIMENSIONS)?;
         let width = self.space.width();
         if let Some(start) = self.starts.iter().find(|start| start.len() != width) {
@@ -230,33 +212,42 @@ impl<'a> Cubature<'a> {
                 "a start has {found} entries, but a point has {width}"
             )));
         }
-        let pieces = Piece::all(self.space, self.field, density)?;
+        Piece::all(self.space, self.field, density)
+    }
+
+    /// The connected parts of the space that have mass, each with its peaks.
+    fn survey(&self) -> Result<Vec<Surveyed<'a>>> {
+        let pieces = self.pieces(Density::InChart)?;
         let surveyed = parallel::map_indices(pieces.len(), |index| {
             peaks::survey(pieces[index].clone(), &self.starts)
         });
         let mut survey = surveyed.into_iter().collect::<Result<Vec<_>>>()?;
         survey.retain(|(_, peaks)| !peaks.is_empty());
-        if survey.is_empty() {
-            return Err(Error::Undefined(
-                "the field is zero wherever it was tried: give a start".into(),
-            ));
-        }
-        Ok(survey)
+        if survey.is_empty() { Err(peaks::nothing_found()) } else { Ok(survey) }
     }
 
-    fn integrate(
-        &self,
-        survey: &[(Piece<'_>, Vec<Peak>)],
-        count: usize,
-        functions: &Functions<'_>,
-    ) -> Result<Expectations> {
+    fn tolerance_or_default(&self) -> Result<Tolerance> {
         let default = match self.space.dimension() {
             0..=MOST_AXES => Self::DEFAULT_TOLERANCE,
             _ => UnitCube::DEFAULT_TOLERANCE,
         };
-        let tolerance = self.tolerance.unwrap_or(Tolerance::new(default)?);
+        self.tolerance.map_or(Tolerance::new(default), Ok)
+    }
+
+    fn job<'f>(&self, count: usize, functions: &'f Functions<'f>, tolerance: Tolerance) -> Job<'f> {
         // A mean has the errors of two integrals.
-        let job = Job { count, functions, tolerance: 0.5 * tolerance.relative(), seed: self.seed };
+        let tolerance = 0.5 * tolerance.relative();
+        Job { count, functions, tolerance, seed: self.seed, keeps_profiles: false }
+    }
+
+    fn integrate(
+        &self,
+        survey: &[Surveyed<'_>],
+        count: usize,
+        functions: &Functions<'_>,
+    ) -> Result<Expectations> {
+        let tolerance = self.tolerance_or_default()?;
+        let job = self.job(count, functions, tolerance);
         let tallies = parallel::map_indices(survey.len(), |index| {
             job.over(&survey[index].0, &survey[index].1)
         });

@@ -5,10 +5,14 @@ mod cube;
 mod integral;
 mod rules;
 
-pub use cubature::{Cubature, Expectations, Mode, Moments};
+pub use cubature::{Cubature, Expectations, Marginal, Mode, Moments};
 pub use cube::{Sobol, UnitCube};
 pub use integral::{Cumulative, Distances, Integral, Size};
-pub use rules::{Rule, chebyshev_points, gauss_legendre};
+pub use mutua_core::{
+    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Space, Tolerance,
+};
+pub use mutua_numerics as numerics;
+pub use rules::{Rule, chebyshev_points, gauss_legendre, legendre};
 
 use mutua_numerics::{Kernel, Lanes, dispatch};
 

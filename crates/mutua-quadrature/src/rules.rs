@@ -28,7 +28,7 @@ pub fn chebyshev_points(count: usize) -> Vec<f64> {
 }
 
 /// The Legendre polynomials `P₀(x), P₁(x), …`.
-pub(crate) fn legendre(x: f64) -> impl Iterator<Item = f64> {
+pub fn legendre(x: f64) -> impl Iterator<Item = f64> {
     (0_u32..).scan((0.0, 1.0), move |(previous, current), degree| {
         let (n, value) = (f64::from(degree), *current);
         (*previous, *current) = (value, ((2.0 * n + 1.0) * x * value - n * *previous) / (n + 1.0));

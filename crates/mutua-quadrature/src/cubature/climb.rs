@@ -3,7 +3,8 @@
 use mutua_core::{Error, Points, Result, wrap_angle};
 use nalgebra::{DMatrix, DVector};
 
-use super::piece::{Axis, Piece};
+use super::factor::Axis;
+use super::piece::Piece;
 
 const MOST_STEPS: usize = 400;
 /// The multiples of a Newton step that are tried: 1 and longer ones, then shorter ones.
@@ -161,12 +162,12 @@ pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
         mirror_at_walls(&mut rises[..2 * size]);
         let (gradient, mut curvature) = differences(&rises, size, step);
         // However flat the density is along a circle, its width there is a radian or two.
-        let first_angle = piece.axes().partition_point(|&axis| axis != Axis::Angle);
-        let angles = peak.basis.rows(first_angle, size - first_angle);
+        let is_angle = |axis: usize| f64::from(piece.axes()[axis] == Axis::Angle);
+        let angles = peak.basis.map_with_location(|axis, _, entry| entry * is_angle(axis));
         let slack = |i: usize| 0.125 * step * step * angles.column(i).norm_squared() - peak.noise();
         let is_top = (0..2 * size).all(|point| rises[point] < slack(point / 2));
-        if first_angle < size {
-            curvature += angles.transpose() * angles * 0.25;
+        if piece.axes().contains(&Axis::Angle) {
+            curvature += angles.tr_mul(&angles) * 0.25;
         }
 
         let is_balanced = |curvature: &f64| (0.25..4.0).contains(curvature);
@@ -210,7 +211,7 @@ pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
         }
         let extent = |axis: usize| peak.free[axis].abs().max(1e-3 * peak.basis.row(axis).amax());
         has_risen_far |= (0..size).any(|axis| extent(axis) > 30.0);
-        if (0..size).any(|axis| extent(axis) > piece.axes()[axis].limit().min(1e150)) {
+        if (0..size).any(|axis| extent(axis) > piece.axes()[axis].limit()) {
             break;
         }
     }

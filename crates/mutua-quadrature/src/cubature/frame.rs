@@ -1,11 +1,13 @@
 //! Coordinates about one peak, in which the density is close to a standard normal one.
 
-use mutua_core::Points;
+use std::f64::consts::TAU;
+
+use mutua_core::{Points, wrap_angle};
 use mutua_numerics::{Lanes, Real};
 use nalgebra::{DMatrix, DVector};
 
 use super::climb::Peak;
-use super::piece::Axis;
+use super::factor::Axis;
 
 /// Steps widen beyond about this many sds from the peak.
 const BEND: f64 = 4.0;
@@ -28,6 +30,44 @@ pub(super) struct Frame<'a> {
     neighbours: Vec<Frame<'a>>,
 }
 
+/// The map of a frame's first axis, which depends on no other.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct FirstAxis {
+    centre: f64,
+    sd: f64,
+    crowding: Option<f64>,
+}
+
+impl FirstAxis {
+    pub(super) fn is_angle(self) -> bool {
+        self.crowding.is_some()
+    }
+
+    /// The `t` of a free coordinate, and its derivative.
+    pub(super) fn unstretch(self, free: f64) -> (f64, f64) {
+        let gap = free - self.centre;
+        match self.crowding {
+            Some(k) => {
+                let (sine, cosine) = (0.5 * gap).sin_cos();
+                (2.0 * sine.atan2(k * cosine), k / (sine.square() + (k * cosine).square()))
+            }
+            None => {
+                let bends = gap / (BEND * self.sd);
+                (BEND * bends.asinh(), 1.0 / (self.sd * bends.hypot(1.0)))
+            }
+        }
+    }
+
+    /// The centre and width of the peak; for an angle, of each of its images about `span`.
+    pub(super) fn hints(self, span: [f64; 2]) -> impl Iterator<Item = (f64, f64)> {
+        let turns = if self.is_angle() { -1..2 } else { 0..1 };
+        let middle = span[0].midpoint(span[1]);
+        let centre =
+            if self.is_angle() { middle + wrap_angle(self.centre - middle) } else { self.centre };
+        turns.map(move |turn| (centre + TAU * f64::from(turn), self.sd))
+    }
+}
+
 impl<'a> Frame<'a> {
     pub(super) fn new(axes: &'a [Axis], peaks: &[Peak], index: usize) -> Self {
         let mut frame = Self::alone(axes, &peaks[index]);
@@ -40,15 +80,26 @@ impl<'a> Frame<'a> {
 
     pub(super) fn alone(axes: &'a [Axis], peak: &Peak) -> Self {
         // A QR factorisation gives the Cholesky factor without squaring the condition number.
-        let mut lower = peak.basis.transpose().qr().r().transpose();
-        let first_angle = axes.partition_point(|&axis| axis != Axis::Angle);
+        let mut lower = if axes.is_empty() {
+            peak.basis.clone()
+        } else {
+            peak.basis.transpose().qr().r().transpose()
+        };
+        for (index, mut column) in lower.column_iter_mut().enumerate() {
+            column *= column[index].signum();
+        }
+        // A shear along an angle would not be periodic, so what it would explain is left in the width.
         let mut crowding = vec![1.0; axes.len()];
-        for axis in first_angle..axes.len() {
-            let mut among_angles =
-                lower.view_mut((axis, first_angle), (1, axes.len() - first_angle));
-            crowding[axis] = (2.0 * among_angles.norm()).min(1.0);
-            among_angles.fill(0.0);
-            lower[(axis, axis)] = 1.0;
+        for (row, &axis) in axes.iter().enumerate() {
+            let angles = (0..row).filter(|&column| axes[column] == Axis::Angle);
+            let sd = angles
+                .chain([row])
+                .fold(0.0, |sd, column| std::mem::take(&mut lower[(row, column)]).hypot(sd));
+            if axis == Axis::Angle {
+                (crowding[row], lower[(row, row)]) = ((2.0 * sd).min(1.0), 1.0);
+            } else {
+                lower[(row, row)] = sd;
+            }
         }
         Self {
             axes,
@@ -62,15 +113,20 @@ impl<'a> Frame<'a> {
 
     /// The logarithm of the determinant of `lower`.
     pub(super) fn ln_volume(&self) -> f64 {
-        (0..self.axes.len()).map(|axis| self.lower[(axis, axis)].abs().ln()).sum()
+        (0..self.axes.len()).map(|axis| self.lower[(axis, axis)].ln()).sum()
     }
 
     /// The width of the peak along an axis, with the earlier ones held.
     pub(super) fn sd(&self, axis: usize) -> f64 {
         match self.axes[axis] {
             Axis::Angle => 0.5 * self.crowding[axis],
-            _ => self.lower[(axis, axis)].abs(),
+            _ => self.lower[(axis, axis)],
         }
+    }
+
+    pub(super) fn first_axis(&self) -> FirstAxis {
+        let crowding = (self.axes[0] == Axis::Angle).then_some(self.crowding[0]);
+        FirstAxis { centre: self.centre[0], sd: self.sd(0), crowding }
     }
 
     /// Replaces each `t` of an axis by its `z`, and writes `dz/dt`.

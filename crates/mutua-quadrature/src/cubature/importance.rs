@@ -2,23 +2,26 @@
 
 use std::f64::consts::TAU;
 
-use mutua_core::{Method, Points};
+use mutua_core::{Error, Method, Points, Result, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
+use super::factor::Axis;
 use super::frame::Frame;
-use super::piece::{Axis, Piece};
+use super::peaks::Surveyed;
+use super::piece::Piece;
 use super::tally::{Job, Part, Tally};
-use crate::UnitCube;
 use crate::cube::{Average, BATCH};
+use crate::{Sobol, UnitCube};
 
-/// The scale of the logistic law of each `t`, which then fits a standard normal `z` best.
-const LOGISTIC_SCALE: f64 = 0.56;
+/// The scale of the logistic law of each `t`. At 0.56 it fits a standard normal `z` best, which
+/// many dimensions need; a few can afford heavier tails.
+fn logistic_scale(dimension: usize) -> f64 {
+    0.56 + 2.0 / (1 + dimension * dimension) as f64
+}
 
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, mut frame: Frame<'_>) -> Tally {
+pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, frame: Frame<'_>) -> Tally {
     let dimension = frame.axes.len();
-    for round in 1..=3 {
-        adapt(piece, &mut frame, UnitCube::new(dimension).seed(job.seed.wrapping_add(round << 32)));
-    }
+    let frame = adapted(piece, frame, job.seed);
     let integrand = |uniform: Points<'_>, values: &mut [f64]| {
         let (weights, products) = values.split_at_mut(BATCH);
         let Draws { points, .. } = draw(piece, &frame, uniform, weights);
@@ -30,30 +33,98 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, mut frame: Frame<'_>) 
         UnitCube::new(dimension).seed(job.seed).average(1 + job.count, &integrand, &is_enough);
     let part =
         |Average { value, error, magnitude }| Part { value, error, magnitude, failure: None };
-    Tally {
-        level: frame.level + frame.ln_volume(),
-        parts: averages.into_iter().map(part).collect(),
-        method: Method::QuasiMonteCarlo,
+    Tally::new(
+        frame.level + frame.ln_volume(),
+        averages.into_iter().map(part).collect(),
+        Method::QuasiMonteCarlo,
+    )
+}
+
+/// Draws weighted points about every peak of a space.
+pub(super) struct Sampler<'a> {
+    proposals: Vec<(&'a Piece<'a>, Frame<'a>)>,
+}
+
+impl<'a> Sampler<'a> {
+    pub(super) fn new(survey: &'a [Surveyed<'a>], seed: u64) -> Self {
+        let about_peaks = |(piece, peaks): &'a Surveyed<'a>| {
+            (0..peaks.len()).map(move |index| {
+                (piece, adapted(piece, Frame::new(piece.axes(), peaks, index), seed))
+            })
+        };
+        Self { proposals: survey.iter().flat_map(about_peaks).collect() }
     }
+
+    /// What `keep` makes of about `count` points, with weights that sum to 1.
+    pub(super) fn draw<T>(
+        &self,
+        count: usize,
+        sobol: Sobol,
+        keep: &dyn Fn(&[f64]) -> T,
+    ) -> Result<Vec<(T, f64)>> {
+        let ln_unit = |frame: &Frame<'_>| frame.level + frame.ln_volume();
+        let level =
+            self.proposals.iter().fold(f64::MIN, |level, (_, frame)| level.max(ln_unit(frame)));
+        let rough_mass = |frame: &Frame<'_>| {
+            (ln_unit(frame) - level).exp() * TAU.powf(0.5 * frame.axes.len() as f64)
+        };
+        let rough_total: f64 = self.proposals.iter().map(|(_, frame)| rough_mass(frame)).sum();
+        let mut kept = Vec::with_capacity(count);
+        for (index, (piece, frame)) in self.proposals.iter().enumerate() {
+            let unit = (ln_unit(frame) - level).exp();
+            if frame.axes.is_empty() {
+                kept.push((keep(&piece.point(&[])), unit));
+                continue;
+            }
+            let own = ((count as f64 * rough_mass(frame) / rough_total).round() as usize).max(1);
+            let (mut uniform, mut weights) = (vec![0.0; frame.axes.len() * BATCH], [0.0; BATCH]);
+            let angles = piece.angle_entries();
+            for first in (0..own).step_by(BATCH) {
+                sobol.replicate(index).fill(first, BATCH, &mut uniform);
+                let Draws { points, .. } =
+                    draw(piece, frame, Points::new(&uniform, BATCH), &mut weights);
+                for (i, weight) in weights.iter().enumerate().take(own - first) {
+                    let mut point = Points::new(&points, BATCH).point(i);
+                    angles.iter().for_each(|&entry| point[entry] = wrap_angle(point[entry]));
+                    kept.push((keep(&point), weight * unit / own as f64));
+                }
+            }
+        }
+        let total: f64 = kept.iter().map(|(_, weight)| weight).sum();
+        if !(total > 0.0 && total.is_finite()) {
+            return Err(Error::NotFinite("the weight of a sampled point".into()));
+        }
+        kept.iter_mut().for_each(|(_, weight)| *weight /= total);
+        Ok(kept)
+    }
+}
+
+fn adapted<'a>(piece: &Piece<'_>, mut frame: Frame<'a>, seed: u64) -> Frame<'a> {
+    let cube = UnitCube::new(frame.axes.len());
+    if frame.axes.iter().any(|&axis| axis != Axis::Angle) {
+        (1..=3)
+            .for_each(|round| adapt(piece, &mut frame, cube.seed(seed.wrapping_add(round << 32))));
+    }
+    frame
 }
 
 /// Moves and stretches each axis to the mean and sd of a pilot sample, which a skewed density needs.
 fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) {
-    let lines = frame.axes.partition_point(|&axis| axis != Axis::Angle);
+    let size = frame.axes.len();
     let powers = |uniform: Points<'_>, values: &mut [f64]| {
         let (weights, products) = values.split_at_mut(BATCH);
         let Draws { z, .. } = draw(piece, frame, uniform, weights);
-        let (firsts, squares) = products.split_at_mut(lines * BATCH);
-        firsts.copy_from_slice(&z[..lines * BATCH]);
+        let (firsts, squares) = products.split_at_mut(size * BATCH);
+        firsts.copy_from_slice(&z);
         squares.iter_mut().zip(&z).for_each(|(square, z)| *square = z * z);
         crate::weigh(products, weights);
     };
-    let averages = cube.average(1 + 2 * lines, &powers, &|_| true);
+    let averages = cube.average(1 + 2 * size, &powers, &|_| true);
     // A pilot that a few points dominate says little, and is believed as little.
     let trust = 1.0 / (1.0 + 4.0 * (averages[0].error / averages[0].value).powi(2));
-    for axis in 0..lines {
+    for axis in (0..size).filter(|&axis| frame.axes[axis] != Axis::Angle) {
         let [mean, square] =
-            [1, 1 + lines].map(|first| averages[first + axis].value / averages[0].value);
+            [1, 1 + size].map(|first| averages[first + axis].value / averages[0].value);
         let stretch = (square - mean * mean).sqrt().clamp(0.7, 3.0).powf(trust);
         if (mean * stretch).is_finite() {
             frame.centre.axpy(trust * mean, &frame.lower.column(axis), 1.0);
@@ -94,23 +165,20 @@ impl Kernel for Proposal<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) -> Self::Output {
         let mut z = vec![0.0; self.frame.axes.len() * BATCH];
-        let mut slopes = [0.0; BATCH];
+        let (mut slopes, scale) = ([0.0; BATCH], logistic_scale(self.frame.axes.len()));
         for (axis, t) in z.chunks_exact_mut(BATCH).enumerate() {
             let (uniform, is_angle) =
                 (self.uniform.coordinate(axis), self.frame.axes[axis] == Axis::Angle);
             for at in (0..BATCH).step_by(L::LEN) {
                 let u = L::load(&uniform[at..]);
-                if is_angle { (u - 0.5) * TAU } else { (u / u.complement()).ln() * LOGISTIC_SCALE }
+                if is_angle { (u - 0.5) * TAU } else { (u / u.complement()).ln() * scale }
                     .store(&mut t[at..]);
             }
             self.frame.stretch::<L>(axis, t, &mut slopes);
             for at in (0..BATCH).step_by(L::LEN) {
                 let u = L::load(&uniform[at..]);
-                let rate = if is_angle {
-                    L::constant(TAU)
-                } else {
-                    (u * u.complement()).recip() * LOGISTIC_SCALE
-                };
+                let rate =
+                    if is_angle { L::constant(TAU) } else { (u * u.complement()).recip() * scale };
                 let ln_weight =
                     L::load(&self.ln_weights[at..]) + (rate * L::load(&slopes[at..])).ln();
                 ln_weight.store(&mut self.ln_weights[at..]);

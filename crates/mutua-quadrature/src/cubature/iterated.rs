@@ -5,38 +5,49 @@ use std::cell::Cell;
 use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 
 use super::climb::Peak;
+use super::factor::Axis;
 use super::frame::Frame;
-use super::piece::{Axis, Piece};
+use super::piece::{LongSum, Piece};
 use super::tally::{Job, Part, Tally};
 use super::{Cubature, peaks};
-use crate::{Integral, Size};
+use crate::{Cumulative, Integral, Size};
 
 /// Integrates over one or two axes. The `rough` tally sets the units, and says which integrals exist.
 pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], rough: &Tally) -> Tally {
-    let unit = |part: &Part| match part.failure {
-        None if part.magnitude > 0.0 => part.magnitude,
-        _ => f64::INFINITY,
-    };
-    let nested = Nested {
-        job,
-        piece,
-        frames: peaks.iter().map(|peak| Frame::alone(piece.axes(), peak)).collect(),
-        level: rough.level,
-        units: rough.parts.iter().map(unit).collect(),
-        evaluations: Cell::new(0),
-    };
+    let nested = Nested::new(job, piece, peaks, rough);
     let mut tally = rough.clone();
-    if let Ok(estimates) = nested.over_axis(None) {
-        for ((part, estimate), unit) in tally.parts.iter_mut().zip(estimates).zip(nested.units) {
-            // A rule that has overlooked some mass is found out by the rough one.
-            if unit.is_finite() && (estimate.value * unit - part.value).abs() <= 4.0 * part.error {
-                let inner_error = 0.2 * job.tolerance * (piece.axes().len() - 1) as f64;
-                (part.value, part.error) =
-                    (estimate.value * unit, (estimate.error + inner_error) * unit);
-            }
-        }
+    let estimates = nested.over_axis(None).unwrap_or_default();
+    for ((part, estimate), &unit) in tally.parts.iter_mut().zip(estimates).zip(&nested.units) {
+        nested.correct(
+            part,
+            Estimate { value: estimate.value * unit, error: estimate.error * unit, ..estimate },
+        );
     }
     tally
+}
+
+/// The mass up to each point of `span` on the first of one or two axes, in the units of `tally`,
+/// whose mass it corrects.
+pub(super) fn tabulate(
+    job: &Job<'_>,
+    piece: &Piece<'_>,
+    peaks: &[Peak],
+    tally: &mut Tally,
+    span: [f64; 2],
+) -> Result<Cumulative> {
+    let nested = Nested::new(job, piece, peaks, tally);
+    let hints = nested.frames.iter().flat_map(|frame| frame.first_axis().hints(span));
+    let integral = hints.fold(Integral::over(span[0], span[1]), |integral, (centre, sd)| {
+        integral.around(centre, sd)
+    });
+    let table = integral.tolerance(Tolerance::new((0.5 * job.tolerance).max(1e-15))?).cumulative(
+        |x, values| {
+            nested.write(None, x, values);
+            values.iter_mut().for_each(|value| *value *= nested.units[0]);
+        },
+    )?;
+    nested.correct(&mut tally.parts[0], table.total());
+    Ok(table)
 }
 
 struct Nested<'a> {
@@ -44,67 +55,91 @@ struct Nested<'a> {
     piece: &'a Piece<'a>,
     frames: Vec<Frame<'a>>,
     level: f64,
-    /// The rough magnitude of each integral.
+    /// The rough magnitude of each integral; infinite for one that has failed.
     units: Vec<f64>,
     evaluations: Cell<usize>,
 }
 
-impl Nested<'_> {
+impl<'a> Nested<'a> {
+    fn new(job: &'a Job<'a>, piece: &'a Piece<'a>, peaks: &[Peak], rough: &Tally) -> Self {
+        let unit = |part: &Part| {
+            if part.failure.is_none() && part.magnitude > 0.0 {
+                part.magnitude
+            } else {
+                f64::INFINITY
+            }
+        };
+        Self {
+            job,
+            piece,
+            frames: peaks.iter().map(|peak| Frame::alone(piece.axes(), peak)).collect(),
+            level: rough.level,
+            units: rough.parts.iter().map(unit).collect(),
+            evaluations: Cell::new(0),
+        }
+    }
+
+    /// Replaces a rough integral by a better one, unless they disagree, as they do when the
+    /// adaptive rule has overlooked some mass.
+    fn correct(&self, rough: &mut Part, better: Estimate) {
+        let inner_error = 0.2 * self.job.tolerance * (self.piece.axes().len() - 1) as f64;
+        if (better.value - rough.value).abs() <= 16.0 * rough.error + better.error {
+            (rough.value, rough.error) =
+                (better.value, better.error + inner_error * rough.magnitude);
+        }
+    }
+
     /// The integrals over the first axis, or over the second with the first `held`.
     fn over_axis(&self, held: Option<f64>) -> Result<Vec<Estimate>> {
         let axis = usize::from(held.is_some());
-        let mut integral = match self.piece.axes()[axis] {
-            Axis::Angle => Integral::circle(),
-            _ => Integral::line(),
+        let mut integral = if self.piece.axes()[axis] == Axis::Angle {
+            Integral::circle()
+        } else {
+            Integral::line()
         };
+        let mut tolerance = Tolerance::new((0.5 * self.job.tolerance).max(1e-15))?;
         if let Some(first) = held {
             // In a funnel, a slice's own peak may be far from where the frames expect it.
             integral = integral.located(&mut |x, values| {
-                let free: Vec<f64> =
-                    std::iter::repeat_n(first, x.len()).chain(x.iter().copied()).collect();
-                values.copy_from_slice(&self.piece.ln_densities(Points::new(&free, x.len())));
+                values.copy_from_slice(
+                    &self.piece.ln_densities(Points::new(&with_held(held, x), x.len())),
+                );
             })?;
+            // This bound on the slices' errors integrates, over the first axis, to a tenth of the tolerance.
+            let (sd, gap) = (self.frames[0].sd(0), first - self.frames[0].centre[0]);
+            tolerance = tolerance
+                .scaled(0.2)
+                .or_absolute(0.03 * self.job.tolerance / (sd + gap * (gap / sd)));
         }
-        // The slices' absolute errors may sum, over the first axis, to a tenth of the tolerance.
-        let mut room = if held.is_some() { 0.0 } else { 5.0 };
         for frame in &self.frames {
             let gap = held.map_or(0.0, |first| first - frame.centre[0]);
             let shear = frame.lower[(axis, 0)] / frame.lower[(0, 0)] * gap;
             integral = integral.around(frame.centre[axis] + shear, frame.sd(axis));
-            if held.is_some() {
-                room += 0.3 * frame.sd(0)
-                    / (frame.sd(0).powi(2) + gap * gap)
-                    / self.frames.len() as f64;
+        }
+        let integral = integral.tolerance(tolerance).relative_to(Size::Magnitude);
+        integral.of_several(self.units.len(), |x, values| self.write(held, x, values))
+    }
+
+    /// Writes the integrands along an axis, with any later axis integrated out.
+    fn write(&self, held: Option<f64>, x: &[f64], values: &mut [f64]) {
+        if self.evaluations.get() > Cubature::MOST_EVALUATIONS {
+            values.fill(f64::NAN);
+        } else if held.is_some() || self.piece.axes().len() == 1 {
+            self.write_terms(held, x, values);
+        } else {
+            for (i, &first) in x.iter().enumerate() {
+                let slice = self.over_axis(Some(first));
+                for (k, value) in values[i..].iter_mut().step_by(x.len()).enumerate() {
+                    *value = slice.as_ref().map_or(f64::NAN, |slice| slice[k].value);
+                }
             }
         }
-        let relative = if held.is_some() { 0.1 } else { 0.5 } * self.job.tolerance;
-        let tolerance =
-            Tolerance::new(relative.max(1e-15))?.or_absolute(0.1 * room * self.job.tolerance);
-        let is_innermost = axis + 1 == self.piece.axes().len();
-        integral.tolerance(tolerance).relative_to(Size::Magnitude).of_several(
-            self.units.len(),
-            |x, values| {
-                if self.evaluations.get() > Cubature::MOST_EVALUATIONS {
-                    values.fill(f64::NAN);
-                } else if is_innermost {
-                    self.write_terms(held, x, values);
-                } else {
-                    for (i, &first) in x.iter().enumerate() {
-                        let slice = self.over_axis(Some(first));
-                        for (k, value) in values[i..].iter_mut().step_by(x.len()).enumerate() {
-                            *value = slice.as_ref().map_or(f64::NAN, |slice| slice[k].value);
-                        }
-                    }
-                }
-            },
-        )
     }
 
     fn write_terms(&self, held: Option<f64>, x: &[f64], values: &mut [f64]) {
         let count = x.len();
         self.evaluations.set(self.evaluations.get() + count);
-        let mut free = held.map_or(Vec::new(), |first| vec![first; count]);
-        free.extend(x);
+        let free = with_held(held, x);
         let (mut points, mut ln_jacobians) = (self.piece.blank_points(count), vec![0.0; count]);
         let (densities, products) = values.split_at_mut(count);
         self.piece.evaluate(Points::new(&free, count), &mut points, densities, &mut ln_jacobians);
@@ -120,14 +155,15 @@ impl Nested<'_> {
     }
 }
 
+/// The free coordinates of points along an axis.
+fn with_held(held: Option<f64>, x: &[f64]) -> Vec<f64> {
+    let firsts = held.into_iter().flat_map(|first| std::iter::repeat_n(first, x.len()));
+    firsts.chain(x.iter().copied()).collect()
+}
+
 /// Sums over the last long sum of a piece, which stands at its largest term with these peaks.
-pub(super) fn sum(
-    job: &Job<'_>,
-    sum: &Integral,
-    piece: &Piece<'_>,
-    peaks: &[Peak],
-) -> Result<Tally> {
-    let starts: Vec<_> = peaks.iter().map(|peak| piece.point(peak.free.as_slice())).collect();
+pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Tally> {
+    let starts = peaks::points(piece, peaks);
     let (level, count) = (peaks[0].ln_value, 1 + job.count);
     let inner = Job { tolerance: 0.1 * job.tolerance, ..*job };
     let term = |at: f64| -> Result<Option<Tally>> {
@@ -169,5 +205,5 @@ pub(super) fn sum(
     };
     let failed = |failure| Part { failure: Some(failure), ..Part::default() };
     let parts = (0..count).map(|index| part(index).unwrap_or_else(failed)).collect();
-    Ok(Tally { level, parts, method })
+    Ok(Tally::new(level, parts, method))
 }

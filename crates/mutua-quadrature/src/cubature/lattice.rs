@@ -9,8 +9,10 @@ use std::f64::consts::TAU;
 use mutua_core::{Error, Method, parallel};
 use rustc_hash::FxHashSet;
 
+use super::factor::Axis;
 use super::frame::Frame;
-use super::piece::{Axis, Piece};
+use super::piece::Piece;
+use super::profile::Profile;
 use super::tally::{Job, Part, Tally};
 use super::tile::{Address, Lattice, Shape, Sums, TILE};
 use super::{Cubature, MOST_AXES};
@@ -42,7 +44,7 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, frame: Frame<'_>) -> T
         let mut lattice = Lattice { job, piece, frame: &frame, shape, steps };
         let periods = close_circles(&mut lattice);
         let budget = flood.budget;
-        let Spread { sums, cut_off, is_whole } = flood.spread(&lattice, periods);
+        let Spread { sums, cut_off, is_whole, layers } = flood.spread(&lattice, periods);
         let mut shortening = [1.0_f64; MOST_AXES];
         let mut parts = Vec::with_capacity(sums.len());
         for (sums, failure) in sums.iter().zip(&flood.failures) {
@@ -70,11 +72,11 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, frame: Frame<'_>) -> T
         let next_cost = (budget - flood.budget) as f64 / shortening.iter().product::<f64>();
         if is_done || !is_whole || next_cost > flood.budget as f64 {
             let parts = best.filter(|_| !is_whole && !is_done).unwrap_or(parts);
-            return Tally {
-                level: frame.level + frame.ln_volume(),
-                parts,
-                method: Method::Quadrature,
-            };
+            let mut tally = Tally::new(frame.level + frame.ln_volume(), parts, Method::Quadrature);
+            tally.profiles.extend(
+                job.keeps_profiles.then(|| Profile::new(&frame, lattice.steps[0], &layers)),
+            );
+            return tally;
         }
         best = Some(parts);
         if cut_off > 0.25 * job.tolerance || shortening == [1.0; MOST_AXES] {
@@ -147,6 +149,8 @@ struct Spread {
     cut_off: f64,
     /// Whether the spread came to its end within the budget.
     is_whole: bool,
+    /// The terms of the density, each with its place along the first axis, if they are wanted.
+    layers: Vec<(i32, f64)>,
 }
 
 /// A tile not yet evaluated, and the share of the integrals that its neighbour's face suggests it leads to.
@@ -167,7 +171,7 @@ impl Flood {
         let mut wave: Vec<Address> = corners.filter(|&address| seen.insert(address)).collect();
         let mut sums = vec![Sums::ZERO; self.failures.len()];
         let mut history: Vec<f64> = Vec::new();
-        let mut passed_over: Vec<Lead> = Vec::new();
+        let (mut passed_over, mut layers) = (Vec::<Lead>::new(), Vec::new());
         while !wave.is_empty() && wave.len() <= self.budget && self.failures[0].is_none() {
             self.budget -= wave.len();
             let importance = |(sums, failure): (&Sums, &Option<Error>)| match failure {
@@ -192,7 +196,8 @@ impl Flood {
             let surface = (seen.len() as f64 + 16.0).powf(1.0 - 1.0 / dimension as f64);
             let threshold = self.depth * lattice.job.tolerance / (4.0 * dimension as f64 * surface);
             wave.clear();
-            for (chunk_sums, leads) in results {
+            for Chunk { sums: chunk_sums, leads, layers: chunk_layers } in results {
+                layers.extend(chunk_layers);
                 sums.iter_mut().zip(&chunk_sums).for_each(|(total, sums)| total.absorb(sums));
                 for (address, share) in leads {
                     if share <= threshold {
@@ -206,7 +211,12 @@ impl Flood {
             self.give_up_blocked(&sums, &history, lattice.job.tolerance);
         }
         let unseen = passed_over.iter().filter(|(address, _)| !seen.contains(address));
-        Spread { sums, cut_off: unseen.map(|(_, share)| share).sum(), is_whole: wave.is_empty() }
+        Spread {
+            sums,
+            cut_off: unseen.map(|(_, share)| share).sum(),
+            is_whole: wave.is_empty(),
+            layers,
+        }
     }
 
     /// Gives up each integrand that has mass where its terms cannot be had. `history` holds the
@@ -231,28 +241,43 @@ impl Flood {
     }
 }
 
+struct Chunk {
+    sums: Vec<Sums>,
+    leads: Vec<Lead>,
+    layers: Vec<(i32, f64)>,
+}
+
 /// Sums some tiles, and weighs each of their faces that `unseen` says has a new tile beyond it.
 fn evaluate(
     lattice: &Lattice<'_>,
     tiles: &[Address],
     importances: &[f64],
     unseen: impl Fn(Address) -> Option<Address>,
-) -> (Vec<Sums>, Vec<Lead>) {
+) -> Chunk {
     let dimension = lattice.shape.sides.len();
     let mut room = lattice.workspace();
     let mut sums = vec![Sums::ZERO; importances.len()];
     let mut leads = Vec::with_capacity(tiles.len() * (dimension + 1));
+    let mut layers = Vec::new();
     for &address in tiles {
         lattice.add_tile(address, importances, &mut room, &mut sums);
+        if lattice.job.keeps_profiles {
+            let side = lattice.shape.sides[0];
+            layers.extend((0..side).map(|place| {
+                let terms =
+                    room.weights[place..].iter().step_by(side).filter(|term| term.is_finite());
+                (address[0] * side as i32 + place as i32, terms.sum::<f64>())
+            }));
+        }
         for (axis, way) in (0..dimension).flat_map(|axis| [(axis, -1), (axis, 1)]) {
             let mut next = address;
             next[axis] += way;
             if let Some(next) = unseen(next) {
                 // A tail like 1/z² holds 4 / step times as much as its first layer.
-                let layers = 4.0 / lattice.steps[axis];
-                leads.push((next, layers * lattice.shape.face_sum(&room.sizes, axis, way > 0)));
+                let reach = 4.0 / lattice.steps[axis];
+                leads.push((next, reach * lattice.shape.face_sum(&room.sizes, axis, way > 0)));
             }
         }
     }
-    (sums, leads)
+    Chunk { sums, leads, layers }
 }

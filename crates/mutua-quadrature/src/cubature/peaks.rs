@@ -6,7 +6,9 @@ use mutua_core::{Error, Points, Result};
 use nalgebra::DVector;
 
 use super::climb::{Peak, climb};
-use super::piece::{Axis, Piece};
+use super::factor::Axis;
+use super::piece::{LongSum, MOST_PIECES, Piece};
+use super::tally::Job;
 use crate::{Integral, Sobol};
 
 /// The points of a scattered search.
@@ -14,14 +16,72 @@ const SCOUTS: usize = 256;
 /// The most climbs that a scattered search starts.
 const MOST_CLIMBS: usize = 16;
 
+/// A piece with its peaks, highest first.
+pub(super) type Surveyed<'a> = (Piece<'a>, Vec<Peak>);
+
+pub(super) fn nothing_found() -> Error {
+    Error::Undefined("the field is zero wherever it was tried: give a start".into())
+}
+
+pub(super) fn points(piece: &Piece<'_>, peaks: &[Peak]) -> Vec<Vec<f64>> {
+    peaks.iter().map(|peak| piece.point(peak.free.as_slice())).collect()
+}
+
+/// The piece that has the highest of at least one peak, and the point of that peak.
+pub(super) fn highest<'s, 'a>(survey: &'s [Surveyed<'a>]) -> (&'s Piece<'a>, Vec<f64>) {
+    let higher = |a: &'s Surveyed<'a>, b: &'s Surveyed<'a>| {
+        if b.1[0].ln_value > a.1[0].ln_value { b } else { a }
+    };
+    let (piece, peaks) = survey.iter().fold(&survey[0], higher);
+    (piece, piece.point(peaks[0].free.as_slice()))
+}
+
+/// Replaces each long sum by as many of its terms, outward from the largest, as hold its mass.
+pub(super) fn list_long_sums<'a>(
+    mut survey: Vec<Surveyed<'a>>,
+    job: &Job<'_>,
+) -> Result<Vec<Surveyed<'a>>> {
+    let job = Job { keeps_profiles: false, ..*job };
+    let mut listed = Vec::new();
+    while let Some((piece, peaks)) = survey.pop() {
+        let Some(sum) = piece.last_long_sum() else {
+            listed.push((piece, peaks));
+            continue;
+        };
+        let (starts, whole) = (points(&piece, &peaks), job.over(&piece, &peaks)?);
+        if let Some(failure) = &whole.parts[0].failure {
+            return Err(failure.clone());
+        }
+        let mut missing = whole.parts[0].value * (1.0 - job.tolerance) - whole.parts[0].error;
+        let outward = (0_u32..).map(|k| {
+            starts[0][sum.entry] + f64::from(k.div_ceil(2)) * if k % 2 == 0 { 1.0 } else { -1.0 }
+        });
+        let inside =
+            outward.take(2 * MOST_PIECES + 2).filter(|count| (sum.low..=sum.high).contains(count));
+        for (tried, count) in inside.enumerate() {
+            Error::check_limit(
+                "the number of counts that have mass",
+                (tried + 1).max(survey.len() + listed.len()),
+                MOST_PIECES,
+            )?;
+            let term = self::survey(piece.term(count), &starts)?;
+            if !term.1.is_empty() {
+                missing -= job.over(&term.0, &term.1)?.at_level(whole.level).parts[0].value;
+                survey.push(term);
+            }
+            if missing <= 0.0 {
+                break;
+            }
+        }
+    }
+    Ok(listed)
+}
+
 /// The piece, with its spheres turned and its long sums standing at their largest terms, and the
 /// peaks there, highest first. There are none if no point with mass was found.
-pub(super) fn survey<'a>(
-    mut piece: Piece<'a>,
-    starts: &[Vec<f64>],
-) -> Result<(Piece<'a>, Vec<Peak>)> {
+pub(super) fn survey<'a>(mut piece: Piece<'a>, starts: &[Vec<f64>]) -> Result<Surveyed<'a>> {
     if let Some(sum) = piece.last_long_sum() {
-        let Some(count) = locate(&sum, &piece, starts)?.centre() else {
+        let Some(count) = locate(sum, &piece, starts)?.centre() else {
             return Ok((piece, Vec::new()));
         };
         let (term, peaks) = survey(piece.term(count), starts)?;
@@ -34,8 +94,8 @@ pub(super) fn survey<'a>(
 }
 
 /// The last long sum of a piece, with a hint where its terms have their highest peaks.
-pub(super) fn locate(sum: &Integral, piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Integral> {
-    sum.located(&mut |counts, heights| {
+pub(super) fn locate(sum: LongSum, piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Integral> {
+    sum.integral().located(&mut |counts, heights| {
         for (height, &count) in heights.iter_mut().zip(counts) {
             let peaks =
                 survey(piece.term(count), starts).map(|(_, peaks)| peaks).unwrap_or_default();

@@ -4,10 +4,11 @@ use mutua_core::{Error, Field, Points, Result, Space, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, Matrix, Numbers, dispatch};
 use nalgebra::DMatrix;
 
+use super::factor::{Axis, Factor};
 use crate::Integral;
 
 /// The most connected parts of a space.
-const MOST_PIECES: usize = 1 << 20;
+pub(super) const MOST_PIECES: usize = 1 << 20;
 /// Longer ranges of counts are summed adaptively.
 const MOST_LISTED: f64 = 1024.0;
 
@@ -18,39 +19,18 @@ pub(super) enum Density {
     InChart,
 }
 
-/// What kind of free coordinate an axis is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Axis {
-    Linear,
-    /// A logarithm or a logit.
-    Logarithmic,
-    Angle,
-}
-
-impl Axis {
-    /// How large the coordinate may be before the chart overflows.
-    pub(super) fn limit(self) -> f64 {
-        if self == Self::Logarithmic { 700.0 } else { 1e300 }
-    }
-}
-
-/// A factor that has a chart.
-#[derive(Debug, Clone)]
-struct Factor<'a> {
-    space: &'a Space,
-    /// Where its entries begin in a point.
-    offset: usize,
-    /// For a sphere, the entry that is swapped with the last and the sign that it takes, to put
-    /// the chart's singular point where the field is low.
-    pole: Option<(usize, f64)>,
-}
-
 /// A range of counts that is too long to list.
 #[derive(Debug, Clone, Copy)]
-struct LongSum {
-    low: f64,
-    high: f64,
-    entry: usize,
+pub(super) struct LongSum {
+    pub(super) low: f64,
+    pub(super) high: f64,
+    pub(super) entry: usize,
+}
+
+impl LongSum {
+    pub(super) fn integral(self) -> Integral {
+        Integral::counts(self.low, self.high)
+    }
 }
 
 #[derive(Clone)]
@@ -63,7 +43,6 @@ pub(super) struct Piece<'a> {
     labels: Vec<usize>,
     factors: Vec<Factor<'a>>,
     long_sums: Vec<LongSum>,
-    /// Angles come last, so that no other axis is sheared along one.
     axes: Vec<Axis>,
     /// For each free coordinate of the factors in turn, its place among the axes.
     places: Vec<usize>,
@@ -75,7 +54,7 @@ impl<'a> Piece<'a> {
         field: &'a dyn Field,
         density: Density,
     ) -> Result<Vec<Self>> {
-        let mut pieces = vec![Self {
+        let whole = Self {
             field,
             density,
             template: vec![0.0; space.width()],
@@ -84,36 +63,76 @@ impl<'a> Piece<'a> {
             long_sums: Vec::new(),
             axes: Vec::new(),
             places: Vec::new(),
-        }];
-        pieces = expand(pieces, space, 0)?;
-        for piece in &mut pieces {
-            let axes = std::mem::take(&mut piece.axes);
-            let mut order: Vec<usize> = (0..axes.len()).collect();
-            order.sort_by_key(|&index| axes[index] == Axis::Angle);
-            piece.places = order.clone();
-            for (place, index) in order.into_iter().enumerate() {
-                piece.places[index] = place;
-                piece.axes.push(axes[index]);
+        };
+        let mut pieces = expand(vec![whole], space, 0)?;
+        pieces.iter_mut().for_each(|piece| piece.order_axes(None));
+        Ok(pieces)
+    }
+
+    /// Puts the `leading` free coordinate first, and angles last, since nothing is sheared along them.
+    fn order_axes(&mut self, leading: Option<usize>) {
+        let kinds = self
+            .factors
+            .iter()
+            .flat_map(|factor| (0..factor.space.dimension()).map(|i| factor.axis(i)));
+        let mut order: Vec<(usize, Axis)> = kinds.enumerate().collect();
+        order.sort_by_key(|&(index, axis)| (Some(index) != leading, axis == Axis::Angle));
+        self.axes = order.iter().map(|&(_, axis)| axis).collect();
+        self.places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &(index, _))| self.places[index] = place);
+    }
+
+    /// The piece, in charts whose first axis alone gives `entry` through the chart of the returned
+    /// space. `None` if the entry is constant on it.
+    pub(super) fn leading_with(&self, entry: usize) -> Option<(Vec<Self>, Space)> {
+        let index = self
+            .factors
+            .iter()
+            .position(|factor| factor.entries.contains(&entry) && factor.space.dimension() > 0)?;
+        let (space, offset) =
+            (self.factors[index].space, *self.factors[index].entries.iter().min()?);
+        let mut piece = self.clone();
+        piece.factors[index] = Factor::new(space, offset);
+        let (coordinate, range) = piece.factors[index].lead_with(entry - offset);
+        let earlier: usize =
+            self.factors[..index].iter().map(|factor| factor.space.dimension()).sum();
+        piece.order_axes(Some(earlier + coordinate));
+        let mut halves = vec![piece];
+        if *space == (Space::Sphere { entries: 2 }) {
+            // One entry of a point on a circle leaves the sign of the other open.
+            halves.push(halves[0].clone());
+            halves[1].factors[index].sign = -1.0;
+        }
+        Some((halves, range))
+    }
+
+    /// The pieces on which one of its intervals is held at a finite end.
+    pub(super) fn faces(&self) -> Vec<Self> {
+        let mut faces = Vec::new();
+        for (index, factor) in self.factors.iter().enumerate() {
+            if let Space::Interval { low, high } = *factor.space {
+                for end in [low, high].into_iter().filter(|end| end.is_finite()) {
+                    let mut face = self.clone();
+                    face.template[face.factors.remove(index).entries[0]] = end;
+                    face.order_axes(None);
+                    faces.push(face);
+                }
             }
         }
-        Ok(pieces)
+        faces
     }
 
     pub(super) fn axes(&self) -> &[Axis] {
         &self.axes
     }
 
-    pub(super) fn width(&self) -> usize {
-        self.template.len()
-    }
-
     pub(super) fn angle_entries(&self) -> Vec<usize> {
         let circles = self.factors.iter().filter(|factor| *factor.space == Space::Circle);
-        circles.map(|factor| factor.offset).collect()
+        circles.map(|factor| factor.entries[0]).collect()
     }
 
-    pub(super) fn last_long_sum(&self) -> Option<Integral> {
-        self.long_sums.last().map(|sum| Integral::counts(sum.low, sum.high))
+    pub(super) fn last_long_sum(&self) -> Option<LongSum> {
+        self.long_sums.last().copied()
     }
 
     /// One term of the last long sum.
@@ -138,32 +157,28 @@ impl<'a> Piece<'a> {
     /// Turns each sphere's chart so that its singular point is at the lowest end of an axis.
     pub(super) fn turn_spheres(&mut self) {
         for index in 0..self.factors.len() {
-            if let Space::Sphere { entries } = *self.factors[index].space {
+            let factor = &self.factors[index];
+            let at_singular_point = |(pole, sign): (usize, f64)| {
                 let mut point = self.point(&vec![0.0; self.axes.len()]);
-                let offset = self.factors[index].offset;
-                let mut at_singular_point = |(entry, sign): (usize, f64)| {
-                    point[offset..][..entries].fill(0.0);
-                    point[offset + entry] = -sign;
-                    (self.field.ln_value(&point), (entry, sign))
-                };
-                let poles = (0..entries).rev().flat_map(|entry| [(entry, 1.0), (entry, -1.0)]);
-                let lowest = poles.map(&mut at_singular_point).min_by(|a, b| a.0.total_cmp(&b.0));
-                self.factors[index].pole = lowest.map(|(_, pole)| pole);
+                factor.entries.iter().for_each(|&entry| point[entry] = 0.0);
+                point[factor.entries[pole]] = -sign;
+                (self.field.ln_value(&point), pole, sign)
+            };
+            let poles = factor.poles().rev().flat_map(|pole| [(pole, 1.0), (pole, -1.0)]);
+            if let Some((_, pole, sign)) =
+                poles.map(at_singular_point).min_by(|a, b| a.0.total_cmp(&b.0))
+            {
+                let factor = &mut self.factors[index];
+                factor.entries.swap(pole, factor.space.width() - 1);
+                factor.sign = sign;
             }
         }
     }
 
     /// The coordinates of `point` on the axes.
     pub(super) fn free(&self, point: &[f64]) -> Vec<f64> {
-        let in_chart_order = self.factors.iter().flat_map(|factor| {
-            let mut own = point[factor.offset..][..factor.space.width()].to_vec();
-            if let Some((entry, sign)) = factor.pole {
-                own[entry] *= sign;
-                own.swap(entry, factor.space.width() - 1);
-            }
-            factor.space.free_coordinates(&own)
-        });
         let mut free = vec![0.0; self.axes.len()];
+        let in_chart_order = self.factors.iter().flat_map(|factor| factor.free(point));
         in_chart_order.zip(&self.places).for_each(|(value, &place)| free[place] = value);
         free
     }
@@ -188,7 +203,7 @@ impl<'a> Piece<'a> {
 
     /// Room for the points of a batch, with their discrete entries filled in.
     pub(super) fn blank_points(&self, count: usize) -> Vec<f64> {
-        let mut points = Vec::with_capacity(count * self.width());
+        let mut points = Vec::with_capacity(count * self.template.len());
         self.template.iter().for_each(|&entry| points.resize(points.len() + count, entry));
         points
     }
@@ -236,14 +251,29 @@ fn expand<'a>(
     };
     let check =
         |count: usize| Error::check_limit("the number of connected parts", count, MOST_PIECES);
-    let (low, high, axis) = match *space {
+    let listed = |first: f64, count: usize| {
+        check(count.saturating_mul(pieces.len()))?;
+        Ok((0..count).flat_map(|index| labelled(&pieces, first + index as f64)).collect())
+    };
+    let has_interior = match *space {
+        Space::Interval { low, high } => low < high,
+        Space::Counts { low, high } => {
+            low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY
+        }
+        Space::Sphere { entries } => entries > 1,
+        Space::Simplex { classes: size } | Space::PositiveDefinite { size } => size > 0,
+        _ => true,
+    };
+    if !has_interior {
+        return Err(Error::InvalidInput(format!("{space} has no interior to integrate over")));
+    }
+    match *space {
         Space::Product(ref factors) => {
             let mut offset = offset;
             for factor in factors {
                 pieces = expand(pieces, factor, offset)?;
                 offset += factor.width();
             }
-            return Ok(pieces);
         }
         Space::Union(ref parts) => {
             let mut all = Vec::new();
@@ -253,36 +283,15 @@ fn expand<'a>(
             }
             return Ok(all);
         }
-        Space::Finite { size } => (0.0, size as f64 - 1.0, None),
-        Space::Counts { low, high } if low <= high => (low.ceil(), high.floor(), None),
-        Space::Circle => (0.0, 0.0, Some(Axis::Angle)),
-        Space::Sphere { entries: 2.. } => (0.0, 0.0, Some(Axis::Linear)),
-        Space::Interval { .. } if *space == Space::LINE => (0.0, 0.0, Some(Axis::Linear)),
-        Space::Interval { low, high } if low < high => (0.0, 0.0, Some(Axis::Logarithmic)),
-        Space::Simplex { classes: 1.. } => (0.0, 0.0, Some(Axis::Logarithmic)),
-        Space::PositiveDefinite { size } => {
-            let kind = |i, j| if i == j { Axis::Logarithmic } else { Axis::Linear };
-            for piece in &mut pieces {
-                piece.axes.extend((0..size).flat_map(|i| (i..size).map(move |j| kind(i, j))));
-                piece.factors.push(Factor { space, offset, pole: None });
-            }
-            return Ok(pieces);
+        Space::Finite { size } => return listed(0.0, size),
+        Space::Counts { low, high } if high - low <= MOST_LISTED => {
+            return listed(low.ceil(), (high.floor() - low.ceil() + 1.0) as usize);
         }
-        _ => return Err(Error::InvalidInput(format!("{space} has no interior to integrate over"))),
-    };
-    if let Some(axis) = axis {
-        for piece in &mut pieces {
-            piece.axes.extend(std::iter::repeat_n(axis, space.dimension()));
-            piece.factors.push(Factor { space, offset, pole: None });
+        Space::Counts { low, high } => {
+            let sum = LongSum { low, high, entry: offset };
+            pieces.iter_mut().for_each(|piece| piece.long_sums.push(sum));
         }
-    } else if matches!(space, Space::Counts { .. }) && high - low > MOST_LISTED {
-        pieces
-            .iter_mut()
-            .for_each(|piece| piece.long_sums.push(LongSum { low, high, entry: offset }));
-    } else {
-        let count = (high - low + 1.0) as usize;
-        check(count.saturating_mul(pieces.len()))?;
-        pieces = (0..count).flat_map(|index| labelled(&pieces, low + index as f64)).collect();
+        _ => pieces.iter_mut().for_each(|piece| piece.factors.push(Factor::new(space, offset))),
     }
     Ok(pieces)
 }
@@ -300,32 +309,29 @@ impl Kernel for Chart<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         let count = self.free.count();
-        let mut places = self.piece.places.as_slice();
+        let mut later_places = self.piece.places.as_slice();
         for factor in &self.piece.factors {
-            let (own_places, width);
-            (own_places, places) = places.split_at(factor.space.dimension());
-            width = factor.space.width();
-            let points = &mut self.points[factor.offset * count..][..width * count];
-            if *factor.space == Space::LINE {
-                points.copy_from_slice(self.free.coordinate(own_places[0]));
+            let places;
+            (places, later_places) = later_places.split_at(factor.space.dimension());
+            if matches!(factor.space, Space::Circle | &Space::LINE) {
+                self.points[factor.entries[0] * count..][..count]
+                    .copy_from_slice(self.free.coordinate(places[0]));
                 continue;
             }
-            let mut free = Numbers::from_elem(L::zero(), own_places.len());
-            let mut point = Numbers::from_elem(L::zero(), width);
+            let mut free = Numbers::from_elem(L::zero(), places.len());
+            let mut point = Numbers::from_elem(L::zero(), factor.entries.len());
             let (free, point) = (free.as_mut_slice(), point.as_mut_slice());
             for (block, ln_jacobians) in self.ln_jacobians.chunks_mut(L::LEN).enumerate() {
                 let first = block * L::LEN;
-                for (value, &place) in free.iter_mut().zip(own_places) {
+                for (value, &place) in free.iter_mut().zip(places) {
                     *value = L::load_padded(&self.free.coordinate(place)[first..]);
                 }
-                (L::load_padded(ln_jacobians) + factor.space.point_at(free, point))
+                (factor.point_at(free, point) + L::load_padded(ln_jacobians))
                     .store_truncated(ln_jacobians);
-                if let Some((entry, sign)) = factor.pole {
-                    point.swap(entry, width - 1);
-                    point[entry] = point[entry] * sign;
-                }
-                for (entry, value) in point.iter().enumerate() {
-                    value.store_truncated(&mut points[entry * count + first..(entry + 1) * count]);
+                for (value, entry) in point.iter().zip(&factor.entries) {
+                    value.store_truncated(
+                        &mut self.points[entry * count + first..(entry + 1) * count],
+                    );
                 }
             }
         }

@@ -5,6 +5,7 @@ use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 use super::climb::Peak;
 use super::frame::Frame;
 use super::piece::Piece;
+use super::profile::Profile;
 use super::{Expectations, MOST_AXES, importance, iterated, lattice};
 use crate::cube::Functions;
 
@@ -16,6 +17,8 @@ pub(super) struct Job<'a> {
     /// The error accepted in each integral, relative to that of its absolute value.
     pub(super) tolerance: f64,
     pub(super) seed: u64,
+    /// Whether a marginal is wanted. No fallback is then tried, as it would have no profile.
+    pub(super) keeps_profiles: bool,
 }
 
 /// One integral.
@@ -41,6 +44,7 @@ pub(super) struct Tally {
     pub(super) level: f64,
     pub(super) parts: Vec<Part>,
     pub(super) method: Method,
+    pub(super) profiles: Vec<Profile>,
 }
 
 /// The relative error of a density whose logarithm is about `level`.
@@ -51,7 +55,7 @@ fn rounding(level: f64) -> f64 {
 impl Job<'_> {
     pub(super) fn over(&self, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Tally> {
         if let Some(sum) = piece.last_long_sum() {
-            return iterated::sum(self, &sum, piece, peaks);
+            return iterated::sum(self, sum, piece, peaks);
         }
         let level = peaks[0].ln_value;
         let job = Self { tolerance: self.tolerance.max(rounding(level)), ..*self };
@@ -67,7 +71,10 @@ impl Job<'_> {
             return Ok(about_each_peak(importance::integrate));
         }
         let mut tally = about_each_peak(lattice::integrate);
-        if tally.parts[0].failure.is_none() && !tally.is_settled(job.tolerance) {
+        if !self.keeps_profiles
+            && tally.parts[0].failure.is_none()
+            && !tally.is_settled(job.tolerance)
+        {
             let other = match dimension {
                 1 | 2 => iterated::integrate(&job, piece, peaks, &tally),
                 _ => about_each_peak(importance::integrate),
@@ -81,16 +88,21 @@ impl Job<'_> {
         let mut values = vec![1.0; 1 + self.count];
         (self.functions)(Points::new(&piece.point(&[]), 1), &mut values[1..]);
         let part = |value: f64| Part { value, magnitude: value.abs(), ..Part::default() };
-        Tally { level, parts: values.into_iter().map(part).collect(), method: Method::Summation }
+        Tally::new(level, values.into_iter().map(part).collect(), Method::Summation)
     }
 }
 
 impl Tally {
+    pub(super) fn new(level: f64, parts: Vec<Part>, method: Method) -> Self {
+        Self { level, parts, method, profiles: Vec::new() }
+    }
+
     /// The sum of at least one tally.
     pub(super) fn total(mut tallies: Vec<Self>) -> Self {
         let level = tallies.iter().fold(f64::MIN, |level, tally| level.max(tally.level));
         let mut total = tallies.swap_remove(0).at_level(level);
-        for tally in tallies {
+        for mut tally in tallies {
+            total.profiles.append(&mut tally.profiles);
             total.method = total.method.max(tally.method);
             for (sum, part) in total.parts.iter_mut().zip(tally.at_level(level).parts) {
                 sum.value += part.value;
@@ -127,7 +139,7 @@ impl Tally {
     }
 
     pub(super) fn judge(self, tolerance: Tolerance) -> Result<Expectations> {
-        let Self { level, parts, method } = self;
+        let Self { level, parts, method, .. } = self;
         let relative = tolerance.relative().max(2.0 * rounding(level));
         let verdict = |part: &Part, value: f64, error: f64, allowed: f64| match &part.failure {
             Some(failure @ (Error::Divergent(_) | Error::NotFinite(_))) => Err(failure.clone()),

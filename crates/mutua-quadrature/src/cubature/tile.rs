@@ -4,11 +4,15 @@ use mutua_core::Points;
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::MOST_AXES;
+use super::factor::Axis;
 use super::frame::Frame;
-use super::piece::{Axis, Piece};
+use super::piece::Piece;
 use super::tally::Job;
 
 pub(super) const TILE: usize = 64;
+/// How many steps the lattice is offset from the peak. At 0 or ½, the two halves of the lattice
+/// would agree by symmetry for every odd or every even integrand, and hide the error.
+pub(super) const PHASE: f64 = 0.25;
 /// A tail is followed for at most this many sds.
 const FARTHEST: f64 = 1e40;
 
@@ -95,7 +99,8 @@ pub(super) struct Workspace {
     points: Vec<f64>,
     /// Each integrand's factor besides the density: first 1, then the functions.
     factors: Vec<f64>,
-    weights: [f64; TILE],
+    /// The weights of the rule, and then the density's terms.
+    pub(super) weights: [f64; TILE],
     ln_field: [f64; TILE],
     ln_jacobians: [f64; TILE],
     /// The largest term at each point, each integrand's being scaled by its importance.
@@ -151,7 +156,7 @@ impl Kernel for Nodes<'_> {
         for (axis, &side) in shape.sides.iter().enumerate() {
             // The nodes of an axis are computed once each, in the room for later results.
             let (nodes, slopes) = (&mut room.ln_field, &mut room.sizes);
-            let (first, distinct) = (f64::from(address[axis]) * side as f64 + 0.5, side.max(8));
+            let (first, distinct) = (f64::from(address[axis]) * side as f64 + PHASE, side.max(8));
             for (place, t) in nodes[..distinct].iter_mut().enumerate() {
                 *t = (first + place as f64) * steps[axis];
             }

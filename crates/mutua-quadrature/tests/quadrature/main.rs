@@ -1,5 +1,6 @@
 //! Integrals whose values are known in closed form.
 
+mod marginals;
 mod one_dimension;
 mod several_dimensions;
 

@@ -146,7 +146,10 @@ fn a_mode_ignores_the_chart_and_may_sit_on_a_kink() {
     let top = mode(&Space::half_plane(), &|x| -((x[0] - 0.3).abs() + 1.0) / x[1] - 4.0 * x[1].ln())
         .unwrap();
     assert!((top[0] - 0.3).abs() < 1e-10 && (top[1] - 0.25).abs() < 1e-7, "{top:?}");
-    assert!(mode(&Space::POSITIVE, &|x| -x[0]).is_err());
+    assert_eq!(mode(&Space::UNIT_INTERVAL, &|x| 7.0 * x[0].ln()), Ok(vec![1.0]));
+    let top = mode(&Space::half_plane(), &|x| -(x[0] - 2.0).powi(2) - x[1]).unwrap();
+    assert!((top[0] - 2.0).abs() < 1e-10 && top[1] == 0.0, "{top:?}");
+    assert!(mode(&Space::POSITIVE, &|x| -x[0].recip()).is_err());
     assert!(mode(&Space::Circle, &|_| 0.0).is_err());
 }
 

@@ -1,0 +1,190 @@
+//! The chart of one factor of a space, rearranged for the job at hand.
+
+use std::f64::consts::LN_2;
+
+use mutua_core::Space;
+use mutua_numerics::Real;
+use mutua_numerics::special::softplus;
+
+/// What kind of free coordinate an axis is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Axis {
+    Linear,
+    /// A logarithm or a logit.
+    Logarithmic,
+    Angle,
+}
+
+impl Axis {
+    /// How large the coordinate may be before the chart overflows.
+    pub(super) fn limit(self) -> f64 {
+        if self == Self::Logarithmic { 700.0 } else { 1e150 }
+    }
+}
+
+/// A factor that has a chart.
+#[derive(Debug, Clone)]
+pub(super) struct Factor<'a> {
+    pub(super) space: &'a Space,
+    /// For each entry that the chart writes, its place in a point of the whole space.
+    pub(super) entries: Vec<usize>,
+    /// The sign of the last entry: with its place, this chooses the pole of a sphere's chart.
+    pub(super) sign: f64,
+    lead: Lead,
+}
+
+/// Which entry, if any, is made a function of a single free coordinate, so that it has a marginal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Lead {
+    AsCharted,
+    /// The first entry of a simplex or a sphere; the rest are a smaller one, scaled.
+    First,
+    Diagonal,
+    /// The second entry of a matrix's first row.
+    OffDiagonal,
+}
+
+impl<'a> Factor<'a> {
+    pub(super) fn new(space: &'a Space, offset: usize) -> Self {
+        let entries = (offset..offset + space.width()).collect();
+        Self { space, entries, sign: 1.0, lead: Lead::AsCharted }
+    }
+
+    /// The kind of its free coordinate number `index`.
+    pub(super) fn axis(&self, index: usize) -> Axis {
+        match (self.space, self.lead) {
+            (Space::Circle, _) => Axis::Angle,
+            (Space::Sphere { .. }, Lead::First) if index == 0 => Axis::Logarithmic,
+            (Space::Sphere { entries: 3 }, Lead::First) => Axis::Angle,
+            (Space::Sphere { .. }, _) => Axis::Linear,
+            (&Space::PositiveDefinite { size }, _)
+                if !(0..size).any(|i| triangle_index(size, i, i) == index) =>
+            {
+                Axis::Linear
+            }
+            _ if *self.space == Space::LINE => Axis::Linear,
+            _ => Axis::Logarithmic,
+        }
+    }
+
+    /// The entries that may serve as the pole of a sphere's chart.
+    pub(super) fn poles(&self) -> std::ops::Range<usize> {
+        match (self.space, self.lead) {
+            (&Space::Sphere { entries }, Lead::AsCharted) => 0..entries,
+            (&Space::Sphere { entries: entries @ 4.. }, _) => 1..entries,
+            _ => 0..0,
+        }
+    }
+
+    /// Rearranges a fresh chart so that one free coordinate alone gives its entry number `index`.
+    /// Returns which coordinate, and the space whose own chart takes that coordinate to the entry.
+    pub(super) fn lead_with(&mut self, index: usize) -> (usize, Space) {
+        match *self.space {
+            Space::Simplex { .. } | Space::Sphere { .. } => {
+                self.entries.swap(0, index);
+                self.lead = Lead::First;
+                let low = if matches!(self.space, Space::Sphere { .. }) { -1.0 } else { 0.0 };
+                (0, Space::Interval { low, high: 1.0 })
+            }
+            Space::PositiveDefinite { size } => {
+                let pairs = || (0..size).flat_map(|i| (i..size).map(move |j| (i, j)));
+                let (row, column) = pairs().nth(index).unwrap_or_default();
+                let mut rows: Vec<usize> = (0..size).collect();
+                rows.sort_by_key(|&i| (i != row, i != column));
+                self.entries = pairs()
+                    .map(|(i, j)| self.entries[triangle_index(size, rows[i], rows[j])])
+                    .collect();
+                self.lead = if row == column { Lead::Diagonal } else { Lead::OffDiagonal };
+                if row == column { (0, Space::POSITIVE) } else { (1, Space::LINE) }
+            }
+            _ => (0, self.space.clone()),
+        }
+    }
+
+    /// As [`Space::point_at`], in the order of `entries`. It may overwrite `free`.
+    #[inline(always)]
+    pub(super) fn point_at<R: Real>(&self, free: &mut [R], point: &mut [R]) -> R {
+        let ln_jacobian = match self.lead {
+            Lead::AsCharted => self.space.point_at(free, point),
+            Lead::First => self.point_from_first(free, point),
+            Lead::Diagonal => {
+                free[0] = free[0] * 0.5;
+                self.space.point_at(free, point) - LN_2
+            }
+            Lead::OffDiagonal => {
+                free[1] *= (-free[0]).exp();
+                self.space.point_at(free, point) - free[0]
+            }
+        };
+        point[point.len() - 1] = point[point.len() - 1] * self.sign;
+        ln_jacobian
+    }
+
+    #[inline(always)]
+    fn point_from_first<R: Real>(&self, free: &[R], point: &mut [R]) -> R {
+        let ln_share = -softplus(-free[0]);
+        let (ln_rest, others) = (ln_share - free[0], point.len() - 1);
+        let (share, ln_slope) = (ln_share.exp(), ln_share + ln_rest);
+        let (first, ln_radius, ln_jacobian) = match self.space {
+            Space::Simplex { .. } => (share, ln_rest, ln_slope + ln_rest * (others as f64 - 1.0)),
+            _ => {
+                let ln_radius = ln_slope * 0.5 + LN_2;
+                (share * 2.0 - 1.0, ln_radius, ln_slope + LN_2 + ln_radius * (others as f64 - 2.0))
+            }
+        };
+        let rest_jacobian = match self.smaller_space() {
+            Space::Circle => {
+                (point[2], point[1]) = free[1].sin_cos();
+                R::zero()
+            }
+            smaller => smaller.point_at(&free[1..], &mut point[1..]),
+        };
+        let radius = ln_radius.exp();
+        for entry in &mut point[1..] {
+            *entry *= radius;
+        }
+        point[0] = first;
+        ln_jacobian + rest_jacobian
+    }
+
+    /// Where the other entries lie, up to scale, when the first is held.
+    fn smaller_space(&self) -> Space {
+        match *self.space {
+            Space::Sphere { entries: 3 } => Space::Circle,
+            Space::Sphere { entries } => Space::Sphere { entries: entries - 1 },
+            _ => Space::Simplex { classes: self.entries.len() - 1 },
+        }
+    }
+
+    /// The free coordinates of its part of a point of the whole space.
+    pub(super) fn free(&self, point: &[f64]) -> Vec<f64> {
+        let mut own: Vec<f64> = self.entries.iter().map(|&entry| point[entry]).collect();
+        own[self.entries.len() - 1] *= self.sign;
+        if self.lead == Lead::First {
+            let (first, rest) = (own[0], &mut own[1..]);
+            let (logit, radius) = match self.space {
+                Space::Simplex { .. } => ((first / rest.iter().sum::<f64>()).ln(), 1.0),
+                _ => (2.0 * first.atanh(), rest.iter().fold(0.0, |norm, x| x.hypot(norm))),
+            };
+            rest.iter_mut().for_each(|entry| *entry /= radius);
+            let others = match self.smaller_space() {
+                Space::Circle => vec![rest[1].atan2(rest[0])],
+                smaller => smaller.free_coordinates(rest),
+            };
+            return [logit].into_iter().chain(others).collect();
+        }
+        let mut free = self.space.free_coordinates(&own);
+        match self.lead {
+            Lead::Diagonal => free[0] *= 2.0,
+            Lead::OffDiagonal => free[1] = own[1],
+            _ => {}
+        }
+        free
+    }
+}
+
+/// The place of an entry of a symmetric matrix in its upper triangle.
+fn triangle_index(size: usize, i: usize, j: usize) -> usize {
+    let (row, column) = (i.min(j), i.max(j));
+    row * size - row * (row + 1) / 2 + column
+}
