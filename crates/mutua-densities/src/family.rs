@@ -295,7 +295,11 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         let numbers = count.saturating_mul(width);
         mutua_core::Error::check_limit("the size of the sample", numbers, 1 << 30)?;
         let (mut rng, mut points) = (StdRng::seed_from_u64(seed), vec![0.0; numbers]);
-        points.chunks_mut(width).try_for_each(|point| self.draw(&mut rng, point))?;
+        if self.view().is_known_only_by_density() {
+            crate::line::sample_by_table(self.view(), &mut rng, &mut points)?;
+        } else {
+            points.chunks_mut(width).try_for_each(|point| self.draw(&mut rng, point))?;
+        }
         Ok(points)
     }
 

@@ -3,6 +3,7 @@
 mod conversions;
 mod distribution;
 mod family;
+pub mod line;
 mod measure;
 mod mixture;
 mod multivariate;

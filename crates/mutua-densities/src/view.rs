@@ -145,6 +145,10 @@ impl<'a> View<'a> {
         self.0.quick_kl_to(other.0)
     }
 
+    pub(crate) fn declared_bulk(self) -> Option<Bulk> {
+        self.0.declared_bulk()
+    }
+
     /// [`Family::mixed`].
     pub fn mixed(self) -> Option<Vec<(f64, View<'a>)>> {
         self.0.weighted_components()
@@ -205,7 +209,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn check_univariate(self, wanted: &str) -> Result<()> {
+    pub(crate) fn check_univariate(self, wanted: &str) -> Result<()> {
         if self.is_univariate() {
             return Ok(());
         }

@@ -39,7 +39,7 @@ impl View<'_> {
         }
         match self.0.closed_shares(x) {
             Some(shares) if (shares.below + shares.above).is_finite() => Ok(shares),
-            _ => self.integrated_shares(x),
+            _ => self.integrated_shares([low, x, high]),
         }
     }
 
@@ -107,6 +107,14 @@ impl View<'_> {
         root.ok_or_else(|| {
             failure.unwrap_or(Error::NotConverged("the search for a quantile".into()))
         })
+    }
+
+    /// Whether it is continuous and declares nothing, so that each quantile costs many integrals.
+    pub(crate) fn is_known_only_by_density(self) -> bool {
+        matches!(self.support(), Space::Interval { .. } | Space::Circle)
+            && self.declared_bulk().is_none()
+            && self.mixed().is_none()
+            && self.0.closed_quantile(Shares::from_below(0.5)).is_none()
     }
 
     pub(crate) fn draw_by_inversion(self, rng: &mut dyn Rng) -> Result<f64> {

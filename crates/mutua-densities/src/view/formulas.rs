@@ -69,6 +69,16 @@ pub trait Precision: Scalar {
 
     /// The value and its rounding bound.
     fn accurate(self) -> Accurate;
+
+    /// The same value, taken as exact.
+    #[must_use]
+    fn without_error(self) -> Self;
+
+    /// A number that may be wrong by `error`.
+    fn uncertain(value: f64, error: f64) -> Self;
+
+    /// The nearest number to `value`.
+    fn from_wide(value: Wide) -> Self;
 }
 
 impl Precision for Tracked<f64> {
@@ -82,6 +92,19 @@ impl Precision for Tracked<f64> {
         let error = if known { self.error } else { f64::INFINITY };
         Accurate { value: self.value, error, overflowed: false }
     }
+
+    fn without_error(self) -> Self {
+        Self::exact(self.value)
+    }
+
+    fn uncertain(value: f64, error: f64) -> Self {
+        Self { value, error }
+    }
+
+    fn from_wide(value: Wide) -> Self {
+        let nearest = value.into();
+        Self { value: nearest, error: f64::from(value - nearest).abs() }
+    }
 }
 
 impl Precision for Tracked<Wide> {
@@ -91,6 +114,18 @@ impl Precision for Tracked<Wide> {
 
     fn accurate(self) -> Accurate {
         self.into()
+    }
+
+    fn without_error(self) -> Self {
+        Self::exact(self.value)
+    }
+
+    fn uncertain(value: f64, error: f64) -> Self {
+        Self { value: value.into(), error: error.into() }
+    }
+
+    fn from_wide(value: Wide) -> Self {
+        Self::exact(value)
     }
 }
 

@@ -97,17 +97,4 @@ impl View<'_> {
         peaks.retain(|&k| (best - at(k)).to_f64() <= tie);
         Ok(peaks)
     }
-
-    fn integrated_entropy(self) -> Result<Estimate> {
-        Err(self.lacks("formula"))
-    }
-    fn integrated_mean(self) -> Result<f64> {
-        Err(self.lacks("formula"))
-    }
-    fn integrated_variance(self) -> Result<f64> {
-        Err(self.lacks("formula"))
-    }
-    pub(super) fn integrated_shares(self, _x: f64) -> Result<Shares> {
-        Err(self.lacks("formula"))
-    }
 }

@@ -1,0 +1,124 @@
+//! Finding the stretches of each ray on which the integrand matters.
+
+use super::densities::PreciseDensity;
+use super::layout::{Layout, Piece};
+use super::ray::{Chart, Ray};
+use super::Node;
+use crate::Precision;
+
+/// How far below the integral, in nats, a stretch may be left out.
+pub(super) const NEGLIGIBLE: f64 = 45.0;
+/// A peak is resolved once its neighbours in the scan are no farther below it than this.
+const STEEP: f64 = 25.0;
+
+/// Evaluates both densities along rays, with rounding bounds.
+pub(super) struct Probe<'a, R> {
+    densities: [PreciseDensity<'a, R>; 2],
+}
+
+impl<'a, R: Precision> Probe<'a, R> {
+    pub(super) fn new(layout: &Layout<'a>) -> Self {
+        Self { densities: layout.members.map(PreciseDensity::new) }
+    }
+
+    pub(super) fn at(&self, piece: &Piece, (x, ln_weight): (crate::Site<R>, R)) -> Node<R> {
+        let [ln_p, ln_q] = [0, 1].map(|i| self.densities[i].ln_at(&piece.present[i], x));
+        Node { ln_p, ln_q, ln_weight, x }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Stop<R> {
+    pub(super) v: f64,
+    pub(super) node: Node<R>,
+    /// The logarithm of a bound on the weighted integrand.
+    pub(super) height: R,
+}
+
+/// The stops along one ray.
+pub(super) struct Scan<'a, R> {
+    pub(super) piece: &'a Piece,
+    pub(super) ray: &'a Ray,
+    pub(super) stops: Vec<Stop<R>>,
+    /// Whether the ray goes on past the last stop.
+    pub(super) is_open: bool,
+}
+
+/// The logarithm of a bound on the weighted integrand at a node.
+pub(super) type Height<'a, R> = &'a dyn Fn(Node<R>) -> R;
+
+impl<'a, R: Precision> Scan<'a, R> {
+    /// Stops at widening steps, as far as the formulas give numbers.
+    fn new(piece: &'a Piece, ray: &'a Ray, probe: &Probe<'_, R>, height: Height<'_, R>) -> Self {
+        let (reach, is_open) = ray.reach::<R>();
+        let mut scan = Self { piece, ray, stops: Vec::with_capacity(24), is_open };
+        let mut v = 0.0_f64;
+        loop {
+            let Some(stop) = scan.stop(v, probe, height) else {
+                return Self { is_open: true, ..scan };
+            };
+            scan.stops.push(stop);
+            if v >= reach {
+                return scan;
+            }
+            let step = if v < 20.0 { (0.4 * v).max(1.5) } else { v };
+            v = if v + 1.25 * step < reach { v + step } else { reach };
+        }
+    }
+
+    pub(super) fn stop(&self, v: f64, probe: &Probe<'_, R>, height: Height<'_, R>) -> Option<Stop<R>> {
+        let node = probe.at(self.piece, self.ray.site(v));
+        let infinity = R::constant(f64::INFINITY);
+        let height = height(node);
+        [node.ln_p, node.ln_q, height].iter().all(|ln| ln.less(infinity)).then_some(Stop { v, node, height })
+    }
+
+    /// Halves the steps beside each steep local maximum that may hide something near `best`.
+    fn close_in(&mut self, best: &mut R, probe: &Probe<'_, R>, height: Height<'_, R>) -> bool {
+        let mut added = Vec::new();
+        for (index, stop) in self.stops.iter().enumerate() {
+            let neighbours = [index.wrapping_sub(1), index + 1].map(|index| self.stops.get(index));
+            let drops = neighbours.iter().flatten().map(|other| stop.height - other.height);
+            if !R::constant(f64::NEG_INFINITY).less(stop.height) || drops.clone().any(|drop| drop.below(0.0)) {
+                continue;
+            }
+            // A concave function rises between two stops by no more than a few times its fall beside them.
+            let hope = drops.fold(R::zero(), R::max) * 4.0 + stop.height;
+            if hope.less(*best - 2.0 * NEGLIGIBLE) {
+                continue;
+            }
+            for other in neighbours.into_iter().flatten() {
+                let steep = (stop.height.abs() * 1e-17 + STEEP).less(stop.height - other.height);
+                let middle = stop.v.midpoint(other.v);
+                let divisible = match self.ray.chart {
+                    Chart::Counts => (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs() > 1.0,
+                    _ => middle != stop.v && middle != other.v,
+                };
+                if steep && divisible {
+                    added.extend(self.stop(middle, probe, height));
+                }
+            }
+        }
+        *best = added.iter().fold(*best, |best, stop| best.max(stop.height));
+        self.stops.extend(&added);
+        self.stops.sort_by(|a, b| a.v.total_cmp(&b.v));
+        !added.is_empty()
+    }
+}
+
+/// Scans every ray, closing in on steep peaks. Also returns the greatest height found.
+pub(super) fn scan_all<'a, R: Precision>(
+    layout: &'a Layout<'_>,
+    probe: &Probe<'_, R>,
+    height: Height<'_, R>,
+) -> (Vec<Scan<'a, R>>, R) {
+    let rays = layout.pieces.iter().flat_map(|piece| piece.rays.iter().map(move |ray| (piece, ray)));
+    let mut scans: Vec<_> = rays.map(|(piece, ray)| Scan::new(piece, ray, probe, height)).collect();
+    let heights = scans.iter().flat_map(|scan| &scan.stops).map(|stop| stop.height);
+    let mut best = heights.fold(R::constant(f64::NEG_INFINITY), R::max);
+    let mut unsettled: Vec<_> = scans.iter_mut().collect();
+    for _ in 0..200 {
+        unsettled.retain_mut(|scan| scan.close_in(&mut best, probe, height));
+    }
+    (scans, best.without_error())
+}

@@ -1,0 +1,284 @@
+//! Integrating the stretches that a scan has kept.
+
+use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_numerics::{Real, Scalar, Wide, bracketed_root, dispatch};
+use mutua_quadrature::{Integral, Size};
+
+use super::layout::Layout;
+use super::ray::{Chart, Placing};
+use super::scan::{NEGLIGIBLE, Probe, Scan, Stop, scan_all};
+use super::{Goal, LnDensity, Node, Nodes, Summand, unsettled};
+use crate::{Precision, Site, Sites, View};
+
+/// The most nodes whose densities are held at once.
+const BLOCK: usize = 128;
+/// How far from 1 the mass of a density may come out.
+const MASS_SLACK: f64 = 1e-6;
+/// An integral that cannot be told from zero is zero, if its error is below this.
+const AS_GOOD_AS_ZERO: f64 = 1e-50;
+
+/// The integral, computed in `R`.
+pub(super) fn add_up<R: Precision>(
+    layout: &Layout<'_>,
+    summand: &impl Summand,
+    tolerance: Tolerance,
+) -> Result<Estimate> {
+    let probe = Probe::<R>::new(layout);
+    let (scans, level) = scan_all(layout, &probe, &|node| summand.ln_bound(node) + node.ln_weight);
+    let discrete = scans.iter().any(|scan| scan.ray.chart == Chart::Counts);
+    let method = if discrete { Method::Summation } else { Method::Quadrature };
+    if scans.iter().any(|scan| scan.stops.is_empty()) {
+        return Err(Error::NotFinite("a density at its own centre".into()));
+    }
+    let (goal, ln_scale) = (summand.goal(), level.to_f64());
+    if !R::EXTENDED && ln_scale.abs() > 1e5 {
+        return Err(unsettled());
+    }
+    if level.equal(R::constant(f64::NEG_INFINITY)) {
+        return Ok(Estimate::exact(if goal == Goal::Logarithm { ln_scale } else { 0.0 }));
+    }
+    if ln_scale > 900.0 && goal != Goal::Logarithm || ln_scale.is_infinite() {
+        return Err(Error::Overflow("the integral".into()));
+    }
+    let scaled = match goal {
+        // The width of the peak changes the logarithm by less than this.
+        Goal::Logarithm if tolerance.allowed_error(ln_scale) > 200.0 => {
+            return Ok(Estimate { value: ln_scale, error: 100.0 + f64::EPSILON * ln_scale.abs(), method });
+        }
+        Goal::Logarithm => Tolerance::new((0.5 * tolerance.allowed_error(ln_scale.abs() - 3.0).max(0.1 * tolerance.relative())).clamp(1e-15, 1e-3))?,
+        _ => tolerance.or_absolute(tolerance.absolute() * (-ln_scale).exp().min(1e300)),
+    };
+    let total = Task { layout, summand, probe, level, tolerance: scaled }.run(&scans)?;
+    finish(total, ln_scale, goal, tolerance).map(|[value, error]| Estimate { value, error, method })
+}
+
+/// Sums over stretches, in units of `exp(level)`.
+#[derive(Default)]
+struct Total {
+    value: f64,
+    magnitude: f64,
+    error: f64,
+    /// The masses of p and q, if they were wanted.
+    masses: Option<[f64; 2]>,
+}
+
+fn finish(total: Total, ln_scale: f64, goal: Goal, tolerance: Tolerance) -> Result<[f64; 2]> {
+    let scale = Wide::from(ln_scale).exp();
+    let unscaled = |x: f64| (scale * x).to_f64();
+    let (value, error, size) = match goal {
+        Goal::Logarithm => {
+            let value = ln_scale + total.value.ln();
+            (value, total.error / total.value + f64::EPSILON * ln_scale.abs(), value)
+        }
+        Goal::Value => (unscaled(total.value), unscaled(total.error), unscaled(total.value)),
+        Goal::SignedValue => (unscaled(total.value), unscaled(total.error), unscaled(total.magnitude)),
+    };
+    if !value.is_finite() {
+        Err(Error::Overflow("the integral".into()))
+    } else if let Some(mass) = total.masses.into_iter().flatten().map(unscaled).find(|mass| (mass - 1.0).abs() > MASS_SLACK.max(tolerance.relative())) {
+        Err(Error::Undefined(format!(
+            "a density was found to have the mass {mass:.6}, not 1: its normaliser is wrong, or it has a peak too narrow to find"
+        )))
+    } else if error <= tolerance.allowed_error(size) {
+        Ok([value, error])
+    } else if value.abs() <= error && error < AS_GOOD_AS_ZERO {
+        Ok([0.0, 2.0 * error])
+    } else {
+        Err(Error::ToleranceMissed { value, error })
+    }
+}
+
+struct Task<'a, R, S> {
+    layout: &'a Layout<'a>,
+    summand: &'a S,
+    probe: Probe<'a, R>,
+    level: R,
+    tolerance: Tolerance,
+}
+
+impl<R: Precision, S: Summand> Task<'_, R, S> {
+    /// The integrand in units of `exp(level)`, with its rounding bound.
+    fn value(&self, node: Node<R>) -> R {
+        self.summand.value(Node { ln_weight: node.ln_weight - self.level, ..node })
+    }
+
+    fn depth(&self, stop: &Stop<R>) -> f64 {
+        (stop.height - self.level).to_f64()
+    }
+
+    fn run(&self, scans: &[Scan<'_, R>]) -> Result<Total> {
+        // The scan gives a first idea of the integral, and a bound on its rounding.
+        let (mut rough, mut noise) = (0.0, 0.0);
+        for scan in scans {
+            for (index, stop) in scan.stops.iter().enumerate().filter(|stop| self.depth(stop.1) > -600.0) {
+                let [before, after] = [index.saturating_sub(1), (index + 1).min(scan.stops.len() - 1)];
+                let least = if scan.ray.chart == Chart::Counts { 1.0 / (scan.ray.spread * stop.v.cosh()).abs() } else { 0.0 };
+                let width = (0.5 * (scan.stops[after].v - scan.stops[before].v)).max(least);
+                let found = self.value(stop.node).accurate();
+                (rough, noise) = (rough + found.value.abs() * width, noise + found.error * width);
+            }
+        }
+        if !(rough + noise).is_finite() || !R::EXTENDED && noise > self.tolerance.allowed_error(rough) {
+            return Err(Error::ToleranceMissed { value: rough, error: noise });
+        }
+        let size = rough.max(noise).max(1e-200);
+        let floor = size.ln().min(0.0) - NEGLIGIBLE;
+        let matters = |stop: &Stop<R>| self.depth(stop) + stop.v.ln_1p() > floor;
+        if scans.iter().any(|scan| scan.is_open && scan.stops.last().is_some_and(matters)) {
+            return Err(unsettled());
+        }
+        let slack = (1e-3 * self.tolerance.allowed_error(rough)).max(noise) / scans.len() as f64;
+        let checks_mass = self.layout.is_whole && self.summand.goal() != Goal::Logarithm;
+        // The masses ride along, scaled down so that they ask for little accuracy.
+        let mass_factor = checks_mass.then(|| (1e-2 * size).max(1e8 * slack));
+        let (mut total, mut masses) = (Total { error: noise, ..Total::default() }, [0.0; 2]);
+        for scan in scans {
+            let densities = if R::EXTENDED { None } else { Some(self.densities(scan)) };
+            for integral in self.stretches(scan, &matters) {
+                let tolerance = self.tolerance.scaled(0.25).or_absolute(slack);
+                let count = if checks_mass { 3 } else { 1 };
+                let integral = integral.tolerance(tolerance).relative_to(Size::Largest);
+                let found = integral.of_several(count, |v, values| match &densities {
+                    Some(densities) => self.on_lanes(scan, densities, v, mass_factor, values),
+                    None => self.one_by_one(scan, v, mass_factor, values),
+                });
+                let found = found.map_err(|error| match error {
+                    Error::ToleranceMissed { .. } => Error::NotConverged("the integral, at this tolerance,".into()),
+                    error => error,
+                })?;
+                total.value += found[0].value;
+                total.magnitude += found[0].value.abs();
+                total.error += found[0].error;
+                masses.iter_mut().zip(&found[1..]).for_each(|(mass, found)| *mass += found.value);
+            }
+        }
+        total.magnitude = total.magnitude.max(0.25 * rough.min(10.0 * total.magnitude));
+        if self.layout.members[1].is_none() {
+            masses[1] = masses[0];
+        }
+        // Beside an integral far above 1 the masses are lost in rounding.
+        let factor = mass_factor.filter(|_| self.level.below(5.0));
+        Ok(Total { masses: factor.map(|factor| masses.map(|mass| mass / factor)), ..total })
+    }
+
+    /// The integrals that make up one ray. On the counts their variable is the number of steps.
+    fn stretches(&self, scan: &Scan<'_, R>, matters: &dyn Fn(&Stop<R>) -> bool) -> Vec<Integral> {
+        let mut edges: Vec<[f64; 2]> = Vec::new();
+        for pair in scan.stops.windows(2).filter(|pair| pair.iter().any(matters)) {
+            let mut from = pair[0].v;
+            for to in self.kinks(scan, pair[0].v, pair[1].v).into_iter().chain([pair[1].v]) {
+                edges.push([from, to]);
+                from = to;
+            }
+        }
+        if scan.ray.chart != Chart::Counts {
+            return edges.iter().map(|&[from, to]| Integral::over(from, to)).collect();
+        }
+        let centre = (scan.ray.spread > 0.0 && matters(&scan.stops[0])).then_some([0.0, 0.0]);
+        let runs = edges.iter().map(|edges| edges.map(|v| scan.ray.steps(v))).map(|[from, to]| [from + 1.0, to]);
+        let mut joined: Vec<[f64; 2]> = Vec::new();
+        for [from, to] in centre.into_iter().chain(runs).filter(|[from, to]| from <= to) {
+            match joined.last_mut() {
+                Some(last) if last[1] + 1.0 == from && to - last[0] < 1000.0 => last[1] = to,
+                _ => joined.push([from, to]),
+            }
+        }
+        let with_kinks = |sum: Integral, [from, to]: [f64; 2]| match self.summand.has_kink() {
+            true => sum.break_at(from).break_at(to),
+            false => sum,
+        };
+        joined.iter().map(|&[from, to]| with_kinks(Integral::counts(from, to), [from, to])).collect()
+    }
+
+    /// Where the densities cross between two stops, if that matters.
+    fn kinks(&self, scan: &Scan<'_, R>, from: f64, to: f64) -> Vec<f64> {
+        const STEPS: u32 = 8;
+        if !self.summand.has_kink() || scan.piece.present.iter().any(Vec::is_empty) {
+            return Vec::new();
+        }
+        let excess = |v: f64| {
+            let node = self.probe.at(scan.piece, scan.ray.site(v));
+            (node.ln_p - node.ln_q).to_f64()
+        };
+        let step = (to - from) / f64::from(STEPS);
+        let points: Vec<_> = (0..=STEPS).map(|k| to.min(from + f64::from(k) * step)).map(|v| (v, excess(v))).collect();
+        let crossings = points.windows(2).filter(|pair| pair[0].1.signum() * pair[1].1 < 0.0);
+        let roots = crossings.filter_map(|pair| bracketed_root(excess, pair[0].0, pair[1].0, 1e-13 * step));
+        roots.map(|root| root.value).filter(|&v| from + 1e-9 * step < v && v < to - 1e-9 * step).collect()
+    }
+
+    fn densities(&self, scan: &Scan<'_, R>) -> [LnDensity<'_>; 2] {
+        [0, 1].map(|side| {
+            let parts = self.layout.members[side].map(View::parts::<f64>).unwrap_or_default();
+            LnDensity::new(scan.piece.present[side].iter().map(|&index| parts[index]))
+        })
+    }
+
+    fn one_by_one(&self, scan: &Scan<'_, R>, v: &[f64], mass_factor: Option<f64>, values: &mut [f64]) {
+        for (index, &at) in v.iter().enumerate() {
+            let site = match scan.ray.chart {
+                Chart::Counts => (Site::new(scan.ray.origin(), R::constant(at.copysign(scan.ray.spread)), None), R::zero()),
+                _ => scan.ray.site(at),
+            };
+            let node = self.probe.at(scan.piece, site);
+            values[index] = self.value(node).to_f64();
+            for (side, ln) in [node.ln_p, node.ln_q].into_iter().enumerate() {
+                if let Some(factor) = mass_factor {
+                    let ln_mass = (ln + node.ln_weight - self.level).to_f64();
+                    values[(side + 1) * v.len() + index] = factor * ln_mass.exp();
+                }
+            }
+        }
+    }
+
+    fn on_lanes(
+        &self,
+        scan: &Scan<'_, R>,
+        densities: &[LnDensity<'_>; 2],
+        all: &[f64],
+        mass_factor: Option<f64>,
+        values: &mut [f64],
+    ) {
+        let (ray, level) = (scan.ray, self.level.to_f64());
+        let mut buffers = [[0.0; BLOCK]; 5];
+        for (block, v) in all.chunks(BLOCK).enumerate() {
+            let [offsets, ln_distances, ln_weights, ln_p, ln_q] = buffers.each_mut().map(|buffer| &mut buffer[..v.len()]);
+            if ray.chart == Chart::Counts {
+                offsets.iter_mut().zip(v).for_each(|(offset, steps)| *offset = steps.copysign(ray.spread));
+                ln_weights.fill(-level);
+            } else {
+                dispatch(Placing { ray, v, level, offsets, ln_distances, ln_weights });
+            }
+            let ln_distances = matches!(ray.chart, Chart::Logarithmic { .. }).then_some(&*ln_distances);
+            let x = Sites { origin: ray.origin(), offsets, ln_distances };
+            densities[0].ln_at(x, ln_p);
+            densities[1].ln_at(x, ln_q);
+            let rows = values.chunks_mut(all.len()).map(|row| &mut row[block * BLOCK..][..v.len()]);
+            for (row, ln_density) in rows.zip([None, Some(&*ln_p), Some(&*ln_q)]) {
+                match ln_density.zip(mass_factor) {
+                    Some((ln_density, factor)) => dispatch(Masses { ln_density, ln_weights, factor, row }),
+                    None => self.summand.values(Nodes { ln_p, ln_q, ln_weights, x }, row),
+                }
+            }
+        }
+    }
+}
+
+struct Masses<'a> {
+    ln_density: &'a [f64],
+    ln_weights: &'a [f64],
+    factor: f64,
+    row: &'a mut [f64],
+}
+
+impl mutua_numerics::Kernel for Masses<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: mutua_numerics::Lanes>(self) {
+        for start in (0..self.row.len()).step_by(L::LEN) {
+            let ln = L::load(&self.ln_density[start..]) + L::load(&self.ln_weights[start..]);
+            (ln.exp() * self.factor).store(&mut self.row[start..]);
+        }
+    }
+}
