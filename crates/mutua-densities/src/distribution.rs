@@ -80,7 +80,7 @@ macro_rules! define_distribution {
         }
     };
 }
-with_univariate_families!(define_distribution, [Mixture]);
+with_univariate_families!(define_distribution, [Categorical Dirichlet MultivariateNormal VonMisesFisher Wishart InverseWishart NormalInverseGamma NormalInverseWishart Mixture]);
 
 impl Distribution {
     /// Every built-in family, with the names of its parameters.
@@ -145,6 +145,7 @@ impl Family for Distribution {
         fn ln_normalizer<R: Real>(parameters: &[R]) -> R;
         fn kernel_constants<R: Real>(parameters: &[R]) -> Numbers<R>;
         fn ln_kernel_at<R: Real>(constants: &[R], x: Site<R>) -> R;
+        fn ln_kernel_given<R: Real>(constants: &[R], point: &[R]) -> R;
         fn kl_formula<R: Real>(p: &[R], q: &[R]) -> Option<R>;
         fn natural_parameters<R: Real>(parameters: &[R]) -> Option<Numbers<R>>;
         fn expectation_parameters<R: Real>(parameters: &[R]) -> Option<Numbers<R>>;

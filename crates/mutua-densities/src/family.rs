@@ -164,17 +164,25 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         None
     }
 
-    /// What [`ln_kernel_at`](Family::ln_kernel_at) needs of the parameters, worked out once.
+    /// What the kernel needs of the parameters, worked out once for many points. A family that
+    /// overrides it overrides [`ln_kernel_at`](Family::ln_kernel_at) if it is univariate, and
+    /// [`ln_kernel_given`](Family::ln_kernel_given) otherwise.
     #[inline(always)]
     fn kernel_constants<R: Real>(&self, parameters: &[R]) -> Numbers<R> {
         Numbers::from_slice(parameters)
+    }
+
+    /// The [`ln_kernel`](Family::ln_kernel) from the constants.
+    #[inline(always)]
+    fn ln_kernel_given<R: Real>(&self, constants: &[R], point: &[R]) -> R {
+        self.ln_kernel(constants, point)
     }
 
     /// The [`ln_kernel`](Family::ln_kernel) of a univariate family, at a point that is known more
     /// precisely than one number can hold it.
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        self.ln_kernel(constants, &[x.value()])
+        self.ln_kernel_given(constants, &[x.value()])
     }
 
     /// The weights and components of a mixture. The weights sum to 1 up to rounding.

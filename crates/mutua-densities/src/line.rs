@@ -55,8 +55,13 @@ impl Nodes<'_> {
     pub fn evaluate(self, summand: &(impl Summand + ?Sized), values: &mut [f64]) {
         for (i, value) in values.iter_mut().enumerate() {
             let [ln_p, ln_q, ln_weight, offset] =
-                [self.ln_p, self.ln_q, self.ln_weights, self.x.offsets].map(|all| Tracked::exact(all[i]));
-            let x = Site::new(self.x.origin, offset, self.x.ln_distances.map(|all| Tracked::exact(all[i])));
+                [self.ln_p, self.ln_q, self.ln_weights, self.x.offsets]
+                    .map(|all| Tracked::exact(all[i]));
+            let x = Site::new(
+                self.x.origin,
+                offset,
+                self.x.ln_distances.map(|all| Tracked::exact(all[i])),
+            );
             *value = summand.value(Node { ln_p, ln_q, ln_weight, x }).value;
         }
     }
@@ -112,7 +117,11 @@ pub fn integrate(
     integrate_on(&Layout::new(p, q, None)?, summand, tolerance)
 }
 
-fn integrate_on(layout: &Layout<'_>, summand: &impl Summand, tolerance: Tolerance) -> Result<Estimate> {
+fn integrate_on(
+    layout: &Layout<'_>,
+    summand: &impl Summand,
+    tolerance: Tolerance,
+) -> Result<Estimate> {
     let quick = layout.suits_f64().then(|| sum::add_up::<Tracked<f64>>(layout, summand, tolerance));
     match (quick, layout.check_work::<Tracked<Wide>>()) {
         (Some(Ok(estimate)), _) => Ok(estimate),

@@ -5,6 +5,7 @@ use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 use rand::{Rng, RngExt};
 
+use crate::multivariate::checks;
 use crate::notation::{Arguments, Notation};
 use crate::view::outside;
 use crate::{Distribution, Family, Moment, Parameter, Role, Site, Value, View};
@@ -51,7 +52,8 @@ impl<F: Family> Mixture<F> {
         Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
         let first = components[0].view();
         components.iter().try_for_each(|other| first.check_same_space(other.view()))?;
-        let weights = shares(weights)?;
+        let total = checks::total_of_shares("weights", weights)?.value();
+        let weights = checks::renormalised(weights, total).unwrap_or_else(|| weights.to_vec());
         Ok(Self { weights, components })
     }
 
@@ -102,14 +104,6 @@ impl<F: Family> Mixture<F> {
             sum
         })
     }
-}
-
-fn shares(weights: &[f64]) -> Result<Vec<f64>> {
-    let total: f64 = weights.iter().sum();
-    if weights.iter().any(|w| !(*w >= 0.0)) || (total - 1.0).abs() > 0.02 {
-        return Err(Error::InvalidInput("`weights` must sum to 1".into()));
-    }
-    Ok(weights.iter().map(|w| w / total).collect())
 }
 
 /// How many components there are in all, and how deeply they are nested.

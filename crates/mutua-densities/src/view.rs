@@ -44,7 +44,7 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn draw_point(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()>;
     fn constants_and_normalizer(&self) -> (Numbers, f64);
     fn ln_at_sites(&self, constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]);
-    fn ln_at_points(&self, points: Points<'_>, values: &mut [f64]);
+    fn ln_at_points(&self, constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]);
 }
 
 impl<F: Family> Erased for F {
@@ -105,8 +105,8 @@ impl<F: Family> Erased for F {
         batch::at_sites(self, constants, shift, sites, values);
     }
 
-    fn ln_at_points(&self, points: Points<'_>, values: &mut [f64]) {
-        batch::at_points(self, points, values);
+    fn ln_at_points(&self, constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]) {
+        batch::at_points(self, constants, shift, points, values);
     }
 }
 

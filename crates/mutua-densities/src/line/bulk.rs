@@ -59,7 +59,8 @@ impl View<'_> {
         // Each round closes in on the best point by a factor of 8.
         for _ in 0..24 {
             let values = density.ln_at(&grid);
-            let best = (0..grid.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best });
+            let best =
+                (0..grid.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best });
             (centre, peak) = (grid[best], values[best]);
             let [before, after] = [best.saturating_sub(1), (best + 1).min(grid.len() - 1)];
             let (from, step) = (grid[before], (grid[after] - grid[before]) / 16.0);
@@ -86,13 +87,18 @@ impl View<'_> {
 }
 
 /// Fills `points` with draws from a continuous member, by inverting one table of its CDF.
-pub(crate) fn sample_by_table(member: View<'_>, rng: &mut dyn Rng, points: &mut [f64]) -> Result<()> {
+pub(crate) fn sample_by_table(
+    member: View<'_>,
+    rng: &mut dyn Rng,
+    points: &mut [f64],
+) -> Result<()> {
     let (density, Bulk { centre, spread, .. }) = (FreeDensity::new(member), member.bulk()?);
     let circle = density.support == Space::Circle;
     let integral = if circle { Integral::circle() } else { Integral::line() };
-    let table = integral.around(centre, spread).tolerance(Tolerance::DEFAULT).cumulative(|free, values| {
-        values.iter_mut().zip(density.ln_at(free)).for_each(|(value, ln)| *value = ln.exp());
-    });
+    let table =
+        integral.around(centre, spread).tolerance(Tolerance::DEFAULT).cumulative(|free, values| {
+            values.iter_mut().zip(density.ln_at(free)).for_each(|(value, ln)| *value = ln.exp());
+        });
     let table = table.ok().filter(|table| (table.total().value - 1.0).abs() < 1e-9);
     for point in points {
         let share = rng.sample(Open01);

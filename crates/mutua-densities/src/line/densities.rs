@@ -17,7 +17,9 @@ pub struct LnDensity<'a> {
 impl<'a> LnDensity<'a> {
     /// The sum of these members, each times its weight.
     pub fn new(parts: impl IntoIterator<Item = (f64, View<'a>)>) -> Self {
-        Self { parts: parts.into_iter().map(|(weight, part)| Prepared::new(part, weight)).collect() }
+        Self {
+            parts: parts.into_iter().map(|(weight, part)| Prepared::new(part, weight)).collect(),
+        }
     }
 
     /// Writes the logarithm at each site. They must be in the support of every part.

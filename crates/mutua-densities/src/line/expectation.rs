@@ -39,7 +39,11 @@ impl Summand for Expectation {
     }
 
     fn ln_bound<R: Precision>(&self, node: Node<R>) -> R {
-        if node.ln_p.below(-1e18) { node.ln_p } else { node.ln_p + self.at(node).abs().max(R::one()).ln() }
+        if node.ln_p.below(-1e18) {
+            node.ln_p
+        } else {
+            node.ln_p + self.at(node).abs().max(R::one()).ln()
+        }
     }
 
     fn goal(&self) -> Goal {
@@ -65,7 +69,10 @@ impl View<'_> {
             let sine = self.expect(Expectation::Sine(centre[0]))?.value;
             let cosine = 1.0 - self.expect(Expectation::Versine(centre[0]))?.value;
             if sine.hypot(cosine) < 1e-10 {
-                return Err(Error::Undefined(format!("this `{}` has no mean direction", self.name())));
+                return Err(Error::Undefined(format!(
+                    "this `{}` has no mean direction",
+                    self.name()
+                )));
             }
             return Ok(wrap_angle(centre[0] + sine.atan2(cosine)));
         }
@@ -73,7 +80,11 @@ impl View<'_> {
             self.parts::<f64>()[0].1.support().point_at(&centre.clone(), &mut centre);
         }
         let mean = centre[0] + self.expect(Expectation::Offset(centre[0]))?.value;
-        if mean.abs() < 1e-2 * centre[0].abs() { Ok(self.expect(Expectation::Offset(0.0))?.value) } else { Ok(mean) }
+        if mean.abs() < 1e-2 * centre[0].abs() {
+            Ok(self.expect(Expectation::Offset(0.0))?.value)
+        } else {
+            Ok(mean)
+        }
     }
 
     pub(crate) fn integrated_variance(self) -> Result<f64> {
@@ -89,7 +100,11 @@ impl View<'_> {
     /// The shares at `x` of the mass from `low` to `high`.
     pub(crate) fn integrated_shares(self, [low, x, high]: [f64; 3]) -> Result<Shares> {
         let tolerance = Tolerance::new(1e-13)?.or_absolute(1e-11);
-        let ln_mass = |range| match integrate_on(&Layout::new(self, None, Some(range))?, &Expectation::One, tolerance) {
+        let ln_mass = |range| match integrate_on(
+            &Layout::new(self, None, Some(range))?,
+            &Expectation::One,
+            tolerance,
+        ) {
             Err(Error::Overflow(_)) => Ok(f64::NEG_INFINITY),
             found => found.map(|found| found.value.min(0.0)),
         };

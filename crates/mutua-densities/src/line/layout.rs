@@ -42,7 +42,11 @@ impl<'a> Layout<'a> {
     pub(super) fn new(p: View<'a>, q: Option<View<'a>>, range: Option<[f64; 2]>) -> Result<Self> {
         let (members, space) = ([Some(p), q], p.support());
         let parts_of = |member: Option<View<'_>>| -> Result<Vec<Part>> {
-            member.into_iter().flat_map(View::parts::<f64>).map(|(_, part)| Part::new(part)).collect()
+            member
+                .into_iter()
+                .flat_map(View::parts::<f64>)
+                .map(|(_, part)| Part::new(part))
+                .collect()
         };
         let parts = [parts_of(members[0])?, parts_of(members[1])?];
         let pieces = match space {
@@ -60,9 +64,13 @@ impl<'a> Layout<'a> {
 
     /// Refuses mixtures with so many separate peaks that the integral would take minutes in `R`.
     pub(super) fn check_work<R: Real>(&self) -> Result<()> {
-        let work = |piece: &Piece| piece.rays.len() * (piece.present[0].len() + piece.present[1].len());
+        let work =
+            |piece: &Piece| piece.rays.len() * (piece.present[0].len() + piece.present[1].len());
         let (what, limit) = match R::EXTENDED {
-            true => ("in extended precision, the number of components times that of their peaks", 50_000),
+            true => (
+                "in extended precision, the number of components times that of their peaks",
+                50_000,
+            ),
             false => ("the number of components times that of their peaks", 10_000_000),
         };
         Error::check_limit(what, self.pieces.iter().map(work).sum::<usize>() / 2, limit)
@@ -84,7 +92,8 @@ impl Part {
             (_, true, false) => (from_low, centre),
             (_, false, true) => (from_high, -centre),
             (_, true, true) => {
-                let ln_distance = (high - low).ln() - mutua_numerics::special::softplus(centre.abs());
+                let ln_distance =
+                    (high - low).ln() - mutua_numerics::special::softplus(centre.abs());
                 (if centre < 0.0 { from_low } else { from_high }, ln_distance)
             }
         };
@@ -107,7 +116,10 @@ impl Feature {
             own if own == chart => return self,
             Chart::Logarithmic { origin: own_origin, side: own_side } => {
                 let distance = self.centre.exp();
-                (distance * own_side + (Wide::from(own_origin) - origin), distance * self.spread.min(1.0))
+                (
+                    distance * own_side + (Wide::from(own_origin) - origin),
+                    distance * self.spread.min(1.0),
+                )
             }
             _ => (self.centre - origin, self.spread.into()),
         };
@@ -121,12 +133,18 @@ impl Feature {
 }
 
 fn circle(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>) -> Piece {
-    let middle = range.map_or(parts[0][0].feature.centre.to_f64(), |[low, high]| low.midpoint(high));
-    let bounds = range.map_or([Wide::from(middle) - Wide::pi(), Wide::from(middle) + Wide::pi()], |range| range.map(Wide::from));
+    let middle =
+        range.map_or(parts[0][0].feature.centre.to_f64(), |[low, high]| low.midpoint(high));
+    let bounds = range
+        .map_or([Wide::from(middle) - Wide::pi(), Wide::from(middle) + Wide::pi()], |range| {
+            range.map(Wide::from)
+        });
     let images = |part: &Part| {
         let (feature, own) = (part.feature, part.feature.centre.to_f64());
-        let nearest = if (own - middle).abs() < 3.0 { own } else { middle + wrap_angle(own - middle) };
-        [nearest, nearest - TAU.copysign(nearest - middle)].map(|centre| Feature { centre: centre.into(), ..feature })
+        let nearest =
+            if (own - middle).abs() < 3.0 { own } else { middle + wrap_angle(own - middle) };
+        [nearest, nearest - TAU.copysign(nearest - middle)]
+            .map(|centre| Feature { centre: centre.into(), ..feature })
     };
     let features = parts.iter().flatten().flat_map(images).collect();
     let present = parts.each_ref().map(|parts| (0..parts.len()).collect());
@@ -135,7 +153,8 @@ fn circle(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>) -> Piece {
 
 fn pieces(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>, discrete: bool) -> Vec<Piece> {
     let margin = if discrete { 0.5 } else { 0.0 };
-    let [first, last] = range.map_or(ends(&Space::LINE), |[low, high]| [low - margin, high + margin]);
+    let [first, last] =
+        range.map_or(ends(&Space::LINE), |[low, high]| [low - margin, high + margin]);
     let mut cuts: Vec<f64> = parts.iter().flatten().flat_map(|part| part.ends).collect();
     cuts.retain(|&cut| first < cut && cut < last);
     cuts.extend([first, last]);
@@ -144,7 +163,8 @@ fn pieces(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>, discrete: bool) -> Ve
     let piece = |bounds: &[f64]| {
         let (low, high) = (bounds[0], bounds[1]);
         let covers = |part: &Part| part.ends[0] <= low && high <= part.ends[1];
-        let present = parts.each_ref().map(|parts| (0..parts.len()).filter(|&i| covers(&parts[i])).collect());
+        let present =
+            parts.each_ref().map(|parts| (0..parts.len()).filter(|&i| covers(&parts[i])).collect());
         let inside: Vec<&Part> = parts.iter().flatten().filter(|part| covers(part)).collect();
         (!inside.is_empty()).then(|| Piece { present, rays: rays_between(low, high, &inside) })
     };
@@ -155,7 +175,12 @@ fn rays_between(low: f64, high: f64, parts: &[&Part]) -> Vec<Ray> {
     let mut features: Vec<Feature> = parts.iter().map(|part| part.feature).collect();
     if features[0].chart == Chart::Counts {
         let bounds = [low + 0.5, high - 0.5];
-        features.extend(bounds.iter().filter(|end| end.is_finite()).map(|&end| Feature::mark(Chart::Counts, end)));
+        features.extend(
+            bounds
+                .iter()
+                .filter(|end| end.is_finite())
+                .map(|&end| Feature::mark(Chart::Counts, end)),
+        );
         return rays(Chart::Counts, bounds.map(Wide::from), features);
     }
     if low.is_infinite() && high.is_infinite() {
@@ -164,7 +189,8 @@ fn rays_between(low: f64, high: f64, parts: &[&Part]) -> Vec<Ray> {
     let ln_half = ((Wide::from(high) - low) * 0.5).ln();
     let half = |(origin, side): (f64, f64)| {
         let chart = Chart::Logarithmic { origin, side };
-        let mut seen: Vec<Feature> = features.iter().map(|feature| feature.seen_in(chart)).collect();
+        let mut seen: Vec<Feature> =
+            features.iter().map(|feature| feature.seen_in(chart)).collect();
         // A density changes on the scale of the distance to its own ends, and so may any at the middle.
         let far_ends = parts.iter().flat_map(|part| part.ends).map(|end| (end - origin).abs().ln());
         let marks = far_ends.chain([ln_half.to_f64()]).filter(|ln| ln.is_finite());
@@ -180,7 +206,8 @@ fn rays(chart: Chart, [low, high]: [Wide; 2], mut features: Vec<Feature>) -> Vec
         let inside = feature.centre.max(low).min(high);
         let beyond = (feature.centre - inside).abs().to_f64();
         if beyond > 0.0 {
-            let spread = if chart == Chart::Counts { 1.0 } else { feature.spread.max(beyond).min(1.0) };
+            let spread =
+                if chart == Chart::Counts { 1.0 } else { feature.spread.max(beyond).min(1.0) };
             *feature = Feature { centre: inside, spread, smooth: true, chart };
         }
     }
@@ -189,7 +216,8 @@ fn rays(chart: Chart, [low, high]: [Wide; 2], mut features: Vec<Feature>) -> Vec
     let mut kept: Vec<Feature> = Vec::with_capacity(features.len());
     for mut feature in features {
         while let Some(&last) = kept.last() {
-            let (sharper, broader) = if last.spread <= feature.spread { (last, feature) } else { (feature, last) };
+            let (sharper, broader) =
+                if last.spread <= feature.spread { (last, feature) } else { (feature, last) };
             let gap = (feature.centre - last.centre).to_f64();
             if gap > 0.0 && (gap > broader.spread || !broader.smooth) {
                 break;

@@ -49,7 +49,9 @@ impl Ray {
     pub(super) fn suits_f64(&self) -> bool {
         let centre = self.centre.to_f64();
         match self.chart {
-            Chart::Logarithmic { .. } => centre < 300.0 && self.spread.abs() > 1e-6 * (1.0 + centre.abs()),
+            Chart::Logarithmic { .. } => {
+                centre < 300.0 && self.spread.abs() > 1e-6 * (1.0 + centre.abs())
+            }
             _ => (1e-140..1e140).contains(&self.spread.abs()),
         }
     }
@@ -66,7 +68,11 @@ impl Ray {
             Chart::Logarithmic { .. } => 1e16 - centre * self.spread.signum(),
         };
         let (length, spread) = (self.length.min(limit).max(0.0), self.spread.abs());
-        let reach = if length / spread < 1e300 { (length / spread).asinh() } else { length.ln() - spread.ln() + f64::ln_2() };
+        let reach = if length / spread < 1e300 {
+            (length / spread).asinh()
+        } else {
+            length.ln() - spread.ln() + f64::ln_2()
+        };
         (reach, limit < self.length)
     }
 

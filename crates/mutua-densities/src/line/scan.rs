@@ -1,9 +1,9 @@
 //! Finding the stretches of each ray on which the integrand matters.
 
+use super::Node;
 use super::densities::PreciseDensity;
 use super::layout::{Layout, Piece};
 use super::ray::{Chart, Ray};
-use super::Node;
 use crate::Precision;
 
 /// How far below the integral, in nats, a stretch may be left out.
@@ -66,11 +66,17 @@ impl<'a, R: Precision> Scan<'a, R> {
         }
     }
 
-    pub(super) fn stop(&self, v: f64, probe: &Probe<'_, R>, height: Height<'_, R>) -> Option<Stop<R>> {
+    pub(super) fn stop(
+        &self,
+        v: f64,
+        probe: &Probe<'_, R>,
+        height: Height<'_, R>,
+    ) -> Option<Stop<R>> {
         let node = probe.at(self.piece, self.ray.site(v));
         let infinity = R::constant(f64::INFINITY);
         let height = height(node);
-        [node.ln_p, node.ln_q, height].iter().all(|ln| ln.less(infinity)).then_some(Stop { v, node, height })
+        let is_number = node.ln_p.less(infinity) && node.ln_q.less(infinity) && height.equal(height);
+        is_number.then_some(Stop { v, node, height })
     }
 
     /// Halves the steps beside each steep local maximum that may hide something near `best`.
@@ -79,7 +85,9 @@ impl<'a, R: Precision> Scan<'a, R> {
         for (index, stop) in self.stops.iter().enumerate() {
             let neighbours = [index.wrapping_sub(1), index + 1].map(|index| self.stops.get(index));
             let drops = neighbours.iter().flatten().map(|other| stop.height - other.height);
-            if !R::constant(f64::NEG_INFINITY).less(stop.height) || drops.clone().any(|drop| drop.below(0.0)) {
+            if !R::constant(f64::NEG_INFINITY).less(stop.height)
+                || drops.clone().any(|drop| drop.below(0.0))
+            {
                 continue;
             }
             // A concave function rises between two stops by no more than a few times its fall beside them.
@@ -112,7 +120,8 @@ pub(super) fn scan_all<'a, R: Precision>(
     probe: &Probe<'_, R>,
     height: Height<'_, R>,
 ) -> (Vec<Scan<'a, R>>, R) {
-    let rays = layout.pieces.iter().flat_map(|piece| piece.rays.iter().map(move |ray| (piece, ray)));
+    let rays =
+        layout.pieces.iter().flat_map(|piece| piece.rays.iter().map(move |ray| (piece, ray)));
     let mut scans: Vec<_> = rays.map(|(piece, ray)| Scan::new(piece, ray, probe, height)).collect();
     let heights = scans.iter().flat_map(|scan| &scan.stops).map(|stop| stop.height);
     let mut best = heights.fold(R::constant(f64::NEG_INFINITY), R::max);

@@ -43,9 +43,16 @@ pub(super) fn add_up<R: Precision>(
     let scaled = match goal {
         // The width of the peak changes the logarithm by less than this.
         Goal::Logarithm if tolerance.allowed_error(ln_scale) > 200.0 => {
-            return Ok(Estimate { value: ln_scale, error: 100.0 + f64::EPSILON * ln_scale.abs(), method });
+            return Ok(Estimate {
+                value: ln_scale,
+                error: 100.0 + f64::EPSILON * ln_scale.abs(),
+                method,
+            });
         }
-        Goal::Logarithm => Tolerance::new((0.5 * tolerance.allowed_error(ln_scale.abs() - 3.0).max(0.1 * tolerance.relative())).clamp(1e-15, 1e-3))?,
+        Goal::Logarithm => Tolerance::new(
+            (0.5 * tolerance.allowed_error(ln_scale.abs() - 3.0).max(0.1 * tolerance.relative()))
+                .clamp(1e-15, 1e-3),
+        )?,
         _ => tolerance.or_absolute(tolerance.absolute() * (-ln_scale).exp().min(1e300)),
     };
     let total = Task { layout, summand, probe, level, tolerance: scaled }.run(&scans)?;
@@ -71,11 +78,19 @@ fn finish(total: Total, ln_scale: f64, goal: Goal, tolerance: Tolerance) -> Resu
             (value, total.error / total.value + f64::EPSILON * ln_scale.abs(), value)
         }
         Goal::Value => (unscaled(total.value), unscaled(total.error), unscaled(total.value)),
-        Goal::SignedValue => (unscaled(total.value), unscaled(total.error), unscaled(total.magnitude)),
+        Goal::SignedValue => {
+            (unscaled(total.value), unscaled(total.error), unscaled(total.magnitude))
+        }
     };
     if !value.is_finite() {
         Err(Error::Overflow("the integral".into()))
-    } else if let Some(mass) = total.masses.into_iter().flatten().map(unscaled).find(|mass| (mass - 1.0).abs() > MASS_SLACK.max(tolerance.relative())) {
+    } else if let Some(mass) = total
+        .masses
+        .into_iter()
+        .flatten()
+        .map(unscaled)
+        .find(|mass| (mass - 1.0).abs() > MASS_SLACK.max(tolerance.relative()))
+    {
         Err(Error::Undefined(format!(
             "a density was found to have the mass {mass:.6}, not 1: its normaliser is wrong, or it has a peak too narrow to find"
         )))
@@ -110,15 +125,24 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         // The scan gives a first idea of the integral, and a bound on its rounding.
         let (mut rough, mut noise) = (0.0, 0.0);
         for scan in scans {
-            for (index, stop) in scan.stops.iter().enumerate().filter(|stop| self.depth(stop.1) > -600.0) {
-                let [before, after] = [index.saturating_sub(1), (index + 1).min(scan.stops.len() - 1)];
-                let least = if scan.ray.chart == Chart::Counts { 1.0 / (scan.ray.spread * stop.v.cosh()).abs() } else { 0.0 };
+            for (index, stop) in
+                scan.stops.iter().enumerate().filter(|stop| self.depth(stop.1) > -600.0)
+            {
+                let [before, after] =
+                    [index.saturating_sub(1), (index + 1).min(scan.stops.len() - 1)];
+                let least = if scan.ray.chart == Chart::Counts {
+                    1.0 / (scan.ray.spread * stop.v.cosh()).abs()
+                } else {
+                    0.0
+                };
                 let width = (0.5 * (scan.stops[after].v - scan.stops[before].v)).max(least);
                 let found = self.value(stop.node).accurate();
                 (rough, noise) = (rough + found.value.abs() * width, noise + found.error * width);
             }
         }
-        if !(rough + noise).is_finite() || !R::EXTENDED && noise > self.tolerance.allowed_error(rough) {
+        if !(rough + noise).is_finite()
+            || !R::EXTENDED && noise > self.tolerance.allowed_error(rough)
+        {
             return Err(Error::ToleranceMissed { value: rough, error: noise });
         }
         let size = rough.max(noise).max(1e-200);
@@ -143,7 +167,9 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
                     None => self.one_by_one(scan, v, mass_factor, values),
                 });
                 let found = found.map_err(|error| match error {
-                    Error::ToleranceMissed { .. } => Error::NotConverged("the integral, at this tolerance,".into()),
+                    Error::ToleranceMissed { .. } => {
+                        Error::NotConverged("the integral, at this tolerance,".into())
+                    }
                     error => error,
                 })?;
                 total.value += found[0].value;
@@ -175,7 +201,10 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             return edges.iter().map(|&[from, to]| Integral::over(from, to)).collect();
         }
         let centre = (scan.ray.spread > 0.0 && matters(&scan.stops[0])).then_some([0.0, 0.0]);
-        let runs = edges.iter().map(|edges| edges.map(|v| scan.ray.steps(v))).map(|[from, to]| [from + 1.0, to]);
+        let runs = edges
+            .iter()
+            .map(|edges| edges.map(|v| scan.ray.steps(v)))
+            .map(|[from, to]| [from + 1.0, to]);
         let mut joined: Vec<[f64; 2]> = Vec::new();
         for [from, to] in centre.into_iter().chain(runs).filter(|[from, to]| from <= to) {
             match joined.last_mut() {
@@ -187,7 +216,10 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             true => sum.break_at(from).break_at(to),
             false => sum,
         };
-        joined.iter().map(|&[from, to]| with_kinks(Integral::counts(from, to), [from, to])).collect()
+        joined
+            .iter()
+            .map(|&[from, to]| with_kinks(Integral::counts(from, to), [from, to]))
+            .collect()
     }
 
     /// Where the densities cross between two stops, if that matters.
@@ -201,10 +233,17 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             (node.ln_p - node.ln_q).to_f64()
         };
         let step = (to - from) / f64::from(STEPS);
-        let points: Vec<_> = (0..=STEPS).map(|k| to.min(from + f64::from(k) * step)).map(|v| (v, excess(v))).collect();
+        let points: Vec<_> = (0..=STEPS)
+            .map(|k| to.min(from + f64::from(k) * step))
+            .map(|v| (v, excess(v)))
+            .collect();
         let crossings = points.windows(2).filter(|pair| pair[0].1.signum() * pair[1].1 < 0.0);
-        let roots = crossings.filter_map(|pair| bracketed_root(excess, pair[0].0, pair[1].0, 1e-13 * step));
-        roots.map(|root| root.value).filter(|&v| from + 1e-9 * step < v && v < to - 1e-9 * step).collect()
+        let roots =
+            crossings.filter_map(|pair| bracketed_root(excess, pair[0].0, pair[1].0, 1e-13 * step));
+        roots
+            .map(|root| root.value)
+            .filter(|&v| from + 1e-9 * step < v && v < to - 1e-9 * step)
+            .collect()
     }
 
     fn densities(&self, scan: &Scan<'_, R>) -> [LnDensity<'_>; 2] {
@@ -214,10 +253,19 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         })
     }
 
-    fn one_by_one(&self, scan: &Scan<'_, R>, v: &[f64], mass_factor: Option<f64>, values: &mut [f64]) {
+    fn one_by_one(
+        &self,
+        scan: &Scan<'_, R>,
+        v: &[f64],
+        mass_factor: Option<f64>,
+        values: &mut [f64],
+    ) {
         for (index, &at) in v.iter().enumerate() {
             let site = match scan.ray.chart {
-                Chart::Counts => (Site::new(scan.ray.origin(), R::constant(at.copysign(scan.ray.spread)), None), R::zero()),
+                Chart::Counts => (
+                    Site::new(scan.ray.origin(), R::constant(at.copysign(scan.ray.spread)), None),
+                    R::zero(),
+                ),
                 _ => scan.ray.site(at),
             };
             let node = self.probe.at(scan.piece, site);
@@ -242,21 +290,28 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         let (ray, level) = (scan.ray, self.level.to_f64());
         let mut buffers = [[0.0; BLOCK]; 5];
         for (block, v) in all.chunks(BLOCK).enumerate() {
-            let [offsets, ln_distances, ln_weights, ln_p, ln_q] = buffers.each_mut().map(|buffer| &mut buffer[..v.len()]);
+            let [offsets, ln_distances, ln_weights, ln_p, ln_q] =
+                buffers.each_mut().map(|buffer| &mut buffer[..v.len()]);
             if ray.chart == Chart::Counts {
-                offsets.iter_mut().zip(v).for_each(|(offset, steps)| *offset = steps.copysign(ray.spread));
+                offsets
+                    .iter_mut()
+                    .zip(v)
+                    .for_each(|(offset, steps)| *offset = steps.copysign(ray.spread));
                 ln_weights.fill(-level);
             } else {
                 dispatch(Placing { ray, v, level, offsets, ln_distances, ln_weights });
             }
-            let ln_distances = matches!(ray.chart, Chart::Logarithmic { .. }).then_some(&*ln_distances);
+            let ln_distances =
+                matches!(ray.chart, Chart::Logarithmic { .. }).then_some(&*ln_distances);
             let x = Sites { origin: ray.origin(), offsets, ln_distances };
             densities[0].ln_at(x, ln_p);
             densities[1].ln_at(x, ln_q);
             let rows = values.chunks_mut(all.len()).map(|row| &mut row[block * BLOCK..][..v.len()]);
             for (row, ln_density) in rows.zip([None, Some(&*ln_p), Some(&*ln_q)]) {
                 match ln_density.zip(mass_factor) {
-                    Some((ln_density, factor)) => dispatch(Masses { ln_density, ln_weights, factor, row }),
+                    Some((ln_density, factor)) => {
+                        dispatch(Masses { ln_density, ln_weights, factor, row })
+                    }
                     None => self.summand.values(Nodes { ln_p, ln_q, ln_weights, x }, row),
                 }
             }

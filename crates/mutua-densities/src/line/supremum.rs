@@ -28,14 +28,20 @@ pub fn ln_supremum(p: View<'_>, q: View<'_>) -> Result<Estimate> {
     for scan in scan_all(&layout, &probe, &|_| Tracked::zero()).0 {
         let at = |v: f64| ratio(probe.at(scan.piece, scan.ray.site(v)));
         let between = scan.stops.windows(2).flat_map(|pair| {
-            (0..STEPS).map(|k| pair[0].v + (pair[1].v - pair[0].v) * f64::from(k) / f64::from(STEPS))
+            (0..STEPS)
+                .map(|k| pair[0].v + (pair[1].v - pair[0].v) * f64::from(k) / f64::from(STEPS))
         });
-        let points: Vec<_> = between.chain(scan.stops.last().map(|stop| stop.v)).map(|v| (v, at(v))).collect();
-        for (index, &(_, height)) in points.iter().enumerate().filter(|point| point.1.1.is_finite()) {
-            let [before, after] = [index.saturating_sub(1), (index + 1).min(points.len() - 1)].map(|i| points[i]);
+        let points: Vec<_> =
+            between.chain(scan.stops.last().map(|stop| stop.v)).map(|v| (v, at(v))).collect();
+        for (index, &(_, height)) in points.iter().enumerate().filter(|point| point.1.1.is_finite())
+        {
+            let [before, after] =
+                [index.saturating_sub(1), (index + 1).min(points.len() - 1)].map(|i| points[i]);
             let lowest = before.1.min(after.1);
             best = best.max(height);
-            if !height.less(before.1.max(after.1)) && (height.abs() * 1e-17 + 1e-45).less(height - lowest) {
+            if !height.less(before.1.max(after.1))
+                && (height.abs() * 1e-17 + 1e-45).less(height - lowest)
+            {
                 if scan.is_open && index + 1 == points.len() && best.equal(height) {
                     return Err(unsettled());
                 }

@@ -71,6 +71,10 @@ impl Family for Beta {
             .then(|| smallvec![natural[0] + 1.0, natural[1] + 1.0])
     }
 
+    fn parameters_from_expectation<R: Scalar>(&self, expectation: &[R]) -> Option<Numbers<R>> {
+        crate::multivariate::dirichlet::from_mean_logarithms(expectation)
+    }
+
     fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
         let (a, b) = (parameters[0], parameters[1]);
         let total = a + b;

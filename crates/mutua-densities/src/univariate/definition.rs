@@ -127,6 +127,11 @@ macro_rules! family {
                 }
 
                 #[inline(always)]
+                fn ln_kernel_given<R: Real>(&self, constants: &[R], point: &[R]) -> R {
+                    self.ln_kernel_at(constants, $crate::Site::at(point[0]))
+                }
+
+                #[inline(always)]
                 fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
                     self.ln_kernel_at(&self.kernel_constants(parameters), $crate::Site::at(point[0]))
                 }

@@ -1,7 +1,7 @@
 //! Log-densities on SIMD lanes.
 
 use mutua_core::Points;
-use mutua_numerics::{Formula, Kernel, Lanes, Numbers, Real, dispatch};
+use mutua_numerics::{Kernel, Lanes, Numbers, dispatch};
 
 use super::View;
 use crate::{Family, Site};
@@ -17,7 +17,7 @@ pub struct Sites<'a> {
     pub ln_distances: Option<&'a [f64]>,
 }
 
-/// A univariate member whose constants have been worked out, to be evaluated many times.
+/// A member whose constants have been worked out, to be evaluated many times.
 #[derive(Debug, Clone)]
 pub struct Prepared<'a> {
     member: View<'a>,
@@ -33,7 +33,12 @@ impl<'a> Prepared<'a> {
         Self { member, constants, shift: ln_weight - ln_normalizer }
     }
 
-    /// Writes its logarithm at each site. They must be inside the support.
+    /// Writes its logarithm at each point. They must be inside the support.
+    pub fn ln_at_points(&self, points: Points<'_>, values: &mut [f64]) {
+        self.member.0.ln_at_points(&self.constants, self.shift, points, values);
+    }
+
+    /// Writes the logarithm of a univariate density at each site. They must be inside the support.
     pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
         self.member.0.ln_at_sites(&self.constants, self.shift, sites, values);
     }
@@ -52,11 +57,8 @@ impl<F: Family> Kernel for AtSites<'_, F> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let mut constants = Numbers::from_elem(L::zero(), self.constants.len());
-        let constants = constants.as_mut_slice();
-        for (lanes, &constant) in constants.iter_mut().zip(self.constants) {
-            *lanes = L::constant(constant);
-        }
+        let constants = splat::<L>(self.constants);
+        let constants = constants.as_slice();
         let Sites { origin, offsets, ln_distances } = self.sites;
         for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
             let start = block * L::LEN;
@@ -88,23 +90,43 @@ pub(super) fn at_sites(
 
 struct AtPoints<'a, F> {
     family: &'a F,
-    parameters: Numbers,
-    ln_normalizer: f64,
+    constants: &'a [f64],
+    shift: f64,
+    points: Points<'a>,
+    values: &'a mut [f64],
 }
 
-impl<F: Family> Formula for AtPoints<'_, F> {
+impl<F: Family> Kernel for AtPoints<'_, F> {
+    type Output = ();
+
     #[inline(always)]
-    fn evaluate<R: Real>(&self, point: &[R]) -> R {
-        let mut parameters = Numbers::with_capacity(self.parameters.len());
-        for &value in &self.parameters {
-            parameters.push(R::constant(value));
+    fn run<L: Lanes>(self) {
+        let constants = splat::<L>(self.constants);
+        let mut point = Numbers::from_elem(L::zero(), self.points.width());
+        for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
+            for (axis, entry) in point.iter_mut().enumerate() {
+                *entry = L::load_padded(&self.points.coordinate(axis)[block * L::LEN..]);
+            }
+            (self.family.ln_kernel_given(&constants, &point) + self.shift).store_truncated(values);
         }
-        self.family.ln_kernel(&parameters, point) - self.ln_normalizer
     }
 }
 
-pub(super) fn at_points(family: &impl Family, points: Points<'_>, values: &mut [f64]) {
-    let parameters = family.precise_parameters();
-    let ln_normalizer = family.ln_normalizer(&parameters);
-    points.evaluate(&AtPoints { family, parameters, ln_normalizer }, values);
+pub(super) fn at_points(
+    family: &impl Family,
+    constants: &[f64],
+    shift: f64,
+    points: Points<'_>,
+    values: &mut [f64],
+) {
+    dispatch(AtPoints { family, constants, shift, points, values: &mut values[..points.count()] });
+}
+
+#[inline(always)]
+fn splat<L: Lanes>(numbers: &[f64]) -> Numbers<L> {
+    let mut splatted = Numbers::from_elem(L::zero(), numbers.len());
+    for (lanes, &number) in splatted.iter_mut().zip(numbers) {
+        *lanes = L::constant(number);
+    }
+    splatted
 }

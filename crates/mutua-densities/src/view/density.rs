@@ -127,7 +127,7 @@ impl View<'_> {
             let sites = Sites { origin: 0.0, offsets: points.coordinate(0), ln_distances: None };
             Prepared::new(self, 1.0).ln_at(sites, values);
         } else {
-            self.0.ln_at_points(points, values);
+            Prepared::new(self, 1.0).ln_at_points(points, values);
         }
         // On the whole line, or a product of lines, a finite value can only come from a good point.
         let free = |space: &Space| *space == Space::LINE || *space == Space::Circle;
