@@ -4,7 +4,8 @@ use mutua_core::{Estimate, Method};
 use mutua_numerics::special::{ln_1p_remainder, ratio_divergence};
 use mutua_numerics::{Matrix, Numbers, Real, Tracked, outlined};
 
-use super::definite::{Definite, dot, factor_of, solve_triangular, squared_distance};
+use super::definite::{Definite, factor_of, squared_distance};
+use super::triangular::{dot, factor_difference, solve_triangular};
 
 /// The triangular `C = B⁻¹ A`, where `A` and `B` are the Cholesky factors of a top and a bottom matrix.
 pub(super) struct Comparison<R> {
@@ -45,10 +46,11 @@ impl Comparison<Tracked> {
     pub(super) fn quick(top: &Definite, bottom: &Definite, [a, b]: [&[f64]; 2]) -> Self {
         let (size, rounding) = (top.size(), top.rounding() + bottom.rounding());
         let (high, low) = (top.factor(), bottom.factor());
-        // Close factors lose their difference to rounding, but it can be had from that of the matrices.
-        let close = (0..size).all(|i| (high[(i, i)] - low[(i, i)]).abs() < 0.1 * low[(i, i)]);
+        let close = top.is_close_to(bottom);
         let difference = if close {
-            factor_difference(top, bottom)
+            let change: Numbers =
+                top.triangle().iter().zip(bottom.triangle()).map(|(a, b)| a - b).collect();
+            factor_difference([high, low], &change)
         } else {
             Matrix::from_fn(size, size, |i, j| high[(i, j)] - low[(i, j)])
         };
@@ -87,31 +89,6 @@ fn shear<R: Real>(triangular: &Matrix<R>) -> R {
         sum += dot(row, row);
     }
     sum
-}
-
-/// `Δ = A − B` for the two Cholesky factors, by solving `Δ Aᵀ + B Δᵀ = top − bottom` entry by entry.
-fn factor_difference(top: &Definite, bottom: &Definite) -> Matrix {
-    let (size, high, low) = (top.size(), top.factor(), bottom.factor());
-    let change: Numbers =
-        top.triangle().iter().zip(bottom.triangle()).map(|(a, b)| a - b).collect();
-    let mut difference = Matrix::from_upper_triangle(size, &change);
-    for i in 0..size {
-        for j in 0..i + 1 {
-            let terms = difference.row(i)[..j].iter().zip(high.row(j));
-            let mirrored = low.row(i).iter().zip(difference.row(j));
-            let known: f64 = terms.zip(mirrored).map(|((a, b), (c, d))| a * b + c * d).sum();
-            let rest = difference[(i, j)] - known;
-            difference[(i, j)] = if i == j {
-                rest / (high[(j, j)] + low[(j, j)])
-            } else {
-                (rest - low[(i, j)] * difference[(j, j)]) / high[(j, j)]
-            };
-        }
-        for j in i + 1..size {
-            difference[(i, j)] = 0.0;
-        }
-    }
-    difference
 }
 
 /// A divergence from a [quick](Comparison::quick) comparison, unless it overflowed.

@@ -4,6 +4,7 @@ use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 
 use super::checks;
+use super::triangular::solve_triangular;
 use crate::Value;
 
 /// How far two mirrored entries may differ, as correlations. Single precision stays within it.
@@ -87,7 +88,13 @@ impl Definite {
     /// relative error of a solve with the factor.
     pub(super) fn rounding(&self) -> f64 {
         // Cholesky's backward error is a few units in each entry of the correlation matrix.
-        (2.0 + (self.size() as f64).sqrt()) * self.condition * f64::EPSILON
+        4.0 * self.condition * f64::EPSILON
+    }
+
+    /// Whether the two factors are so close that their difference should come from that of the matrices.
+    pub(super) fn is_close_to(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.factor, &other.factor);
+        (0..self.size()).all(|i| (own[(i, i)] - theirs[(i, i)]).abs() < 0.1 * theirs[(i, i)])
     }
 }
 
@@ -134,27 +141,6 @@ pub(super) fn positions(size: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..size).flat_map(move |i| (i..size).map(move |j| (i, j)))
 }
 
-/// `left⁻¹ · right` for lower-triangular matrices, in a third of the work of a general solve.
-pub(super) fn solve_triangular<R: Real>(left: &Matrix<R>, mut right: Matrix<R>) -> Matrix<R> {
-    let mut row = vec![R::zero(); left.rows()];
-    outlined!(R, {
-        for i in 0..left.rows() {
-            row.copy_from_slice(right.row(i));
-            for k in 0..i {
-                let factor = -left[(i, k)];
-                for (entry, &solved) in row.iter_mut().zip(&right.row(k)[..k + 1]) {
-                    *entry = factor.mul_add(solved, *entry);
-                }
-            }
-            let inverse = left[(i, i)].recip();
-            for j in 0..i + 1 {
-                right[(i, j)] = row[j] * inverse;
-            }
-        }
-    });
-    right
-}
-
 /// The Cholesky factor of the matrix with this upper triangle.
 pub(super) fn factor_of<R: Real>(size: usize, triangle: &[R]) -> Matrix<R> {
     Matrix::from_upper_triangle(size, triangle).cholesky()
@@ -191,16 +177,6 @@ pub(super) fn inverse_of<R: Real>(size: usize, triangle: &[R]) -> Matrix<R> {
 /// `matrix · vector`.
 pub(super) fn applied<R: Real>(matrix: &Matrix<R>, vector: &[R]) -> Numbers<R> {
     matrix.times(&Matrix::from_column(vector)).entries().into()
-}
-
-/// `a · b`.
-#[inline(always)]
-pub(super) fn dot<R: Real>(a: &[R], b: &[R]) -> R {
-    let mut sum = R::zero();
-    for (&a, &b) in a.iter().zip(b) {
-        sum = a.mul_add(b, sum);
-    }
-    sum
 }
 
 /// The upper triangle of `matrix + weight · vector vectorᵀ`.

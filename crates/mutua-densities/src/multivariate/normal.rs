@@ -8,9 +8,10 @@ use rand::Rng;
 
 use super::comparison::{Comparison, estimate};
 use super::definite::{
-    Definite, applied, dot, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant,
+    Definite, applied, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant,
     plus_outer, positions, squared_distance, to_coefficients,
 };
+use super::triangular::dot;
 use super::{checks, draws};
 use crate::notation::{Arguments, Notation};
 use crate::{Family, Parameter, Role, Value};
@@ -107,6 +108,12 @@ impl MultivariateNormal {
     /// An estimate of the relative error that rounding puts into a solve with [`cholesky`](Self::cholesky).
     pub fn cholesky_error(&self) -> f64 {
         self.covariance.rounding()
+    }
+
+    /// Whether the [`cholesky`](Self::cholesky) factors are close enough for
+    /// [`factor_difference`](crate::triangular::factor_difference).
+    pub fn has_close_factor(&self, other: &Self) -> bool {
+        self.dimension() == other.dimension() && self.covariance.is_close_to(&other.covariance)
     }
 
     /// How many entries a point has.

@@ -7,9 +7,10 @@ use rand::Rng;
 
 use super::comparison::{Comparison, estimate};
 use super::definite::{
-    applied, dot, factor_of, from_coefficients, if_definite, ln_determinant, plus_outer,
+    applied, factor_of, from_coefficients, if_definite, ln_determinant, plus_outer,
     squared_distance, to_coefficients,
 };
+use super::triangular::dot;
 use super::wishart::{formulas, write_square};
 use super::{InverseWishart, checks, draws};
 use crate::notation::{Arguments, Notation};

@@ -2,14 +2,14 @@
 
 use mutua_core::{Error, Result, Space};
 use mutua_numerics::special::{bessel_i, ln_gamma};
-use mutua_numerics::{Jet, Matrix, Numbers, Real, Scalar, outlined};
+use mutua_numerics::{Jet, Matrix, Numbers, Real, Scalar, formula, outlined};
 use rand::{Rng, RngExt};
 use rand_distr::Exp1;
 
-use super::definite::dot;
+use super::triangular::dot;
 use super::{checks, draws};
 use crate::notation::{Arguments, Notation};
-use crate::univariate::definition::Range;
+use crate::univariate::{definition::Range, prelude::solve_positive};
 use crate::{Family, Parameter, Role, Value};
 
 /// The distribution on unit vectors with density proportional to `exp(κ μ·x)`, against surface area.
@@ -190,6 +190,15 @@ impl Family for VonMisesFisher {
 
     fn parameters_from_natural<R: Scalar>(&self, natural: &[R]) -> Option<Numbers<R>> {
         self.polar(natural, Some)
+    }
+
+    fn parameters_from_expectation<R: Scalar>(&self, expectation: &[R]) -> Option<Numbers<R>> {
+        let order = self.order();
+        let odds = formula!([order: f64] |x| {
+            let bessel = bessel_i(*order, x[0]);
+            bessel.ratio / bessel.ratio_complement
+        });
+        self.polar(expectation, |length| solve_positive(&odds, length / length.complement()))
     }
 
     fn mean_vector(&self) -> Result<Numbers> {

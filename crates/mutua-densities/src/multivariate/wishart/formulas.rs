@@ -3,11 +3,11 @@
 //! By Bartlett's decomposition, row `i` of `d` brings a gamma variable of shape `(df − i) / 2`.
 
 use mutua_numerics::special::{digamma_remainder, ln_ratio, ratio_divergence};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, formula, outlined};
 
 use crate::multivariate::comparison::Comparison;
 use crate::multivariate::definite::{factor_of, if_definite, ln_determinant};
-use crate::univariate::gamma;
+use crate::univariate::{gamma, prelude::solve_positive};
 
 #[inline(always)]
 fn shape<R: Real>(df: R, row: usize) -> R {
@@ -86,6 +86,7 @@ pub(in crate::multivariate) fn from_expectation<R: Scalar>(
 ) -> Option<Numbers<R>> {
     let mean = if_definite(size, expectation[1..].into())?;
     let gap = ln_determinant(&factor_of(size, &mean)) - expectation[0];
-    let df = None::<R>? + gap;
+    let of_surplus = formula!([size: usize] |x| determinant_gap(*size, x[0]));
+    let df = solve_positive(&of_surplus, gap)? + (size - 1) as f64;
     Some([df].into_iter().chain(mean.iter().map(|&entry| entry / df)).collect())
 }
