@@ -1,9 +1,20 @@
-//! Kullback-Leibler divergence and its relatives for any two distributions, with error estimates.
+#![doc = include_str!("../README.md")]
 
 mod centroid;
+mod cone;
+mod divergence;
+mod finiteness;
+mod integrand;
+mod kind;
 mod multivariate;
+mod pair;
 mod pairwise;
 
 pub use centroid::*;
+pub use cone::{Unnormalised, cone_kl};
+pub use divergence::{Divergence, kl};
+pub use kind::{Kind, Route};
 pub use multivariate::*;
+pub use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+pub use mutua_densities as densities;
 pub use pairwise::*;

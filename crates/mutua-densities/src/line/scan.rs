@@ -75,7 +75,8 @@ impl<'a, R: Precision> Scan<'a, R> {
         let node = probe.at(self.piece, self.ray.site(v));
         let infinity = R::constant(f64::INFINITY);
         let height = height(node);
-        let is_number = node.ln_p.less(infinity) && node.ln_q.less(infinity) && height.equal(height);
+        let is_number =
+            node.ln_p.less(infinity) && node.ln_q.less(infinity) && height.equal(height);
         is_number.then_some(Stop { v, node, height })
     }
 

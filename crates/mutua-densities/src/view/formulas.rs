@@ -1,6 +1,6 @@
 //! The closed forms of an erased member, with rounding bounds, in `f64` or in extended precision.
 
-use mutua_numerics::{Accurate, Numbers, Scalar, Tracked, Wide};
+use mutua_numerics::{Accurate, Numbers, Real, Scalar, Tracked, Wide};
 
 use super::View;
 use crate::{Family, Moment, Moments, Site, Tail};
@@ -70,6 +70,9 @@ pub trait Precision: Scalar {
     /// The value and its rounding bound.
     fn accurate(self) -> Accurate;
 
+    /// Whether the rounding bound leaves its sign certain.
+    fn is_clear_of_zero(self) -> bool;
+
     /// The same value, taken as exact.
     #[must_use]
     fn without_error(self) -> Self;
@@ -93,6 +96,10 @@ impl Precision for Tracked<f64> {
         Accurate { value: self.value, error, overflowed: false }
     }
 
+    fn is_clear_of_zero(self) -> bool {
+        self.error.less(self.value.abs())
+    }
+
     fn without_error(self) -> Self {
         Self::exact(self.value)
     }
@@ -114,6 +121,10 @@ impl Precision for Tracked<Wide> {
 
     fn accurate(self) -> Accurate {
         self.into()
+    }
+
+    fn is_clear_of_zero(self) -> bool {
+        self.error.less(self.value.abs())
     }
 
     fn without_error(self) -> Self {

@@ -1,0 +1,185 @@
+//! The integrals to which every divergence is reduced, written so that nothing in them cancels.
+
+use mutua_densities::Precision;
+use mutua_densities::line::{Goal, Node, Nodes, Summand};
+use mutua_numerics::special::exp_remainder;
+use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
+
+/// A function of two densities.
+#[derive(Clone, Copy)]
+pub(crate) enum Integrand<'a> {
+    /// `p ln(p/q) − p + q`.
+    Kl,
+    JensenShannon,
+    TotalVariation,
+    /// `(α p + (1 − α) q − pᵅ q¹⁻ᵅ) / (α (1 − α))` for a positive α other than 1.
+    Power(f64),
+    /// `pᵅ q¹⁻ᵅ`, of whose integral the logarithm is wanted.
+    LnOverlap(f64),
+    /// Not an integral, but `ln sup p/q`.
+    LnSupremum,
+    /// `q f(p/q)`.
+    Custom(&'a dyn Fn(f64) -> f64),
+}
+
+/// `exp(ln)`, or exactly zero where that is beyond the range of `R`.
+#[inline(always)]
+fn mass<R: Real>(ln: R) -> R {
+    R::select(ln.below(if R::EXTENDED { -1e17 } else { -745.0 }), R::zero(), ln.exp())
+}
+
+/// `m (eˢ − 1 − s)`, where `other` is `m eˢ`.
+#[inline(always)]
+fn excess<R: Real>(m: R, other: R, s: R) -> R {
+    let near = s.abs().below(0.5);
+    let far = R::select(m.is_zero(), other, other - m * (s + 1.0));
+    if near.any() {
+        R::select(near, m * exp_remainder(R::select(near, s, R::zero())), far)
+    } else {
+        far
+    }
+}
+
+/// `ln pᵅ q¹⁻ᵅ`.
+#[inline(always)]
+fn ln_between<R: Real>(ln_p: R, ln_q: R, order: f64) -> R {
+    let between = ln_p * order + ln_q * R::constant(order).complement();
+    R::select(ln_p.equal(R::constant(f64::NEG_INFINITY)), ln_p, between)
+}
+
+impl Integrand<'_> {
+    /// Its value; NaN for those that are not formulas. Either logarithm may be `−∞`.
+    #[inline(always)]
+    pub(crate) fn at<R: Real>(self, ln_p: R, ln_q: R) -> R {
+        self.weighted(ln_p, ln_q, R::zero())
+    }
+
+    /// Its value times `exp(ln_weight)`.
+    pub(crate) fn weighted<R: Real>(self, ln_p: R, ln_q: R, ln_weight: R) -> R {
+        outlined!(R, {
+            let ratio = ln_p - ln_q;
+            match self {
+                Self::Kl => excess(mass(ln_p + ln_weight), mass(ln_q + ln_weight), -ratio),
+                Self::Power(order) => {
+                    let between = mass(ln_between(ln_p, ln_q, order) + ln_weight);
+                    let rest = R::constant(order).complement();
+                    excess(between, mass(ln_p + ln_weight), ratio * rest) / rest
+                        + excess(between, mass(ln_q + ln_weight), ratio * -order) / order
+                }
+                Self::LnOverlap(order) => mass(ln_between(ln_p, ln_q, order) + ln_weight),
+                Self::JensenShannon | Self::TotalVariation => {
+                    let larger = mass(ln_p.max(ln_q) + ln_weight);
+                    let gap = ratio.abs().min(R::constant(300.0));
+                    let lost = -(-gap).exp_m1();
+                    let share = match self {
+                        Self::JensenShannon => jensen_shannon(gap, lost),
+                        _ => lost * 0.5,
+                    };
+                    R::select(larger.is_zero(), larger, larger * share)
+                }
+                Self::LnSupremum | Self::Custom(_) => R::constant(f64::NAN),
+            }
+        })
+    }
+}
+
+/// The integrand over the larger density, when the smaller is `exp(−gap) = 1 − lost` of that.
+#[inline(always)]
+fn jensen_shannon<R: Real>(gap: R, lost: R) -> R {
+    let (smaller, near) = (lost.complement(), gap.below(1.0));
+    let total = smaller + 1.0;
+    let contrast = lost / total;
+    let ln = R::select(near, -contrast.square(), smaller).ln_1p();
+    let far = (R::ln_2() - ln - gap * smaller / total) * 2.0;
+    R::select(near, ln + contrast * gap, far) * total * 0.25
+}
+
+/// `f(p/q) q / max(p, q)` from `ln(p/q)`, and a bound on its error.
+pub(crate) fn custom_share(f: &dyn Fn(f64) -> f64, ln_ratio: f64, uncertainty: f64) -> [f64; 2] {
+    const FARTHEST: f64 = 690.0;
+    let at = |ln: f64| f(ln.exp()) * (-ln.max(0.0)).exp();
+    // A fast-growing f overflows before the ratio does.
+    let reach =
+        [FARTHEST, FARTHEST / 4.0, FARTHEST / 16.0].map(|reach| ln_ratio.clamp(-reach, reach));
+    let ln = reach.into_iter().find(|&ln| at(ln).is_finite()).unwrap_or(ln_ratio);
+    let value = at(ln);
+    let change = if ln == ln_ratio {
+        let step = uncertainty + 2.0 * f64::EPSILON * (1.0 + ln.abs());
+        (at(ln - step.copysign(ln)) - value).abs()
+    } else {
+        (at(0.5 * ln) - value).abs() * (2.0 * ln_ratio / ln).min(1e100)
+    };
+    [value, change + 4.0 * f64::EPSILON * value.abs()]
+}
+
+impl Summand for Integrand<'_> {
+    fn value<R: Precision>(&self, Node { ln_p, ln_q, ln_weight, .. }: Node<R>) -> R {
+        let Self::Custom(f) = self else { return self.weighted(ln_p, ln_q, ln_weight) };
+        let larger = mass(ln_p.max(ln_q) + ln_weight);
+        if larger.is_zero() {
+            return larger;
+        }
+        let ratio = (ln_p - ln_q).accurate();
+        let [value, error] = custom_share(f, ratio.value, ratio.error);
+        larger * R::uncertain(value, error)
+    }
+
+    fn ln_bound<R: Precision>(&self, Node { ln_p, ln_q, .. }: Node<R>) -> R {
+        let larger = ln_p.max(ln_q);
+        if larger.equal(R::constant(f64::NEG_INFINITY)) {
+            return larger;
+        }
+        match *self {
+            Self::Kl if ln_q.less(ln_p) => {
+                // In f64 a logarithm of −∞ may be an overflow, and is then at least this far down.
+                let ratio =
+                    if R::EXTENDED { ln_p - ln_q } else { (ln_p - ln_q).min(R::constant(1e308)) };
+                ln_p + ratio.ln_1p()
+            }
+            Self::Power(order) => larger.max(ln_between(ln_p, ln_q, order)),
+            Self::LnOverlap(order) => ln_between(ln_p, ln_q, order),
+            Self::Custom(f) => {
+                larger + custom_share(f, (ln_p - ln_q).to_f64(), 0.0)[0].abs().ln_1p()
+            }
+            _ => larger,
+        }
+    }
+
+    fn goal(&self) -> Goal {
+        if matches!(self, Self::LnOverlap(_)) { Goal::Logarithm } else { Goal::Value }
+    }
+
+    fn has_kink(&self) -> bool {
+        matches!(self, Self::TotalVariation | Self::Custom(_))
+    }
+
+    fn values(&self, nodes: Nodes<'_>, values: &mut [f64]) {
+        match self {
+            Self::Custom(_) => nodes.evaluate(self, values),
+            _ => dispatch(OnLanes { integrand: *self, nodes, values }),
+        }
+    }
+}
+
+struct OnLanes<'a> {
+    integrand: Integrand<'a>,
+    nodes: Nodes<'a>,
+    values: &'a mut [f64],
+}
+
+impl Kernel for OnLanes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Nodes { ln_p, ln_q, ln_weights, .. } = self.nodes;
+        for at in (0..self.values.len()).step_by(L::LEN) {
+            let value = self.integrand.weighted(
+                L::load(&ln_p[at..]),
+                L::load(&ln_q[at..]),
+                L::load(&ln_weights[at..]),
+            );
+            value.store(&mut self.values[at..]);
+        }
+    }
+}
