@@ -47,14 +47,15 @@ impl<F: Family> Mixture<F> {
                 weights.len()
             )));
         }
-        let (count, depth) = size(components.iter().map(F::view));
-        Error::check_limit("the number of components", count, MOST_COMPONENTS)?;
-        Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
         let first = components[0].view();
         components.iter().try_for_each(|other| first.check_same_space(other.view()))?;
         let total = checks::total_of_shares("weights", weights)?.value();
         let weights = checks::renormalised(weights, total).unwrap_or_else(|| weights.to_vec());
-        Ok(Self { weights, components })
+        let mixture = Self { weights, components };
+        let (count, depth) = size(mixture.view());
+        Error::check_limit("the number of components", count, MOST_COMPONENTS)?;
+        Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
+        Ok(mixture)
     }
 
     /// The weights.
@@ -107,11 +108,10 @@ impl<F: Family> Mixture<F> {
 }
 
 /// How many components there are in all, and how deeply they are nested.
-fn size<'a>(components: impl Iterator<Item = View<'a>>) -> (usize, usize) {
-    components.fold((0, 1), |(count, depth), component| {
-        let inner = component.mixed().map_or((1, 0), |all| size(all.iter().map(|part| part.1)));
-        (count + inner.0, depth.max(inner.1 + 1))
-    })
+fn size(member: View<'_>) -> (usize, usize) {
+    let Some(components) = member.mixed() else { return (1, 0) };
+    let sizes = components.into_iter().map(|(_, component)| size(component));
+    sizes.fold((0, 1), |(count, depth), inner| (count + inner.0, depth.max(inner.1 + 1)))
 }
 
 impl<F: Family> Family for Mixture<F> {
