@@ -1,0 +1,141 @@
+//! Reading text in blocks of whole records, and working on blocks in parallel but in order.
+//!
+//! Where a block ends depends on the bytes alone: not on the threads, nor on how a pipe delivers.
+
+use std::io::Read;
+use std::sync::{Mutex, PoisonError};
+
+use mutua::parallel;
+
+use super::fields;
+use crate::failure::{Failure, Result};
+
+/// Small enough to stay in a core's cache between being read and being parsed.
+pub(super) const BLOCK_BYTES: usize = 1 << 18;
+pub(super) const LONGEST_LINE: usize = 16 << 20;
+const BLOCKS_PER_THREAD: usize = 16;
+
+/// Whole records, and the number of the line on which they start.
+pub(super) struct Block {
+    pub(super) text: Vec<u8>,
+    pub(super) line: u64,
+}
+
+/// An input, with the text that has been read from it but not yet handed out.
+pub(super) struct Blocks {
+    input: Box<dyn Read + Send>,
+    ahead: Vec<u8>,
+    is_exhausted: bool,
+    line: u64,
+    delimiter: Option<u8>,
+}
+
+impl Blocks {
+    pub(super) fn new(input: impl Read + Send + 'static) -> Self {
+        let input = Box::new(input);
+        Self { input, ahead: Vec::new(), is_exhausted: false, line: 1, delimiter: None }
+    }
+
+    /// What has been read ahead.
+    pub(super) fn ahead(&self) -> &[u8] {
+        &self.ahead
+    }
+
+    /// Whether [`ahead`](Self::ahead) is all that is left.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.is_exhausted
+    }
+
+    /// Reads at least a block further. It doubles what is held, so a long line costs linear time.
+    pub(super) fn read_ahead(&mut self) -> Result<()> {
+        if !self.is_exhausted {
+            let wanted = BLOCK_BYTES.max(self.ahead.len());
+            self.ahead.reserve_exact(wanted);
+            let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.ahead)?;
+            self.is_exhausted = read < wanted;
+        }
+        Ok(())
+    }
+
+    /// Drops the first `length` bytes. From there on, `delimiter` parts fields, which may be quoted.
+    pub(super) fn start_records(&mut self, length: usize, delimiter: u8) {
+        self.line += fields::count_lines(&self.ahead[..length]);
+        self.ahead.drain(..length);
+        self.delimiter = Some(delimiter);
+    }
+
+    /// All the bytes that are left.
+    pub(super) fn into_reader(self) -> impl Read + Send {
+        let left = if self.is_exhausted { 0 } else { u64::MAX };
+        std::io::Cursor::new(self.ahead).chain(self.input.take(left))
+    }
+
+    fn read_block(&mut self) -> Result<Option<Block>> {
+        let length = loop {
+            self.read_ahead()?;
+            if self.is_exhausted {
+                break self.ahead.len();
+            }
+            match fields::whole_records(&self.ahead, self.delimiter) {
+                0 if self.ahead.len() >= LONGEST_LINE => return Err(too_long(self.line)),
+                0 => {}
+                length => break length,
+            }
+        };
+        let rest = self.ahead.split_off(length);
+        let block = Block { text: std::mem::replace(&mut self.ahead, rest), line: self.line };
+        self.line += fields::count_lines(&block.text);
+        Ok((length > 0).then_some(block))
+    }
+}
+
+pub(super) fn too_long(line: u64) -> Failure {
+    Failure::BadInput(format!(
+        "line {line} is longer than the limit of {} MiB, or opens a quotation that does not close",
+        LONGEST_LINE >> 20
+    ))
+}
+
+impl Iterator for Blocks {
+    type Item = Result<Block>;
+
+    fn next(&mut self) -> Option<Result<Block>> {
+        let block = self.read_block();
+        if block.is_err() {
+            (self.ahead, self.is_exhausted) = (Vec::new(), true);
+        }
+        block.transpose()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, self.is_exhausted.then_some(1))
+    }
+}
+
+/// Runs `work` on the blocks in parallel, and hands the results to `take` in order.
+/// It stops at the first failure in that order.
+pub(super) fn in_order<B, T: Send>(
+    blocks: impl Iterator<Item = Result<B>> + Send,
+    work: impl Fn(B) -> Result<T> + Sync,
+    mut take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    // A table of one block is done before threads could start.
+    let round = match blocks.size_hint() {
+        (_, Some(0 | 1)) => 1,
+        _ => BLOCKS_PER_THREAD * rayon::current_num_threads(),
+    };
+    let blocks = Mutex::new(blocks.enumerate());
+    loop {
+        let results = parallel::map_indices(round, |_| {
+            let (index, block) = blocks.lock().unwrap_or_else(PoisonError::into_inner).next()?;
+            Some((index, block.and_then(&work)))
+        });
+        let mut results: Vec<_> = results.into_iter().flatten().collect();
+        let is_last = results.len() < round;
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().try_for_each(|(_, result)| take(result?))?;
+        if is_last {
+            return Ok(());
+        }
+    }
+}

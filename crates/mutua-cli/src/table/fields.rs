@@ -1,0 +1,200 @@
+//! Cutting delimited text into records and fields.
+//!
+//! The `csv` crate would copy every field before its number is parsed, and lets a stray quotation
+//! mark swallow the rows below it. This cursor parses numbers in place, and refuses such a mark.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter};
+
+use crate::failure::{Failure, Result};
+
+fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// How many lines end in `text`, with LF, CRLF or CR.
+pub(super) fn count_lines(text: &[u8]) -> u64 {
+    let bare_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', text).count() + bare_returns.count()) as u64
+}
+
+/// Where the quotation that opens at `open` closes. A doubled mark stands for one.
+fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
+    let mut from = open + 1;
+    loop {
+        let at = from + memchr(b'"', &text[from..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        from = at + 2;
+    }
+}
+
+/// The length of the whole records at the start of `text`, which more text will follow.
+/// With no delimiter, records are plain lines.
+pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> usize {
+    // A CR at the very end may be half of a CRLF.
+    let text = text.strip_suffix(b"\r").unwrap_or(text);
+    let opens_field = |at: usize| {
+        let before = text[..at].iter().rfind(|&&byte| byte != b' ');
+        before.is_none_or(|&byte| Some(byte) == delimiter || is_line_end(byte))
+    };
+    let (mut length, mut from) = (0, 0);
+    loop {
+        let open = delimiter.and_then(|_| {
+            memchr_iter(b'"', &text[from..]).map(|at| from + at).find(|&at| opens_field(at))
+        });
+        let unquoted = &text[from..open.unwrap_or(text.len())];
+        if let Some(end) = unquoted.iter().rposition(|&byte| is_line_end(byte)) {
+            length = from + end + 1;
+        }
+        match open.and_then(|open| closing_quote(text, open)) {
+            Some(close) => from = close + 1,
+            None => return length,
+        }
+    }
+}
+
+/// A place in delimited text, at the start of a field.
+#[derive(Debug, Clone)]
+pub(super) struct Cursor<'a> {
+    rest: &'a [u8],
+    delimiter: u8,
+    line: u64,
+    is_inside_record: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(text: &'a [u8], delimiter: u8, line: u64) -> Self {
+        Self { rest: text, delimiter, line, is_inside_record: false }
+    }
+
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    pub(super) fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Whether the last field read is followed by another in its record.
+    pub(super) fn is_inside_record(&self) -> bool {
+        self.is_inside_record
+    }
+
+    /// Steps over a field of `length` bytes and what ends it, if it does end there.
+    #[inline(always)]
+    fn finish(&mut self, length: usize) -> bool {
+        (self.rest, self.is_inside_record) = match &self.rest[length..] {
+            [byte, rest @ ..] if *byte == self.delimiter => (rest, true),
+            [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..] | rest @ [] => {
+                self.line += 1;
+                (rest, false)
+            }
+            _ => return false,
+        };
+        true
+    }
+
+    /// Takes the next field if it is a finite number and nothing else.
+    #[inline(always)]
+    pub(super) fn plain_number(&mut self) -> Option<f64> {
+        let (number, length) = fast_float2::parse_partial::<f64, _>(self.rest).ok()?;
+        (number.is_finite() && self.finish(length)).then_some(number)
+    }
+
+    /// Takes the next field, without its quotes or padding.
+    pub(super) fn field(&mut self) -> Result<Cow<'a, [u8]>> {
+        let text = self.rest;
+        let start = text.iter().take_while(|&&byte| byte == b' ').count();
+        let mut from = start;
+        if text.get(start) == Some(&b'"') {
+            let stray = |line| {
+                Failure::BadInput(format!("line {line}: a quotation mark opens and does not close"))
+            };
+            let close = closing_quote(text, start).ok_or_else(|| stray(self.line))?;
+            let (inside, padding) = (&text[start + 1..close], &text[close + 1..]);
+            from = close + 1 + padding.iter().take_while(|&&byte| byte == b' ').count();
+            let lines =
+                if inside.iter().any(|&byte| is_line_end(byte)) { count_lines(inside) } else { 0 };
+            if self.finish(from) {
+                self.line += lines;
+                return Ok(undoubled(inside.trim_ascii()));
+            }
+            // Within one line, the marks are part of a text such as `"Big" trial`.
+            if lines > 0 {
+                return Err(stray(self.line));
+            }
+        }
+        let is_inside = |byte: &&u8| **byte != self.delimiter && !is_line_end(**byte);
+        let end = from + text[from..].iter().take_while(is_inside).count();
+        self.finish(end);
+        Ok(text[..end].trim_ascii().into())
+    }
+
+    /// Takes all the fields of the next record.
+    pub(super) fn record(&mut self) -> Result<Vec<Cow<'a, [u8]>>> {
+        let mut fields = vec![self.field()?];
+        while self.is_inside_record {
+            fields.push(self.field()?);
+        }
+        Ok(fields)
+    }
+}
+
+fn undoubled(quoted: &[u8]) -> Cow<'_, [u8]> {
+    if !quoted.contains(&b'"') {
+        return quoted.into();
+    }
+    let mut follows_mark = false;
+    let is_kept = |&byte: &u8| {
+        follows_mark = byte == b'"' && !follows_mark;
+        byte != b'"' || follows_mark
+    };
+    quoted.iter().copied().filter(is_kept).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn records(text: &[u8], line: u64) -> Vec<(u64, Result<Vec<Cow<'_, [u8]>>>)> {
+        let mut cursor = Cursor::new(text, b',', line);
+        let mut records: Vec<(u64, Result<_>)> = Vec::new();
+        while !cursor.rest().is_empty() && records.last().is_none_or(|(_, last)| last.is_ok()) {
+            records.push((cursor.line(), cursor.record()));
+        }
+        records
+    }
+
+    #[test]
+    fn quotes_hold_delimiters_line_ends_and_quotes() {
+        let read = records(b" \"a,\r\n\"\"b\" , \"5\" nail,c\rd", 1);
+        let first = [&b"a,\r\n\"b"[..], b"\"5\" nail", b"c"].map(Cow::from).to_vec();
+        assert_eq!(read, [(1, Ok(first)), (3, Ok(vec![Cow::from(&b"d"[..])]))]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..Default::default()
+        })]
+
+        #[test]
+        fn cutting_a_block_changes_no_record_and_no_line_number(
+            symbols in prop::collection::vec(prop::sample::select(&b"aa,, \"\n\r"[..]), 0..24),
+            read in 0..24_usize,
+        ) {
+            let cut = whole_records(&symbols[..read.min(symbols.len())], Some(b','));
+            let (head, tail) = symbols.split_at(cut);
+            let mut pieces = records(head, 1);
+            if pieces.last().is_none_or(|(_, last)| last.is_ok()) {
+                pieces.extend(records(tail, 1 + count_lines(head)));
+            }
+            prop_assert_eq!(pieces, records(&symbols, 1));
+        }
+    }
+}
