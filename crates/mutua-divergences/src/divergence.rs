@@ -31,7 +31,7 @@ pub fn kl(p: &impl Family, q: &impl Family) -> Result<Estimate> {
 pub struct Divergence {
     kind: Kind,
     route: Route,
-    tolerance: Tolerance,
+    tolerance: Option<Tolerance>,
 }
 
 impl Divergence {
@@ -45,9 +45,10 @@ impl Divergence {
         Self { route, ..self }
     }
 
-    /// Sets the error accepted.
+    /// Sets the error accepted. Missing it is then always an error, whereas by default an answer by
+    /// quasi-Monte Carlo, in many dimensions, is given with whatever error it has.
     pub fn with_tolerance(self, tolerance: Tolerance) -> Self {
-        Self { tolerance, ..self }
+        Self { tolerance: Some(tolerance), ..self }
     }
 
     /// The kind.
@@ -62,7 +63,7 @@ impl Divergence {
 
     /// The error accepted.
     pub fn tolerance(self) -> Tolerance {
-        self.tolerance
+        self.tolerance.unwrap_or_default()
     }
 
     /// The divergence of `p` from `q`. All parts of the line count as one space, as do all counts.

@@ -18,6 +18,8 @@ pub(crate) struct Pair<'a> {
     q: View<'a>,
     route: Route,
     tolerance: Tolerance,
+    /// Whether the caller chose the tolerance.
+    is_strict: bool,
     /// Whether the family's own formulas are to be tried.
     has_formulas: bool,
 }
@@ -55,16 +57,12 @@ impl<'a> Pair<'a> {
         p: View<'a>,
         q: View<'a>,
         route: Route,
-        tolerance: Tolerance,
+        tolerance: Option<Tolerance>,
     ) -> Result<Self> {
         p.check_same_space(q)?;
-        Ok(Self {
-            p,
-            q,
-            route,
-            tolerance,
-            has_formulas: route == Route::Auto && p.is_same_family(q),
-        })
+        let (is_strict, tolerance) = (tolerance.is_some(), tolerance.unwrap_or_default());
+        let has_formulas = route == Route::Auto && p.is_same_family(q);
+        Ok(Self { p, q, route, tolerance, is_strict, has_formulas })
     }
 
     fn reversed(self) -> Self {

@@ -111,7 +111,9 @@ impl Options {
             RouteName::Auto => Route::Auto,
             RouteName::Quadrature => Route::Quadrature,
         };
-        Ok(Divergence::new(kind).with_route(route).with_tolerance(self.tolerance()?))
+        let divergence = Divergence::new(kind).with_route(route);
+        let tolerance = self.tolerance.map(Tolerance::new).transpose()?;
+        Ok(tolerance.map_or(divergence, |tolerance| divergence.with_tolerance(tolerance)))
     }
 }
 
