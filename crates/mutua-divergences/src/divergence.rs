@@ -115,7 +115,7 @@ impl Divergence {
     /// an error too.
     pub fn of_function(
         self,
-        f: impl Fn(f64) -> f64,
+        f: impl Fn(f64) -> f64 + Sync,
         p: &impl Family,
         q: &impl Family,
     ) -> Result<Estimate> {

@@ -19,7 +19,7 @@ pub(crate) enum Integrand<'a> {
     /// Not an integral, but `ln sup p/q`.
     LnSupremum,
     /// `q f(p/q)`.
-    Custom(&'a dyn Fn(f64) -> f64),
+    Custom(&'a (dyn Fn(f64) -> f64 + Sync)),
 }
 
 /// `exp(ln)`, or exactly zero where that is beyond the range of `R`.

@@ -80,8 +80,8 @@ enum RouteName {
 }
 
 impl Options {
-    pub(crate) fn tolerance(&self) -> Result<Tolerance> {
-        Ok(self.tolerance.map_or(Ok(Tolerance::DEFAULT), Tolerance::new)?)
+    pub(crate) fn tolerance(&self) -> Result<Option<Tolerance>> {
+        Ok(self.tolerance.map(Tolerance::new).transpose()?)
     }
 
     /// Whether the Fisher–Rao distance is asked for, which is not a [`Divergence`].
@@ -112,12 +112,11 @@ impl Options {
             RouteName::Quadrature => Route::Quadrature,
         };
         let divergence = Divergence::new(kind).with_route(route);
-        let tolerance = self.tolerance.map(Tolerance::new).transpose()?;
-        Ok(tolerance.map_or(divergence, |tolerance| divergence.with_tolerance(tolerance)))
+        Ok(self.tolerance()?.map_or(divergence, |tolerance| divergence.with_tolerance(tolerance)))
     }
 }
 
-fn title(kind: Kind) -> String {
+pub(crate) fn title(kind: Kind) -> String {
     match kind {
         Kind::Kl => "KL(P‖Q) in nats".into(),
         Kind::CrossEntropy => "Cross-entropy in nats".into(),

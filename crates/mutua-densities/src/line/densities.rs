@@ -98,7 +98,10 @@ impl<'a, R: Precision> PreciseDensity<'a, R> {
         }
         // Taking the largest as exact keeps its error from being counted three times.
         let level = largest.without_error();
-        let felt = terms.iter().map(|&term| term - level).filter(|term| !term.below(-200.0));
+        let mut felt = terms.iter().map(|&term| term - level).filter(|term| !term.below(-200.0));
+        if felt.clone().count() == 1 {
+            return felt.next().map_or(largest, |only| only + level);
+        }
         felt.fold(R::zero(), |sum, term| sum + term.exp()).ln() + level
     }
 }
