@@ -3,9 +3,14 @@
 
 mod connection;
 
-use mutua_core::{Error, Result};
+use mutua_core::{Error, Estimate, Result, Space, Tolerance};
+use mutua_densities::MultivariateNormal;
 use mutua_numerics::special::ratio_divergence;
-use mutua_numerics::{Matrix, Real};
+use mutua_numerics::{Matrix, Real, formula};
+
+use crate::Contrast;
+use crate::known::Plane;
+use crate::shortest::plane_length;
 
 /// One coordinate of the Cholesky chart. Indices count from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,6 +66,69 @@ impl CholeskyPoint {
             return Err(Error::invalid_parameter("sigma", "positive", entry));
         }
         Ok(Self::from_coordinates(n, &[mean, sigma, r].concat()))
+    }
+
+    /// The point that presents `normal`.
+    pub fn from_normal(normal: &MultivariateNormal) -> Self {
+        let (n, lower) = (normal.dimension(), normal.cholesky());
+        let sigma = (0..n).map(|i| lower[(i, i)]);
+        let r = above_diagonal(n).map(|(a, b)| lower[(b, a)] / lower[(a, a)]);
+        let coordinates: Vec<f64> = normal.mean().iter().copied().chain(sigma).chain(r).collect();
+        Self::from_coordinates(n, &coordinates)
+    }
+
+    /// The normal that this point presents.
+    ///
+    /// # Errors
+    /// Its covariance overflows, or is singular once it is rounded.
+    pub fn to_normal(&self) -> Result<MultivariateNormal> {
+        let covariance: Vec<f64> = self.covariance().upper_triangle().collect();
+        MultivariateNormal::from_upper_triangle(&self.mean, &covariance)
+    }
+
+    /// The length of the shortest path to `other` that stays in their leaf, `√Σ dᵢ²` over the
+    /// univariate normals `(mᵢ, σᵢ)`. For n ≥ 2 the leaves are curved, and this only bounds the true
+    /// [`distance`](crate::distance) from above.
+    ///
+    /// # Errors
+    /// The two do not have the same `r`.
+    pub fn leaf_distance(&self, other: &Self) -> Result<Estimate> {
+        if self.triangle != other.triangle {
+            return Err(Error::InvalidInput("the normals are not on one leaf: their r differ".into()));
+        }
+        let n = self.dimension();
+        let length = formula!([n: usize] |x| {
+            let (own, others) = x.split_at(x.len() / 2);
+            let mut step = CholeskyPoint::from_coordinates(*n, others);
+            step.mean.iter_mut().zip(own).for_each(|(mean, &own)| *mean -= own);
+            let legs = step.leaf_means().into_iter().enumerate().map(|(i, shift)| {
+                plane_length(Plane::NORMAL, &[R::zero(), own[n + i], shift, step.sigma[i]]).square()
+            });
+            total(legs).sqrt()
+        });
+        let ends = [self.coordinates(), other.coordinates()].concat();
+        Estimate::closed_form("the distance in a leaf", &length, &ends, Tolerance::DEFAULT)
+    }
+}
+
+/// KL between normals of this `dimension`, as a contrast on the [`coordinates`](CholeskyPoint::coordinates)
+/// of the Cholesky chart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CholeskyKl {
+    /// The number n of variates.
+    pub dimension: usize,
+}
+
+impl Contrast for CholeskyKl {
+    fn space(&self) -> Space {
+        let n = self.dimension;
+        let r = Space::euclidean(above_diagonal(n).count());
+        Space::Product(vec![Space::euclidean(n), Space::Product(vec![Space::POSITIVE; n]), r])
+    }
+
+    fn between<R: Real>(&self, x: &[R], y: &[R]) -> R {
+        let [x, y] = [x, y].map(|point| CholeskyPoint::from_coordinates(self.dimension, point));
+        x.kl(&y)
     }
 }
 

@@ -1,8 +1,30 @@
-//! Information geometry from any contrast.
+#![doc = include_str!("../README.md")]
 
+mod chart;
 mod cholesky;
+mod contrast;
+mod distance;
+mod geodesic;
+mod geometry;
+mod grid;
 mod known;
+mod mean;
+mod pairing;
+mod precision;
+mod projection;
+mod shortest;
+mod tensor;
 mod volume;
 
-pub use cholesky::{Axis, CholeskyPoint};
+pub use cholesky::{Axis, CholeskyKl, CholeskyPoint};
+pub use contrast::Contrast;
+pub use distance::{DistanceBounds, FisherRao, distance, distance_bounds};
+pub use geodesic::{Arrival, Geodesic, geodesic};
+pub use geometry::Geometry;
+pub use mean::{FrechetMean, frechet_mean};
+pub use mutua_core::{Error, Estimate, Field, Method, Result, Space, Tolerance, Volume};
+pub use mutua_densities as densities;
+pub use mutua_numerics as numerics;
+pub use projection::{e_projection, m_projection};
+pub use tensor::Tensor;
 pub use volume::fisher_rao_volume;

@@ -1,0 +1,306 @@
+//! The metric, connections and curvature of a contrast at a point.
+
+mod curvature;
+mod local;
+mod quantity;
+
+use std::fmt;
+use std::sync::Arc;
+
+use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
+use mutua_densities::{Distribution, Family};
+use mutua_numerics::{Accurate, Real};
+
+pub(crate) use local::Local;
+pub(crate) use quantity::Quantity;
+use quantity::Third;
+
+use crate::chart::Chart;
+use crate::pairing::{OfContrast, OfFamily, Source, check_support};
+use crate::precision::{Bounded, Precise, germ};
+use crate::projection::Flat;
+use crate::{Contrast, Tensor};
+
+/// The geometry that a contrast φ gives at one point, by automatic differentiation.
+///
+/// The [`coordinates`](Self::coordinates) are the entries of the point, and tangent vectors are
+/// given in them. Each component meets the tolerance (1e-10 unless [set](Self::with_tolerance)),
+/// relative to itself or to the size that a unit component has in an orthonormal frame. Where `f64`
+/// cancels or overflows, 74 digits are used. A component that cannot be told from zero is zero.
+///
+/// | forms | most coordinates |
+/// |---|---|
+/// | [`inner`](Self::inner), [`cubic_along`](Self::cubic_along), [`christoffel_along`](Self::christoffel_along) | any number |
+/// | metric, volume, natural gradient, sectional curvature | 500 |
+/// | cubic tensor, Christoffel symbols, scalar curvature of an exponential family | 100 |
+/// | any other curvature, [`exp`](Self::exp), [`geodesic_to`](Self::geodesic_to) | 24 |
+///
+/// ```
+/// use mutua_densities::Normal;
+/// use mutua_manifold::Geometry;
+///
+/// let geometry = Geometry::of(&Normal::new(0.0, 2.0)?)?;
+/// assert!((geometry.metric()?[[1, 1]] - 0.5).abs() < 1e-14);
+/// assert!((geometry.scalar_curvature(0.0)?.value + 1.0).abs() < 1e-12);
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method fails past its limit, on a vector of the wrong length, on an input that is not
+/// finite, and where a component is infinite, too large for `f64`, or misses the tolerance. Those
+/// that invert the metric fail where it is singular.
+#[derive(Clone)]
+pub struct Geometry {
+    source: Arc<dyn Source>,
+    pub(crate) chart: Chart,
+    pub(crate) point: Vec<f64>,
+    pub(crate) tolerance: Tolerance,
+    method: Method,
+    on_cone: bool,
+    is_dually_flat: bool,
+}
+
+pub(crate) const MOST_FOR_METRIC: usize = 500;
+const MOST_FOR_CUBIC: usize = 100;
+pub(crate) const MOST_FOR_CURVATURE: usize = 24;
+
+impl Geometry {
+    /// The Fisher geometry of the family of `member`, at `member`: that of KL, from its closed form
+    /// if it has one and by quadrature if not.
+    ///
+    /// # Errors
+    /// The support depends on the parameters, or `member` is on the boundary of its family.
+    pub fn of<F: Family>(member: &F) -> Result<Self> {
+        let mut geometry = Self::of_family(member, OfFamily::new(member))?;
+        let point = &geometry.point;
+        let natural = member.expectation_parameters(point).and(member.natural_parameters(point));
+        if natural.is_some() || member.kl_formula(point, point).is_some() {
+            geometry.method = Method::ClosedForm;
+        }
+        geometry.is_dually_flat = Flat::suits(member);
+        Ok(geometry)
+    }
+
+    /// As [`of`](Self::of), but by quadrature of the density's derivatives whatever closed forms
+    /// there are. A density with a kink then gives its metric alone.
+    ///
+    /// # Errors
+    /// As for [`of`](Self::of).
+    pub fn by_quadrature<F: Family>(member: &F) -> Result<Self> {
+        Self::of_family(member, OfFamily::integrated(member))
+    }
+
+    fn of_family<F: Family>(member: &F, source: OfFamily<F>) -> Result<Self> {
+        check_support(member)?;
+        let chart = Chart::of_signature(&member.signature())?;
+        Self::new(Arc::new(source), chart, &member.parameters(), Method::Quadrature)
+    }
+
+    /// The geometry of any `contrast` at `point`.
+    ///
+    /// # Errors
+    /// The point is not strictly inside a smooth space, or φ or its slope does not vanish on the
+    /// diagonal there.
+    pub fn from_contrast(contrast: impl Contrast, point: &[f64]) -> Result<Self> {
+        let chart = Chart::of_space(&contrast.space())?;
+        chart.check(point)?;
+        let (zero, still) = (Precise::zero(), vec![Real::zero(); chart.dimension()]);
+        let slant = |k: usize| germ(zero, zero, zero, Real::constant((k as f64 + 2.0).sqrt()));
+        let moving: Vec<_> = (0..chart.dimension()).map(slant).collect();
+        let found = contrast.between(&chart.stepped(point, &moving), &chart.stepped(point, &still));
+        if [found.value(), found.mixed()].iter().any(|part| part.accurate().value.abs() > 1e-12) {
+            return Err(Error::InvalidInput(
+                "a contrast and its slope must vanish where its two arguments are equal".into(),
+            ));
+        }
+        Self::new(Arc::new(OfContrast(contrast)), chart, point, Method::ClosedForm)
+    }
+
+    fn new(source: Arc<dyn Source>, chart: Chart, point: &[f64], method: Method) -> Result<Self> {
+        chart.check(point)?;
+        if chart.dimension() == 0 {
+            return Err(Error::Undefined("a single point has no geometry".into()));
+        }
+        let (point, tolerance) = (point.to_vec(), Tolerance::DEFAULT);
+        Ok(Self { source, chart, point, tolerance, method, on_cone: false, is_dually_flat: false })
+    }
+
+    /// The geometry of the same contrast at another point.
+    ///
+    /// # Errors
+    /// The point is not strictly inside the space.
+    pub fn at(&self, point: &[f64]) -> Result<Self> {
+        self.chart.check(point)?;
+        Ok(Self { point: point.to_vec(), ..self.clone() })
+    }
+
+    /// The geometry of the cone of unnormalised densities `eᵗ p`, whose contrast is
+    /// `∫ V ln(V/V′)` and whose metric is `eᵗ (g + dt²)`. The last coordinate is `t`, at `ln_mass`.
+    ///
+    /// # Errors
+    /// `ln_mass` is not finite, or this is a cone already.
+    pub fn cone(&self, ln_mass: f64) -> Result<Self> {
+        if self.on_cone {
+            return Err(Error::InvalidInput("the densities are unnormalised already".into()));
+        }
+        let mut cone = Self { on_cone: true, is_dually_flat: false, ..self.clone() };
+        cone.chart.push(&Space::LINE)?;
+        cone.at(&[&self.point[..], &[ln_mass]].concat())
+    }
+
+    /// The same geometry, held to another tolerance.
+    #[must_use]
+    pub fn with_tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The point, which for a family is its [parameters](Family::parameters).
+    pub fn point(&self) -> &[f64] {
+        &self.point
+    }
+
+    /// Which entries of the [`point`](Self::point) are coordinates: all but the fixed parameters,
+    /// the last of a list of probabilities, and the entry of a unit vector that is largest in size.
+    pub fn coordinates(&self) -> Vec<usize> {
+        self.chart.independent(&self.point)
+    }
+
+    /// The number of coordinates.
+    pub fn dimension(&self) -> usize {
+        self.chart.dimension()
+    }
+
+    /// Whether the derivatives come from a closed form or by quadrature.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+}
+
+#[expect(clippy::missing_errors_doc, reason = "they are the same for all, and stated on the type")]
+impl Geometry {
+    /// `gᵢⱼ = −∂ᵢ∂′ⱼ φ`: for KL, the Fisher information `E[∂ᵢℓ ∂ⱼℓ]`.
+    pub fn metric(&self) -> Result<Tensor<2>> {
+        self.tensor(Quantity::Metric)
+    }
+
+    /// The Amari–Chentsov tensor `Tᵢⱼₖ = (∂ₖ∂′ᵢ∂′ⱼ − ∂ᵢ∂ⱼ∂′ₖ) φ`: for KL, `E[∂ᵢℓ ∂ⱼℓ ∂ₖℓ]`. It is
+    /// twice the T of Mori's paper.
+    pub fn cubic(&self) -> Result<Tensor<3>> {
+        self.tensor(Quantity::Third(Third::Cubic))
+    }
+
+    /// `Γ^α_{ij,k} = Γ⁰_{ij,k} − (α/2) Tᵢⱼₖ` at `[i, j, k]`, with all indices down. α = 1 is the
+    /// e-connection, −1 the m-connection and 0 that of Levi-Civita.
+    pub fn christoffel(&self, alpha: f64) -> Result<Tensor<3>> {
+        self.tensor(Quantity::Third(Third::Christoffel { alpha: finite_alpha(alpha)? }))
+    }
+
+    /// `g(∇ᵢ∇ⱼ∂ₖ − ∇ⱼ∇ᵢ∂ₖ, ∂ₗ)` at `[i, j, k, l]`, for the α-connection.
+    pub fn riemann(&self, alpha: f64) -> Result<Tensor<4>> {
+        self.tensor(Quantity::Riemann { alpha: finite_alpha(alpha)? })
+    }
+
+    /// `gⁱˡ Rᵢⱼₖₗ` at `[j, k]`.
+    pub fn ricci(&self, alpha: f64) -> Result<Tensor<2>> {
+        self.tensor(Quantity::Ricci { alpha: finite_alpha(alpha)? })
+    }
+
+    /// `gʲᵏ gⁱˡ Rᵢⱼₖₗ`, which is twice the Gaussian curvature on a surface.
+    pub fn scalar_curvature(&self, alpha: f64) -> Result<Estimate> {
+        self.number(Quantity::Scalar { alpha: finite_alpha(alpha)? })
+    }
+
+    /// `(R(u, v, v, u) + R(v, u, u, v)) / 2`, over the squared area that `u` and `v` span.
+    pub fn sectional_curvature(&self, alpha: f64, u: &[f64], v: &[f64]) -> Result<Estimate> {
+        let plane = self.vectors([u, v])?;
+        self.number(Quantity::Sectional { alpha: finite_alpha(alpha)?, plane })
+    }
+
+    /// `ln √det g`: the density of Jeffreys' prior in these coordinates.
+    pub fn ln_volume(&self) -> Result<Estimate> {
+        self.number(Quantity::LnVolume)
+    }
+
+    /// `g⁻¹ · gradient`: the direction of steepest ascent of a function that has this gradient.
+    pub fn natural_gradient(&self, gradient: &[f64]) -> Result<Tensor<1>> {
+        self.tensor(Quantity::Raised(self.vectors([gradient])?[0]))
+    }
+
+    /// `g(u, v)`, without forming the metric.
+    pub fn inner(&self, u: &[f64], v: &[f64]) -> Result<Estimate> {
+        self.number(Quantity::Inner(self.vectors([u, v])?))
+    }
+
+    /// `T(u, v, w)`, without forming the [`cubic`](Self::cubic) tensor.
+    pub fn cubic_along(&self, u: &[f64], v: &[f64], w: &[f64]) -> Result<Estimate> {
+        self.number(Quantity::ThirdAlong(Third::Cubic, self.vectors([u, v, w])?))
+    }
+
+    /// `Γ^α_{ij,k} uⁱ vʲ wᵏ`, without forming the [`christoffel`](Self::christoffel) symbols.
+    pub fn christoffel_along(&self, alpha: f64, u: &[f64], v: &[f64], w: &[f64]) -> Result<Estimate> {
+        let third = Third::Christoffel { alpha: finite_alpha(alpha)? };
+        self.number(Quantity::ThirdAlong(third, self.vectors([u, v, w])?))
+    }
+
+    pub(crate) fn vectors<'a, const N: usize>(&self, vectors: [&'a [f64]; N]) -> Result<[&'a [f64]; N]> {
+        let dimension = self.dimension();
+        let fits = |vector: &&[f64]| vector.len() == dimension && vector.iter().all(|x| x.is_finite());
+        if vectors.iter().all(fits) {
+            return Ok(vectors);
+        }
+        Err(Error::InvalidInput(format!("a tangent vector here is {dimension} finite numbers")))
+    }
+
+    pub(crate) fn check_dimension(&self, limit: usize) -> Result<()> {
+        Error::check_limit("the number of coordinates", self.dimension(), limit)
+    }
+
+    fn evaluate(&self, quantity: Quantity<'_>) -> Result<Vec<Accurate>> {
+        self.check_dimension(match quantity {
+            Quantity::Inner(_) | Quantity::ThirdAlong(..) => usize::MAX,
+            Quantity::Third(_) => MOST_FOR_CUBIC,
+            Quantity::Scalar { .. } if self.is_dually_flat => MOST_FOR_CUBIC,
+            Quantity::Scalar { .. } | Quantity::Ricci { .. } | Quantity::Riemann { .. } => {
+                MOST_FOR_CURVATURE
+            }
+            _ => MOST_FOR_METRIC,
+        })?;
+        quantity.evaluate(Local { geometry: self, free: None }, self.tolerance)
+    }
+
+    fn tensor<const ORDER: usize>(&self, quantity: Quantity<'_>) -> Result<Tensor<ORDER>> {
+        let (entries, errors) =
+            self.evaluate(quantity)?.iter().map(|found| (found.value, found.error)).unzip();
+        Ok(Tensor { dimension: self.dimension(), entries, errors })
+    }
+
+    fn number(&self, quantity: Quantity<'_>) -> Result<Estimate> {
+        let Accurate { value, error, .. } = self.evaluate(quantity)?[0];
+        Ok(Estimate { value, error, method: self.method })
+    }
+
+    /// The components of `quantity` in free coordinates, at those given.
+    pub(crate) fn at_free(&self, free: &[f64], quantity: Quantity<'_>) -> Result<Vec<f64>> {
+        let found = quantity.evaluate(Local { geometry: self, free: Some(free) }, self.tolerance)?;
+        Ok(found.iter().map(|found| found.value).collect())
+    }
+}
+
+/// [`Geometry::of`]. Having it here compiles the derivatives of the built-in families once.
+impl TryFrom<&Distribution> for Geometry {
+    type Error = Error;
+
+    fn try_from(member: &Distribution) -> Result<Self> {
+        Self::of(member)
+    }
+}
+
+impl fmt::Debug for Geometry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Geometry").field("point", &self.point).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn finite_alpha(alpha: f64) -> Result<f64> {
+    if alpha.is_finite() { Ok(alpha) } else { Err(Error::invalid_parameter("alpha", "finite", alpha)) }
+}

@@ -1,0 +1,137 @@
+//! Pairings at one point, in one precision, along chosen directions.
+
+use mutua_core::{Error, Result};
+use mutua_numerics::{Matrix, Real};
+
+use super::Geometry;
+use crate::pairing::{Derivatives, Request, dot_products};
+use crate::precision::{Bounded, Germ, germ};
+
+/// A derivative of one argument of the contrast.
+#[derive(Clone, Copy)]
+pub(crate) enum Probe<'a, R> {
+    First(&'a [R]),
+    Second(&'a [R], &'a [R]),
+}
+
+pub(crate) fn firsts<R>(directions: &[Vec<R>]) -> Vec<Probe<'_, R>> {
+    directions.iter().map(|direction| Probe::First(direction)).collect()
+}
+
+/// One for each pair of directions, at [`pair_index`].
+pub(crate) fn seconds<R>(directions: &[Vec<R>]) -> Vec<Probe<'_, R>> {
+    let up_to = |i: usize| (0..=i).map(move |j| Probe::Second(&directions[i], &directions[j]));
+    (0..directions.len()).flat_map(up_to).collect()
+}
+
+pub(crate) fn pair_index(i: usize, j: usize) -> usize {
+    i.max(j) * (i.max(j) + 1) / 2 + i.min(j)
+}
+
+pub(crate) fn constants<R: Real>(vector: &[f64]) -> Vec<R> {
+    vector.iter().map(|&entry| R::constant(entry)).collect()
+}
+
+pub(crate) fn rows<R: Real>(matrix: &Matrix<R>) -> Vec<Vec<R>> {
+    (0..matrix.rows()).map(|i| matrix.row(i).to_vec()).collect()
+}
+
+/// `Γ(A; k)` of the two dual connections, with a row for each second derivative `A`.
+pub(crate) struct Connections<R> {
+    pub(crate) mixture: Matrix<R>,
+    pub(crate) exponential: Matrix<R>,
+}
+
+impl<R: Real> Connections<R> {
+    pub(crate) fn symbol(&self, alpha: f64, place: (usize, usize)) -> R {
+        self.exponential[place] * (0.5 + 0.5 * alpha) + self.mixture[place] * (0.5 - 0.5 * alpha)
+    }
+
+    pub(crate) fn cubic(&self, place: (usize, usize)) -> R {
+        self.mixture[place] - self.exponential[place]
+    }
+}
+
+/// A [`Geometry`], seen in the coordinates of its parameters or at some free coordinates.
+#[derive(Clone, Copy)]
+pub(crate) struct Local<'a> {
+    pub(crate) geometry: &'a Geometry,
+    pub(crate) free: Option<&'a [f64]>,
+}
+
+impl Local<'_> {
+    pub(crate) fn axes<R: Real>(self) -> Vec<Vec<R>> {
+        rows(&Matrix::identity(self.geometry.dimension()))
+    }
+
+    fn germ<R: Bounded>(self, probe: Probe<'_, R>) -> Vec<Germ<R>> {
+        let Geometry { chart, point, .. } = self.geometry;
+        let zero = R::zero();
+        let entry = |k: usize| {
+            let value = self.free.map_or(zero, |free| R::constant(free[k]));
+            match probe {
+                Probe::First(u) => germ(value, zero, zero, u[k]),
+                Probe::Second(u, v) => germ(value, u[k], v[k], zero),
+            }
+        };
+        let entries: Vec<Germ<R>> = (0..self.geometry.dimension()).map(entry).collect();
+        if self.free.is_some() { chart.point(point, &entries) } else { chart.stepped(point, &entries) }
+    }
+
+    pub(crate) fn pair<R: Bounded>(
+        self,
+        left: &[Probe<'_, R>],
+        right: &[Probe<'_, R>],
+    ) -> Result<Matrix<R>> {
+        let request = Request {
+            left: Derivatives { count: left.len(), germ: &|index| self.germ(left[index]) },
+            right: Derivatives { count: right.len(), germ: &|index| self.germ(right[index]) },
+            on_cone: self.geometry.on_cone,
+            accuracy: self.geometry.tolerance.relative() * 2e-3,
+        };
+        R::pair(&*self.geometry.source, &request)
+    }
+
+    /// The inner products of the directions.
+    pub(crate) fn metric<R: Bounded>(self, directions: &[Vec<R>]) -> Result<Matrix<R>> {
+        let probes = firsts(directions);
+        let pairs = self.pair(&probes, &probes)?;
+        Ok(Matrix::from_fn(probes.len(), probes.len(), |i, j| pairs[(i.min(j), i.max(j))]))
+    }
+
+    pub(crate) fn connections<R: Bounded>(
+        self,
+        along: &[Probe<'_, R>],
+        against: &[Vec<R>],
+    ) -> Result<Connections<R>> {
+        let against = firsts(against);
+        let exponential = self.pair(&against, along)?.transpose();
+        Ok(Connections { mixture: self.pair(along, &against)?, exponential })
+    }
+}
+
+/// An orthonormal frame for `metric`. Vector `i` has no components past the `i`th.
+pub(crate) fn orthonormal_frame<R: Bounded>(metric: &Matrix<R>) -> Result<Vec<Vec<R>>> {
+    let whitening = |metric: &Matrix<R>| {
+        metric.cholesky().solve_lower(Matrix::identity(metric.rows()))
+    };
+    // Running bounds grow exponentially through a factorisation, except near the identity. So the
+    // first one is only a change of basis, taken as exact, and the second bears the error.
+    let rough = whitening(metric);
+    let rough = Matrix::from_fn(rough.rows(), rough.rows(), |i, j| rough[(i, j)].trusted());
+    let lowered = dot_products(&rows(&rough), &rows(metric));
+    let correction = whitening(&dot_products(&rows(&rough), &rows(&lowered)));
+    let frame = dot_products(&rows(&correction), &rows(&rough.transpose()));
+    if (0..frame.rows()).all(|i| frame[(i, i)].error().less(frame[(i, i)] * 0.5)) {
+        return Ok(rows(&frame));
+    }
+    Err(Error::Undefined(
+        "the metric is not positive definite at this point, as far as rounding can tell".into(),
+    ))
+}
+
+/// The vector whose inner products with an orthonormal `frame` are `components`.
+pub(crate) fn combine<R: Real>(frame: &[Vec<R>], components: &[R]) -> Vec<R> {
+    let entry = |k| crate::cholesky::total(frame.iter().zip(components).map(|(e, &c)| e[k] * c));
+    (0..frame.len()).map(entry).collect()
+}

@@ -1,0 +1,208 @@
+//! Polynomials on [0, 1], held by their values at Gauss nodes.
+
+use std::sync::OnceLock;
+
+use mutua_numerics::{Kernel, Lanes, dispatch};
+use mutua_quadrature::gauss_legendre;
+use nalgebra::DMatrix;
+
+/// The number of nodes at each level: whole blocks of lanes.
+const SIZES: [usize; 12] = [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512];
+
+/// Several polynomials are held one after another, each by its values at all the nodes.
+#[derive(Debug)]
+pub(crate) struct Grid {
+    level: usize,
+    pub(crate) nodes: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
+    /// Row `r` holds the integrals of the `r`th Lagrange polynomial from 0 to each node.
+    integration: Vec<f64>,
+    /// Row `r` holds the `r`th Lagrange polynomial of the level below at each node.
+    refinement: Vec<f64>,
+}
+
+impl Grid {
+    pub(crate) fn coarsest() -> &'static Self {
+        Self::at_level(0)
+    }
+
+    pub(crate) fn finer(&self) -> Option<&'static Self> {
+        (self.level + 1 < SIZES.len()).then(|| Self::at_level(self.level + 1))
+    }
+
+    fn at_level(level: usize) -> &'static Self {
+        static GRIDS: [OnceLock<Grid>; SIZES.len()] = [const { OnceLock::new() }; SIZES.len()];
+        GRIDS[level].get_or_init(|| {
+            let rule = gauss_legendre(SIZES[level]);
+            let nodes = rule.nodes.iter().map(|node| 0.5 + 0.5 * node).collect();
+            let weights = rule.weights.iter().map(|weight| 0.5 * weight).collect();
+            let mut grid = Self { level, nodes, weights, integration: vec![], refinement: vec![] };
+            grid.integration = transposed(grid.nodes.iter().map(|&t| grid.integral_weights(t)));
+            if let Some(coarser) = level.checked_sub(1).map(Self::at_level) {
+                grid.refinement = transposed(grid.nodes.iter().map(|&t| coarser.value_weights(t)));
+            }
+            grid
+        })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The leading coefficient of a Lagrange polynomial, up to a common factor.
+    fn barycentric_weight(&self, r: usize) -> f64 {
+        let size = (self.nodes[r] * (1.0 - self.nodes[r]) * self.weights[r]).sqrt();
+        if r.is_multiple_of(2) { size } else { -size }
+    }
+
+    /// Each Lagrange polynomial at `t`, by the barycentric formula.
+    fn value_weights(&self, t: f64) -> Vec<f64> {
+        let term = |(r, &node): (usize, &f64)| {
+            self.barycentric_weight(r) / if t == node { 1e-100 } else { t - node }
+        };
+        let terms: Vec<f64> = self.nodes.iter().enumerate().map(term).collect();
+        let total: f64 = terms.iter().sum();
+        terms.iter().map(|term| term / total).collect()
+    }
+
+    /// The integral of each Lagrange polynomial from 0 to `t`, by its Legendre series.
+    fn integral_weights(&self, t: f64) -> Vec<f64> {
+        let x = 2.0 * t - 1.0;
+        let next = |k: f64, x: f64, own: f64, before: f64| {
+            (x * own - before) * (k / (k + 1.0)) + x * own
+        };
+        let points: Vec<f64> = self.nodes.iter().map(|node| 2.0 * node - 1.0).collect();
+        let (mut before, mut own) = (vec![1.0; self.len()], points.clone());
+        let (mut at_end, mut sums) = ([1.0, x], vec![t; self.len()]);
+        for degree in 1..self.len() {
+            let k = degree as f64;
+            let after = next(k, x, at_end[1], at_end[0]);
+            for r in 0..self.len() {
+                sums[r] += 0.5 * (after - at_end[0]) * own[r];
+                (before[r], own[r]) = (own[r], next(k, points[r], own[r], before[r]));
+            }
+            at_end = [at_end[1], after];
+        }
+        sums.iter().zip(&self.weights).map(|(sum, weight)| sum * weight).collect()
+    }
+
+    /// The value of each polynomial at `t`.
+    pub(crate) fn values_at(&self, values: &[f64], t: f64) -> Vec<f64> {
+        weighted(values, &self.value_weights(t))
+    }
+
+    /// The integral of each polynomial from 0 to `t`.
+    pub(crate) fn integrals_to(&self, values: &[f64], t: f64) -> Vec<f64> {
+        weighted(values, &self.integral_weights(t))
+    }
+
+    /// The integral of each polynomial from 0 to 1.
+    pub(crate) fn totals(&self, values: &[f64]) -> Vec<f64> {
+        weighted(values, &self.weights)
+    }
+
+    /// Adds `sign` times the integral of each polynomial from 0 to each node.
+    pub(crate) fn add_integrals(&self, values: &[f64], sign: f64, sums: &mut [f64]) {
+        dispatch(Product { matrix: &self.integration, width: self.len(), values, sign, sums });
+    }
+
+    /// The matrix that takes values at the nodes to integrals from 0 to them.
+    pub(crate) fn integration(&self) -> DMatrix<f64> {
+        DMatrix::from_column_slice(self.len(), self.len(), &self.integration)
+    }
+
+    /// The same for the integrals whose mean is zero.
+    pub(crate) fn centred_integration(&self) -> DMatrix<f64> {
+        let mean = |r: usize| self.weights[r] * (1.0 - self.nodes[r]);
+        self.integration().map_with_location(|_, r, entry| entry - mean(r))
+    }
+
+    /// Whether the term of highest degree in some polynomial is more than `share` of that polynomial.
+    pub(crate) fn has_rough_tail(&self, values: &[f64], share: f64) -> bool {
+        let pattern: Vec<f64> = (0..self.len()).map(|r| self.barycentric_weight(r)).collect();
+        let is_rough = |row: &[f64]| dot(row, &pattern).powi(2) > share * share * dot(row, row) * dot(&pattern, &pattern);
+        values.chunks(self.len()).any(is_rough)
+    }
+
+    /// The polynomials of the level below, at these nodes.
+    pub(crate) fn refined(&self, values: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; values.len() / SIZES[self.level - 1] * self.len()];
+        let (matrix, width) = (&self.refinement[..], self.len());
+        dispatch(Product { matrix, width, values, sign: 1.0, sums: &mut sums });
+        sums
+    }
+
+    /// Polynomials that are constant.
+    pub(crate) fn constants(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().flat_map(|&value| std::iter::repeat_n(value, self.len())).collect()
+    }
+
+    /// The value of each polynomial at one node.
+    pub(crate) fn at_node(&self, values: &[f64], node: usize) -> Vec<f64> {
+        values[node..].iter().step_by(self.len()).copied().collect()
+    }
+}
+
+/// The sum of the products, in four strands so that it vectorises.
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        sums = [0, 1, 2, 3].map(|k| sums[k] + a[k] * b[k]);
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+}
+
+fn weighted(values: &[f64], weights: &[f64]) -> Vec<f64> {
+    values.chunks(weights.len()).map(|row| dot(row, weights)).collect()
+}
+
+fn transposed(rows: impl Iterator<Item = Vec<f64>>) -> Vec<f64> {
+    let rows: Vec<Vec<f64>> = rows.collect();
+    (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| row[column])).collect()
+}
+
+/// Adds `sign · values · matrix` to `sums`, whose rows are `width` long.
+struct Product<'a> {
+    matrix: &'a [f64],
+    width: usize,
+    values: &'a [f64],
+    sign: f64,
+    sums: &'a mut [f64],
+}
+
+impl Kernel for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Self { matrix, width, values, sign, sums } = self;
+        for (row, sums) in values.chunks(matrix.len() / width).zip(sums.chunks_mut(width)) {
+            for first in (0..width).step_by(L::LEN) {
+                let (mut even, mut odd) = (L::zero(), L::zero());
+                for (pair, lines) in row.chunks_exact(2).zip(matrix.chunks_exact(2 * width)) {
+                    even = L::load(&lines[first..]).mul_add(L::constant(pair[0]), even);
+                    odd = L::load(&lines[width + first..]).mul_add(L::constant(pair[1]), odd);
+                }
+                ((even + odd) * sign + L::load(&sums[first..])).store(&mut sums[first..]);
+            }
+        }
+    }
+}
+
+/// A curve in some coordinates, by its velocity at the nodes.
+#[derive(Debug, Clone)]
+pub(crate) struct Curve {
+    pub(crate) grid: &'static Grid,
+    pub(crate) velocity: Vec<f64>,
+    /// How far a point may be from the geodesic, as a share of its length.
+    pub(crate) deviation: f64,
+}
+
+impl Curve {
+    /// The change in the coordinates from the start to `t`.
+    pub(crate) fn offset(&self, t: f64) -> Vec<f64> {
+        self.grid.integrals_to(&self.velocity, t)
+    }
+}

@@ -1,0 +1,148 @@
+//! The two flat structures of an exponential family, and the projections that they give.
+
+use mutua_core::{Error, Result};
+use mutua_densities::Family;
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, Wide};
+
+use crate::chart::Chart;
+use crate::cholesky::total;
+use crate::distance::check_same_family;
+use crate::geodesic::beyond_range;
+use crate::known::Known;
+
+/// The coordinates in which one of the two dual connections is flat.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Flat {
+    Natural,
+    Expectation,
+}
+
+impl Flat {
+    pub(crate) fn of_alpha(alpha: f64) -> Option<Self> {
+        match alpha {
+            1.0 => Some(Self::Natural),
+            -1.0 => Some(Self::Expectation),
+            _ => None,
+        }
+    }
+
+    /// Whether the family is exponential and not curved, so that its θ fill an open set.
+    pub(crate) fn suits(member: &impl Family) -> bool {
+        let point = member.parameters();
+        let natural = member.expectation_parameters(&point).and(member.natural_parameters(&point));
+        natural.is_some_and(|natural| {
+            Known::recognise(member).is_some()
+                || Chart::of_signature(&member.signature()).is_ok_and(|chart| chart.dimension() == natural.len())
+        })
+    }
+
+    fn dual(self) -> Self {
+        if self == Self::Natural { Self::Expectation } else { Self::Natural }
+    }
+
+    fn of_parameters(self, like: &impl Family, parameters: &[Wide]) -> Result<Numbers<Wide>> {
+        let coordinates = match self {
+            Self::Natural => like.natural_parameters(parameters),
+            Self::Expectation => like.expectation_parameters(parameters),
+        };
+        coordinates.filter(|all| all.iter().all(|entry| entry.is_finite())).ok_or_else(|| {
+            Error::Undefined(format!("this `{}` is on the boundary of its family, where no e-geodesic reaches", like.name()))
+        })
+    }
+
+    /// In extended precision, since a variance is a small difference of expectations.
+    pub(crate) fn coordinates(self, member: &impl Family) -> Result<Numbers<Wide>> {
+        self.of_parameters(member, &member.precise_parameters())
+    }
+
+    pub(crate) fn parameters(self, like: &impl Family, coordinates: &[Wide]) -> Result<Numbers<Wide>> {
+        let parameters = match self {
+            Self::Natural => like.parameters_from_natural(coordinates),
+            Self::Expectation => like.parameters_from_expectation(coordinates),
+        };
+        parameters.ok_or_else(|| Error::Undefined(format!("no `{}` has these flat coordinates", like.name())))
+    }
+}
+
+/// The `q` that minimises `KL(p ‖ q)` among those whose natural parameters are an affine combination
+/// of those of `span`. The m-geodesic from `p` meets that e-flat subfamily there at a right angle,
+/// so `KL(p ‖ r) = KL(p ‖ q) + KL(q ‖ r)` for each of its members `r`.
+///
+/// ```
+/// use mutua_densities::Normal;
+///
+/// // The normals of mean 0 are e-flat, and the nearest has the same second moment.
+/// let span = [Normal::new(0.0, 1.0)?, Normal::new(0.0, 2.0)?];
+/// let nearest = mutua_manifold::m_projection(&Normal::new(3.0, 4.0)?, &span)?;
+/// assert!((nearest.sd() - 5.0).abs() < 1e-14);
+/// # Ok::<(), mutua_core::Error>(())
+/// ```
+///
+/// # Errors
+/// They are not all of one exponential family, or `span` is empty, has more than 64 members, or has
+/// one that is a combination of the others.
+pub fn m_projection<F: Family>(p: &F, span: &[F]) -> Result<F> {
+    project(Flat::Natural, p, span)
+}
+
+/// The `q` that minimises `KL(q ‖ p)` among those whose expectation parameters are an affine
+/// combination of those of `span`: the dual of [`m_projection`], with `KL(r ‖ p) = KL(r ‖ q) + KL(q ‖ p)`.
+///
+/// # Errors
+/// As for [`m_projection`].
+pub fn e_projection<F: Family>(p: &F, span: &[F]) -> Result<F> {
+    project(Flat::Expectation, p, span)
+}
+
+fn project<F: Family>(flat: Flat, p: &F, span: &[F]) -> Result<F> {
+    Error::check_limit("the number of members that span a subfamily", span.len(), 64)?;
+    span.iter().try_for_each(|member| check_same_family(p, member))?;
+    if span.is_empty() || !Flat::suits(p) {
+        return Err(Error::InvalidInput("a projection needs an exponential family, and members of it that span a subfamily".into()));
+    }
+    let corners: Vec<_> = span.iter().map(|member| flat.coordinates(member)).collect::<Result<_>>()?;
+    let dual_at = |point: &[Wide]| flat.dual().of_parameters(p, &flat.parameters(p, point)?);
+    let foot = foot(&corners, &flat.dual().coordinates(p)?, &dual_at)?;
+    let parameters: Numbers = flat.parameters(p, &foot)?.into_iter().map(Scalar::to_f64).collect();
+    p.with_parameters(&parameters).map_err(beyond_range)
+}
+
+type DualAt<'a> = &'a dyn Fn(&[Wide]) -> Result<Numbers<Wide>>;
+
+/// The point of the affine hull of `corners` whose dual coordinates differ from `target` by something
+/// orthogonal to the hull. It minimises a convex function, whose gradient is all that is needed.
+fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Result<Vec<Wide>> {
+    const MOST_STEPS: usize = 300;
+    /// With 74 digits, a difference quotient this fine is as good as a derivative.
+    const NUDGE: f64 = 1e-20;
+    let (sides, width) = (corners.len() - 1, target.len());
+    let edges = Matrix::from_fn(sides, width, |side, k| corners[side + 1][k] - corners[0][k]);
+    let moved = |point: &[Wide], by: Wide, way: &[Wide]| -> Vec<Wide> {
+        point.iter().zip(way).map(|(&entry, &way)| entry + by * way).collect()
+    };
+    let gradient = |point: &[Wide]| Ok(edges.times(&Matrix::from_column(&moved(&dual_at(point)?, -Wide::one(), target))));
+    let mut point: Vec<Wide> =
+        (0..width).map(|k| total(corners.iter().map(|corner| corner[k])) / corners.len() as f64).collect();
+    for _ in 0..MOST_STEPS {
+        let slope: Matrix<Wide> = gradient(&point)?;
+        let nudged = (0..sides).map(|side| gradient(&moved(&point, NUDGE.into(), edges.row(side))));
+        let nudged: Vec<Matrix<Wide>> = nudged.collect::<Result<_>>()?;
+        let hessian = Matrix::from_fn(sides, sides, |i, j| (nudged[j][(i, 0)] - slope[(i, 0)]) / NUDGE);
+        let factor = hessian.cholesky();
+        if !(0..sides).all(|i| (hessian[(i, i)] * 1e-16).less(factor[(i, i)].square())) {
+            return Err(Error::InvalidInput("a member of the span is a combination of the others".into()));
+        }
+        let step = hessian.positive_definite_inverse().times(&slope);
+        let decrement = step.dot(&slope);
+        if decrement.below(1e-40) {
+            return Ok(point);
+        }
+        let way = step.transpose().times(&edges);
+        // A step may pass the least point along its line, but not by much.
+        let is_short_enough = |trial: &Vec<Wide>| gradient(trial).is_ok_and(|ahead| (decrement * -0.5).less(step.dot(&ahead)));
+        let mut trials = (0..200).map(|halvings| moved(&point, (-0.5_f64.powi(halvings)).into(), way.entries()));
+        let Some(next) = trials.find(is_short_enough) else { break };
+        point = next;
+    }
+    Err(Error::NotConverged("the projection".into()))
+}

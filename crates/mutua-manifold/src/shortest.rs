@@ -1,0 +1,74 @@
+//! Shortest paths of the Fisher metric, by the best method that each family's metric allows.
+
+mod closed;
+pub(crate) mod energy;
+mod normal;
+mod one_parameter;
+mod revolution;
+mod warped;
+
+use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+
+pub(crate) use closed::{Straight, half_plane, plane_length, sphere, straight, weibull};
+pub(crate) use normal::{between_normals, normal_bounds};
+pub(crate) use one_parameter::one_parameter;
+pub(crate) use warped::{gamma, von_mises, von_mises_fisher, wishart};
+
+/// What the errors of a distance call it.
+pub(crate) const DISTANCE: &str = "the Fisher–Rao distance";
+
+/// The parameters at each fraction of the way along a curve.
+pub(crate) type Path = Box<dyn Fn(f64) -> Result<Vec<f64>> + Send + Sync>;
+
+/// What must be found to the tolerance. A length is stationary, so it needs half the digits of the path.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    Length,
+    Path,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ends<'a> {
+    pub(crate) from: &'a [f64],
+    pub(crate) to: &'a [f64],
+    pub(crate) goal: Goal,
+    pub(crate) tolerance: Tolerance,
+}
+
+pub(crate) struct Shortest {
+    pub(crate) length: Estimate,
+    /// How far a point of the path may be from the true one, in the Fisher metric.
+    pub(crate) deviation: f64,
+    /// Present when it is the goal.
+    pub(crate) path: Option<Path>,
+}
+
+impl Ends<'_> {
+    /// A path that is as accurate as its length. It is only built if it is the goal.
+    fn exact<P>(self, length: Estimate, path: impl FnOnce() -> P) -> Shortest
+    where
+        P: Fn(f64) -> Result<Vec<f64>> + Send + Sync + 'static,
+    {
+        let path = (self.goal == Goal::Path).then(|| Box::new(path()) as Path);
+        Shortest { length, deviation: length.error, path }
+    }
+
+    /// The path that stays where it is.
+    pub(crate) fn still(self) -> Shortest {
+        self.exact(Estimate::exact(0.0), || {
+            let point = self.from.to_vec();
+            move |_| Ok(point.clone())
+        })
+    }
+}
+
+/// A length with its error, if that is within `tolerance`.
+fn judged(value: f64, error: f64, method: Method, tolerance: Tolerance) -> Result<Estimate> {
+    if !value.is_finite() || error.is_nan() {
+        Err(Error::NotConverged("the search for the geodesic".into()))
+    } else if error <= tolerance.allowed_error(value) {
+        Ok(Estimate { value, error, method })
+    } else {
+        Err(Error::ToleranceMissed { value, error })
+    }
+}

@@ -1,0 +1,137 @@
+//! Shortest paths of any metric, by minimising the energy `∫ g(x′, x′) dt`, which is then the squared
+//! length.
+//!
+//! The unknowns are the velocities at Gauss nodes, which keep their digits where the metric is huge.
+//! The energy never rises, so the search cannot wander as shooting does; a far end is reached by
+//! moving it out in stages, and the nodes are refined until two levels agree.
+
+mod descent;
+mod lagrangians;
+
+use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+
+use descent::Iterate;
+pub(crate) use lagrangians::{automatic, automatic_curve, dirichlet, normal_inverse_gamma, student_t};
+
+use super::{Ends, Goal, Path, Shortest, judged};
+use crate::chart::advanced;
+use crate::grid::{Curve, Grid};
+
+/// A metric, evaluated at all the nodes at once. Each list holds one coordinate after another.
+trait Lagrangian {
+    /// Whether it fills [`Terms::dense`].
+    fn is_dense(&self) -> bool {
+        false
+    }
+
+    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()>;
+}
+
+#[derive(Debug, Clone, Default)]
+struct Terms {
+    /// `g(v, v)` at each node.
+    squared_speed: Vec<f64>,
+    /// `g v`.
+    momentum: Vec<f64>,
+    /// The gradient of `g(v, v)/2` in the position.
+    force: Vec<f64>,
+    /// The diagonal of `g`, roughly.
+    stiffness: Vec<f64>,
+    /// `g` at each node, where it is far from diagonal.
+    dense: Vec<nalgebra::DMatrix<f64>>,
+}
+
+/// A path is sought from `start` to `start + gap`.
+#[derive(Clone, Copy)]
+struct Problem<'a> {
+    lagrangian: &'a dyn Lagrangian,
+    start: &'a [f64],
+    gap: &'a [f64],
+}
+
+fn unsettled() -> Error {
+    Error::NotConverged("the search for the geodesic".into())
+}
+
+impl Problem<'_> {
+    /// `parameters` makes a member from a change in the coordinates.
+    fn shortest(
+        self,
+        ends: Ends<'_>,
+        parameters: impl Fn(&[f64]) -> Vec<f64> + Send + Sync + 'static,
+    ) -> Result<Shortest> {
+        let (length, curve) = self.solve(ends.goal, ends.tolerance)?;
+        let deviation = curve.deviation * length.value;
+        let path = (ends.goal == Goal::Path)
+            .then(|| -> Path { Box::new(move |t| Ok(parameters(&curve.offset(t)))) });
+        Ok(Shortest { length, deviation, path })
+    }
+
+    fn solve(self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Curve)> {
+        // The squared share of the velocity that may be wrong.
+        let slack = match goal {
+            Goal::Length => 0.1 * tolerance.relative(),
+            Goal::Path => (0.1 * tolerance.relative()).powi(2).max(1e-26),
+        };
+        let mut coarse = self.reach()?;
+        let is_short = coarse.energy < 1.0;
+        coarse.descend(self, if is_short { slack } else { slack.max(1e-5) })?;
+        loop {
+            let grid = coarse.grid.finer().ok_or_else(unsettled)?;
+            let mut fine = coarse.refined(self, grid)?;
+            let moved = fine.decrement;
+            fine.descend(self, slack)?;
+            let length = fine.energy.sqrt();
+            let unconverged = 2.0 * fine.decrement / length + 32.0 * f64::EPSILON * length;
+            let error = (length - coarse.energy.sqrt()).abs() + unconverged;
+            let deviation = (moved + fine.decrement).sqrt() / length;
+            let is_settled = match goal {
+                Goal::Length => error <= tolerance.allowed_error(length),
+                Goal::Path => deviation <= tolerance.relative(),
+            };
+            if is_settled || grid.finer().is_none() {
+                let length = judged(length, error, Method::Solved, tolerance)?;
+                let curve = Curve { grid, velocity: fine.velocity, deviation };
+                return if is_settled { Ok((length, curve)) } else { Err(unsettled()) };
+            }
+            coarse = fine;
+        }
+    }
+
+    /// A path to the end that is not much longer than the shortest.
+    fn reach(self) -> Result<Iterate> {
+        const MOST_TRIALS: usize = 2000;
+        /// How much longer one stage may make the path.
+        const GROWTH: f64 = 12.0;
+        let coarsest = Grid::coarsest();
+        let mut best: Option<Iterate> = None;
+        let (mut reached, mut stride) = (0.0, 1.0_f64);
+        for _ in 0..MOST_TRIALS {
+            let is_last = reached + stride >= 1.0;
+            stride = stride.min(1.0 - reached);
+            let further: Vec<f64> = self.gap.iter().map(|gap| gap * stride).collect();
+            let (trial, length) = match &best {
+                None => (Iterate::new(self, coarsest, coarsest.constants(&further)), 0.0),
+                Some(best) => {
+                    let velocity = advanced(&best.velocity, 1.0, &best.cheapest_change(&further));
+                    (Iterate::new(self, best.grid, velocity), best.energy.sqrt())
+                }
+            };
+            let growth = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy.sqrt() - length);
+            let Some(mut trial) = trial.ok().filter(|_| growth <= GROWTH) else {
+                stride *= (GROWTH / growth).clamp(1e-3, 0.5);
+                continue;
+            };
+            if is_last {
+                return Ok(trial);
+            }
+            trial.descend(self, 1e-3)?;
+            while (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt() {
+                trial = trial.refined(self, trial.grid.finer().ok_or_else(unsettled)?)?;
+                trial.descend(self, 1e-3)?;
+            }
+            (best, reached, stride) = (Some(trial), reached + stride, 4.0 * stride);
+        }
+        Err(unsettled())
+    }
+}

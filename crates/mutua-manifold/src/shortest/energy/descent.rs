@@ -1,0 +1,227 @@
+//! Lowering the energy of a path with fixed ends: limited-memory BFGS, preconditioned by the metric.
+
+use std::collections::VecDeque;
+
+use mutua_core::Result;
+use nalgebra::{DMatrix, DVector};
+
+use super::{Problem, Terms, unsettled};
+use crate::chart::{advanced, difference};
+use crate::grid::{Grid, dot};
+
+/// A path, with its energy and what is needed to improve it.
+pub(super) struct Iterate {
+    pub(super) grid: &'static Grid,
+    pub(super) velocity: Vec<f64>,
+    pub(super) energy: f64,
+    /// The squared norm of the gradient: about how far the energy is above its minimum.
+    pub(super) decrement: f64,
+    /// Of half the energy, in the velocities, among the paths with the same ends.
+    gradient: Vec<f64>,
+    stiffness: Vec<f64>,
+    compliance: Compliance,
+}
+
+/// The inverse of the metric at each node, and the inverse of its integral.
+enum Compliance {
+    Diagonal { nodes: Vec<f64>, whole: Vec<f64> },
+    Dense { nodes: Vec<DMatrix<f64>>, whole: DMatrix<f64> },
+}
+
+impl Compliance {
+    fn diagonal(grid: &Grid, stiffness: &[f64]) -> Self {
+        let nodes: Vec<f64> = stiffness.iter().map(|entry| entry.recip()).collect();
+        let whole = grid.totals(&nodes).iter().map(|total| total.recip()).collect();
+        Self::Diagonal { nodes, whole }
+    }
+
+    fn dense(grid: &Grid, metrics: Vec<DMatrix<f64>>) -> Option<Self> {
+        let inverse = |matrix: DMatrix<f64>| matrix.cholesky().map(|factor| factor.inverse());
+        let nodes: Vec<_> = metrics.into_iter().map(inverse).collect::<Option<_>>()?;
+        let total = nodes.iter().zip(&grid.weights).map(|(node, &weight)| node * weight);
+        Some(Self::Dense { whole: inverse(total.reduce(|sum, term| sum + term)?)?, nodes })
+    }
+
+    /// The velocities that have these momenta.
+    fn velocities(&self, grid: &Grid, mut momenta: Vec<f64>) -> Vec<f64> {
+        match self {
+            Self::Diagonal { nodes, .. } => {
+                momenta.iter_mut().zip(nodes).for_each(|(entry, factor)| *entry *= factor);
+            }
+            Self::Dense { nodes, .. } => {
+                for (node, inverse) in nodes.iter().enumerate() {
+                    let velocity = inverse * DVector::from(grid.at_node(&momenta, node));
+                    let places = momenta[node..].iter_mut().step_by(grid.len());
+                    places.zip(&velocity).for_each(|(entry, value)| *entry = *value);
+                }
+            }
+        }
+        momenta
+    }
+
+    /// The constant momentum that moves the end by `gap`.
+    fn momentum(&self, mut gap: Vec<f64>) -> Vec<f64> {
+        match self {
+            Self::Diagonal { whole, .. } => {
+                gap.iter_mut().zip(whole).for_each(|(entry, factor)| *entry *= factor);
+                gap
+            }
+            Self::Dense { whole, .. } => (whole * DVector::from(gap)).data.into(),
+        }
+    }
+
+    /// Takes away the constant that leaves momenta which do not move the end.
+    fn anchor(&self, grid: &Grid, momenta: &mut [f64]) {
+        let drift = self.momentum(grid.totals(&self.velocities(grid, momenta.to_vec())));
+        for (row, drift) in momenta.chunks_mut(grid.len()).zip(drift) {
+            row.iter_mut().for_each(|entry| *entry -= drift);
+        }
+    }
+
+    fn cheapest_change(&self, grid: &Grid, gap: Vec<f64>) -> Vec<f64> {
+        self.velocities(grid, grid.constants(&self.momentum(gap)))
+    }
+}
+
+/// Multiplies the value at each node by `factor(weight)`.
+fn scale_by_weights(grid: &Grid, values: &mut [f64], factor: impl Fn(f64) -> f64) {
+    for row in values.chunks_mut(grid.len()) {
+        row.iter_mut().zip(&grid.weights).for_each(|(entry, &weight)| *entry *= factor(weight));
+    }
+}
+
+fn add_multiple(target: &mut [f64], factor: f64, step: &[f64]) {
+    target.iter_mut().zip(step).for_each(|(entry, step)| *entry += factor * step);
+}
+
+/// One step that was taken, the change that it made in the gradient, and their product.
+struct Secant {
+    step: Vec<f64>,
+    change: Vec<f64>,
+    product: f64,
+}
+
+impl Iterate {
+    pub(super) fn new(problem: Problem<'_>, grid: &'static Grid, velocity: Vec<f64>) -> Result<Self> {
+        let mut position = grid.constants(problem.start);
+        grid.add_integrals(&velocity, 1.0, &mut position);
+        let blank = || vec![0.0; velocity.len()];
+        let mut terms = Terms {
+            squared_speed: vec![0.0; grid.len()],
+            momentum: blank(),
+            force: blank(),
+            stiffness: blank(),
+            dense: Vec::new(),
+        };
+        problem.lagrangian.evaluate(&position, &velocity, &mut terms)?;
+        let Terms { squared_speed, momentum: mut gradient, force, stiffness, dense } = terms;
+        let compliance = match problem.lagrangian.is_dense() {
+            true => Compliance::dense(grid, dense).ok_or_else(unsettled)?,
+            false => Compliance::diagonal(grid, &stiffness),
+        };
+        // Euler–Lagrange in integral form: on a geodesic, momentum − ∫ force is constant.
+        grid.add_integrals(&force, -1.0, &mut gradient);
+        compliance.anchor(grid, &mut gradient);
+        let steepest = compliance.velocities(grid, gradient.clone());
+        scale_by_weights(grid, &mut gradient, |weight| weight);
+        let (energy, decrement) = (dot(&squared_speed, &grid.weights), dot(&gradient, &steepest));
+        if !(energy > 0.0 && (energy + decrement).is_finite()) {
+            return Err(unsettled());
+        }
+        Ok(Self { grid, velocity, energy, decrement, gradient, stiffness, compliance })
+    }
+
+    /// The change in the velocities that moves the end by `gap` with the least energy.
+    pub(super) fn cheapest_change(&self, gap: &[f64]) -> Vec<f64> {
+        self.compliance.cheapest_change(self.grid, gap.to_vec())
+    }
+
+    /// The same path on the next finer `grid`.
+    pub(super) fn refined(&self, problem: Problem<'_>, grid: &'static Grid) -> Result<Self> {
+        // A velocity may span many orders of magnitude, but in units of length it is tame.
+        let (ln_stiffness, speeds): (Vec<f64>, Vec<f64>) =
+            self.stiffness.iter().zip(&self.velocity).map(|(g, v)| (g.ln(), v * g.sqrt())).unzip();
+        let stiffness: Vec<f64> = grid.refined(&ln_stiffness).iter().map(|ln| ln.exp()).collect();
+        let mut velocity = grid.refined(&speeds);
+        velocity.iter_mut().zip(&stiffness).for_each(|(speed, g)| *speed /= g.sqrt());
+        let drift = difference(&self.grid.totals(&self.velocity), &grid.totals(&velocity));
+        let change = Compliance::diagonal(grid, &stiffness).cheapest_change(grid, drift);
+        Self::new(problem, grid, advanced(&velocity, 1.0, &change))
+    }
+
+    /// The quasi-Newton estimate of how far the velocities are past the minimum.
+    fn excess(&self, history: &VecDeque<Secant>) -> Vec<f64> {
+        let mut excess = self.gradient.clone();
+        let mut shares = Vec::with_capacity(history.len());
+        for Secant { step, change, product } in history.iter().rev() {
+            let share = dot(step, &excess) / product;
+            add_multiple(&mut excess, -share, change);
+            shares.push(share);
+        }
+        scale_by_weights(self.grid, &mut excess, f64::recip);
+        self.compliance.anchor(self.grid, &mut excess);
+        let mut excess = self.compliance.velocities(self.grid, excess);
+        for (Secant { step, change, product }, share) in history.iter().zip(shares.iter().rev()) {
+            let share = share - dot(change, &excess) / product;
+            add_multiple(&mut excess, share, step);
+        }
+        excess
+    }
+
+    /// Lowers the energy until the decrement is below `slack` times it, or rounding stops it.
+    pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64) -> Result<()> {
+        const MOST_STEPS: usize = 3000;
+        const MEMORY: usize = 16;
+        /// Steps in a row that may pass with no new low of the energy or of the decrement.
+        const PATIENCE: usize = 30;
+        let mut history = VecDeque::with_capacity(MEMORY);
+        let (mut least, mut idle) = (f64::INFINITY, 0);
+        for _ in 0..MOST_STEPS {
+            let excess = self.excess(&history);
+            let slope = dot(&excess, &self.gradient);
+            if self.decrement.max(slope) <= slack * self.energy || idle > PATIENCE {
+                self.decrement = self.decrement.max(slope);
+                return Ok(());
+            }
+            let Some(next) = self.search(problem, &excess, slope) else {
+                if history.is_empty() {
+                    return Ok(());
+                }
+                history.clear();
+                continue;
+            };
+            let step = difference(&next.velocity, &self.velocity);
+            let change = difference(&next.gradient, &self.gradient);
+            let product = dot(&step, &change);
+            if product > 0.0 {
+                if history.len() == MEMORY {
+                    history.pop_front();
+                }
+                history.push_back(Secant { step, change, product });
+            }
+            let has_gained = next.decrement < least || next.energy < self.energy * (1.0 - NOISE);
+            idle = if has_gained { 0 } else { idle + 1 };
+            least = least.min(next.decrement);
+            *self = next;
+        }
+        Err(unsettled())
+    }
+
+    /// Backtracks along `−excess`, on which half the energy falls at the rate `slope`.
+    fn search(&self, problem: Problem<'_>, excess: &[f64], slope: f64) -> Option<Self> {
+        const MOST_TRIALS: usize = 20;
+        let mut length = (0.5 * self.energy / slope).min(1.0);
+        for _ in 0..if slope > 0.0 { MOST_TRIALS } else { 0 } {
+            let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess)).ok();
+            let rise = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy - self.energy);
+            if rise <= NOISE * self.energy - 2e-4 * length * slope {
+                return trial;
+            }
+            length *= (length * slope / (rise + 2.0 * length * slope)).clamp(0.1, 0.5);
+        }
+        None
+    }
+}
+
+/// The relative rounding of an energy.
+const NOISE: f64 = 1e-13;

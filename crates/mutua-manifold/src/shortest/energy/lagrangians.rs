@@ -1,0 +1,252 @@
+//! The metrics whose shortest paths are found by their energy, each in a chart that makes it nearly
+//! diagonal.
+
+use mutua_core::{Estimate, Result, Tolerance};
+use mutua_numerics::special::ln_ratio;
+use mutua_numerics::{Dual, Kernel, Lanes, Real, dispatch, evaluate_accurately, formula, outlined};
+use nalgebra::{DMatrix, DVector};
+
+use super::{Lagrangian, Problem, Terms};
+use crate::chart::advanced;
+use crate::geometry::{Geometry, MOST_FOR_CURVATURE, Quantity};
+use crate::grid::Curve;
+use crate::known::information::{gamma_shape, gamma_shape_with_slope, student};
+use crate::shortest::{Ends, Goal, Shortest, judged};
+
+/// A Lagrangian that is written for a block of nodes.
+trait Vectorised: Copy {
+    /// Writes each coordinate's `[momentum, force, stiffness]`, and returns the squared speed.
+    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L;
+}
+
+struct AtNodes<'a, V> {
+    metric: V,
+    position: &'a [f64],
+    velocity: &'a [f64],
+    terms: &'a mut Terms,
+}
+
+impl<V: Vectorised> Kernel for AtNodes<'_, V> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Terms { squared_speed, momentum, force, stiffness, .. } = self.terms;
+        let (nodes, dimension) = (squared_speed.len(), momentum.len() / squared_speed.len());
+        let (mut state, mut terms) = (vec![L::zero(); 2 * dimension], vec![[L::zero(); 3]; dimension]);
+        let (position, velocity) = state.split_at_mut(dimension);
+        for first in (0..nodes).step_by(L::LEN) {
+            for i in 0..dimension {
+                position[i] = L::load(&self.position[i * nodes + first..]);
+                velocity[i] = L::load(&self.velocity[i * nodes + first..]);
+            }
+            self.metric.terms(position, velocity, &mut terms).store(&mut squared_speed[first..]);
+            for (i, found) in terms.iter().enumerate() {
+                found[0].store(&mut momentum[i * nodes + first..]);
+                found[1].store(&mut force[i * nodes + first..]);
+                found[2].store(&mut stiffness[i * nodes + first..]);
+            }
+        }
+    }
+}
+
+impl<V: Vectorised> Lagrangian for V {
+    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
+        dispatch(AtNodes { metric: *self, position, velocity, terms });
+        Ok(())
+    }
+}
+
+/// Dirichlets, by logits `z` of the mean and then `s = ln Σα`. Only differences of logits count.
+///
+/// With `yᵢ` the rate of `ln(αᵢ/Σα)` and `r` for [`gamma_shape`], the squared speed is
+/// `Σ αᵢ yᵢ² + Σ r(αᵢ) (s′ + yᵢ)² − r(Σα) s′²`, which does not cancel for large α.
+#[derive(Clone, Copy)]
+struct Dirichlet;
+
+impl Vectorised for Dirichlet {
+    #[inline(always)]
+    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
+        let classes = position.len() - 1;
+        let (total, growth) = (position[classes].exp(), velocity[classes]);
+        let mut largest = position[0];
+        for &logit in &position[1..classes] {
+            largest = largest.max(logit);
+        }
+        let (mut sum, mut drift) = (L::zero(), L::zero());
+        for i in 0..classes {
+            terms[i][2] = (position[i] - largest).exp();
+            sum += terms[i][2];
+            drift += terms[i][2] * velocity[i];
+        }
+        let unit = total / sum;
+        drift = drift / sum;
+        let (mut squared_speed, mut pull, mut push, mut shape_stiffness) =
+            (L::zero(), L::zero(), L::zero(), L::zero());
+        for i in 0..classes {
+            let (alpha, y) = (terms[i][2] * unit, velocity[i] - drift);
+            let ((r, slope), rate) = (gamma_shape_with_slope(alpha), growth + y);
+            let force = (alpha * y.square() + slope * rate.square()) * 0.5;
+            squared_speed += alpha * y.square() + r * rate.square();
+            (pull, push, shape_stiffness) = (pull + r * rate, push + force, shape_stiffness + r);
+            terms[i] = [alpha * y + r * rate, force, alpha + r];
+        }
+        // Each logit also moves every share, through the normalisation.
+        let inverse = sum.recip();
+        for i in 0..classes {
+            let share = (position[i] - largest).exp() * inverse;
+            terms[i][0] -= share * pull;
+            terms[i][1] -= share * (push + pull * (velocity[i] - drift));
+        }
+        let (r, slope) = gamma_shape_with_slope(total);
+        terms[classes] = [pull - r * growth, push - slope * growth.square() * 0.5, shape_stiffness - r];
+        squared_speed - r * growth.square()
+    }
+}
+
+/// `ln(ab / cd)`, with its digits.
+fn ln_cross_ratio(factors: [f64; 4]) -> f64 {
+    evaluate_accurately(&formula!(|x| ln_ratio(x[0] * x[1], x[2] * x[3])), &factors, 1e-13).value
+}
+
+pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
+    let Ends { from, to, .. } = ends;
+    let largest = (0..from.len()).fold(0, |best, i| if from[i] > from[best] { i } else { best });
+    let logit_gap = |i: usize| {
+        if i == largest { 0.0 } else { ln_cross_ratio([to[i], from[largest], from[i], to[largest]]) }
+    };
+    let [total, other_total] = [from, to].map(|alpha| alpha.iter().sum::<f64>());
+    let added: f64 = from.iter().zip(to).map(|(from, to)| to - from).sum();
+    let growth = if added.abs() < 0.5 * total { (added / total).ln_1p() } else { ln_ratio(other_total, total) };
+    let gap: Vec<f64> = (0..from.len()).map(logit_gap).chain([growth]).collect();
+    let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
+    let start: Vec<f64> = logits.chain([total.ln()]).collect();
+    let origin = start.clone();
+    Problem { lagrangian: &Dirichlet, start: &start, gap: &gap }.shortest(ends, move |offset| {
+        let mut point = advanced(&origin, 1.0, offset);
+        let ln_total = point.pop().unwrap_or_default();
+        let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| mutua_numerics::special::ln_add_exp(sum, z));
+        point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
+    })
+}
+
+/// A metric that is diagonal. Its first coordinate is a location, on which it does not depend.
+#[derive(Clone, Copy)]
+enum Orthogonal {
+    /// In `(μ, ln σ + w, w)`, with `w = ln(1 + 1/ν)`.
+    StudentT,
+    /// In `(mean, ln(shape/scale), ln count, ln shape)`.
+    NormalInverseGamma,
+}
+
+impl Vectorised for Orthogonal {
+    #[inline(always)]
+    fn terms<L: Lanes>(self, x: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
+        // Each entry depends on the last coordinate, and the first also on others through its unit.
+        let last = x.len() - 1;
+        let (entries, ln_unit_slopes) = outlined!(L, {
+            let own = Dual::variable(x[last]);
+            match self {
+                Self::StudentT => {
+                    let g = student(own.exp_m1());
+                    let location = g.location * ((own - Dual::fixed(x[1])) * 2.0).exp();
+                    ([location, g.scale, g.tails, g.tails], [0.0, -2.0, 0.0, 0.0])
+                }
+                Self::NormalInverseGamma => {
+                    let (location, shape) = (Dual::fixed((x[1] + x[2]).exp()), own.exp());
+                    ([location, shape, Dual::constant(0.5), gamma_shape(shape)], [0.0, 1.0, 1.0, 0.0])
+                }
+            }
+        });
+        let sideways = entries[0].value() * velocity[0].square() * 0.5;
+        let (mut squared_speed, mut force) = (L::zero(), L::zero());
+        for i in 0..x.len() {
+            let [entry, slope] = entries[i].0;
+            squared_speed += entry * velocity[i].square();
+            force += slope * velocity[i].square() * 0.5;
+            terms[i] = [entry * velocity[i], sideways * ln_unit_slopes[i], entry];
+        }
+        terms[last][1] = force;
+        squared_speed
+    }
+}
+
+pub(crate) fn student_t(ends: Ends<'_>) -> Result<Shortest> {
+    let [location, scale, df] = [0, 1, 2].map(|entry| ends.from[entry]);
+    let (tails, other_df) = (df.recip().ln_1p(), ends.to[2]);
+    let heavier = if (other_df / df - 1.0).abs() < 0.5 {
+        ((df - other_df) / other_df / (df + 1.0)).ln_1p()
+    } else {
+        other_df.recip().ln_1p() - tails
+    };
+    let gap = [(ends.to[0] - location) / scale, ln_ratio(ends.to[1], scale) + heavier, heavier];
+    let start = [0.0, tails, tails];
+    Problem { lagrangian: &Orthogonal::StudentT, start: &start, gap: &gap }.shortest(ends, move |x| {
+        // Beside a nearly normal end, rounding must not carry the path past the normals.
+        let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
+        vec![location + scale * x[0], scale * (x[1] - x[2]).exp(), df]
+    })
+}
+
+pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
+    let ([mean, count, shape, scale], to) = ([0, 1, 2, 3].map(|entry| ends.from[entry]), ends.to);
+    let unit = (scale / shape).sqrt() / count.sqrt();
+    let sharper = ln_cross_ratio([to[2], scale, shape, to[3]]);
+    let gap = [(to[0] - mean) / unit, sharper, ln_ratio(to[1], count), ln_ratio(to[2], shape)];
+    let (lagrangian, start) = (&Orthogonal::NormalInverseGamma, [0.0, 0.0, 0.0, shape.ln()]);
+    Problem { lagrangian, start: &start, gap: &gap }.shortest(ends, move |x| {
+        vec![mean + unit * x[0], count * x[2].exp(), shape * x[3].exp(), scale * (x[3] - x[1]).exp()]
+    })
+}
+
+/// Any geometry, in its free coordinates.
+impl Lagrangian for Geometry {
+    fn is_dense(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
+        let (nodes, n) = (terms.squared_speed.len(), self.dimension());
+        for node in 0..nodes {
+            let gather = |values: &[f64]| values[node..].iter().step_by(nodes).copied().collect();
+            let (position, velocity): (Vec<f64>, Vec<f64>) = (gather(position), gather(velocity));
+            let found = self.at_free(&position, Quantity::Kinetic(&velocity))?;
+            let (metric, velocity) = (DMatrix::from_row_slice(n, n, &found[..n * n]), DVector::from(velocity));
+            let momentum = &metric * &velocity;
+            terms.squared_speed[node] = momentum.dot(&velocity);
+            for i in 0..n {
+                terms.momentum[i * nodes + node] = momentum[i];
+                terms.force[i * nodes + node] = found[n * n + i];
+                terms.stiffness[i * nodes + node] = metric[(i, i)];
+            }
+            terms.dense.push(metric);
+        }
+        Ok(())
+    }
+}
+
+/// The shortest path between two points of `geometry`, in its free coordinates.
+pub(crate) fn automatic_curve(
+    geometry: &Geometry,
+    [from, to]: [&[f64]; 2],
+    goal: Goal,
+    tolerance: Tolerance,
+) -> Result<(Estimate, Curve)> {
+    geometry.check_dimension(MOST_FOR_CURVATURE)?;
+    let (start, gap) = (geometry.chart.free(from), geometry.chart.gap(from, to));
+    let (length, curve) = Problem { lagrangian: geometry, start: &start, gap: &gap }.solve(goal, tolerance)?;
+    let mut error = length.error;
+    if geometry.chart.has_rounded_gaps() {
+        let metric = geometry.at_free(&start, Quantity::Metric)?;
+        let rounding = |i: usize| metric[i * start.len() + i].sqrt() * start[i].abs() * f64::EPSILON;
+        error += (0..start.len()).filter(|&i| gap[i] != 0.0).map(rounding).sum::<f64>();
+    }
+    Ok((judged(length.value, error, length.method, tolerance)?, curve))
+}
+
+pub(crate) fn automatic(geometry: &Geometry, ends: Ends<'_>) -> Result<Shortest> {
+    let (length, curve) = automatic_curve(geometry, [ends.from, ends.to], ends.goal, ends.tolerance)?;
+    let deviation = curve.deviation * length.value;
+    let path = || geometry.chart.path(ends.from, curve);
+    Ok(Shortest { deviation, ..ends.exact(length, path) })
+}

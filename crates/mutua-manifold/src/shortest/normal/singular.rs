@@ -1,0 +1,77 @@
+//! Singular values by one-sided Jacobi rotations, which keep the digits of small values when the
+//! rows differ greatly in size, and run in any precision.
+
+use mutua_numerics::{Matrix, Scalar};
+
+use crate::cholesky::{above_diagonal, total};
+
+#[derive(Debug, Clone)]
+pub(super) struct Singular<R> {
+    /// Largest first.
+    pub(super) values: Vec<R>,
+    /// The left singular vectors, as rows.
+    pub(super) vectors: Matrix<R>,
+}
+
+impl<R: Scalar> Singular<R> {
+    pub(super) fn of(matrix: &Matrix<R>) -> Self {
+        const MOST_SWEEPS: usize = 40;
+        let size = matrix.rows();
+        let mut columns = matrix.transpose().entries().to_vec();
+        let mut squares: Vec<R> = columns.chunks(size).map(|column| dot(column, column)).collect();
+        for _ in 0..MOST_SWEEPS {
+            let mut has_turned = false;
+            for (i, j) in above_diagonal(size) {
+                let (head, tail) = columns.split_at_mut(j * size);
+                let (first, second) = (&mut head[i * size..][..size], &mut tail[..size]);
+                let product = dot(first, second);
+                let negligible = (squares[i] * squares[j]) * (4.0 * R::EPSILON).powi(2);
+                if negligible.less(product.square()) {
+                    rotate(first, second, (squares[j] - squares[i]) * 0.5, product);
+                    (squares[i], squares[j]) = (dot(first, first), dot(second, second));
+                    has_turned = true;
+                }
+            }
+            if !has_turned {
+                break;
+            }
+        }
+        let sizes: Vec<f64> = squares.iter().map(|square| square.ln().to_f64()).collect();
+        let mut order: Vec<usize> = (0..size).collect();
+        order.sort_by(|&i, &j| sizes[j].total_cmp(&sizes[i]));
+        let values: Vec<R> = order.iter().map(|&i| squares[i].sqrt()).collect();
+        let inverses: Vec<R> = values.iter().map(|value| value.recip()).collect();
+        let vectors = Matrix::from_fn(size, size, |i, k| columns[order[i] * size + k] * inverses[i]);
+        Self { values, vectors }
+    }
+
+    /// `Σ ln² σ`.
+    pub(super) fn squared_ln_norm(&self) -> R {
+        total(self.values.iter().map(|value| value.ln().square()))
+    }
+
+    /// How far the logarithm of value `i` moves, per unit of precision, if rows of these sizes are rounded.
+    pub(super) fn sensitivity(&self, i: usize, row_sizes: &[R]) -> f64 {
+        let terms = self.vectors.row(i).iter().zip(row_sizes).map(|(&entry, &size)| entry.abs() * size);
+        (total(terms) / self.values[i]).to_f64()
+    }
+}
+
+/// Makes two columns orthogonal, given half the difference of their squares, and their product.
+fn rotate<R: Scalar>(first: &mut [R], second: &mut [R], half_gap: R, product: R) {
+    let radius = (half_gap.square() + product.square()).sqrt();
+    let tangent = product / if half_gap.below(0.0) { half_gap - radius } else { half_gap + radius };
+    let cosine = (tangent.square() + 1.0).sqrt().recip();
+    let sine = tangent * cosine;
+    for (a, b) in first.iter_mut().zip(second) {
+        (*a, *b) = (*a * cosine - *b * sine, *a * sine + *b * cosine);
+    }
+}
+
+pub(super) fn dot<R: Scalar>(a: &[R], b: &[R]) -> R {
+    total(a.iter().zip(b).map(|(&a, &b)| a * b))
+}
+
+pub(super) fn row_sizes<R: Scalar>(matrix: &Matrix<R>) -> Vec<R> {
+    (0..matrix.rows()).map(|i| dot(matrix.row(i), matrix.row(i)).sqrt()).collect()
+}
