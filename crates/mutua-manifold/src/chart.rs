@@ -106,8 +106,10 @@ impl Chart {
     /// The logarithm of the volume in the independent entries, per unit of the space's own volume.
     /// They differ on a sphere, whose volume is its area.
     pub(crate) fn ln_tilt(&self, point: &[f64]) -> f64 {
-        let spheres = self.factors.iter().filter(|(space, _)| matches!(space, Space::Sphere { .. }));
-        let dependents = spheres.filter_map(|(space, entries)| Self::dependent(space, entries, point));
+        let spheres =
+            self.factors.iter().filter(|(space, _)| matches!(space, Space::Sphere { .. }));
+        let dependents =
+            spheres.filter_map(|(space, entries)| Self::dependent(space, entries, point));
         dependents.map(|entry| point[entry].abs().ln()).sum()
     }
 
@@ -137,8 +139,9 @@ impl Chart {
 
     /// The [free coordinates](Space::point_at) of `point`.
     pub(crate) fn free(&self, point: &[f64]) -> Vec<f64> {
-        let of_factor =
-            |(space, entries): &(Space, Range<usize>)| space.free_coordinates(&point[entries.clone()]);
+        let of_factor = |(space, entries): &(Space, Range<usize>)| {
+            space.free_coordinates(&point[entries.clone()])
+        };
         self.factors.iter().flat_map(of_factor).collect()
     }
 
@@ -165,7 +168,11 @@ impl Chart {
     }
 
     /// The points of a `curve` in the free coordinates that starts at `from`.
-    pub(crate) fn path(&self, from: &[f64], curve: Curve) -> impl Fn(f64) -> Result<Vec<f64>> + use<> {
+    pub(crate) fn path(
+        &self,
+        from: &[f64],
+        curve: Curve,
+    ) -> impl Fn(f64) -> Result<Vec<f64>> + use<> {
         let (chart, from, start) = (self.clone(), from.to_vec(), self.free(from));
         move |t| Ok(chart.point(&from, &advanced(&start, 1.0, &curve.offset(t))))
     }
@@ -199,7 +206,8 @@ impl Chart {
 
     /// Whether [`gap`](Self::gap) is a plain difference of rounded coordinates somewhere.
     pub(crate) fn has_rounded_gaps(&self) -> bool {
-        let is_rounded = |space: &_| matches!(space, Space::Sphere { .. } | Space::PositiveDefinite { .. });
+        let is_rounded =
+            |space: &_| matches!(space, Space::Sphere { .. } | Space::PositiveDefinite { .. });
         self.factors.iter().any(|(space, _)| is_rounded(space))
     }
 }

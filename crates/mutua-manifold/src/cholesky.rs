@@ -94,7 +94,9 @@ impl CholeskyPoint {
     /// The two do not have the same `r`.
     pub fn leaf_distance(&self, other: &Self) -> Result<Estimate> {
         if self.triangle != other.triangle {
-            return Err(Error::InvalidInput("the normals are not on one leaf: their r differ".into()));
+            return Err(Error::InvalidInput(
+                "the normals are not on one leaf: their r differ".into(),
+            ));
         }
         let n = self.dimension();
         let length = formula!([n: usize] |x| {

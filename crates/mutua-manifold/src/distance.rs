@@ -55,9 +55,16 @@ pub struct FisherRao<F = Distribution> {
 enum Way {
     Known(Known),
     /// A location and a scale, whose metric is known to the given relative error.
-    Plane { plane: Plane, location: usize, error: f64 },
+    Plane {
+        plane: Plane,
+        location: usize,
+        error: f64,
+    },
     /// A location or a scale, with `√g` at the standard member.
-    Straight { measure: Straight, factor: Estimate },
+    Straight {
+        measure: Straight,
+        factor: Estimate,
+    },
     Automatic(Geometry),
 }
 
@@ -117,9 +124,16 @@ pub(crate) fn check_same_family<F: Family>(p: &F, q: &F) -> Result<()> {
         return Ok(());
     }
     Err(Error::InvalidInput(if p.name() == q.name() {
-        format!("the two `{}` differ in size or in a fixed parameter, so they are not of one family", p.name())
+        format!(
+            "the two `{}` differ in size or in a fixed parameter, so they are not of one family",
+            p.name()
+        )
     } else {
-        format!("a geodesic stays within one family, but these are `{}` and `{}`", p.name(), q.name())
+        format!(
+            "a geodesic stays within one family, but these are `{}` and `{}`",
+            p.name(),
+            q.name()
+        )
     }))
 }
 
@@ -142,7 +156,9 @@ impl<F: Family> Formula for Chord<'_, F> {
         let [p, q]: [Numbers<R>; 2] = self.ends.map(F::precise_parameters);
         match self.kind {
             ChordKind::Roots => chord_of_roots(&p, &q),
-            ChordKind::Means(sign) => total((0..p.len() - 1).map(|i| (p[i] - q[i] * sign).square())).sqrt(),
+            ChordKind::Means(sign) => {
+                total((0..p.len() - 1).map(|i| (p[i] - q[i] * sign).square())).sqrt()
+            }
         }
     }
 }
@@ -158,7 +174,10 @@ impl Way {
     fn automatic(geometry: Geometry, symmetries: Symmetries, support: Space) -> Result<Self> {
         let Symmetries { location, scale } = symmetries;
         let mut standard = geometry.point.clone();
-        if support == Space::Circle || location.len() > 1 || standard.len() > location.len() + scale.iter().len() {
+        if support == Space::Circle
+            || location.len() > 1
+            || standard.len() > location.len() + scale.iter().len()
+        {
             return Ok(Self::Automatic(geometry));
         }
         standard.fill(1.0);
@@ -167,29 +186,44 @@ impl Way {
         Ok(match scale {
             Some(scale) if !location.is_empty() => {
                 let location = location.start;
-                let [of_location, cross, of_scale] = [[location; 2], [0, 1], [scale; 2]].map(|index| metric[index]);
+                let [of_location, cross, of_scale] =
+                    [[location; 2], [0, 1], [scale; 2]].map(|index| metric[index]);
                 let plane = Plane { location: of_location, cross, scale: of_scale };
-                Self::Plane { plane, location, error: error * (of_location + of_scale) / plane.determinant() }
+                Self::Plane {
+                    plane,
+                    location,
+                    error: error * (of_location + of_scale) / plane.determinant(),
+                }
             }
             _ => {
                 let value = metric[[0, 0]].sqrt();
                 let measure = if scale.is_some() { Straight::Ln } else { Straight::Identity };
-                Self::Straight { measure, factor: Estimate { value, error: error / value, method: geometry.method() } }
+                Self::Straight {
+                    measure,
+                    factor: Estimate { value, error: error / value, method: geometry.method() },
+                }
             }
         })
     }
 
-    fn shortest(&self, ends: Ends<'_>, chord: &dyn Fn(ChordKind) -> Result<Estimate>) -> Result<Shortest> {
+    fn shortest(
+        &self,
+        ends: Ends<'_>,
+        chord: &dyn Fn(ChordKind) -> Result<Estimate>,
+    ) -> Result<Shortest> {
         let widened = |mut found: Shortest, share: f64| {
             found.length.error += share * found.length.value;
             found
         };
         match *self {
             Self::Known(known) => known_shortest(known, ends, chord),
-            Self::Plane { plane, location, error } => Ok(widened(shortest::half_plane(plane, location, ends)?, error)),
-            Self::Straight { measure, factor } => {
-                Ok(widened(shortest::straight(measure, factor.value, ends)?, factor.error / factor.value))
+            Self::Plane { plane, location, error } => {
+                Ok(widened(shortest::half_plane(plane, location, ends)?, error))
             }
+            Self::Straight { measure, factor } => Ok(widened(
+                shortest::straight(measure, factor.value, ends)?,
+                factor.error / factor.value,
+            )),
             Self::Automatic(ref geometry) => {
                 geometry.chart.check(ends.to)?;
                 let geometry = geometry.at(ends.from)?.with_tolerance(ends.tolerance);
@@ -202,7 +236,11 @@ impl Way {
     }
 }
 
-fn known_shortest(known: Known, ends: Ends<'_>, chord: &dyn Fn(ChordKind) -> Result<Estimate>) -> Result<Shortest> {
+fn known_shortest(
+    known: Known,
+    ends: Ends<'_>,
+    chord: &dyn Fn(ChordKind) -> Result<Estimate>,
+) -> Result<Shortest> {
     match known {
         Known::LocationScale(plane) => shortest::half_plane(plane, 0, ends),
         Known::Weibull => shortest::weibull(ends),
@@ -212,9 +250,17 @@ fn known_shortest(known: Known, ends: Ends<'_>, chord: &dyn Fn(ChordKind) -> Res
         Known::Binomial => {
             let last = ends.from.len() - 1;
             let trials = if last == 0 { 1.0 } else { ends.from[0] };
-            let chord = formula!(|x| chord_of_roots(&[x[0], x[0].complement()], &[x[1], x[1].complement()]));
+            let chord = formula!(|x| chord_of_roots(
+                &[x[0], x[0].complement()],
+                &[x[1], x[1].complement()]
+            ));
             let (from, to) = (&ends.from[last..], &ends.to[last..]);
-            let chord = Estimate::closed_form(DISTANCE, &chord, &[from[0], to[0]], ends.tolerance.scaled(0.25))?;
+            let chord = Estimate::closed_form(
+                DISTANCE,
+                &chord,
+                &[from[0], to[0]],
+                ends.tolerance.scaled(0.25),
+            )?;
             let parameters = move |p: Vec<f64>| [trials, p[0]][1 - last..].to_vec();
             Ok(shortest::sphere(chord, trials, Ends { from, to, ..ends }, parameters))
         }
@@ -223,7 +269,8 @@ fn known_shortest(known: Known, ends: Ends<'_>, chord: &dyn Fn(ChordKind) -> Res
         Known::Wishart { size, inverse } => shortest::wishart(size, inverse, ends),
         Known::VonMises => shortest::von_mises(ends),
         Known::VonMisesFisher => {
-            let chords = [chord(ChordKind::Means(1.0))?.value, chord(ChordKind::Means(-1.0))?.value];
+            let chords =
+                [chord(ChordKind::Means(1.0))?.value, chord(ChordKind::Means(-1.0))?.value];
             shortest::von_mises_fisher(chords, ends)
         }
         Known::Dirichlet => energy::dirichlet(ends),

@@ -42,7 +42,10 @@ pub fn geodesic<F: Family>(p: &F, q: &F, alpha: f64) -> Result<Geodesic<F>> {
     let flat = Flat::of_alpha(finite_alpha(alpha)?).filter(|_| Flat::suits(p));
     let (path, error) = if alpha == 0.0 || p == q {
         let shortest = metric.shortest(p, q, Goal::Path)?;
-        (shortest.path.ok_or_else(|| Error::NotConverged("the geodesic".into()))?, shortest.deviation)
+        (
+            shortest.path.ok_or_else(|| Error::NotConverged("the geodesic".into()))?,
+            shortest.deviation,
+        )
     } else if let Some(flat) = flat {
         (straight_path(flat, p, q)?, 0.0)
     } else {
@@ -62,7 +65,8 @@ fn straight_path<F: Family>(flat: Flat, p: &F, q: &F) -> Result<Path> {
     let (from, to, like) = (flat.coordinates(p)?, flat.coordinates(q)?, p.clone());
     Ok(Box::new(move |t| {
         let share = Wide::from(t);
-        let between: Numbers<Wide> = from.iter().zip(&to).map(|(&a, &b)| a * share.complement() + b * share).collect();
+        let between: Numbers<Wide> =
+            from.iter().zip(&to).map(|(&a, &b)| a * share.complement() + b * share).collect();
         Ok(flat.parameters(&like, &between)?.into_iter().map(Scalar::to_f64).collect())
     }))
 }
@@ -101,7 +105,9 @@ impl<P: Clone + Send + Sync> Geodesic<P> {
         if count < 2 {
             return Err(Error::invalid_parameter("points", "at least 2", count as f64));
         }
-        parallel::map_indices(count, |index| self.point(index as f64 / (count - 1) as f64)).into_iter().collect()
+        parallel::map_indices(count, |index| self.point(index as f64 / (count - 1) as f64))
+            .into_iter()
+            .collect()
     }
 
     /// An estimate of how far a point is from the true geodesic, in the metric, before it is rounded.
@@ -112,6 +118,10 @@ impl<P: Clone + Send + Sync> Geodesic<P> {
 
 impl<P: fmt::Debug> fmt::Debug for Geodesic<P> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Geodesic").field("ends", &self.ends).field("error", &self.error).finish()
+        formatter
+            .debug_struct("Geodesic")
+            .field("ends", &self.ends)
+            .field("error", &self.error)
+            .finish()
     }
 }

@@ -237,14 +237,24 @@ impl Geometry {
     }
 
     /// `Γ^α_{ij,k} uⁱ vʲ wᵏ`, without forming the [`christoffel`](Self::christoffel) symbols.
-    pub fn christoffel_along(&self, alpha: f64, u: &[f64], v: &[f64], w: &[f64]) -> Result<Estimate> {
+    pub fn christoffel_along(
+        &self,
+        alpha: f64,
+        u: &[f64],
+        v: &[f64],
+        w: &[f64],
+    ) -> Result<Estimate> {
         let third = Third::Christoffel { alpha: finite_alpha(alpha)? };
         self.number(Quantity::ThirdAlong(third, self.vectors([u, v, w])?))
     }
 
-    pub(crate) fn vectors<'a, const N: usize>(&self, vectors: [&'a [f64]; N]) -> Result<[&'a [f64]; N]> {
+    pub(crate) fn vectors<'a, const N: usize>(
+        &self,
+        vectors: [&'a [f64]; N],
+    ) -> Result<[&'a [f64]; N]> {
         let dimension = self.dimension();
-        let fits = |vector: &&[f64]| vector.len() == dimension && vector.iter().all(|x| x.is_finite());
+        let fits =
+            |vector: &&[f64]| vector.len() == dimension && vector.iter().all(|x| x.is_finite());
         if vectors.iter().all(fits) {
             return Ok(vectors);
         }
@@ -281,7 +291,8 @@ impl Geometry {
 
     /// The components of `quantity` in free coordinates, at those given.
     pub(crate) fn at_free(&self, free: &[f64], quantity: Quantity<'_>) -> Result<Vec<f64>> {
-        let found = quantity.evaluate(Local { geometry: self, free: Some(free) }, self.tolerance)?;
+        let found =
+            quantity.evaluate(Local { geometry: self, free: Some(free) }, self.tolerance)?;
         Ok(found.iter().map(|found| found.value).collect())
     }
 }
@@ -302,5 +313,9 @@ impl fmt::Debug for Geometry {
 }
 
 pub(crate) fn finite_alpha(alpha: f64) -> Result<f64> {
-    if alpha.is_finite() { Ok(alpha) } else { Err(Error::invalid_parameter("alpha", "finite", alpha)) }
+    if alpha.is_finite() {
+        Ok(alpha)
+    } else {
+        Err(Error::invalid_parameter("alpha", "finite", alpha))
+    }
 }

@@ -68,9 +68,8 @@ impl Grid {
     /// The integral of each Lagrange polynomial from 0 to `t`, by its Legendre series.
     fn integral_weights(&self, t: f64) -> Vec<f64> {
         let x = 2.0 * t - 1.0;
-        let next = |k: f64, x: f64, own: f64, before: f64| {
-            (x * own - before) * (k / (k + 1.0)) + x * own
-        };
+        let next =
+            |k: f64, x: f64, own: f64, before: f64| (x * own - before) * (k / (k + 1.0)) + x * own;
         let points: Vec<f64> = self.nodes.iter().map(|node| 2.0 * node - 1.0).collect();
         let (mut before, mut own) = (vec![1.0; self.len()], points.clone());
         let (mut at_end, mut sums) = ([1.0, x], vec![t; self.len()]);
@@ -120,7 +119,9 @@ impl Grid {
     /// Whether the term of highest degree in some polynomial is more than `share` of that polynomial.
     pub(crate) fn has_rough_tail(&self, values: &[f64], share: f64) -> bool {
         let pattern: Vec<f64> = (0..self.len()).map(|r| self.barycentric_weight(r)).collect();
-        let is_rough = |row: &[f64]| dot(row, &pattern).powi(2) > share * share * dot(row, row) * dot(&pattern, &pattern);
+        let is_rough = |row: &[f64]| {
+            dot(row, &pattern).powi(2) > share * share * dot(row, row) * dot(&pattern, &pattern)
+        };
         values.chunks(self.len()).any(is_rough)
     }
 

@@ -50,7 +50,11 @@ pub fn frechet_mean<F: Family>(members: &[F], weights: &[f64]) -> Result<Frechet
         };
         let pull = search.metric.distance(&here.mean, &moved)?.value / rate;
         if pull <= 1e-7 * spread {
-            return Ok(FrechetMean { mean: here.mean, variance: here.variance, error: pull + 1e-8 * spread });
+            return Ok(FrechetMean {
+                mean: here.mean,
+                variance: here.variance,
+                error: pull + 1e-8 * spread,
+            });
         }
         let next = search.survey(moved)?;
         if next.variance.value > here.variance.value + here.variance.error + next.variance.error {
@@ -90,32 +94,46 @@ impl<'a, F: Family> Search<'a, F> {
     fn new(members: &'a [F], weights: &[f64]) -> Result<Self> {
         if !weights.is_empty() && weights.len() != members.len() {
             let (members, weights) = (members.len(), weights.len());
-            return Err(Error::InvalidInput(format!("there are {members} members and {weights} weights")));
+            return Err(Error::InvalidInput(format!(
+                "there are {members} members and {weights} weights"
+            )));
         }
-        if let Some(&weight) = weights.iter().find(|weight| !(0.0..f64::INFINITY).contains(*weight)) {
+        if let Some(&weight) = weights.iter().find(|weight| !(0.0..f64::INFINITY).contains(*weight))
+        {
             return Err(Error::invalid_parameter("weight", "finite and not negative", weight));
         }
         let largest = weights.iter().copied().fold(0.0, f64::max);
         let scaled = weights.iter().map(|weight| weight / largest).chain(std::iter::repeat(1.0));
-        let mut members: Vec<_> = members.iter().zip(scaled).filter(|&(_, weight)| weight > 0.0).collect();
+        let mut members: Vec<_> =
+            members.iter().zip(scaled).filter(|&(_, weight)| weight > 0.0).collect();
         let total: f64 = members.iter().map(|(_, weight)| weight).sum();
         members.iter_mut().for_each(|(_, weight)| *weight /= total);
-        let (like, _) = members.first().ok_or_else(|| Error::InvalidInput("a mean needs a member with weight".into()))?;
-        let is_angle = like.signature().into_iter().flat_map(|own| vec![own.space == Space::Circle; own.space.width()]);
+        let (like, _) = members
+            .first()
+            .ok_or_else(|| Error::InvalidInput("a mean needs a member with weight".into()))?;
+        let is_angle = like
+            .signature()
+            .into_iter()
+            .flat_map(|own| vec![own.space == Space::Circle; own.space.width()]);
         let metric = FisherRao::new(*like)?.with_tolerance(Tolerance::new(1e-9)?);
         Ok(Self { metric, is_angle: is_angle.collect(), members })
     }
 
     fn path(&self, from: &F, to: &F) -> Result<(Estimate, Path)> {
         let shortest = self.metric.shortest(from, to, Goal::Path)?;
-        Ok((shortest.length, shortest.path.ok_or_else(|| Error::NotConverged("a geodesic".into()))?))
+        Ok((
+            shortest.length,
+            shortest.path.ok_or_else(|| Error::NotConverged("a geodesic".into()))?,
+        ))
     }
 
     fn running_mean(&self) -> Result<F> {
         let (mut mean, mut seen) = (self.members[0].0.clone(), self.members[0].1);
         for &(member, weight) in &self.members[1..] {
             seen += weight;
-            mean = mean.with_parameters(&self.path(&mean, member)?.1(weight / seen)?).map_err(beyond_range)?;
+            mean = mean
+                .with_parameters(&self.path(&mean, member)?.1(weight / seen)?)
+                .map_err(beyond_range)?;
         }
         Ok(mean)
     }
@@ -144,7 +162,8 @@ fn first_velocity(path: &Path, length: f64, is_angle: &[bool]) -> Result<Vec<f64
     let start = path(0.0)?;
     let mut step = (0.02 / length).min(1.0 / ORDER as f64);
     for _ in 0..12 {
-        let points: Vec<Vec<f64>> = (1..=ORDER).map(|k| path(k as f64 * step)).collect::<Result<_>>()?;
+        let points: Vec<Vec<f64>> =
+            (1..=ORDER).map(|k| path(k as f64 * step)).collect::<Result<_>>()?;
         let slope = |entry: usize| {
             let gap = |point: &Vec<f64>| match is_angle[entry] {
                 true => angle_gap(start[entry], point[entry]),

@@ -32,7 +32,8 @@ impl Flat {
         let natural = member.expectation_parameters(&point).and(member.natural_parameters(&point));
         natural.is_some_and(|natural| {
             Known::recognise(member).is_some()
-                || Chart::of_signature(&member.signature()).is_ok_and(|chart| chart.dimension() == natural.len())
+                || Chart::of_signature(&member.signature())
+                    .is_ok_and(|chart| chart.dimension() == natural.len())
         })
     }
 
@@ -46,7 +47,10 @@ impl Flat {
             Self::Expectation => like.expectation_parameters(parameters),
         };
         coordinates.filter(|all| all.iter().all(|entry| entry.is_finite())).ok_or_else(|| {
-            Error::Undefined(format!("this `{}` is on the boundary of its family, where no e-geodesic reaches", like.name()))
+            Error::Undefined(format!(
+                "this `{}` is on the boundary of its family, where no e-geodesic reaches",
+                like.name()
+            ))
         })
     }
 
@@ -55,12 +59,18 @@ impl Flat {
         self.of_parameters(member, &member.precise_parameters())
     }
 
-    pub(crate) fn parameters(self, like: &impl Family, coordinates: &[Wide]) -> Result<Numbers<Wide>> {
+    pub(crate) fn parameters(
+        self,
+        like: &impl Family,
+        coordinates: &[Wide],
+    ) -> Result<Numbers<Wide>> {
         let parameters = match self {
             Self::Natural => like.parameters_from_natural(coordinates),
             Self::Expectation => like.parameters_from_expectation(coordinates),
         };
-        parameters.ok_or_else(|| Error::Undefined(format!("no `{}` has these flat coordinates", like.name())))
+        parameters.ok_or_else(|| {
+            Error::Undefined(format!("no `{}` has these flat coordinates", like.name()))
+        })
     }
 }
 
@@ -98,9 +108,13 @@ fn project<F: Family>(flat: Flat, p: &F, span: &[F]) -> Result<F> {
     Error::check_limit("the number of members that span a subfamily", span.len(), 64)?;
     span.iter().try_for_each(|member| check_same_family(p, member))?;
     if span.is_empty() || !Flat::suits(p) {
-        return Err(Error::InvalidInput("a projection needs an exponential family, and members of it that span a subfamily".into()));
+        return Err(Error::InvalidInput(
+            "a projection needs an exponential family, and members of it that span a subfamily"
+                .into(),
+        ));
     }
-    let corners: Vec<_> = span.iter().map(|member| flat.coordinates(member)).collect::<Result<_>>()?;
+    let corners: Vec<_> =
+        span.iter().map(|member| flat.coordinates(member)).collect::<Result<_>>()?;
     let dual_at = |point: &[Wide]| flat.dual().of_parameters(p, &flat.parameters(p, point)?);
     let foot = foot(&corners, &flat.dual().coordinates(p)?, &dual_at)?;
     let parameters: Numbers = flat.parameters(p, &foot)?.into_iter().map(Scalar::to_f64).collect();
@@ -120,17 +134,23 @@ fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Resu
     let moved = |point: &[Wide], by: Wide, way: &[Wide]| -> Vec<Wide> {
         point.iter().zip(way).map(|(&entry, &way)| entry + by * way).collect()
     };
-    let gradient = |point: &[Wide]| Ok(edges.times(&Matrix::from_column(&moved(&dual_at(point)?, -Wide::one(), target))));
-    let mut point: Vec<Wide> =
-        (0..width).map(|k| total(corners.iter().map(|corner| corner[k])) / corners.len() as f64).collect();
+    let gradient = |point: &[Wide]| {
+        Ok(edges.times(&Matrix::from_column(&moved(&dual_at(point)?, -Wide::one(), target))))
+    };
+    let mut point: Vec<Wide> = (0..width)
+        .map(|k| total(corners.iter().map(|corner| corner[k])) / corners.len() as f64)
+        .collect();
     for _ in 0..MOST_STEPS {
         let slope: Matrix<Wide> = gradient(&point)?;
         let nudged = (0..sides).map(|side| gradient(&moved(&point, NUDGE.into(), edges.row(side))));
         let nudged: Vec<Matrix<Wide>> = nudged.collect::<Result<_>>()?;
-        let hessian = Matrix::from_fn(sides, sides, |i, j| (nudged[j][(i, 0)] - slope[(i, 0)]) / NUDGE);
+        let hessian =
+            Matrix::from_fn(sides, sides, |i, j| (nudged[j][(i, 0)] - slope[(i, 0)]) / NUDGE);
         let factor = hessian.cholesky();
         if !(0..sides).all(|i| (hessian[(i, i)] * 1e-16).less(factor[(i, i)].square())) {
-            return Err(Error::InvalidInput("a member of the span is a combination of the others".into()));
+            return Err(Error::InvalidInput(
+                "a member of the span is a combination of the others".into(),
+            ));
         }
         let step = hessian.positive_definite_inverse().times(&slope);
         let decrement = step.dot(&slope);
@@ -139,8 +159,11 @@ fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Resu
         }
         let way = step.transpose().times(&edges);
         // A step may pass the least point along its line, but not by much.
-        let is_short_enough = |trial: &Vec<Wide>| gradient(trial).is_ok_and(|ahead| (decrement * -0.5).less(step.dot(&ahead)));
-        let mut trials = (0..200).map(|halvings| moved(&point, (-0.5_f64.powi(halvings)).into(), way.entries()));
+        let is_short_enough = |trial: &Vec<Wide>| {
+            gradient(trial).is_ok_and(|ahead| (decrement * -0.5).less(step.dot(&ahead)))
+        };
+        let mut trials =
+            (0..200).map(|halvings| moved(&point, (-0.5_f64.powi(halvings)).into(), way.entries()));
         let Some(next) = trials.find(is_short_enough) else { break };
         point = next;
     }

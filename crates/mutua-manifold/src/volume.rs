@@ -63,7 +63,8 @@ impl Automatic {
             return value;
         }
         let found = self.geometry.at(point).and_then(|geometry| geometry.ln_volume());
-        let value = found.map_or(f64::NAN, |found| found.value) + self.geometry.chart.ln_tilt(point);
+        let value =
+            found.map_or(f64::NAN, |found| found.value) + self.geometry.chart.ln_tilt(point);
         let mut known = known();
         if known.len() >= MOST_SHAPES {
             known.clear();
@@ -80,7 +81,8 @@ impl Field for Automatic {
         for (index, value) in values[..points.count()].iter_mut().enumerate() {
             let mut point = points.point(index);
             point[location.clone()].fill(0.0);
-            let ln_scale = scale.map_or(0.0, |entry| std::mem::replace(&mut point[entry], 1.0).ln());
+            let ln_scale =
+                scale.map_or(0.0, |entry| std::mem::replace(&mut point[entry], 1.0).ln());
             let standard = match &last {
                 Some((shape, standard)) if *shape == point => *standard,
                 _ => self.at_standard(&point),

@@ -1,11 +1,59 @@
 //! `mutua geodesic`.
 
-use crate::failure::{Failure, Result};
-use crate::session::Session;
+mod picture;
 
+use mutua::densities::Distribution;
+use mutua::manifold::geodesic;
+use serde::Serialize;
+
+use super::geometry::read_distribution;
+use crate::failure::Result;
+use crate::plot::PlotFile;
+use crate::session::{Phase, Session};
+
+/// The straightest path between two members of one family, as a list of distributions
 #[derive(Debug, clap::Args)]
-pub(crate) struct Arguments {}
+#[command(after_help = "\
+Examples:
+  mutua geodesic 'normal(-3, 1)' 'normal(3, 0.5)' --points 5
+  mutua geodesic 'categorical([0.8, 0.15, 0.05])' 'categorical([0.05, 0.15, 0.8])' --alpha 1 --plot paths.svg")]
+pub(crate) struct Arguments {
+    /// Where it starts, such as 'normal(0, 1)'
+    p: String,
+    /// Where it ends
+    q: String,
+    /// Which connection: 0 gives the shortest path, 1 the e-geodesic and -1 the m-geodesic
+    #[arg(long, value_name = "A", default_value_t = 0.0, allow_hyphen_values = true)]
+    alpha: f64,
+    /// How many points, with both ends, equally spaced in the affine parameter
+    #[arg(long, value_name = "N", default_value_t = 11)]
+    points: usize,
+    /// Draw the e-, m- and shortest paths together, as .svg or .png
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PlotFile>,
+}
 
-pub(super) fn run(_: &Arguments, _: &Session) -> Result<()> {
-    Err(Failure::NoAnswer("`mutua geodesic` is not built yet".into()))
+#[derive(Serialize)]
+struct Report {
+    points: Vec<Distribution>,
+    alpha: f64,
+    /// How far a point may be from the true path, in the Fisher metric.
+    error: f64,
+}
+
+pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+    let Arguments { alpha, points, ref plot, .. } = *arguments;
+    let p = read_distribution("P", &arguments.p, session)?;
+    let q = read_distribution("Q", &arguments.q, session)?;
+    let report = session.timed(Phase::Compute, || -> Result<Report> {
+        let path = geodesic(&p, &q, alpha)?;
+        Ok(Report { points: path.points(points)?, alpha, error: path.error() })
+    })?;
+    if let Some(file) = plot {
+        let panels = session.timed(Phase::Compute, || picture::panels(&p, &q, alpha))?;
+        session.timed(Phase::Write, || file.save(panels))?;
+    }
+    session.answer(&report, |output| {
+        report.points.iter().try_for_each(|point| writeln!(output, "{point}"))
+    })
 }

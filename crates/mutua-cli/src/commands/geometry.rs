@@ -1,11 +1,193 @@
 //! `mutua geometry`.
 
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use mutua::densities::Distribution;
+use mutua::learning::parameter_names;
+use mutua::manifold::{Geometry, Tensor};
+use mutua::{Error, Method, Tolerance};
+use serde::Serialize;
+
 use crate::failure::{Failure, Result};
-use crate::session::Session;
+use crate::rounding;
+use crate::session::{Phase, Session};
 
+/// The Fisher metric, cubic tensor, α-connection and curvature of a family at one of its members
 #[derive(Debug, clap::Args)]
-pub(crate) struct Arguments {}
+#[command(after_help = "\
+The coordinates are the family's parameters, without fixed ones, the last of a list of
+probabilities, or the largest entry of a unit vector. There may be up to 100 of them in an
+exponential family, and up to 24 in any other.
 
-pub(super) fn run(_: &Arguments, _: &Session) -> Result<()> {
-    Err(Failure::NoAnswer("`mutua geometry` is not built yet".into()))
+Examples:
+  mutua geometry 'normal(0, 2)'
+  mutua geometry 'student_t(0, 1, 5)' --alpha 1 --json")]
+pub(crate) struct Arguments {
+    /// The distribution, such as 'gamma(2, 3)'
+    p: String,
+    /// Which connection: 1 is the e-connection, 0 Levi-Civita's and -1 the m-connection
+    #[arg(long, value_name = "A", default_value_t = 0.0, allow_hyphen_values = true)]
+    alpha: f64,
+    /// The relative error accepted [default: 1e-10]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    coordinates: Vec<String>,
+    alpha: f64,
+    metric: Rows,
+    cubic: Vec<Rows>,
+    christoffel: Vec<Rows>,
+    /// `None` where the metric is singular.
+    scalar_curvature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    method: Method,
+    errors: Errors,
+}
+
+type Rows = Vec<Vec<f64>>;
+
+/// The largest absolute error in each part.
+#[derive(Serialize)]
+struct Errors {
+    metric: f64,
+    cubic: f64,
+    christoffel: f64,
+    scalar_curvature: Option<f64>,
+}
+
+pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+    let tolerance = arguments.tolerance.map_or(Ok(Tolerance::DEFAULT), Tolerance::new)?;
+    let p = read_distribution("P", &arguments.p, session)?;
+    let report = session.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
+    session.answer(&report, |output| report.describe(output))
+}
+
+pub(super) fn read_distribution(name: &str, text: &str, session: &Session) -> Result<Distribution> {
+    session
+        .timed(Phase::Read, || text.parse())
+        .map_err(|error: Error| Failure::from(error).at(name))
+}
+
+/// The name of each parameter, numbered where a mixture's components repeat it.
+pub(super) fn distinct_names(member: &Distribution) -> Vec<String> {
+    let names = parameter_names(member);
+    let numbered = |(index, name): (usize, &String)| {
+        let count = |names: &[String]| names.iter().filter(|other| *other == name).count();
+        if count(&names) > 1 { format!("{name}#{}", count(&names[..=index])) } else { name.clone() }
+    };
+    if matches!(member, Distribution::Mixture(_)) {
+        names.iter().enumerate().map(numbered).collect()
+    } else {
+        names
+    }
+}
+
+impl Report {
+    fn new(p: &Distribution, alpha: f64, tolerance: Tolerance) -> mutua::Result<Self> {
+        let geometry = Geometry::try_from(p)?.with_tolerance(tolerance);
+        // It comes first because its limit on the size is the lowest.
+        let (curvature, reason) = match geometry.scalar_curvature(alpha) {
+            Err(Error::Undefined(reason)) => (None, Some(reason)),
+            curvature => (Some(curvature?), None),
+        };
+        let (metric, cubic, christoffel) =
+            (geometry.metric()?, geometry.cubic()?, geometry.christoffel(alpha)?);
+        let (size, names) = (geometry.dimension(), distinct_names(p));
+        let rows = |entries: &[f64]| entries.chunks(size).map(<[f64]>::to_vec).collect();
+        let sheets = |tensor: &Tensor<3>| tensor.entries().chunks(size * size).map(rows).collect();
+        let largest = |errors: &[f64]| errors.iter().copied().fold(0.0, f64::max);
+        Ok(Self {
+            coordinates: geometry
+                .coordinates()
+                .into_iter()
+                .map(|entry| names[entry].clone())
+                .collect(),
+            alpha,
+            metric: rows(metric.entries()),
+            cubic: sheets(&cubic),
+            christoffel: sheets(&christoffel),
+            scalar_curvature: curvature.map(|curvature| curvature.value),
+            reason,
+            method: geometry.method(),
+            errors: Errors {
+                metric: largest(metric.errors()),
+                cubic: largest(cubic.errors()),
+                christoffel: largest(christoffel.errors()),
+                scalar_curvature: curvature.map(|curvature| curvature.error),
+            },
+        })
+    }
+
+    fn describe(&self, output: &mut dyn Write) -> io::Result<()> {
+        const MOST_FOR_TABLE: usize = 8;
+        const MOST_FOR_SYMBOLS: usize = 5;
+        let (names, alpha) = (&self.coordinates, self.alpha);
+        match (self.scalar_curvature, &self.reason) {
+            (Some(value), _) => writeln!(
+                output,
+                "Scalar curvature at α = {alpha}: {} ({})",
+                shown(value),
+                self.method
+            )?,
+            (None, reason) => {
+                writeln!(output, "No scalar curvature: {}", reason.as_deref().unwrap_or_default())?
+            }
+        }
+        if names.len() <= MOST_FOR_TABLE {
+            let rows =
+                names.iter().zip(&self.metric).map(|(name, row)| (name.clone(), row.clone()));
+            writeln!(output, "\n{}", table("Fisher metric", names, rows))?;
+        }
+        if names.len() > MOST_FOR_SYMBOLS {
+            return writeln!(
+                output,
+                "\nThere are {} coordinates; --json prints every component.",
+                names.len()
+            );
+        }
+        let size = names.len();
+        let indices =
+            (0..size).flat_map(|i| (i..size).flat_map(move |j| (0..size).map(move |k| (i, j, k))));
+        let rows = indices.map(|(i, j, k)| {
+            (
+                format!("{}, {}; {}", names[i], names[j], names[k]),
+                vec![self.christoffel[i][j][k], self.cubic[i][j][k]],
+            )
+        });
+        let columns = [format!("Christoffel symbol (α = {alpha})"), "cubic tensor".into()];
+        let rows = rows.filter(|(_, values)| values.iter().any(|&value| value != 0.0));
+        writeln!(
+            output,
+            "\n{}\n\nThe others are zero, or follow by exchanging i and j.",
+            table("i, j; k", &columns, rows)
+        )
+    }
+}
+
+fn shown(value: f64) -> String {
+    rounding::significant(value, 6)
+}
+
+fn table(
+    corner: &str,
+    columns: &[String],
+    rows: impl Iterator<Item = (String, Vec<f64>)>,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(std::iter::once(corner).chain(columns.iter().map(String::as_str)));
+    table.add_rows(
+        rows.map(|(name, values)| std::iter::once(name).chain(values.into_iter().map(shown))),
+    );
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.trim_fmt()
 }

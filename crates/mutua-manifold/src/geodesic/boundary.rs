@@ -32,7 +32,8 @@ impl Geometry {
     pub fn log(&self, to: &[f64], alpha: f64) -> Result<Tensor<1>> {
         let (curve, length) = self.curve_to(to, alpha)?;
         let start = self.chart.free(&self.point);
-        let velocity = self.chart.jacobian(&self.point, &start) * DVector::from(curve.grid.values_at(&curve.velocity, 0.0));
+        let velocity = self.chart.jacobian(&self.point, &start)
+            * DVector::from(curve.grid.values_at(&curve.velocity, 0.0));
         // A polynomial's end is less sure than its mean square, by about its degree.
         let error = curve.deviation * length * curve.grid.len() as f64;
         let inverse = self.metric_matrix()?.try_inverse().ok_or_else(no_geodesic)?;
@@ -60,26 +61,38 @@ impl Geometry {
             return Ok((Curve { grid, velocity: grid.constants(&gap), deviation: 0.0 }, 0.0));
         }
         if finite_alpha(alpha)? == 0.0 {
-            let (length, curve) = automatic_curve(self, [&self.point, to], Goal::Path, self.tolerance)?;
+            let (length, curve) =
+                automatic_curve(self, [&self.point, to], Goal::Path, self.tolerance)?;
             return Ok((curve, length.value));
         }
         Collocation { geometry: self, alpha, start, gap }.solve()
     }
 
     /// `Γᵏᵢⱼ vʲ` in row `k` and column `i`, in free coordinates.
-    pub(super) fn turning(&self, alpha: f64, position: &[f64], velocity: &[f64]) -> Result<DMatrix<f64>> {
+    pub(super) fn turning(
+        &self,
+        alpha: f64,
+        position: &[f64],
+        velocity: &[f64],
+    ) -> Result<DMatrix<f64>> {
         let entries = self.at_free(position, Quantity::Turning { alpha, velocity })?;
         Ok(DMatrix::from_vec(position.len(), position.len(), entries))
     }
 
     /// The metric in free coordinates.
     pub(super) fn free_metric(&self, position: &[f64]) -> Result<DMatrix<f64>> {
-        Ok(DMatrix::from_vec(position.len(), position.len(), self.at_free(position, Quantity::Metric)?))
+        Ok(DMatrix::from_vec(
+            position.len(),
+            position.len(),
+            self.at_free(position, Quantity::Metric)?,
+        ))
     }
 }
 
 fn no_geodesic() -> Error {
-    Error::NotConverged("the search for a geodesic of this connection, which need not exist,".into())
+    Error::NotConverged(
+        "the search for a geodesic of this connection, which need not exist,".into(),
+    )
 }
 
 struct Collocation<'a> {
@@ -124,7 +137,8 @@ impl Collocation<'_> {
         for _ in 0..MOST_STAGES {
             let share = (stage.share + stride).min(1.0);
             stride = share - stage.share;
-            let guess = Stage { share, velocity: advanced(&stage.velocity, stride, &slope), ..stage };
+            let guess =
+                Stage { share, velocity: advanced(&stage.velocity, stride, &slope), ..stage };
             let Ok((found, ..)) = self.settle(guess, ROUGH) else {
                 stride *= 0.3;
                 continue;
@@ -132,7 +146,12 @@ impl Collocation<'_> {
             if share == 1.0 {
                 return self.refine(found);
             }
-            slope = found.velocity.iter().zip(&stage.velocity).map(|(new, old)| (new - old) / stride).collect();
+            slope = found
+                .velocity
+                .iter()
+                .zip(&stage.velocity)
+                .map(|(new, old)| (new - old) / stride)
+                .collect();
             (stage, stride) = (found, 2.0 * stride);
             if stage.grid.has_rough_tail(&stage.velocity, ROUGH) {
                 let grid = self.finer(stage.grid)?;
@@ -145,7 +164,9 @@ impl Collocation<'_> {
 
     fn finer(&self, grid: &Grid) -> Result<&'static Grid> {
         const MOST_UNKNOWNS: usize = 1200;
-        grid.finer().filter(|finer| finer.len() * self.gap.len() <= MOST_UNKNOWNS).ok_or_else(no_geodesic)
+        grid.finer()
+            .filter(|finer| finer.len() * self.gap.len() <= MOST_UNKNOWNS)
+            .ok_or_else(no_geodesic)
     }
 
     /// Adds nodes until that no longer moves the curve.
@@ -193,21 +214,26 @@ impl Collocation<'_> {
     fn states(&self, Stage { grid, velocity, .. }: &Stage) -> Vec<[Vec<f64>; 2]> {
         let mut position = grid.constants(&self.start);
         grid.add_integrals(velocity, 1.0, &mut position);
-        (0..grid.len()).map(|node| [grid.at_node(&position, node), grid.at_node(velocity, node)]).collect()
+        (0..grid.len())
+            .map(|node| [grid.at_node(&position, node), grid.at_node(velocity, node)])
+            .collect()
     }
 
     /// `Γ(v, v)`.
     fn bending(&self, position: &[f64], velocity: &[f64]) -> Result<DVector<f64>> {
-        Ok(self.geometry.turning(self.alpha, position, velocity)? * DVector::from_column_slice(velocity))
+        Ok(self.geometry.turning(self.alpha, position, velocity)?
+            * DVector::from_column_slice(velocity))
     }
 
     /// `v − gap + ∫ Γ(v, v)`, with the integral's constant chosen so that its mean is zero.
     fn residual(&self, stage: &Stage) -> Result<DVector<f64>> {
         let grid = stage.grid;
-        let bendings: Vec<_> = self.states(stage).iter().map(|[x, v]| self.bending(x, v)).collect::<Result<_>>()?;
+        let bendings: Vec<_> =
+            self.states(stage).iter().map(|[x, v]| self.bending(x, v)).collect::<Result<_>>()?;
         let turned = grid.centred_integration() * DMatrix::from_columns(&bendings).transpose();
         let wanted = DVector::from(grid.constants(&self.gap)) * stage.share;
-        Ok(DVector::from_column_slice(&stage.velocity) - wanted + DVector::from_column_slice(turned.as_slice()))
+        Ok(DVector::from_column_slice(&stage.velocity) - wanted
+            + DVector::from_column_slice(turned.as_slice()))
     }
 
     fn linearise(&self, stage: &Stage) -> Result<Linearised> {
@@ -219,18 +245,23 @@ impl Collocation<'_> {
             let metric = self.geometry.free_metric(&position)?;
             let slope = |i: usize| {
                 let mut moved = position.clone();
-                moved[i] += (1e-6 / metric[(i, i)].sqrt()).min(1e-6 * position[i].abs().max(1.0)).max(1e-13 * position[i].abs());
+                moved[i] += (1e-6 / metric[(i, i)].sqrt())
+                    .min(1e-6 * position[i].abs().max(1.0))
+                    .max(1e-13 * position[i].abs());
                 Ok((self.bending(&moved, &velocity)? - &bending) / (moved[i] - position[i]))
             };
-            by_position.push(DMatrix::from_columns(&(0..n).map(slope).collect::<Result<Vec<_>>>()?));
+            by_position
+                .push(DMatrix::from_columns(&(0..n).map(slope).collect::<Result<Vec<_>>>()?));
             by_velocity.push(turning * 2.0);
             metrics.push(metric);
         }
-        let (nodes, integration, centred) = (grid.len(), grid.integration(), grid.centred_integration());
+        let (nodes, integration, centred) =
+            (grid.len(), grid.integration(), grid.centred_integration());
         let mut jacobian = DMatrix::identity(n * nodes, n * nodes);
         for (k, i) in (0..n).flat_map(|k| (0..n).map(move |i| (k, i))) {
             let change = DMatrix::from_fn(nodes, nodes, |q, r| {
-                by_position[q][(k, i)] * integration[(q, r)] + f64::from(q == r) * by_velocity[q][(k, i)]
+                by_position[q][(k, i)] * integration[(q, r)]
+                    + f64::from(q == r) * by_velocity[q][(k, i)]
             });
             let mut block = jacobian.view_mut((k * nodes, i * nodes), (nodes, nodes));
             block += &centred * change;

@@ -43,19 +43,23 @@ impl Geometry {
         let start = self.chart.free(&self.point);
         let jacobian = self.chart.jacobian(&self.point, &start).lu();
         let free = |vector| jacobian.solve(&DVector::from_column_slice(vector)).ok_or_else(escapes);
-        let state = [&vec![0.0; start.len()], free(velocity)?.as_slice(), free(vector)?.as_slice()].concat();
+        let state = [&vec![0.0; start.len()], free(velocity)?.as_slice(), free(vector)?.as_slice()]
+            .concat();
         let flow = Flow { geometry: self, alpha, start: &start };
 
         // Neighbouring geodesics part, so a second run tells the error better than the steps' own do.
         let grids = std::iter::successors(Grid::coarsest().finer(), |grid| grid.finer());
-        let runs: Vec<Vec<f64>> = grids.take(2).map(|grid| flow.run(grid, state.clone())).collect::<Result<_>>()?;
+        let runs: Vec<Vec<f64>> =
+            grids.take(2).map(|grid| flow.run(grid, state.clone())).collect::<Result<_>>()?;
         let end = flow.position(&runs[1]);
-        let error = relative_size(&self.free_metric(&end)?, &difference(&runs[0], &runs[1]), &runs[1]);
+        let error =
+            relative_size(&self.free_metric(&end)?, &difference(&runs[0], &runs[1]), &runs[1]);
         if error.is_nan() || error > 100.0 * self.tolerance.relative() {
             return Err(Error::NotConverged("the integration of the geodesic".into()));
         }
         let point = self.chart.point(&self.point, &end);
-        let vector = self.chart.jacobian(&point, &end) * DVector::from_column_slice(&runs[1][2 * end.len()..]);
+        let vector = self.chart.jacobian(&point, &end)
+            * DVector::from_column_slice(&runs[1][2 * end.len()..]);
         Ok(Arrival { point, vector: vector.data.into(), error })
     }
 }
@@ -120,7 +124,8 @@ impl Flow<'_> {
             let mut states = grid.constants(state);
             grid.add_integrals(&rates, step, &mut states);
             let found = (0..grid.len()).map(|node| self.rate(&grid.at_node(&states, node)));
-            let found: Vec<f64> = DMatrix::from_columns(&found.collect::<Result<Vec<_>>>()?).transpose().data.into();
+            let found: Vec<f64> =
+                DMatrix::from_columns(&found.collect::<Result<Vec<_>>>()?).transpose().data.into();
             let change = size(&grid.at_node(&difference(&found, &rates), grid.len() - 1));
             rates = found;
             if change <= 1e-2 * tolerance {

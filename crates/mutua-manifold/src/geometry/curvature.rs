@@ -52,7 +52,8 @@ impl<R: Bounded> Forms<R> {
         if i == j {
             return R::zero();
         }
-        self.form(pair_index(j, k), pair_index(i, l)) - self.form(pair_index(i, k), pair_index(j, l))
+        self.form(pair_index(j, k), pair_index(i, l))
+            - self.form(pair_index(i, k), pair_index(j, l))
     }
 
     pub(super) fn ricci(&self, inverse_metric: &[Vec<R>], [j, k]: [usize; 2]) -> R {

@@ -75,7 +75,11 @@ impl Local<'_> {
             }
         };
         let entries: Vec<Germ<R>> = (0..self.geometry.dimension()).map(entry).collect();
-        if self.free.is_some() { chart.point(point, &entries) } else { chart.stepped(point, &entries) }
+        if self.free.is_some() {
+            chart.point(point, &entries)
+        } else {
+            chart.stepped(point, &entries)
+        }
     }
 
     pub(crate) fn pair<R: Bounded>(
@@ -112,9 +116,8 @@ impl Local<'_> {
 
 /// An orthonormal frame for `metric`. Vector `i` has no components past the `i`th.
 pub(crate) fn orthonormal_frame<R: Bounded>(metric: &Matrix<R>) -> Result<Vec<Vec<R>>> {
-    let whitening = |metric: &Matrix<R>| {
-        metric.cholesky().solve_lower(Matrix::identity(metric.rows()))
-    };
+    let whitening =
+        |metric: &Matrix<R>| metric.cholesky().solve_lower(Matrix::identity(metric.rows()));
     // Running bounds grow exponentially through a factorisation, except near the identity. So the
     // first one is only a change of basis, taken as exact, and the second bears the error.
     let rough = whitening(metric);

@@ -20,17 +20,29 @@ pub(crate) enum Third {
 pub(crate) enum Quantity<'a> {
     Metric,
     Third(Third),
-    Riemann { alpha: f64 },
-    Ricci { alpha: f64 },
-    Scalar { alpha: f64 },
-    Sectional { alpha: f64, plane: [&'a [f64]; 2] },
+    Riemann {
+        alpha: f64,
+    },
+    Ricci {
+        alpha: f64,
+    },
+    Scalar {
+        alpha: f64,
+    },
+    Sectional {
+        alpha: f64,
+        plane: [&'a [f64]; 2],
+    },
     LnVolume,
     Inner([&'a [f64]; 2]),
     ThirdAlong(Third, [&'a [f64]; 3]),
     /// The vector whose inner products with the axes are given.
     Raised(&'a [f64]),
     /// `Γᵏᵢⱼ vʲ` at `[i, k]`.
-    Turning { alpha: f64, velocity: &'a [f64] },
+    Turning {
+        alpha: f64,
+        velocity: &'a [f64],
+    },
     /// The metric, and then the gradient of `g(v, v)/2` for a fixed `v`.
     Kinetic(&'a [f64]),
 }
@@ -146,7 +158,11 @@ impl Third {
 }
 
 /// A component that is not good to `tolerance` of itself must be so of `share` of its natural size.
-fn judge<R: Bounded>(found: Vec<Component<R>>, tolerance: Tolerance, share: f64) -> Result<Vec<Accurate>> {
+fn judge<R: Bounded>(
+    found: Vec<Component<R>>,
+    tolerance: Tolerance,
+    share: f64,
+) -> Result<Vec<Accurate>> {
     let judged = |(component, size): Component<R>| {
         let accurate = component.accurate();
         let allowed = (component.abs().max(size * share) * tolerance.relative())
@@ -190,7 +206,9 @@ fn raised<R: Bounded>(frame: &[Vec<R>], covector: &[R]) -> Vec<R> {
 }
 
 /// Every list of indices, with the last running fastest.
-pub(super) fn indices<const ORDER: usize>(dimension: usize) -> impl Iterator<Item = [usize; ORDER]> {
+pub(super) fn indices<const ORDER: usize>(
+    dimension: usize,
+) -> impl Iterator<Item = [usize; ORDER]> {
     let stride = move |position: usize| dimension.pow((ORDER - 1 - position) as u32);
     (0..dimension.pow(ORDER as u32))
         .map(move |place| std::array::from_fn(|position| place / stride(position) % dimension))

@@ -47,7 +47,11 @@ impl<'a> Domain<'a> {
                     support.free_coordinates(&x)[0]
                 };
                 let centre = moved(bulk.centre);
-                bulk = Bulk { centre, spread: moved(bulk.centre + bulk.spread.min(1.0)) - centre, ..bulk };
+                bulk = Bulk {
+                    centre,
+                    spread: moved(bulk.centre + bulk.spread.min(1.0)) - centre,
+                    ..bulk
+                };
                 breaks.extend([low, high].map(|&end| support.free_coordinates(&[end])[0]));
             }
             breaks.extend((!bulk.smooth).then_some(bulk.centre));
@@ -64,28 +68,46 @@ impl<'a> Domain<'a> {
         line.bulks.iter().flat_map(near).map(|free| line.site(line.nearest(free)).0).collect()
     }
 
-    pub(super) fn integrate<R: Bounded>(&self, count: usize, accuracy: f64, integrand: Integrand<'_, R>) -> Result<Vec<Estimate>> {
+    pub(super) fn integrate<R: Bounded>(
+        &self,
+        count: usize,
+        accuracy: f64,
+        integrand: Integrand<'_, R>,
+    ) -> Result<Vec<Estimate>> {
         let tolerance = Tolerance::new(accuracy.max(2e-14))?;
         match self {
-            Self::Line(line) => line.integral()?.tolerance(tolerance).of_several(count, |nodes, values| {
-                for (index, &free) in nodes.iter().enumerate() {
-                    let ((x, ln_jacobian), mut places) = (line.site(free), values[index..].iter_mut().step_by(nodes.len()));
-                    integrand(Sample::Site(x), Some(ln_jacobian), &mut |value| places.next().into_iter().for_each(|place| *place = value));
-                }
-            }),
+            Self::Line(line) => {
+                line.integral()?.tolerance(tolerance).of_several(count, |nodes, values| {
+                    for (index, &free) in nodes.iter().enumerate() {
+                        let ((x, ln_jacobian), mut places) =
+                            (line.site(free), values[index..].iter_mut().step_by(nodes.len()));
+                        integrand(Sample::Site(x), Some(ln_jacobian), &mut |value| {
+                            places.next().into_iter().for_each(|place| *place = value)
+                        });
+                    }
+                })
+            }
             Self::Space(space, member) => {
                 let density = LnFn(|point: &[f64]| member.ln_density(point).unwrap_or(f64::NAN));
                 let parts = member.parts::<f64>();
                 let starts = parts.iter().filter_map(|(_, part)| part.mean_vector().ok());
-                let starts = starts.filter(|_| space.has_chart() && !matches!(space, Space::Sphere { .. }));
-                let cubature = starts.fold(Cubature::new(space, &density), |cubature, start| cubature.start(&start));
-                let found = cubature.tolerance(tolerance.scaled(50.0)).expectations(count, |points, values| {
-                    for index in 0..points.count() {
-                        let point: Numbers<Germ<R>> = points.point(index).into_iter().map(Real::constant).collect();
-                        let mut places = values[index..].iter_mut().step_by(points.count());
-                        integrand(Sample::Point(&point), None, &mut |value| places.next().into_iter().for_each(|place| *place = value));
-                    }
-                })?;
+                let starts =
+                    starts.filter(|_| space.has_chart() && !matches!(space, Space::Sphere { .. }));
+                let cubature = starts
+                    .fold(Cubature::new(space, &density), |cubature, start| cubature.start(&start));
+                let found = cubature.tolerance(tolerance.scaled(50.0)).expectations(
+                    count,
+                    |points, values| {
+                        for index in 0..points.count() {
+                            let point: Numbers<Germ<R>> =
+                                points.point(index).into_iter().map(Real::constant).collect();
+                            let mut places = values[index..].iter_mut().step_by(points.count());
+                            integrand(Sample::Point(&point), None, &mut |value| {
+                                places.next().into_iter().for_each(|place| *place = value)
+                            });
+                        }
+                    },
+                )?;
                 let mut means: Vec<Estimate> = found.means.into_iter().collect::<Result<_>>()?;
                 means[count - 1] = Estimate { value: found.ln_mass.value.exp(), ..found.ln_mass };
                 Ok(means)
@@ -100,8 +122,13 @@ impl Line {
             Space::Interval { .. } => Integral::line(),
             _ => Integral::on(&self.support)?,
         };
-        let hinted = self.bulks.iter().fold(whole, |whole, bulk| whole.around(bulk.centre, bulk.spread));
-        Ok(self.breaks.iter().fold(hinted, |whole, &place| whole.break_at(place)).relative_to(Size::Largest))
+        let hinted =
+            self.bulks.iter().fold(whole, |whole, bulk| whole.around(bulk.centre, bulk.spread));
+        Ok(self
+            .breaks
+            .iter()
+            .fold(hinted, |whole, &place| whole.break_at(place))
+            .relative_to(Size::Largest))
     }
 
     fn nearest(&self, free: f64) -> f64 {
@@ -125,6 +152,9 @@ impl Line {
             Space::Interval { high, .. } if high.is_finite() => (high, -1.0, -t, -t),
             _ => return (Site::at(fixed(t)), 0.0),
         };
-        (Site::new(end, fixed(ln_distance.exp() * sign), Some(fixed(ln_distance))), ln_jacobian.to_f64())
+        (
+            Site::new(end, fixed(ln_distance.exp() * sign), Some(fixed(ln_distance))),
+            ln_jacobian.to_f64(),
+        )
     }
 }

@@ -50,12 +50,18 @@ struct Tally {
 impl<R: Bounded> Scores<'_, R> {
     /// `ln p`, and each function.
     fn at(&self, sample: Sample<'_, R>) -> (R, Vec<R>) {
-        let ln_densities: Vec<Germ<R>> = self.densities.iter().map(|density| density(sample)).collect();
+        let ln_densities: Vec<Germ<R>> =
+            self.densities.iter().map(|density| density(sample)).collect();
         let function = |(index, (&ln_density, &ln_mass)): (usize, (&Germ<R>, &Germ<R>))| {
             let ln = ln_density + ln_mass;
-            if index < self.left { ln.relative_mixed_of_exp() * ln_mass.value().exp() } else { ln.mixed() }
+            if index < self.left {
+                ln.relative_mixed_of_exp() * ln_mass.value().exp()
+            } else {
+                ln.mixed()
+            }
         };
-        let functions = ln_densities.iter().zip(&self.ln_masses).enumerate().map(function).collect();
+        let functions =
+            ln_densities.iter().zip(&self.ln_masses).enumerate().map(function).collect();
         (ln_densities[0].value(), functions)
     }
 
@@ -72,35 +78,39 @@ impl<R: Bounded> Scores<'_, R> {
         let tally = Mutex::new(Tally { weight: 0.0, squares: vec![[0.0; 2]; left + right] });
         // After the products come the mass and the mean of each left function, as checks.
         let count = left * right + left + 1;
-        let integrand = |sample: Sample<'_, R>, ln_jacobian: Option<f64>, write: &mut dyn FnMut(f64)| {
-            let (ln_density, functions) = self.at(sample);
-            let ln_weight = ln_jacobian.map_or(0.0, |ln| (ln_density + ln).to_f64());
-            // Where there is no mass, the derivatives may overflow.
-            if ln_weight < -600.0 || ln_density.to_f64() == f64::NEG_INFINITY {
-                return (0..count).for_each(|_| write(0.0));
-            }
-            let scaled: Vec<_> = functions.iter().zip(&units).map(|(&f, &unit)| (f / unit).accurate()).collect();
-            let weight = ln_weight.exp();
-            for a in &scaled[..left] {
-                scaled[left..].iter().for_each(|b| write(weight * a.value * b.value));
-            }
-            scaled[..left].iter().for_each(|a| write(weight * a.value));
-            write(weight);
-            if ln_jacobian.is_some() {
-                let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
-                tally.weight += weight;
-                for (squares, found) in tally.squares.iter_mut().zip(&scaled) {
-                    squares[0] += weight * found.value * found.value;
-                    squares[1] += weight * found.error * found.error;
+        let integrand =
+            |sample: Sample<'_, R>, ln_jacobian: Option<f64>, write: &mut dyn FnMut(f64)| {
+                let (ln_density, functions) = self.at(sample);
+                let ln_weight = ln_jacobian.map_or(0.0, |ln| (ln_density + ln).to_f64());
+                // Where there is no mass, the derivatives may overflow.
+                if ln_weight < -600.0 || ln_density.to_f64() == f64::NEG_INFINITY {
+                    return (0..count).for_each(|_| write(0.0));
                 }
-            }
-        };
+                let scaled: Vec<_> =
+                    functions.iter().zip(&units).map(|(&f, &unit)| (f / unit).accurate()).collect();
+                let weight = ln_weight.exp();
+                for a in &scaled[..left] {
+                    scaled[left..].iter().for_each(|b| write(weight * a.value * b.value));
+                }
+                scaled[..left].iter().for_each(|a| write(weight * a.value));
+                write(weight);
+                if ln_jacobian.is_some() {
+                    let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+                    tally.weight += weight;
+                    for (squares, found) in tally.squares.iter_mut().zip(&scaled) {
+                        squares[0] += weight * found.value * found.value;
+                        squares[1] += weight * found.error * found.error;
+                    }
+                }
+            };
         let means = domain.integrate(count, accuracy, &integrand)?;
         self.check(&means[left * right..], &units)?;
         let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let rms = |index: usize| tally.squares[index].map(|sum| (sum / tally.weight.max(1e-300)).sqrt());
+        let rms =
+            |index: usize| tally.squares[index].map(|sum| (sum / tally.weight.max(1e-300)).sqrt());
         Ok(Matrix::from_fn(left, right, |a, b| {
-            let (mean, [size, noise], [other_size, other_noise]) = (means[a * right + b], rms(a), rms(left + b));
+            let (mean, [size, noise], [other_size, other_noise]) =
+                (means[a * right + b], rms(a), rms(left + b));
             let error = mean.error + noise * (other_size + other_noise) + size * other_noise;
             R::with_error(mean.value, error) * units[a] * units[left + b]
         }))
@@ -120,7 +130,9 @@ impl<R: Bounded> Scores<'_, R> {
     /// The mass is 1 for all parameters, so `E[∂_A p / p] = 0`, unless differentiation under the
     /// integral has missed a jump or a kink.
     fn check(&self, means: &[Estimate], units: &[R]) -> Result<()> {
-        let is_off = |found: Estimate, expected: f64| (found.value - expected).abs() > 1e-7 + 10.0 * found.error;
+        let is_off = |found: Estimate, expected: f64| {
+            (found.value - expected).abs() > 1e-7 + 10.0 * found.error
+        };
         if is_off(means[self.left], 1.0) {
             return Err(Error::NotConverged("the search for all of the density's mass".into()));
         }
@@ -133,4 +145,3 @@ impl<R: Bounded> Scores<'_, R> {
         Ok(())
     }
 }
-

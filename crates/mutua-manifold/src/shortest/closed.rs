@@ -166,7 +166,8 @@ pub(crate) fn sphere(
             let weight =
                 |share: f64| if angle > 1e-8 { (share * angle).sin() / angle.sin() } else { share };
             let (of_start, of_end) = (weight(1.0 - t), weight(t));
-            let mixed = from.iter().zip(&to).map(|(a, b)| (of_start * a + of_end * b).powi(2).min(1.0));
+            let mixed =
+                from.iter().zip(&to).map(|(a, b)| (of_start * a + of_end * b).powi(2).min(1.0));
             Ok(parameters(mixed.collect()))
         }
     })

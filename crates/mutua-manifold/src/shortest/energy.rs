@@ -11,7 +11,9 @@ mod lagrangians;
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 
 use descent::Iterate;
-pub(crate) use lagrangians::{automatic, automatic_curve, dirichlet, normal_inverse_gamma, student_t};
+pub(crate) use lagrangians::{
+    automatic, automatic_curve, dirichlet, normal_inverse_gamma, student_t,
+};
 
 use super::{Ends, Goal, Path, Shortest, judged};
 use crate::chart::advanced;

@@ -51,7 +51,9 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
             Some(precise) => closed_length(precise, shares_covariance),
             None => closed_length(&quick, shares_covariance),
         };
-        if let Some(Ok(length)) = closed.map(|(value, error)| judged(value, error, Method::ClosedForm, tolerance)) {
+        if let Some(Ok(length)) =
+            closed.map(|(value, error)| judged(value, error, Method::ClosedForm, tolerance))
+        {
             return Ok(only_length(length));
         }
     }
@@ -72,7 +74,10 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
 fn closed_length<R: Scalar>(pair: &Whitened<R>, shares_covariance: bool) -> Option<(f64, f64)> {
     if shares_covariance {
         let value = shifted_length(pair.shift.dot(&pair.shift)).to_f64();
-        return Some((value, 4.0 * f64::EPSILON * value + pair.rounding.min(pair.conditioning * R::EPSILON * value)));
+        return Some((
+            value,
+            4.0 * f64::EPSILON * value + pair.rounding.min(pair.conditioning * R::EPSILON * value),
+        ));
     }
     (pair.rough_distance() < 1e-3).then(|| {
         let value = lift::near_length(pair);
@@ -93,7 +98,8 @@ fn settle<R: Scalar>(pair: &Whitened<R>, lift: &Lift<R>, ends: Ends<'_>) -> Resu
         judged(value, deviation, Method::Solved, ends.tolerance)?;
     }
     let path = || {
-        let (lift, frame, mean) = (lift.clone(), pair.frame.clone(), ends.from[..pair.size()].to_vec());
+        let (lift, frame, mean) =
+            (lift.clone(), pair.frame.clone(), ends.from[..pair.size()].to_vec());
         move |t| {
             let (shift, covariance) = lift.normal_at(t);
             let shift = frame.times(&shift);

@@ -9,7 +9,8 @@ use super::{Ends, Shortest};
 use crate::geometry::{Geometry, Quantity};
 
 pub(crate) fn one_parameter(geometry: &Geometry, ends: Ends<'_>) -> Result<Shortest> {
-    let (start, gap) = (geometry.chart.free(ends.from)[0], geometry.chart.gap(ends.from, ends.to)[0]);
+    let (start, gap) =
+        (geometry.chart.free(ends.from)[0], geometry.chart.gap(ends.from, ends.to)[0]);
     let along = |gap: f64| {
         let mut failure = None;
         let speeds = |fractions: &[f64], speeds: &mut [f64]| {
@@ -20,7 +21,8 @@ pub(crate) fn one_parameter(geometry: &Geometry, ends: Ends<'_>) -> Result<Short
                 }
             }
         };
-        let lengths = Integral::over(0.0, 1.0).tolerance(ends.tolerance.scaled(0.5)).cumulative(speeds);
+        let lengths =
+            Integral::over(0.0, 1.0).tolerance(ends.tolerance.scaled(0.5)).cumulative(speeds);
         failure.map_or(lengths, Err).map(|lengths| (gap, lengths))
     };
     let mut best = along(gap)?;

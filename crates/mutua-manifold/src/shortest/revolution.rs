@@ -36,7 +36,8 @@ impl Surface {
             let mut steps_left = 8;
             loop {
                 let g = directional(entries, concentration);
-                let (ratio, growth) = (concentration / f * (g.resultant / f), g.slope / g.resultant + 1.0);
+                let (ratio, growth) =
+                    (concentration / f * (g.resultant / f), g.slope / g.resultant + 1.0);
                 let step = (ratio - 1.0) / (ratio * growth - (ratio - 1.0) * 0.5 * (growth - 1.0));
                 steps_left -= 1;
                 if steps_left == 0 || !step.abs().above(2e-14).any() {
@@ -102,7 +103,11 @@ impl Problem {
     }
 
     /// The length, the arc, and the share of the angle by which the arc misses.
-    pub(super) fn solve(mut self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Arc, f64)> {
+    pub(super) fn solve(
+        mut self,
+        goal: Goal,
+        tolerance: Tolerance,
+    ) -> Result<(Estimate, Arc, f64)> {
         const MOST_STEPS: usize = 200;
         let ln_middle = self.ln_radius + 0.5 * self.rise;
         let (_, typical) = self.surface.at(ln_middle.exp());
@@ -133,7 +138,8 @@ impl Problem {
             let correction = leverage * (1.0 - turn.value);
             let bound = if arc.start < 0.0 && miss < 0.0 { 1.0 } else { arc.start.cosh() };
             let change = slope.map_or(bound, |_| (2.0 * step.abs()).exp_m1().min(bound));
-            let left = (correction.abs() * change).min((self.ln_radius + ln_angle).exp() * miss.exp_m1().abs());
+            let left = (correction.abs() * change)
+                .min((self.ln_radius + ln_angle).exp() * miss.exp_m1().abs());
             let value = length.value + correction;
             let settled = match goal {
                 Goal::Length => left <= inner.allowed_error(value),
@@ -162,7 +168,9 @@ impl Arc {
         // The features are where the arc is nearest the axis, and where the radius is about 1.
         let place = |u: f64| ((u - self.start) / self.width).clamp(0.0, 1.0);
         let unit = (-self.ln_clairaut).max(0.0);
-        [0.0, unit, -unit].into_iter().fold(whole, |whole, u| whole.around(place(u), 2.0 / self.width))
+        [0.0, unit, -unit]
+            .into_iter()
+            .fold(whole, |whole, u| whole.around(place(u), 2.0 / self.width))
     }
 
     /// The length and the turn.
@@ -177,10 +185,20 @@ impl Arc {
     pub(super) fn trace(self, tolerance: Tolerance) -> Result<Trace> {
         let integral = self.integral(tolerance.scaled(0.25));
         let lengths = integral.cumulative(|fractions, lengths| {
-            dispatch(Rates { arc: self, fractions, lengths, turns: &mut vec![0.0; fractions.len()] });
+            dispatch(Rates {
+                arc: self,
+                fractions,
+                lengths,
+                turns: &mut vec![0.0; fractions.len()],
+            });
         })?;
         let turns = integral.cumulative(|fractions, turns| {
-            dispatch(Rates { arc: self, fractions, lengths: &mut vec![0.0; fractions.len()], turns });
+            dispatch(Rates {
+                arc: self,
+                fractions,
+                lengths: &mut vec![0.0; fractions.len()],
+                turns,
+            });
         })?;
         Ok(Trace { arc: self, lengths, turns })
     }

@@ -27,7 +27,8 @@ impl Radii {
         let floor = (1e-20 * from.max(to).min(1.0)).max(1e-300);
         let (from, to) = (from.max(floor), to.max(floor));
         let [at_from, at_to] = [from, to].map(|kappa| directional(entries, kappa));
-        let ln = [(from, at_from), (to, at_to)].map(|(kappa, g)| 0.5 * (kappa.ln() + g.resultant.ln()));
+        let ln =
+            [(from, at_from), (to, at_to)].map(|(kappa, g)| 0.5 * (kappa.ln() + g.resultant.ln()));
         let growth = ln_ratio(to, from);
         let of_resultant = if growth.abs() < 1e-2 {
             // Simpson's rule, where the difference would cancel.
@@ -53,7 +54,8 @@ fn on_surface(
         return Ok(ends.still());
     }
     let is_outward = rise >= 0.0;
-    let problem = Problem { surface, ln_radius: ln[usize::from(!is_outward)], rise: rise.abs(), angle };
+    let problem =
+        Problem { surface, ln_radius: ln[usize::from(!is_outward)], rise: rise.abs(), angle };
     let (length, arc, miss) = problem.solve(ends.goal, ends.tolerance)?;
     let trace = (ends.goal == Goal::Path).then(|| arc.trace(ends.tolerance)).transpose()?;
     let path = trace.map(|trace| -> Path {
@@ -70,7 +72,8 @@ fn on_surface(
 pub(crate) fn gamma(ends: Ends<'_>) -> Result<Shortest> {
     let (shape, rate) = (ends.from[0], ends.from[1]);
     let cross_ratio = formula!(|x| ln_ratio(x[2] * x[1], x[0] * x[3]));
-    let turn = evaluate_accurately(&cross_ratio, &[shape, rate, ends.to[0], ends.to[1]], 1e-13).value;
+    let turn =
+        evaluate_accurately(&cross_ratio, &[shape, rate, ends.to[0], ends.to[1]], 1e-13).value;
     let radii = Radii::of_shapes(shape, ends.to[0]);
     on_surface(Surface::Gamma { size: 1 }, radii, turn.abs(), ends, move |own, share| {
         vec![own, (rate.ln() + ln_ratio(own, shape) - share * turn).exp()]
@@ -120,7 +123,8 @@ pub(crate) fn von_mises_fisher(chords: [f64; 2], ends: Ends<'_>) -> Result<Short
     let toward = toward.unwrap_or_else(|| vec![0.0; entries]);
     directed(entries, angle, ends, move |share| {
         let (sine, cosine) = (share * angle).sin_cos();
-        let mean: Vec<f64> = start.iter().zip(&toward).map(|(a, b)| cosine * a + sine * b).collect();
+        let mean: Vec<f64> =
+            start.iter().zip(&toward).map(|(a, b)| cosine * a + sine * b).collect();
         let size = mean.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
         mean.iter().map(|entry| entry / size).collect()
     })

@@ -102,7 +102,11 @@ struct Secant {
 }
 
 impl Iterate {
-    pub(super) fn new(problem: Problem<'_>, grid: &'static Grid, velocity: Vec<f64>) -> Result<Self> {
+    pub(super) fn new(
+        problem: Problem<'_>,
+        grid: &'static Grid,
+        velocity: Vec<f64>,
+    ) -> Result<Self> {
         let mut position = grid.constants(problem.start);
         grid.add_integrals(&velocity, 1.0, &mut position);
         let blank = || vec![0.0; velocity.len()];
@@ -212,7 +216,8 @@ impl Iterate {
         const MOST_TRIALS: usize = 20;
         let mut length = (0.5 * self.energy / slope).min(1.0);
         for _ in 0..if slope > 0.0 { MOST_TRIALS } else { 0 } {
-            let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess)).ok();
+            let trial =
+                Self::new(problem, self.grid, advanced(&self.velocity, -length, excess)).ok();
             let rise = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy - self.energy);
             if rise <= NOISE * self.energy - 2e-4 * length * slope {
                 return trial;

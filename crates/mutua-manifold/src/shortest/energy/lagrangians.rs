@@ -33,7 +33,8 @@ impl<V: Vectorised> Kernel for AtNodes<'_, V> {
     fn run<L: Lanes>(self) {
         let Terms { squared_speed, momentum, force, stiffness, .. } = self.terms;
         let (nodes, dimension) = (squared_speed.len(), momentum.len() / squared_speed.len());
-        let (mut state, mut terms) = (vec![L::zero(); 2 * dimension], vec![[L::zero(); 3]; dimension]);
+        let (mut state, mut terms) =
+            (vec![L::zero(); 2 * dimension], vec![[L::zero(); 3]; dimension]);
         let (position, velocity) = state.split_at_mut(dimension);
         for first in (0..nodes).step_by(L::LEN) {
             for i in 0..dimension {
@@ -99,7 +100,8 @@ impl Vectorised for Dirichlet {
             terms[i][1] -= share * (push + pull * (velocity[i] - drift));
         }
         let (r, slope) = gamma_shape_with_slope(total);
-        terms[classes] = [pull - r * growth, push - slope * growth.square() * 0.5, shape_stiffness - r];
+        terms[classes] =
+            [pull - r * growth, push - slope * growth.square() * 0.5, shape_stiffness - r];
         squared_speed - r * growth.square()
     }
 }
@@ -113,11 +115,19 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let Ends { from, to, .. } = ends;
     let largest = (0..from.len()).fold(0, |best, i| if from[i] > from[best] { i } else { best });
     let logit_gap = |i: usize| {
-        if i == largest { 0.0 } else { ln_cross_ratio([to[i], from[largest], from[i], to[largest]]) }
+        if i == largest {
+            0.0
+        } else {
+            ln_cross_ratio([to[i], from[largest], from[i], to[largest]])
+        }
     };
     let [total, other_total] = [from, to].map(|alpha| alpha.iter().sum::<f64>());
     let added: f64 = from.iter().zip(to).map(|(from, to)| to - from).sum();
-    let growth = if added.abs() < 0.5 * total { (added / total).ln_1p() } else { ln_ratio(other_total, total) };
+    let growth = if added.abs() < 0.5 * total {
+        (added / total).ln_1p()
+    } else {
+        ln_ratio(other_total, total)
+    };
     let gap: Vec<f64> = (0..from.len()).map(logit_gap).chain([growth]).collect();
     let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
     let start: Vec<f64> = logits.chain([total.ln()]).collect();
@@ -125,7 +135,9 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     Problem { lagrangian: &Dirichlet, start: &start, gap: &gap }.shortest(ends, move |offset| {
         let mut point = advanced(&origin, 1.0, offset);
         let ln_total = point.pop().unwrap_or_default();
-        let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| mutua_numerics::special::ln_add_exp(sum, z));
+        let ln_sum = point
+            .iter()
+            .fold(f64::NEG_INFINITY, |sum, &z| mutua_numerics::special::ln_add_exp(sum, z));
         point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
     })
 }
@@ -154,7 +166,10 @@ impl Vectorised for Orthogonal {
                 }
                 Self::NormalInverseGamma => {
                     let (location, shape) = (Dual::fixed((x[1] + x[2]).exp()), own.exp());
-                    ([location, shape, Dual::constant(0.5), gamma_shape(shape)], [0.0, 1.0, 1.0, 0.0])
+                    (
+                        [location, shape, Dual::constant(0.5), gamma_shape(shape)],
+                        [0.0, 1.0, 1.0, 0.0],
+                    )
                 }
             }
         });
@@ -181,11 +196,14 @@ pub(crate) fn student_t(ends: Ends<'_>) -> Result<Shortest> {
     };
     let gap = [(ends.to[0] - location) / scale, ln_ratio(ends.to[1], scale) + heavier, heavier];
     let start = [0.0, tails, tails];
-    Problem { lagrangian: &Orthogonal::StudentT, start: &start, gap: &gap }.shortest(ends, move |x| {
-        // Beside a nearly normal end, rounding must not carry the path past the normals.
-        let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
-        vec![location + scale * x[0], scale * (x[1] - x[2]).exp(), df]
-    })
+    Problem { lagrangian: &Orthogonal::StudentT, start: &start, gap: &gap }.shortest(
+        ends,
+        move |x| {
+            // Beside a nearly normal end, rounding must not carry the path past the normals.
+            let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
+            vec![location + scale * x[0], scale * (x[1] - x[2]).exp(), df]
+        },
+    )
 }
 
 pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
@@ -195,7 +213,12 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
     let gap = [(to[0] - mean) / unit, sharper, ln_ratio(to[1], count), ln_ratio(to[2], shape)];
     let (lagrangian, start) = (&Orthogonal::NormalInverseGamma, [0.0, 0.0, 0.0, shape.ln()]);
     Problem { lagrangian, start: &start, gap: &gap }.shortest(ends, move |x| {
-        vec![mean + unit * x[0], count * x[2].exp(), shape * x[3].exp(), scale * (x[3] - x[1]).exp()]
+        vec![
+            mean + unit * x[0],
+            count * x[2].exp(),
+            shape * x[3].exp(),
+            scale * (x[3] - x[1]).exp(),
+        ]
     })
 }
 
@@ -211,7 +234,8 @@ impl Lagrangian for Geometry {
             let gather = |values: &[f64]| values[node..].iter().step_by(nodes).copied().collect();
             let (position, velocity): (Vec<f64>, Vec<f64>) = (gather(position), gather(velocity));
             let found = self.at_free(&position, Quantity::Kinetic(&velocity))?;
-            let (metric, velocity) = (DMatrix::from_row_slice(n, n, &found[..n * n]), DVector::from(velocity));
+            let (metric, velocity) =
+                (DMatrix::from_row_slice(n, n, &found[..n * n]), DVector::from(velocity));
             let momentum = &metric * &velocity;
             terms.squared_speed[node] = momentum.dot(&velocity);
             for i in 0..n {
@@ -234,18 +258,21 @@ pub(crate) fn automatic_curve(
 ) -> Result<(Estimate, Curve)> {
     geometry.check_dimension(MOST_FOR_CURVATURE)?;
     let (start, gap) = (geometry.chart.free(from), geometry.chart.gap(from, to));
-    let (length, curve) = Problem { lagrangian: geometry, start: &start, gap: &gap }.solve(goal, tolerance)?;
+    let (length, curve) =
+        Problem { lagrangian: geometry, start: &start, gap: &gap }.solve(goal, tolerance)?;
     let mut error = length.error;
     if geometry.chart.has_rounded_gaps() {
         let metric = geometry.at_free(&start, Quantity::Metric)?;
-        let rounding = |i: usize| metric[i * start.len() + i].sqrt() * start[i].abs() * f64::EPSILON;
+        let rounding =
+            |i: usize| metric[i * start.len() + i].sqrt() * start[i].abs() * f64::EPSILON;
         error += (0..start.len()).filter(|&i| gap[i] != 0.0).map(rounding).sum::<f64>();
     }
     Ok((judged(length.value, error, length.method, tolerance)?, curve))
 }
 
 pub(crate) fn automatic(geometry: &Geometry, ends: Ends<'_>) -> Result<Shortest> {
-    let (length, curve) = automatic_curve(geometry, [ends.from, ends.to], ends.goal, ends.tolerance)?;
+    let (length, curve) =
+        automatic_curve(geometry, [ends.from, ends.to], ends.goal, ends.tolerance)?;
     let deviation = curve.deviation * length.value;
     let path = || geometry.chart.path(ends.from, curve);
     Ok(Shortest { deviation, ..ends.exact(length, path) })

@@ -49,14 +49,16 @@ fn root<R: Scalar>(pair: &Whitened<R>, skew: &DMatrix<f64>) -> Matrix<R> {
     let (size, shift) = (pair.size(), pair.shift.entries());
     let other_shift = pair.shift.transpose().times(&pair.shrink);
     let swept = Matrix::from_fn(size, size, |i, j| R::constant(skew[(i, j)])).times(&pair.shrink);
-    Matrix::from_fn(2 * size + 1, 2 * size + 1, |i, j| match (i.checked_sub(size), j.checked_sub(size)) {
-        (None, None) => pair.shrink[(i, j)],
-        (Some(0), None) => other_shift[(0, j)],
-        (Some(0), Some(0)) => R::one(),
-        (None | Some(0), Some(_)) => R::zero(),
-        (Some(i), None) => swept[(i - 1, j)] - shift[i - 1] * other_shift[(0, j)] * 0.5,
-        (Some(i), Some(0)) => -shift[i - 1],
-        (Some(i), Some(j)) => pair.stretch[(i - 1, j - 1)],
+    Matrix::from_fn(2 * size + 1, 2 * size + 1, |i, j| {
+        match (i.checked_sub(size), j.checked_sub(size)) {
+            (None, None) => pair.shrink[(i, j)],
+            (Some(0), None) => other_shift[(0, j)],
+            (Some(0), Some(0)) => R::one(),
+            (None | Some(0), Some(_)) => R::zero(),
+            (Some(i), None) => swept[(i - 1, j)] - shift[i - 1] * other_shift[(0, j)] * 0.5,
+            (Some(i), Some(0)) => -shift[i - 1],
+            (Some(i), Some(j)) => pair.stretch[(i - 1, j - 1)],
+        }
     })
 }
 
@@ -83,13 +85,15 @@ impl<R: Scalar> Lift<R> {
         let mut exponents: Vec<R> = singular.values.iter().map(|value| value.ln()).collect();
         let (mut energy, mut noise, mut vectors) = (0.0, 0.0, singular.vectors.clone());
         for i in 0..size {
-            let (exponent, error) = (exponents[i].to_f64(), 2.0 * R::EPSILON * singular.sensitivity(i, &sizes));
+            let (exponent, error) =
+                (exponents[i].to_f64(), 2.0 * R::EPSILON * singular.sensitivity(i, &sizes));
             energy += 2.0 * exponent * exponent;
             noise += 2.0 * error * (2.0 * exponent.abs() + error);
             // The small values have lost their digits, and their partners have not.
             if exponent > 1.0 {
                 exponents[2 * size - i] = -exponents[i];
-                (0..=2 * size).for_each(|k| vectors[(2 * size - i, k)] = vectors[(i, exchanged(size, k))]);
+                (0..=2 * size)
+                    .for_each(|k| vectors[(2 * size - i, k)] = vectors[(i, exchanged(size, k))]);
             }
         }
         noise += 8.0 * f64::EPSILON * energy;
@@ -109,9 +113,15 @@ impl<R: Scalar> Lift<R> {
     /// The mean and the covariance at fraction `t`, where the lift is `(WWᵀ)ᵗ`.
     pub(super) fn normal_at(&self, t: f64) -> (Matrix<R>, Matrix<R>) {
         let size = self.skew.nrows();
-        let powers: Vec<R> = self.exponents.iter().map(|&exponent| (exponent * (2.0 * t)).exp()).collect();
+        let powers: Vec<R> =
+            self.exponents.iter().map(|&exponent| (exponent * (2.0 * t)).exp()).collect();
         let entry = |i, j| {
-            total(powers.iter().enumerate().map(|(k, &power)| power * self.vectors[(k, i)] * self.vectors[(k, j)]))
+            total(
+                powers
+                    .iter()
+                    .enumerate()
+                    .map(|(k, &power)| power * self.vectors[(k, i)] * self.vectors[(k, j)]),
+            )
         };
         let covariance = Matrix::from_fn(size, size, entry).positive_definite_inverse();
         (covariance.times(&Matrix::from_fn(size, 1, |i, _| entry(i, size))), covariance)

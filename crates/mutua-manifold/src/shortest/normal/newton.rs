@@ -39,7 +39,9 @@ pub(super) fn least<R: Scalar>(
 fn staged_start(pair: &Whitened<f64>) -> DMatrix<f64> {
     let Singular { values, vectors } = Singular::of(&pair.stretch);
     let (shift, axes) = (vectors.times(&pair.shift), rounded(&vectors));
-    let area = |i: usize, j: usize| 0.5 * shift[(i, 0)] * shift[(j, 0)] * (values[i] / values[j]).ln().tanh();
+    let area = |i: usize, j: usize| {
+        0.5 * shift[(i, 0)] * shift[(j, 0)] * (values[i] / values[j]).ln().tanh()
+    };
     skew_part(axes.tr_mul(&DMatrix::from_fn(pair.size(), pair.size(), area)) * axes) * 0.5
 }
 
@@ -56,7 +58,9 @@ fn descend<R: Scalar>(pair: &Whitened<R>, start: DMatrix<f64>, slack: f64) -> Li
         let model = Model::new(&lift);
         let mut next = None;
         for curvature in [Curvature::Exact, Curvature::Majorant] {
-            let Some(Step { change, decrement, is_solved }) = model.step(curvature) else { continue };
+            let Some(Step { change, decrement, is_solved }) = model.step(curvature) else {
+                continue;
+            };
             // A majorant's step understates what is left, most of all on the way down from a ridge.
             let caution = if curvature == Curvature::Exact { 1.0 } else { 1e3 };
             if is_solved {
@@ -151,7 +155,9 @@ impl Model {
         });
         let times_hessian = |change: &DMatrix<f64>| {
             let x = &self.bottom * change * self.top.transpose();
-            self.pulled_back(&(x.component_mul(&self.direct) + x.transpose().component_mul(&crossed)))
+            self.pulled_back(
+                &(x.component_mul(&self.direct) + x.transpose().component_mul(&crossed)),
+            )
         };
         let squares = |vectors: &DMatrix<f64>| vectors.component_mul(vectors);
         let diagonal = squares(&self.bottom).tr_mul(&(&self.direct * squares(&self.top)));

@@ -41,7 +41,8 @@ impl<R: Scalar> Singular<R> {
         order.sort_by(|&i, &j| sizes[j].total_cmp(&sizes[i]));
         let values: Vec<R> = order.iter().map(|&i| squares[i].sqrt()).collect();
         let inverses: Vec<R> = values.iter().map(|value| value.recip()).collect();
-        let vectors = Matrix::from_fn(size, size, |i, k| columns[order[i] * size + k] * inverses[i]);
+        let vectors =
+            Matrix::from_fn(size, size, |i, k| columns[order[i] * size + k] * inverses[i]);
         Self { values, vectors }
     }
 
@@ -52,7 +53,8 @@ impl<R: Scalar> Singular<R> {
 
     /// How far the logarithm of value `i` moves, per unit of precision, if rows of these sizes are rounded.
     pub(super) fn sensitivity(&self, i: usize, row_sizes: &[R]) -> f64 {
-        let terms = self.vectors.row(i).iter().zip(row_sizes).map(|(&entry, &size)| entry.abs() * size);
+        let terms =
+            self.vectors.row(i).iter().zip(row_sizes).map(|(&entry, &size)| entry.abs() * size);
         (total(terms) / self.values[i]).to_f64()
     }
 }

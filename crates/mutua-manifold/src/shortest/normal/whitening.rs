@@ -33,7 +33,8 @@ impl<R: Scalar> Whitened<R> {
             Matrix::from_upper_triangle(size, &entries).cholesky()
         };
         let (frame, other) = (factor(from, R::one()), factor(to, growth));
-        let [inverse, other_inverse] = [&frame, &other].map(|l| l.solve_lower(Matrix::identity(size)));
+        let [inverse, other_inverse] =
+            [&frame, &other].map(|l| l.solve_lower(Matrix::identity(size)));
         let condition = |factor: &Matrix<R>, inverse: &Matrix<R>| {
             let terms = row_sizes(factor).into_iter().zip(row_sizes(&inverse.transpose()));
             total(terms.map(|(a, b)| (a * b).square())).to_f64()
@@ -64,10 +65,12 @@ impl<R: Scalar> Whitened<R> {
     fn grade(&mut self) {
         let size = self.size();
         for step in 0..size - 1 {
-            let tail = |matrix: &Matrix<R>, j| (step..size).map(|i| matrix[(i, j)]).collect::<Vec<R>>();
+            let tail =
+                |matrix: &Matrix<R>, j| (step..size).map(|i| matrix[(i, j)]).collect::<Vec<R>>();
             let mut mirror = tail(&self.shift, 0);
             if step > 0 || dot(&mirror, &mirror).is_zero() {
-                let larger = |a: Vec<R>, b: Vec<R>| if dot(&a, &a).less(dot(&b, &b)) { b } else { a };
+                let larger =
+                    |a: Vec<R>, b: Vec<R>| if dot(&a, &a).less(dot(&b, &b)) { b } else { a };
                 mirror = (0..size).map(|j| tail(&self.stretch, j)).reduce(larger).unwrap_or(mirror);
             }
             let length = dot(&mirror, &mirror).sqrt();
@@ -75,12 +78,15 @@ impl<R: Scalar> Whitened<R> {
             let factor = (length * mirror[0].abs()).recip();
             let reflect = |matrix: &mut Matrix<R>| {
                 for j in 0..matrix.columns() {
-                    let along = total((step..size).map(|i| matrix[(i, j)] * mirror[i - step])) * factor;
+                    let along =
+                        total((step..size).map(|i| matrix[(i, j)] * mirror[i - step])) * factor;
                     (step..size).for_each(|i| matrix[(i, j)] -= along * mirror[i - step]);
                 }
             };
             let mut axes = self.frame.transpose();
-            [&mut self.shift, &mut self.stretch, &mut self.shrink, &mut axes].into_iter().for_each(reflect);
+            [&mut self.shift, &mut self.stretch, &mut self.shrink, &mut axes]
+                .into_iter()
+                .for_each(reflect);
             self.frame = axes.transpose();
         }
     }
@@ -88,15 +94,29 @@ impl<R: Scalar> Whitened<R> {
     /// Within a small factor of the distance.
     pub(super) fn rough_distance(&self) -> f64 {
         let other_shift = self.shrink.transpose().times(&self.shift);
-        let gaps = self.stretch.entries().iter().zip(self.shrink.entries()).map(|(&a, &b)| (a - b).square());
+        let gaps = self
+            .stretch
+            .entries()
+            .iter()
+            .zip(self.shrink.entries())
+            .map(|(&a, &b)| (a - b).square());
         let jeffreys = total(gaps) + self.shift.dot(&self.shift) + other_shift.dot(&other_shift);
         crate::shortest::closed::asinh((jeffreys * 0.5).sqrt()).to_f64()
     }
 
     pub(super) fn rounded(&self) -> Whitened<f64> {
-        let [shift, stretch, shrink, frame] = [&self.shift, &self.stretch, &self.shrink, &self.frame]
-            .map(|matrix| Matrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64()));
-        Whitened { shift, stretch, shrink, frame, conditioning: self.conditioning, rounding: self.rounding }
+        let [shift, stretch, shrink, frame] =
+            [&self.shift, &self.stretch, &self.shrink, &self.frame].map(|matrix| {
+                Matrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64())
+            });
+        Whitened {
+            shift,
+            stretch,
+            shrink,
+            frame,
+            conditioning: self.conditioning,
+            rounding: self.rounding,
+        }
     }
 }
 
@@ -118,12 +138,21 @@ impl Stretch {
         growth: Wide,
         tolerance: Tolerance,
     ) -> Result<Self> {
-        Error::check_limit("the size of the matrices in a Fisher–Rao distance", size, super::MOST_VARIATES)?;
+        Error::check_limit(
+            "the size of the matrices in a Fisher–Rao distance",
+            size,
+            super::MOST_VARIATES,
+        )?;
         Self::in_precision(size, [from, to], growth.to_f64(), tolerance)
             .or_else(|_| Self::in_precision(size, [from, to], growth, tolerance))
     }
 
-    fn in_precision<R: Scalar>(size: usize, [from, to]: [&[f64]; 2], growth: R, tolerance: Tolerance) -> Result<Self> {
+    fn in_precision<R: Scalar>(
+        size: usize,
+        [from, to]: [&[f64]; 2],
+        growth: R,
+        tolerance: Tolerance,
+    ) -> Result<Self> {
         let pair = Whitened::new(from, to, growth, &vec![R::zero(); size]);
         let singular = Singular::of(&pair.stretch);
         let value = singular.squared_ln_norm().sqrt().to_f64() * 2.0;
@@ -131,13 +160,19 @@ impl Stretch {
         let length = judged(value, error, Method::ClosedForm, tolerance)?;
         let axes = singular.vectors.times(&pair.frame.transpose());
         let axes = Matrix::from_fn(size, size, |i, j| axes[(i, j)].to_f64());
-        Ok(Self { length, axes, ln_factors: singular.values.iter().map(|value| value.ln().to_f64()).collect() })
+        Ok(Self {
+            length,
+            axes,
+            ln_factors: singular.values.iter().map(|value| value.ln().to_f64()).collect(),
+        })
     }
 
     /// The matrix at this share of the way.
     pub(in crate::shortest) fn at(&self, share: f64) -> Matrix {
         let size = self.axes.rows();
-        let root = Matrix::from_fn(size, size, |i, j| self.axes[(i, j)] * (self.ln_factors[i] * share).exp());
+        let root = Matrix::from_fn(size, size, |i, j| {
+            self.axes[(i, j)] * (self.ln_factors[i] * share).exp()
+        });
         root.transpose().times(&root)
     }
 }
