@@ -11,6 +11,7 @@ mod plot;
 mod progress;
 mod rounding;
 mod session;
+mod study;
 mod table;
 
 use std::process::ExitCode;

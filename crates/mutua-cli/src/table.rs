@@ -36,12 +36,9 @@ use self::json_lines::JsonLines;
 use self::layout::Layout;
 #[allow(unused_imports, reason = "`realise` is not here yet")]
 pub(crate) use self::matrix::{Matrix, matrix};
-#[allow(unused_imports, reason = "`learn` is not here yet")]
 pub(crate) use self::names::{listed, quoted};
 use self::opening::Opening;
-#[allow(unused_imports, reason = "`learn` is not here yet")]
 pub(crate) use self::options::{Options, Unit, positive};
-#[allow(unused_imports, reason = "`learn` is not here yet")]
 pub(crate) use self::reading::{Meaning, Reading};
 use self::source::Source;
 use crate::failure::{Failure, Result};
@@ -92,7 +89,7 @@ fn read_from<T: Send>(
     work: impl Fn(Batch) -> Result<T> + Sync,
     take: impl FnMut(T) -> Result<()>,
 ) -> Result<Reading> {
-    let mut reading = Reading::new(options);
+    let mut reading = Reading::new(options, request);
     match Source::new(input, options)? {
         Source::JsonLines(mut blocks) => {
             let lines = JsonLines::new(&mut blocks, options, request)?;

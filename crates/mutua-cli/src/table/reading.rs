@@ -22,6 +22,8 @@ pub(crate) struct Meaning {
     pub(crate) holds_ratios: bool,
     /// The unit in which angles were given, and are shown.
     pub(crate) unit: Option<Unit>,
+    /// The coordinates of tracks that are angles, from 0.
+    pub(crate) angles: Vec<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -37,10 +39,14 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(options: &Options) -> Self {
+    pub(super) fn new(options: &Options, request: &Request) -> Self {
         let holds_ratios = options.log == Some(Some(Log::Logs));
-        let meaning =
-            Meaning { classes: options.classes.clone(), holds_ratios, unit: options.unit };
+        let meaning = Meaning {
+            classes: options.classes.clone(),
+            holds_ratios,
+            unit: options.unit,
+            angles: request.angles.into(),
+        };
         Self { meaning, ..Self::default() }
     }
 

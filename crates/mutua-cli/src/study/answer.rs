@@ -1,0 +1,150 @@
+//! What the library says about one group.
+
+use std::borrow::Cow;
+
+use mutua::densities::{Distribution, Family};
+use mutua::learning::{
+    Concentration, Diagnostics, Inference, Learned, Learning, Predictive, Rows, Source, Sources,
+    Summary,
+};
+
+use super::report::Report;
+use super::{Pool, Study};
+use crate::failure::{Failure, Result};
+
+/// The names of the three posteriors, in the order of [`Answer::sides`].
+pub(super) const SIDES: [&str; 3] = ["consensus", "population", "conventional"];
+
+/// The central 95% of a law on the line, like every interval that is reported.
+pub(super) fn central_interval(law: &impl Family) -> mutua::Result<[f64; 2]> {
+    Ok([law.quantile(0.025)?, law.upper_quantile(0.025)?])
+}
+
+pub(super) struct Answer<'a> {
+    pub(super) study: &'a Study,
+    pub(super) pool: &'a Pool,
+    /// The rows, if they are kept, with the weights that the posteriors used.
+    pub(super) rows: Option<Cow<'a, Rows<Distribution>>>,
+    pub(super) learned: Learned<Distribution>,
+    /// Of the rows as they were given: a prior or optimal weights change nothing in it.
+    pub(super) diagnostics: Diagnostics,
+}
+
+impl<'a> Answer<'a> {
+    pub(super) fn new(report: &Report<'a>, pool: &'a Pool) -> Result<Self> {
+        let rows = match (pool.rows(), report.extras.criterion) {
+            (Some(rows), Some(criterion)) => {
+                Some(Cow::Owned(rows.reweighted(&rows.optimal_weights(criterion)?)?))
+            }
+            (rows, _) => rows.map(Cow::Borrowed),
+        };
+        let summary = rows.as_ref().map_or(pool.summary(), |rows| rows.summary());
+        let prior = report.prior(summary)?;
+        let mut learning = Learning::from(summary);
+        if let Some(second) = report.extras.second {
+            learning = learning.second(second.summary());
+        }
+        if let Some(prior) = &prior {
+            learning = learning.prior(prior);
+        }
+        let learned = learning.run(&report.learning)?;
+        if !learned.is_answered() {
+            let reason = |side: &Inference<_>| side.reason.clone().unwrap_or_default();
+            let (consensus, population) = (reason(&learned.consensus), reason(&learned.population));
+            return Err(Failure::NoAnswer(format!(
+                "there is no consensus ({consensus}) and no population ({population})"
+            )));
+        }
+        let diagnostics = match pool.rows() {
+            Some(rows) => rows.diagnostics(report.learning.level)?,
+            None => pool.summary().diagnostics()?,
+        };
+        Ok(Self { study: report.study, pool, rows, learned, diagnostics })
+    }
+
+    pub(super) fn sides(&self) -> [&Inference<Distribution>; 3] {
+        [&self.learned.consensus, &self.learned.population, &self.learned.conventional]
+    }
+
+    /// The summary that the consensus learned from.
+    pub(super) fn summary(&self) -> &Summary<Distribution> {
+        self.rows.as_ref().map_or(self.pool.summary(), |rows| rows.summary())
+    }
+
+    pub(super) fn like(&self) -> &Distribution {
+        self.pool.summary().like()
+    }
+
+    pub(super) fn label(&self, row: usize) -> Cow<'_, str> {
+        self.pool.labels.label(row)
+    }
+
+    pub(super) fn sources(&self) -> Result<Option<Sources<'_, Distribution>>> {
+        Ok(self.rows.as_ref().map(|rows| rows.sources()).transpose()?)
+    }
+
+    /// The consensus mode without one of `all` the rows that are listed. Unless the family is
+    /// exponential, each is a search over the other rows, so in a long list only a row that matters gets one.
+    pub(super) fn without(
+        &self,
+        sources: &Sources<Distribution>,
+        source: &Source,
+        all: usize,
+    ) -> Option<Distribution> {
+        const SHORT: usize = 30;
+        let like = self.like();
+        let is_cheap = like.natural_parameters(&like.parameters()).is_some()
+            || self.summary().rows() <= SHORT as u64;
+        let is_wanted = is_cheap || all == 1 || source.share * SHORT as f64 > 1.0;
+        is_wanted.then(|| sources.without(source.index).ok()?).flatten()
+    }
+
+    /// Where one more draw from the population is expected, if the rows are estimates.
+    pub(super) fn predictive_interval(&self, report: &Report) -> Option<[f64; 2]> {
+        if report.options.prior.is_some() || !matches!(self.like(), Distribution::Normal(_)) {
+            return None;
+        }
+        let summary = report.extras.second.map_or(self.summary(), Pool::summary);
+        let Ok(Predictive::StudentT(law)) = summary.predictive(&report.learning) else {
+            return None;
+        };
+        central_interval(&law).ok()
+    }
+
+    /// The posterior that the answer leads with: the consensus, unless it has no mode.
+    pub(super) fn leading_side(&self) -> usize {
+        usize::from(self.learned.consensus.mode.is_none())
+    }
+
+    /// For soft labels, the most probable class under the mode of a side, and its probability.
+    pub(super) fn leading_class(&self, side: usize) -> Option<(usize, f64)> {
+        let Some(Distribution::Categorical(mode)) = &self.sides()[side].mode else { return None };
+        mode.probabilities()
+            .iter()
+            .copied()
+            .enumerate()
+            .reduce(|best, next| if next.1 > best.1 { next } else { best })
+    }
+
+    /// The classes of soft labels, from the most probable in the population down.
+    pub(super) fn ranked_classes(&self) -> Vec<usize> {
+        let shares = self.learned.population.mode.as_ref().unwrap_or(self.like()).parameters();
+        let mut classes: Vec<_> = (0..shares.len()).collect();
+        classes.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+        classes
+    }
+
+    /// What a program that reads the numbers should also know.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.diagnostics.disagree {
+            warnings
+                .push("the rows disagree, so the consensus claims more than they support".into());
+        }
+        if let Some(Concentration::Estimated(concentration)) = self.summary().concentration() {
+            warnings
+                .push(format!("the concentration, {concentration}, was estimated from the angles"));
+        }
+        warnings
+    }
+}

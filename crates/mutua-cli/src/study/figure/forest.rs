@@ -1,0 +1,161 @@
+//! Forest plots: one line for each row or group, with its 95% interval.
+
+use kuva::prelude::{ForestPlot, ForestRow, LegendShape};
+use mutua::densities::{Distribution, Family};
+use mutua::learning::{Marginal, parameter_names};
+
+use super::{COLOURS, key, with_legend};
+use crate::failure::Result;
+use crate::plot::{self, GREY, PURPLE, Panel};
+use crate::study::answer::{Answer, SIDES, central_interval};
+use crate::study::report::Answers;
+use crate::study::text::Scale;
+
+const MOST_ROWS: usize = 40;
+const LINE_HEIGHT: f64 = 20.0;
+
+fn line(
+    label: &str,
+    scale: Scale,
+    centre: f64,
+    [lower, upper]: [f64; 2],
+    colour: &str,
+) -> ForestRow {
+    let shown = scale.apply(centre);
+    // The ends of an arc stay on either side of its middle, even across a full turn.
+    let end = |end: f64| match scale {
+        Scale::Degrees => shown + mutua::wrap_angle(end - centre).to_degrees(),
+        _ if lower > upper => shown + mutua::wrap_angle(end - centre),
+        _ => scale.apply(end),
+    };
+    ForestRow {
+        color: Some(colour.into()),
+        ..ForestRow::new(plot::label(label), shown, end(lower), end(upper))
+    }
+}
+
+fn posterior(
+    label: &str,
+    scale: Scale,
+    marginal: Option<&Marginal>,
+    colour: &str,
+) -> Option<ForestRow> {
+    Some(line(label, scale, marginal?.median?, marginal?.interval?, colour))
+}
+
+fn panel(title: &str, axis: &str, scale: Scale, lines: Vec<ForestRow>) -> Panel {
+    let height = (lines.len() as f64 * LINE_HEIGHT + 120.0).max(420.0);
+    let is_ratio = scale == Scale::Ratio;
+    let forest = ForestPlot { rows: lines, ..ForestPlot::new() }
+        .with_null_value(1.0)
+        .with_show_null_line(is_ratio);
+    let axis = match scale {
+        Scale::Plain => axis.into(),
+        Scale::Ratio => "ratio".into(),
+        Scale::Degrees => format!("{axis} in degrees"),
+    };
+    Panel::new(title, [&format!("{axis}, with its 95% interval"), ""], vec![forest.into()])
+        .with_layout(|layout| {
+            if is_ratio { layout.with_log_x() } else { layout }.with_height(height)
+        })
+}
+
+/// The first parameter that is learned, and its place.
+fn first_parameter(answer: &Answer) -> (usize, String) {
+    let mut names = parameter_names(answer.like());
+    let is_learned =
+        |name: &String| answer.sides().iter().any(|side| side.parameter(name).is_some());
+    let entry = names.iter().position(is_learned).unwrap_or(0);
+    (entry, names.swap_remove(entry))
+}
+
+pub(super) fn of_rows(answer: &Answer) -> Result<Panel> {
+    let (entry, name) = first_parameter(answer);
+    let scale = Scale::of(answer, entry);
+    let mut lines = Vec::new();
+    if let (Some(rows), Some(sources)) = (&answer.rows, answer.sources()?) {
+        let mut largest = sources.largest_shares(MOST_ROWS)?;
+        largest.sort_by_key(|source| source.index);
+        for source in largest {
+            let row = rows.row(source.index)?;
+            let centre = row.parameters()[entry];
+            let interval = match &row {
+                Distribution::Normal(estimate) => central_interval(estimate)?,
+                _ => [centre; 2],
+            };
+            lines.push(ForestRow {
+                weight: Some(source.share),
+                ..line(&answer.label(source.index), scale, centre, interval, GREY)
+            });
+        }
+    }
+    let title = match (lines.len(), answer.summary().rows()) {
+        (0, rows) => format!("The posteriors of {rows} rows"),
+        (shown, rows) if (shown as u64) < rows => {
+            format!("The {shown} largest shares of {rows} rows")
+        }
+        _ => "The rows and their posteriors".into(),
+    };
+    let sides = SIDES.into_iter().zip(answer.sides()).zip(COLOURS);
+    lines.extend(sides.filter_map(|((label, side), colour)| {
+        posterior(label, scale, side.parameter(&name), colour)
+    }));
+    if let Some(fit) = answer.diagnostics.random_effects {
+        lines.push(line("random effects", scale, fit.mean, fit.interval, PURPLE));
+        lines.push(line("a new row's true mean", scale, fit.mean, fit.prediction_interval, PURPLE));
+    }
+    Ok(panel(&title, &name, scale, lines))
+}
+
+pub(super) fn of_groups(answers: &Answers) -> Panel {
+    let answered =
+        answers.first.iter().filter_map(|(group, answer)| Some((*group, answer.as_ref().ok()?)));
+    let (mut axis, mut scale, mut lines, mut legend) =
+        (String::new(), Scale::Plain, Vec::new(), Vec::new());
+    for (group, answer) in answered {
+        let side = if answer.diagnostics.disagree { 1 } else { answer.leading_side() };
+        let (entry, name) = first_parameter(answer);
+        scale = Scale::of(answer, entry);
+        let (line, kind, colour) =
+            match (answer.leading_class(side), answer.diagnostics.random_effects) {
+                (Some((class, _)), _) => {
+                    axis = "probability of the leading class".into();
+                    let label = format!("{group}: {}", answer.study.class(class));
+                    (
+                        posterior(
+                            &label,
+                            scale,
+                            answer.sides()[side].parameters.get(class),
+                            COLOURS[side],
+                        ),
+                        SIDES[side],
+                        COLOURS[side],
+                    )
+                }
+                (None, fit) => {
+                    let marginal = answer.sides()[side].parameter(&name);
+                    axis = name;
+                    match fit.filter(|_| side == 1) {
+                        Some(fit) => (
+                            Some(line(group, scale, fit.mean, fit.interval, PURPLE)),
+                            "random effects",
+                            PURPLE,
+                        ),
+                        None => (
+                            posterior(group, scale, marginal, COLOURS[side]),
+                            SIDES[side],
+                            COLOURS[side],
+                        ),
+                    }
+                }
+            };
+        lines.extend(line);
+        if !legend.contains(&(kind, colour)) {
+            legend.push((kind, colour));
+        }
+    }
+    let title = format!("{} of {} groups", lines.len(), answers.report.study.groups.len());
+    let legend =
+        legend.into_iter().map(|(kind, colour)| key(kind, colour, LegendShape::Rect)).collect();
+    panel(&title, &axis, scale, lines).with_layout(|layout| with_legend(layout, legend))
+}

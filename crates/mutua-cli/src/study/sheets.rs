@@ -1,0 +1,216 @@
+//! The answer as CSV: one row for each group, or one for each of the table's rows.
+
+use std::io::{self, Write};
+
+use mutua::densities::{Distribution, Family};
+use mutua::learning::{Source, Sources, parameter_names};
+
+use super::Study;
+use super::answer::{Answer, SIDES};
+use super::report::{Answers, Outcome};
+use crate::csv_output::CsvWriter;
+use crate::failure::Result;
+
+const STATISTICS: [&str; 5] = ["mode", "mean", "sd", "lower", "upper"];
+const TEST: [&str; 3] = ["q", "p_value", "i_squared"];
+const RANDOM_EFFECTS: [&str; 7] = [
+    "tau_squared",
+    "random_effects_mean",
+    "random_effects_sd",
+    "random_effects_lower",
+    "random_effects_upper",
+    "prediction_lower",
+    "prediction_upper",
+];
+const RATIOS: [&str; 6] = [
+    "consensus_ratio",
+    "consensus_ratio_lower",
+    "consensus_ratio_upper",
+    "random_effects_ratio",
+    "random_effects_ratio_lower",
+    "random_effects_ratio_upper",
+];
+
+/// The parameters' names, with classes under their own.
+fn entry_names(study: &Study) -> Vec<String> {
+    match &study.meaning.classes[..] {
+        [] => parameter_names(study.groups[0].summary().like()),
+        classes => classes.to_vec(),
+    }
+}
+
+/// The columns of `--output` that depend on the kind of data.
+fn extra_names(study: &Study) -> Vec<&'static str> {
+    let summary = study.groups[0].summary();
+    let ratios = if study.meaning.holds_ratios { &RATIOS[..] } else { &[] };
+    match summary.like() {
+        Distribution::Normal(_) => [&TEST[..], &RANDOM_EFFECTS, ratios].concat(),
+        Distribution::MultivariateNormal(_) => TEST.into(),
+        Distribution::VonMises(_) => vec!["resultant_length", "rayleigh_p_value"],
+        _ => Vec::new(),
+    }
+}
+
+/// Values for the [`extra_names`], in order, and perhaps beyond them.
+fn extra_values(answer: &Answer) -> Vec<Option<f64>> {
+    fn spread<const N: usize>(values: Option<[f64; N]>) -> [Option<f64>; N] {
+        values.map_or([None; N], |values| values.map(Some))
+    }
+    let (found, fit) = (&answer.diagnostics, answer.diagnostics.random_effects);
+    if let Some(test) = found.rayleigh {
+        return vec![Some(test.resultant_length), Some(test.p_value)];
+    }
+    let ratio = |centre: f64, [lower, upper]: [f64; 2]| [centre, lower, upper].map(f64::exp);
+    let consensus = answer.learned.consensus.parameter("mean");
+    [
+        &spread(found.heterogeneity.map(|test| [test.q, test.p_value, test.i_squared]))[..],
+        &spread(fit.map(|fit| [fit.tau_squared, fit.mean, fit.sd])),
+        &spread(fit.map(|fit| fit.interval)),
+        &spread(fit.map(|fit| fit.prediction_interval)),
+        &spread(consensus.and_then(|mean| Some(ratio(mean.median?, mean.interval?)))),
+        &spread(fit.map(|fit| ratio(fit.mean, fit.interval))),
+    ]
+    .concat()
+}
+
+pub(super) fn write_groups(answers: &Answers, output: &mut dyn Write) -> Result<()> {
+    let study = answers.report.study;
+    let (entries, extras) = (entry_names(study), extra_names(study));
+    let has_classes = matches!(study.groups[0].summary().like(), Distribution::Categorical(_));
+    let mut header: Vec<String> = study.by.iter().map(|_| "group".into()).collect();
+    header.extend(
+        ["rows", "weight", "disagree"]
+            .into_iter()
+            .chain(has_classes.then_some("leading_class"))
+            .map(String::from),
+    );
+    for side in SIDES {
+        header.extend(
+            entries.iter().flat_map(|entry| {
+                STATISTICS.map(|statistic| format!("{side}_{entry}_{statistic}"))
+            }),
+        );
+    }
+    header.extend(extras.iter().chain(&["failure"]).map(|&name| name.into()));
+    CsvWriter::write(output, |csv| csv.header(&header))?;
+
+    let write_group = |csv: &mut CsvWriter, (group, answer): &Outcome| {
+        study.by.iter().try_for_each(|_| csv.text(group))?;
+        match answer {
+            Ok(answer) => {
+                csv.number(answer.summary().rows() as f64)?;
+                csv.number(answer.summary().weight())?;
+                csv.text(truth(answer.diagnostics.disagree))?;
+                if has_classes {
+                    let leader = answer.leading_class(answer.leading_side());
+                    csv.text(&leader.map(|(class, _)| study.class(class)).unwrap_or_default())?;
+                }
+                write_sides(csv, answer)?;
+                let values = extra_values(answer);
+                (0..extras.len()).try_for_each(|index| csv.number(values[index]))?;
+                csv.text("")?;
+            }
+            Err(failure) => {
+                (2..header.len()).try_for_each(|_| csv.number(None))?;
+                csv.text(&failure.to_string())?;
+            }
+        }
+        csv.end_row()
+    };
+    answers.write_each(output, |_, outcomes, bytes| {
+        Ok(CsvWriter::write(bytes, |csv| {
+            outcomes.iter().try_for_each(|outcome| write_group(csv, outcome))
+        })?)
+    })
+}
+
+fn write_sides(csv: &mut CsvWriter, answer: &Answer) -> io::Result<()> {
+    let entries = answer.like().parameters().len();
+    for side in answer.sides() {
+        let mode = side.mode.as_ref().map(Family::parameters);
+        // A parameter that is held fixed has no marginal.
+        let names = (side.parameters.len() < entries).then(|| parameter_names(answer.like()));
+        for entry in 0..entries {
+            let marginal = match &names {
+                Some(names) if !side.parameters.is_empty() => side.parameter(&names[entry]),
+                _ => side.parameters.get(entry),
+            };
+            let interval = marginal.and_then(|marginal| marginal.interval);
+            csv.number(mode.as_ref().map(|mode| mode[entry]))?;
+            csv.number(marginal.and_then(|marginal| marginal.mean))?;
+            csv.number(marginal.and_then(|marginal| marginal.sd))?;
+            (0..2).try_for_each(|end| csv.number(interval.map(|interval| interval[end])))?;
+        }
+    }
+    Ok(())
+}
+
+fn truth(truth: bool) -> &'static str {
+    if truth { "true" } else { "false" }
+}
+
+pub(super) fn write_sources(answers: &Answers, output: &mut dyn Write) -> Result<()> {
+    let study = answers.report.study;
+    let like = study.groups[0].summary().like();
+    let entries = entry_names(study);
+    let mut header: Vec<String> = study.by.iter().map(|_| "group".into()).collect();
+    header.extend(
+        ["label", "weight", "share", "residual", "p_value", "stands_out"].map(String::from),
+    );
+    header.extend(entries.iter().map(|entry| match (like, entry.as_str()) {
+        (Distribution::Normal(_), "sd") => "without_mean_sd".into(),
+        _ => format!("without_{entry}"),
+    }));
+    header.extend(matches!(like, Distribution::Categorical(_)).then(|| "vetoes".into()));
+
+    let mut outcome = Ok(());
+    CsvWriter::write(output, |csv| {
+        csv.header(&header)?;
+        outcome = answers.for_each(|(group, answer)| {
+            let Ok(answer) = answer else { return Ok(()) };
+            let Some(sources) = answer.sources()? else { return Ok(()) };
+            sources.iter().try_for_each(|source| {
+                study.by.iter().try_for_each(|_| csv.text(group))?;
+                write_source(csv, answer, &sources, &source?, entries.len())
+            })
+        });
+        Ok(())
+    })?;
+    outcome
+}
+
+fn write_source(
+    csv: &mut CsvWriter,
+    answer: &Answer,
+    sources: &Sources<Distribution>,
+    source: &Source,
+    entries: usize,
+) -> Result<()> {
+    let Some(rows) = &answer.rows else { return Ok(()) };
+    csv.text(&answer.label(source.index))?;
+    for number in [
+        Some(rows.weight(source.index)?),
+        Some(source.share),
+        Some(source.residual),
+        source.p_value,
+    ] {
+        csv.number(number)?;
+    }
+    csv.text(truth(source.stands_out))?;
+    let without = match sources.mean_without(source.index)? {
+        Some(mean_and_sd) => Some(mean_and_sd.into_iter().collect()),
+        None => answer.without(sources, source, rows.len()).map(|mode| mode.parameters()),
+    };
+    (0..entries)
+        .try_for_each(|entry| csv.number(without.as_ref().map(|numbers| numbers[entry])))?;
+    if let Distribution::Categorical(_) = answer.like() {
+        let row = rows.row(source.index)?;
+        let logarithms = row
+            .downcast_ref()
+            .map(mutua::densities::Categorical::ln_probabilities)
+            .unwrap_or_default();
+        let vetoed = (0..logarithms.len()).filter(|&class| logarithms[class] == f64::NEG_INFINITY);
+        csv.text(&vetoed.map(|class| answer.study.class(class)).collect::<Vec<_>>().join("; "))?;
+    }
+    Ok(csv.end_row()?)
+}

@@ -1,0 +1,114 @@
+//! Tracks, and rows of any other family, parameter by parameter.
+
+use mutua::densities::{Distribution, Family};
+use mutua::learning::parameter_names;
+
+use super::page::{Page, cells, name, some_of};
+use super::{Scale, verdict};
+use crate::rounding::{percent, significant};
+use crate::study::answer::{Answer, SIDES};
+
+const TOP_PARAMETERS: usize = 8;
+/// So many numbers fit in a sentence.
+const IN_SENTENCE: usize = 4;
+
+/// How many leading parameters are of interest: a track's covariance is in the JSON.
+fn shown(answer: &Answer) -> usize {
+    match answer.like() {
+        Distribution::MultivariateNormal(track) => track.dimension(),
+        _ if answer.diagnostics.rayleigh.is_some() => 1,
+        other => other.parameters().len(),
+    }
+}
+
+/// A mode in a few words, as precise as the consensus is.
+pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
+    let numbers = mode.parameters();
+    if let Distribution::Categorical(_) = mode {
+        let class = (0..numbers.len())
+            .fold(0, |best, class| if numbers[class] > numbers[best] { class } else { best });
+        return format!("{} ({})", name(&answer.study.class(class)), percent(numbers[class]));
+    }
+    let is_named = !matches!(mode, Distribution::MultivariateNormal(_)) && shown(answer) > 1;
+    let entries =
+        parameter_names(mode).into_iter().take(shown(answer)).enumerate().map(|(entry, name)| {
+            let sd = answer.learned.consensus.parameter(&name).and_then(|marginal| marginal.sd);
+            let value = Scale::of(answer, entry).value(numbers[entry], sd.unwrap_or(f64::INFINITY));
+            if is_named { format!("{name} = {value}") } else { value }
+        });
+    let entries = some_of(entries, IN_SENTENCE);
+    if is_named || shown(answer) == 1 { entries } else { format!("({entries})") }
+}
+
+pub(super) fn describe(page: &mut Page, answer: &Answer) {
+    let found = &answer.diagnostics;
+    let is_track = !found.spread.is_empty();
+    page.say(verdict(
+        answer,
+        &if is_track { "track".into() } else { format!("{} row", answer.like().name()) },
+    ));
+    let [consensus, population, _] =
+        answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
+    match (consensus, population) {
+        (Some(consensus), population) if !found.disagree || population.is_none() => {
+            page.say(format!("The consensus is {consensus}."));
+        }
+        (consensus, Some(population)) => {
+            page.say(format!(
+                "The population, which allows for that, is {}{population}.",
+                if is_track { "centred on " } else { "" }
+            ));
+            if consensus.is_some() {
+                page.say("The consensus assumes that they agree, so it is too narrow.");
+            }
+        }
+        _ => {}
+    }
+
+    let heading = if is_track {
+        cells(["± its uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
+    } else {
+        cells(["± its uncertainty", SIDES[0], SIDES[1], SIDES[2]])
+    };
+    let names = parameter_names(answer.like());
+    let rows = names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().filter_map(
+        |(entry, name)| {
+            let (scale, marginals) =
+                (Scale::of(answer, entry), answer.sides().map(|side| side.parameter(name)));
+            let mut row: Vec<_> = [name.clone()]
+                .into_iter()
+                .chain(marginals.map(|marginal| scale.centre(marginal)))
+                .collect();
+            if let Some(spread) = found.spread.get(entry) {
+                row.insert(2, format!("± {}", scale.width(spread.intersection_sd)));
+            }
+            marginals.iter().any(Option::is_some).then_some(row)
+        },
+    );
+    page.table([heading].into_iter().chain(rows));
+    if shown(answer) > TOP_PARAMETERS {
+        page.say(format!(
+            "These are the first {TOP_PARAMETERS} of {}; --output FILE.csv writes them all.",
+            shown(answer)
+        ));
+    }
+    if is_track {
+        let part = |sd: fn(&mutua::learning::Spread) -> f64| {
+            let widths = found
+                .spread
+                .iter()
+                .enumerate()
+                .map(|(entry, spread)| Scale::of(answer, entry).width(sd(spread)));
+            some_of(widths, IN_SENTENCE)
+        };
+        let (within, between) = (part(|spread| spread.within_sd), part(|spread| spread.between_sd));
+        page.say(format!(
+            "Spread of the population: ({within}) within rows, and ({between}) between them."
+        ));
+    } else if let Some(nats) = found.population_divergence {
+        page.say(format!(
+            "On average the rows lie {} nats from the population's mode.",
+            significant(nats, 2)
+        ));
+    }
+}
