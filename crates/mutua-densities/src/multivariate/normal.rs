@@ -3,15 +3,16 @@
 use std::f64::consts::TAU;
 
 use mutua_core::{Error, Estimate, Result, Space};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar};
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 use rand::Rng;
+use smallvec::SmallVec;
 
 use super::comparison::{Comparison, estimate};
 use super::definite::{
     Definite, applied, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant,
     plus_outer, positions, squared_distance, to_coefficients,
 };
-use super::triangular::dot;
+use super::triangular::{dot, solve_triangular};
 use super::{checks, draws};
 use crate::notation::{Arguments, Notation};
 use crate::{Family, Parameter, Role, Value};
@@ -195,6 +196,27 @@ impl Family for MultivariateNormal {
     fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
         let (mean, covariance) = parameters.split_at(self.dimension());
         squared_distance(&factor_of(mean.len(), covariance), point, mean) * -0.5
+    }
+
+    /// The mean, and the rows of the inverse of the Cholesky factor up to their diagonal.
+    fn kernel_constants<R: Real>(&self, parameters: &[R]) -> Numbers<R> {
+        let (mean, covariance) = parameters.split_at(self.dimension());
+        let whitening =
+            solve_triangular(&factor_of(mean.len(), covariance), Matrix::identity(mean.len()));
+        mean.iter().chain((0..mean.len()).flat_map(|i| &whitening.row(i)[..=i])).copied().collect()
+    }
+
+    fn ln_kernel_given<R: Real>(&self, constants: &[R], point: &[R]) -> R {
+        outlined!(R, {
+            let (mean, mut rows) = constants.split_at(self.dimension());
+            let (mut gap, mut sum) = (SmallVec::<[R; 16]>::with_capacity(mean.len()), R::zero());
+            for i in 0..mean.len() {
+                gap.push(point[i] - mean[i]);
+                sum += dot(&gap, rows).square();
+                rows = &rows[i + 1..];
+            }
+            sum * -0.5
+        })
     }
 
     fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {
