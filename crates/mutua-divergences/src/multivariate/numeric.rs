@@ -1,0 +1,273 @@
+//! Any integrand, by cubature in few dimensions and by sampling in more.
+
+use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, Tolerance};
+use mutua_densities::{Family, MultivariateNormal, Prepared, View};
+use mutua_numerics::special::ln_add_exp;
+use mutua_numerics::{Formula, Numbers, Real, formula};
+use mutua_quadrature::{Cubature, UnitCube};
+
+use super::Effort;
+use super::sampling::Sampler;
+use crate::integrand::{Integrand, custom_share};
+
+/// The parts of both distributions.
+pub(super) struct Parts<'a> {
+    pub(super) space: Space,
+    pub(super) members: Vec<View<'a>>,
+    densities: Vec<Prepared<'a>>,
+    /// The weight of each part in `p`, in `q`, and in the mixture from which points are taken.
+    pub(super) weights: Vec<[f64; 3]>,
+}
+
+pub(super) fn integrate(
+    p: View<'_>,
+    q: View<'_>,
+    integrand: Integrand<'_>,
+    tolerance: Tolerance,
+    effort: Effort,
+) -> Result<Estimate> {
+    let (of_p, of_q) = (p.parts::<f64>(), q.parts::<f64>());
+    // Half of the points follow the weights, and half are spread evenly, since a rare part may be far.
+    let even = 0.5 / (of_p.len() + of_q.len()) as f64;
+    let weights = of_p
+        .iter()
+        .map(|&(w, _)| [w, 0.0, 0.25 * w + even])
+        .chain(of_q.iter().map(|&(w, _)| [0.0, w, 0.25 * w + even]));
+    let mut members: Vec<View<'_>> = of_p.iter().chain(&of_q).map(|&(_, part)| part).collect();
+    let centred = centred_normals(&members);
+    if let Some(centred) = &centred {
+        members = centred.iter().map(Family::view).collect();
+    }
+    let densities = members.iter().map(|&member| Prepared::new(member, 1.0)).collect();
+    let parts = Parts { space: p.support(), members, densities, weights: weights.collect() };
+    match integrand {
+        Integrand::LnOverlap(order) => parts.ln_overlap(order, tolerance, effort),
+        Integrand::Power(order) if order > 1.0 => {
+            // The mass of pᵅ q¹⁻ᵅ may lie far from both, where only a search for its own peaks finds it.
+            let Estimate { value, error, method } = parts.ln_overlap(order, tolerance, effort)?;
+            let factor = (order * (order - 1.0)).recip();
+            let far = Estimate {
+                value: value.exp_m1() * factor,
+                error: error * value.exp() * factor,
+                method,
+            };
+            if !far.error.is_finite() {
+                return Err(Error::Overflow("the divergence".into()));
+            }
+            let agrees = |near: &Estimate| {
+                near.error < far.error && (near.value - far.value).abs() <= far.error
+            };
+            let near = (value < 0.5).then(|| parts.mean(integrand, tolerance, effort).ok());
+            Ok(near.flatten().filter(agrees).unwrap_or(far))
+        }
+        _ => parts.mean(integrand, tolerance, effort),
+    }
+}
+
+/// Normals moved to the origin if they are far from it, where points would have lost their digits.
+fn centred_normals(members: &[View<'_>]) -> Option<Vec<MultivariateNormal>> {
+    let normals: Vec<&MultivariateNormal> =
+        members.iter().map(|member| member.downcast_ref()).collect::<Option<_>>()?;
+    // Within a factor of 2 the subtraction is exact.
+    let shared = |(axis, &x): (usize, &f64)| {
+        if normals.iter().all(|other| (0.5..=2.0).contains(&(other.mean()[axis] / x))) {
+            x
+        } else {
+            0.0
+        }
+    };
+    let origin: Numbers = normals[0].mean().iter().enumerate().map(shared).collect();
+    let moved = |normal: &&MultivariateNormal| {
+        let mean: Numbers =
+            normal.mean().iter().zip(&origin).map(|(x, origin)| x - origin).collect();
+        MultivariateNormal::from_upper_triangle(&mean, normal.upper_triangle()).ok()
+    };
+    normals.iter().map(moved).collect()
+}
+
+/// The best estimate, even if it missed the tolerance.
+fn best(found: Result<Estimate>, method: Method) -> Result<Estimate> {
+    match found {
+        Err(Error::ToleranceMissed { value, error }) => Ok(Estimate { value, error, method }),
+        found => found,
+    }
+}
+
+impl Parts<'_> {
+    /// The logarithms of `p`, of `q` and of the mixture that is sampled, one after another.
+    fn logarithms(&self, points: Points<'_>) -> Vec<f64> {
+        let count = points.count();
+        let (mut sums, mut pair) = (vec![f64::NEG_INFINITY; 3 * count], vec![0.0; 2 * count]);
+        for (density, weights) in self.densities.iter().zip(&self.weights) {
+            density.ln_at_points(points, &mut pair[count..]);
+            for (sums, weight) in
+                sums.chunks_mut(count).zip(weights).filter(|(_, weight)| **weight > 0.0)
+            {
+                let ln_weight = weight.ln();
+                pair[..count].copy_from_slice(sums);
+                Points::new(&pair, count).evaluate(
+                    &formula!([ln_weight: f64] |x| ln_add_exp(x[0], x[1] + *ln_weight)),
+                    sums,
+                );
+            }
+        }
+        sums
+    }
+
+    /// The integrand over the sampled mixture's density.
+    fn ratios(&self, integrand: Integrand<'_>, points: Points<'_>, values: &mut [f64]) {
+        let (count, logarithms) = (points.count(), self.logarithms(points));
+        let Integrand::Custom(f) = integrand else {
+            return Points::new(&logarithms, count).evaluate(&Ratio(integrand), values);
+        };
+        for (index, value) in values[..count].iter_mut().enumerate() {
+            let [ln_p, ln_q, ln_sampled] = [0, 1, 2].map(|which| logarithms[which * count + index]);
+            *value = (ln_p.max(ln_q) - ln_sampled).exp() * custom_share(f, ln_p - ln_q, 0.0)[0];
+        }
+    }
+
+    /// The relative error that sampling aims at, unless the caller insists on another.
+    fn modest_tolerance(&self) -> f64 {
+        match self.space.width().pow(2) * self.members.len() {
+            ..=64 => 1e-4,
+            65..=4096 => 1e-3,
+            _ => 1e-2,
+        }
+    }
+
+    /// How far rounding may move a log-density, and so `ln(p/q)`.
+    fn noise(&self) -> f64 {
+        let at_centre = |start: &Numbers| self.logarithms(Points::new(start, 1))[2].abs();
+        let size = Sampler::starts(self)
+            .iter()
+            .map(at_centre)
+            .filter(|size| size.is_finite())
+            .fold(0.0, f64::max);
+        let of_factors = self
+            .members
+            .iter()
+            .filter_map(|member| member.downcast_ref())
+            .map(MultivariateNormal::cholesky_error);
+        f64::EPSILON * (size + self.space.width() as f64) + of_factors.fold(0.0, f64::max)
+    }
+
+    fn cubature<'a>(&'a self, field: &'a dyn Field, relative: f64) -> Result<Cubature<'a>> {
+        let cubature = Cubature::new(&self.space, field)
+            .tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
+        Ok(Sampler::starts(self).iter().fold(cubature, |cubature, start| cubature.start(start)))
+    }
+
+    /// The relative error that a rule is asked for, or `None` if no rule suits.
+    fn rule_tolerance(&self, is_smooth: bool, tolerance: Tolerance, effort: Effort) -> Option<f64> {
+        let within_reach = match (self.space.dimension(), is_smooth) {
+            (..=1, _) | (..=3, true) => 0.0,
+            (2, false) => 1e-8,
+            (4, true) => 1e-6,
+            (5, true) if effort == Effort::Strict && tolerance.relative() < 1e-4 => 0.0,
+            _ => return None,
+        };
+        Some(tolerance.relative().max(if effort == Effort::Best { within_reach } else { 0.0 }))
+    }
+
+    /// The integral as a mean under the sampled mixture.
+    fn mean(
+        &self,
+        integrand: Integrand<'_>,
+        tolerance: Tolerance,
+        effort: Effort,
+    ) -> Result<Estimate> {
+        let ratios =
+            |points: Points<'_>, values: &mut [f64]| self.ratios(integrand, points, values);
+        let sampler = Sampler::new(self);
+        let sampled = |relative: f64| {
+            let cube = UnitCube::new(sampler.dimension())
+                .tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
+            let found = cube.integrate(1, |cube, values| {
+                ratios(Points::new(&sampler.points(cube), cube.count()), values)
+            });
+            best(found.map(|found| found[0]), Method::QuasiMonteCarlo)
+        };
+        let is_smooth = !matches!(integrand, Integrand::TotalVariation | Integrand::Custom(_));
+        let noise = self.noise();
+        let rounding =
+            |value: f64| noise * if is_smooth { (2.0 * value.abs()).sqrt() + noise } else { 1.0 };
+
+        // A rough value tells how much of the tolerance rounding leaves within reach.
+        let rough = sampled(0.5);
+        let floor = rough
+            .as_ref()
+            .map_or(0.0, |rough| rounding(rough.value) / rough.value.abs().max(f64::MIN_POSITIVE));
+        let by_rule = self.rule_tolerance(is_smooth, tolerance, effort).map(|relative| {
+            let field = Combined { parts: self, exponents: [0.0, 0.0, 1.0] };
+            let mut found =
+                self.cubature(&field, (0.9 * relative).max(floor))?.expectations(1, ratios)?;
+            // The field's mass is 1, so a rule that finds another has missed something.
+            let mean = best(found.means.swap_remove(0), found.ln_mass.method)?;
+            Ok(Estimate {
+                error: mean.error.max(found.ln_mass.value.abs() * mean.value.abs()),
+                ..mean
+            })
+        });
+        let plausible = |found: &Estimate| {
+            rough.as_ref().map_or(true, |rough| {
+                (found.value - rough.value).abs() <= 8.0 * (found.error + rough.error)
+            })
+        };
+        let found = match by_rule.and_then(Result::<Estimate>::ok).filter(plausible) {
+            Some(found)
+                if found.error <= self.modest_tolerance().max(floor) * found.value.abs() =>
+            {
+                found
+            }
+            _ if effort == Effort::Strict => sampled((0.9 * tolerance.relative()).max(floor))?,
+            _ => sampled(self.modest_tolerance().max(tolerance.relative()).max(floor))?,
+        };
+        Ok(Estimate { error: found.error + rounding(found.value), ..found })
+    }
+
+    /// `ln ∫ pᵅ q¹⁻ᵅ`.
+    fn ln_overlap(&self, order: f64, tolerance: Tolerance, effort: Effort) -> Result<Estimate> {
+        let field = Combined { parts: self, exponents: [order, 1.0 - order, 0.0] };
+        let sampled = if effort == Effort::Strict {
+            tolerance.relative()
+        } else {
+            self.modest_tolerance().max(1e-3)
+        };
+        let relative = self.rule_tolerance(true, tolerance, effort).unwrap_or(sampled);
+        let found =
+            best(self.cubature(&field, 0.5 * relative)?.ln_mass(), Method::QuasiMonteCarlo)?;
+        Ok(Estimate {
+            error: found.error + self.noise() * order.max(1.0) * (1.0 + found.value.abs()),
+            ..found
+        })
+    }
+}
+
+/// A product of powers of `p`, `q` and the sampled mixture.
+struct Combined<'a> {
+    parts: &'a Parts<'a>,
+    exponents: [f64; 3],
+}
+
+impl Field for Combined<'_> {
+    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
+        values.fill(0.0);
+        let logarithms = self.parts.logarithms(points);
+        for (logarithms, exponent) in logarithms
+            .chunks(points.count().max(1))
+            .zip(self.exponents)
+            .filter(|(_, it)| *it != 0.0)
+        {
+            values.iter_mut().zip(logarithms).for_each(|(value, ln)| *value += exponent * ln);
+        }
+    }
+}
+
+struct Ratio<'a>(Integrand<'a>);
+
+impl Formula for Ratio<'_> {
+    #[inline(always)]
+    fn evaluate<R: Real>(&self, logarithms: &[R]) -> R {
+        self.0.weighted(logarithms[0], logarithms[1], -logarithms[2])
+    }
+}
