@@ -1,0 +1,267 @@
+//! Entries found a tile at a time, in rounds: a cluster of rows whose entries cancel about one
+//! centre is taken again about its own.
+
+use std::collections::BTreeMap;
+
+use mutua_core::parallel::map_chunks_mut;
+use mutua_core::{Result, Tolerance};
+use mutua_numerics::dispatch;
+
+use super::answers::{Accuracy, Answer, Smallest};
+use super::buffer::Buffer;
+use super::direct::{Job, try_chunks};
+use super::embedding::{Care, Embedder, Embedding, Side, Terms};
+use super::kernels::{Check, DEPTH, HEADER, PANEL, STRIP, Tile};
+
+/// How often clusters are taken within clusters.
+const MOST_ROUNDS: usize = 8;
+/// How many features of columns a tile takes: with their rows they stay in the second cache.
+const TILE_FEATURES: usize = 24 * 1024;
+
+pub(super) fn fill(
+    job: &Job<'_>,
+    embedder: &dyn Embedder,
+    tolerance: Tolerance,
+    answers: Vec<Answer<'_>>,
+) -> Result<Accuracy> {
+    let rows = answers
+        .into_iter()
+        .enumerate()
+        .map(|(index, answer)| Row { index, answer, cluster: None })
+        .collect();
+    let tolerance = tolerance.relative();
+    let accuracy = round(job, embedder, tolerance, rows, 0)?;
+    Ok(accuracy.and(Accuracy { relative_error: tolerance, ..Accuracy::EXACT }))
+}
+
+struct Row<'a> {
+    index: usize,
+    answer: Answer<'a>,
+    /// For a row that was put off, its first doubtful column, which the rows of a cluster share.
+    cluster: Option<usize>,
+}
+
+fn round(
+    job: &Job<'_>,
+    embedder: &dyn Embedder,
+    tolerance: f64,
+    mut rows: Vec<Row<'_>>,
+    depth: usize,
+) -> Result<Accuracy> {
+    let indices: Vec<usize> = rows.iter().map(|row| row.index).collect();
+    let embedding = embedder.about(&indices, if depth == 0 { Care::Quick } else { Care::Thorough });
+    let pass = Pass::new(job, &*embedding, tolerance);
+    // A round costs about one single call for each column. So it pays for √columns rows that each
+    // have as many doubtful entries, and the work is at most columns^1.5 single calls otherwise.
+    let patience = if depth < MOST_ROUNDS && embedder.has_centre() {
+        2 * job.columns.isqrt()
+    } else {
+        usize::MAX
+    };
+    let mut accuracy = pass.run(&mut rows, patience)?;
+
+    let mut clusters: BTreeMap<usize, Vec<Row<'_>>> = BTreeMap::new();
+    for row in rows {
+        if let Some(cluster) = row.cluster {
+            clusters.entry(cluster).or_default().push(row);
+        }
+    }
+    let pays = |cluster: &Vec<Row<'_>>| {
+        cluster.len() * patience >= 2 * job.columns && (depth == 0 || cluster.len() < indices.len())
+    };
+    let (clusters, scattered): (Vec<_>, Vec<_>) = clusters.into_values().partition(pays);
+    accuracy = accuracy
+        .and(pass.run(&mut scattered.into_iter().flatten().collect::<Vec<_>>(), usize::MAX)?);
+    drop(pass);
+    for cluster in clusters {
+        accuracy = accuracy.and(round(job, embedder, tolerance, cluster, depth + 1)?);
+    }
+    Ok(accuracy)
+}
+
+/// All the columns, packed for one embedding.
+struct Pass<'a> {
+    job: &'a Job<'a>,
+    embedding: &'a dyn Embedding,
+    tolerance: f64,
+    width: usize,
+    panels: Buffer,
+}
+
+/// What one row has gathered from the tiles so far.
+struct Gathered {
+    smallest: Option<Smallest>,
+    doubtful: Vec<usize>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(job: &'a Job<'a>, embedding: &'a dyn Embedding, tolerance: f64) -> Self {
+        let width = embedding.width();
+        let mut pass = Self { job, embedding, tolerance, width, panels: Buffer::zeros(0) };
+        let (stride, task) = (PANEL * (HEADER + width), (512 / width).clamp(1, 32));
+        let mut panels = Buffer::zeros(job.columns.div_ceil(PANEL) * stride);
+        map_chunks_mut(&mut panels, task * stride, |index, panels| {
+            // The last panel repeats the last column.
+            let columns = (index * task * PANEL..).take(panels.len() / stride * PANEL);
+            let members: Vec<usize> =
+                columns.map(|column| job.first_column + column.min(job.columns - 1)).collect();
+            let (features, terms) = pass.embed(Side::Column, &members);
+            for (column, (features, terms)) in features.chunks(width).zip(terms).enumerate() {
+                let (packed, _) =
+                    panels[column / PANEL * stride..][..stride].as_chunks_mut::<PANEL>();
+                let (header, body) = packed.split_at_mut(HEADER);
+                let numbers = [terms.offset, terms.size, terms.slack, terms.error];
+                for (lanes, number) in
+                    header.iter_mut().zip(&numbers).chain(body.iter_mut().zip(features))
+                {
+                    lanes[column % PANEL] = *number;
+                }
+            }
+        });
+        pass.panels = panels;
+        pass
+    }
+
+    /// The members' features, and terms whose errors allow for the sum and are divided by the tolerance.
+    fn embed(&self, side: Side, members: &[usize]) -> (Vec<f64>, Vec<Terms>) {
+        let (mut features, mut terms) =
+            (vec![0.0; members.len() * self.width], vec![Terms::default(); members.len()]);
+        self.embedding.embed(side, members, &mut features, &mut terms);
+        // The roundings of a long sum add up as independent errors do.
+        let rounding = f64::EPSILON * (1.0 + 0.25 * (self.width as f64).sqrt());
+        for terms in &mut terms {
+            terms.slack = (terms.slack + rounding * terms.size) / self.tolerance;
+            terms.error =
+                (terms.error + rounding * terms.offset.abs() + f64::MIN_POSITIVE) / self.tolerance;
+        }
+        (features, terms)
+    }
+
+    /// Answers the rows, but puts off each that has more than `patience` doubtful entries.
+    fn run(&self, rows: &mut [Row<'_>], patience: usize) -> Result<Accuracy> {
+        let block = if self.width <= DEPTH { 4 * STRIP } else { 8 * STRIP };
+        let accuracies = try_chunks(rows, block, |_, rows| self.block(rows, patience))?;
+        Ok(accuracies.into_iter().fold(Accuracy::EXACT, Accuracy::and))
+    }
+
+    fn block(&self, rows: &mut [Row<'_>], patience: usize) -> Result<Accuracy> {
+        let (job, width, mut accuracy) = (self.job, self.width, Accuracy::EXACT);
+        let (features, terms) =
+            self.embed(Side::Row, &rows.iter().map(|row| row.index).collect::<Vec<_>>());
+        let start = |row: &mut Row<'_>| {
+            row.cluster = None;
+            let smallest = if let Answer::Nearest(kept) = &row.answer {
+                Some(job.smallest(row.index, kept.len()))
+            } else {
+                None
+            };
+            Gathered { smallest, doubtful: Vec::new() }
+        };
+        let mut gathered: Vec<Gathered> = rows.iter_mut().map(start).collect();
+
+        // Few features make a tile quickly, and it must be checked before it leaves the cache.
+        let height = if width <= DEPTH { STRIP } else { rows.len() };
+        let length =
+            (TILE_FEATURES / width.min(DEPTH)).min(1024).min(job.columns).next_multiple_of(PANEL);
+        let mut scratch =
+            vec![0.0; if gathered[0].smallest.is_some() { height * length } else { 0 }];
+        for first_column in (0..job.columns).step_by(length) {
+            let columns = first_column..job.columns.min(first_column + length);
+            let panels = &self.panels[first_column * (HEADER + width)..];
+            for (strip, (rows, gathered)) in
+                rows.chunks_mut(height).zip(gathered.chunks_mut(height)).enumerate()
+            {
+                if rows.iter().all(|row| row.cluster.is_some()) {
+                    continue;
+                }
+                let terms = &terms[strip * height..];
+                let (mut spare, mut indices, mut values) =
+                    (scratch.chunks_mut(length), Vec::new(), Vec::new());
+                for Row { index, answer, cluster } in rows.iter_mut() {
+                    indices.push((*index, cluster));
+                    values.push(match answer {
+                        Answer::Row(values) => &mut values[columns.clone()],
+                        Answer::Nearest(_) => {
+                            &mut spare.next().unwrap_or_default()[..columns.len()]
+                        }
+                    });
+                }
+                let rows_features = &features[strip * height * width..][..values.len() * width];
+                self.embedding.combine(Tile {
+                    width,
+                    rows: rows_features,
+                    terms,
+                    panels,
+                    values: &mut values,
+                });
+
+                for ((values, (index, cluster)), (&terms, gathered)) in
+                    values.into_iter().zip(indices).zip(terms.iter().zip(&mut *gathered))
+                {
+                    if cluster.is_none() {
+                        self.review(index, terms, first_column, values, gathered);
+                        *cluster = gathered
+                            .doubtful
+                            .first()
+                            .copied()
+                            .filter(|_| gathered.doubtful.len() > patience);
+                    }
+                }
+                if patience == usize::MAX {
+                    self.settle(rows, gathered, &mut accuracy)?;
+                }
+            }
+        }
+
+        self.settle(rows, &mut gathered, &mut accuracy)?;
+        for (row, gathered) in rows.iter_mut().zip(gathered) {
+            if let (Answer::Nearest(kept), Some(smallest)) = (&mut row.answer, gathered.smallest) {
+                smallest.write(kept);
+            }
+        }
+        (job.progress)(job.columns * rows.iter().filter(|row| row.cluster.is_none()).count());
+        Ok(accuracy)
+    }
+
+    /// Turns the sums in one row of a tile into entries, or into NaN where they are doubtful.
+    fn review(
+        &self,
+        row: usize,
+        terms: Terms,
+        first_column: usize,
+        values: &mut [f64],
+        gathered: &mut Gathered,
+    ) {
+        let (width, doubtful) = (self.width, &mut gathered.doubtful);
+        let (panels, ceiling) =
+            (&self.panels[first_column * (HEADER + width)..], self.embedding.ceiling());
+        self.embedding.mark_infinite(row, self.job.first_column + first_column, values);
+        dispatch(Check { width, terms, panels, ceiling, values, first_column, doubtful });
+        self.embedding.transform(values);
+        if let Some(smallest) = &mut gathered.smallest {
+            smallest.offer_all(first_column, values);
+        }
+    }
+
+    /// Finds the doubtful entries by single calls, in the rows that have not been put off.
+    fn settle(
+        &self,
+        rows: &mut [Row<'_>],
+        gathered: &mut [Gathered],
+        accuracy: &mut Accuracy,
+    ) -> Result<()> {
+        for (row, gathered) in
+            rows.iter_mut().zip(gathered).filter(|(row, _)| row.cluster.is_none())
+        {
+            for column in gathered.doubtful.drain(..) {
+                let value = self.job.value(row.index, column, accuracy)?;
+                if let Answer::Row(values) = &mut row.answer {
+                    values[column] = value;
+                } else if let Some(smallest) = &mut gathered.smallest {
+                    smallest.offer(column, value);
+                }
+            }
+        }
+        Ok(())
+    }
+}
