@@ -1,0 +1,212 @@
+//! The flow of any vector field, to a tolerance and with dense output.
+
+use std::sync::LazyLock;
+
+use mutua_core::{Error, Result, Tolerance};
+use mutua_numerics::{Lanes, Mask, outlined};
+
+use super::collocation::{Collocation, combine, larger};
+use super::tableau::Tableau;
+use super::{Arrival, Journey, admit, arrival, distance, size, stalled, travel_batch};
+use crate::VectorField;
+use crate::check::{check_finite, largest};
+use crate::symbol::Program;
+
+const STAGES: usize = 12;
+const MOST_STEPS: usize = 200_000;
+
+static TABLEAU: LazyLock<Tableau> = LazyLock::new(|| Tableau::new(STAGES));
+
+/// An integral curve, which can be read at any time between its ends.
+#[derive(Debug, Clone)]
+pub struct Trajectory {
+    time: f64,
+    pieces: Vec<Piece>,
+    end: Arrival,
+}
+
+/// The polynomial of one step. Its times are counted without sign.
+#[derive(Debug, Clone)]
+struct Piece {
+    elapsed: f64,
+    length: f64,
+    start: Vec<f64>,
+    increments: Vec<f64>,
+}
+
+impl Trajectory {
+    /// The last point.
+    pub fn end(&self) -> &[f64] {
+        &self.end.point
+    }
+
+    /// An estimate of the largest absolute error of a coordinate, anywhere on the curve.
+    pub fn error(&self) -> f64 {
+        self.end.error
+    }
+
+    /// The point at a time, which needs no further evaluation of the field.
+    ///
+    /// # Errors
+    /// The time is not between 0 and that of the end.
+    pub fn at(&self, time: f64) -> Result<Vec<f64>> {
+        if !(self.time.min(0.0)..=self.time.max(0.0)).contains(&time) {
+            let range = format!("between 0 and {:?}", self.time);
+            return Err(Error::invalid_parameter("time", range, time));
+        }
+        Ok(if time == self.time { self.end().to_vec() } else { read(&self.pieces, time.abs()) })
+    }
+}
+
+fn read(pieces: &[Piece], elapsed: f64) -> Vec<f64> {
+    let piece = &pieces[pieces.partition_point(|piece| piece.elapsed <= elapsed) - 1];
+    let weights = TABLEAU.weights_up_to((elapsed - piece.elapsed) / piece.length);
+    let moves = piece.increments.chunks(STAGES).map(|increments| combine(&weights, increments));
+    piece.start.iter().zip(moves).map(|(start, shift)| start + shift).collect()
+}
+
+/// Two runs with different steps. Their difference shows how errors have grown along the flow,
+/// which no estimate within a step can.
+struct Adaptive<'a> {
+    field: &'a Program,
+    time: f64,
+    tolerance: Tolerance,
+}
+
+#[derive(Clone, Copy)]
+struct Pace {
+    step_tolerance: f64,
+    first_step: f64,
+}
+
+type Observer<'a, L> = &'a mut dyn FnMut(L, L, &Collocation<L>);
+
+impl<'a> Adaptive<'a> {
+    fn new(field: &'a VectorField, time: f64, tolerance: Tolerance) -> Result<Self> {
+        check_finite("time", &[time])?;
+        Ok(Self { field: field.as_map().program()?, time, tolerance })
+    }
+
+    /// The rough pace, then the fine one.
+    fn paces(&self) -> [Pace; 2] {
+        let fine = (self.tolerance.relative() / 100.0).clamp(5e-16, 1e-8);
+        [(10.0 * fine, 1.0), (fine, 0.4)]
+            .map(|(step_tolerance, first_step)| Pace { step_tolerance, first_step })
+    }
+
+    /// Moves `points` to the end, showing each step that some lane accepts to `observe` with its
+    /// start and length. Returns the time at which each lane had to stop, or infinity.
+    fn run<L: Lanes>(&self, pace: Pace, points: &mut [L], observe: Observer<L>) -> L {
+        outlined!(L, {
+            let (span, direction) = (L::constant(self.time.abs()), self.time.signum());
+            let mut stepper = Collocation::new(self.field, &TABLEAU);
+            stepper.restart(points);
+            let natural = size(points) / size(stepper.velocity());
+            let mut step = L::select(natural.above(0.0), span.min(natural), span) * pace.first_step;
+            step = L::select(step.is_zero(), span, step);
+            let mut elapsed = L::zero();
+            for _ in 0..MOST_STEPS {
+                let next = span.min(elapsed + step);
+                let active = elapsed.less(next);
+                if !active.any() {
+                    break;
+                }
+                let length = L::select(active, next - elapsed, L::zero());
+                let settled = stepper.solve(length * direction);
+                let excess = stepper.tail() / pace.step_tolerance;
+                let accepted = active & settled & excess.below(1.0);
+                if accepted.any() {
+                    observe(elapsed, length, &stepper);
+                }
+                stepper.commit(accepted);
+                elapsed = L::select(accepted, next, elapsed);
+                let ideal = (excess + 1e-9).powf(L::constant(-1.0 / (STAGES - 1) as f64)) * 0.8;
+                let factor = L::constant(0.25).max(ideal).min(L::constant(3.0));
+                step = step.min(span) * L::select(settled & active, factor, L::constant(0.25));
+            }
+            points.copy_from_slice(&stepper.point);
+            L::select(elapsed.less(span), elapsed * direction, L::constant(f64::INFINITY))
+        })
+    }
+
+    fn judge(&self, end: Arrival, scale: f64) -> Result<Arrival> {
+        if end.error <= self.tolerance.allowed_error(scale) {
+            Ok(end)
+        } else {
+            Err(Error::ToleranceMissed { value: largest(&end.point), error: end.error })
+        }
+    }
+}
+
+impl Journey for Adaptive<'_> {
+    #[inline(always)]
+    fn travel<L: Lanes>(&self, points: &mut [L]) -> (L, L) {
+        let [rough, fine] = self.paces();
+        let mut other = points.to_vec();
+        let first = self.run(rough, &mut other, &mut |_, _, _| {});
+        let second = self.run(fine, points, &mut |_, _, _| {});
+        let error = distance(points, &other) + size(points) * fine.step_tolerance;
+        (error, L::select(second.below(f64::INFINITY), second, first))
+    }
+}
+
+impl VectorField {
+    /// The integral curve from `start` for `time`, which may be negative.
+    ///
+    /// It is followed twice, with different steps of order 24; the two must agree everywhere to
+    /// within `tolerance`, taken relative to the largest coordinate on the curve.
+    ///
+    /// ```
+    /// use mutua_symplectic::Tolerance;
+    /// use mutua_symplectic::VectorField;
+    ///
+    /// let rotation = VectorField::new(2, |x| [-x[1], x[0]]);
+    /// let circle = rotation.flow(&[1.0, 0.0], 10.0, Tolerance::DEFAULT)?;
+    /// assert!((circle.at(7.0)?[0] - 7_f64.cos()).abs() <= circle.error());
+    /// # Ok::<(), mutua_symplectic::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The start or the time is unfit; the curve ends, or needs more than 200 000 steps, as a stiff
+    /// one may; or it is too sensitive to be followed to the tolerance.
+    pub fn flow(&self, start: &[f64], time: f64, tolerance: Tolerance) -> Result<Trajectory> {
+        let adaptive = Adaptive::new(self, time, tolerance)?;
+        admit(self.as_map(), start)?;
+        let follow = |pace: Pace| {
+            let (mut point, mut pieces) = (start.to_vec(), Vec::new());
+            let stopped = adaptive.run(pace, &mut point, &mut |elapsed, length, stepper| {
+                let (start, increments) = (stepper.point.clone(), stepper.increments.clone());
+                pieces.push(Piece { elapsed, length, start, increments });
+            });
+            if stopped.is_finite() { Err(stalled(stopped)) } else { Ok((point, pieces)) }
+        };
+        let [rough, fine] = adaptive.paces();
+        let ((other_end, other_pieces), (end, pieces)) = (follow(rough)?, follow(fine)?);
+        let scale = pieces.iter().map(|piece| largest(&piece.start)).fold(largest(&end), f64::max);
+        let gaps = pieces.iter().map(|at| distance(&at.start, &read(&other_pieces, at.elapsed)));
+        let error = gaps.fold(distance(&end, &other_end), larger) + scale * fine.step_tolerance;
+        let end = adaptive.judge(arrival(end, error, f64::INFINITY)?, scale)?;
+        Ok(Trajectory { time, pieces, end })
+    }
+
+    /// Where [`flow`](Self::flow) takes each start, on SIMD lanes and threads. Each start has its
+    /// own steps and its own outcome; `tolerance` is relative to the largest coordinate at its ends.
+    ///
+    /// # Errors
+    /// The field was built wrongly, or the time is not finite.
+    pub fn flow_batch(
+        &self,
+        starts: &[Vec<f64>],
+        time: f64,
+        tolerance: Tolerance,
+    ) -> Result<Vec<Result<Arrival>>> {
+        let adaptive = Adaptive::new(self, time, tolerance)?;
+        let ends = travel_batch(&adaptive, starts, &|start| admit(self.as_map(), start));
+        let judge = |(end, start): (Result<Arrival>, &Vec<f64>)| {
+            let end = end?;
+            let scale = largest(start).max(largest(&end.point));
+            adaptive.judge(end, scale)
+        };
+        Ok(ends.into_iter().zip(starts).map(judge).collect())
+    }
+}
