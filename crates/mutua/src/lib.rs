@@ -1,5 +1,8 @@
 //! Bayesian learning from data that are themselves distributions, and the geometry behind it.
 
+#[cfg(all(feature = "learning", feature = "symplectic"))]
+pub mod verify;
+
 pub use mutua_core::*;
 #[cfg(feature = "densities")]
 pub use mutua_densities as densities;
