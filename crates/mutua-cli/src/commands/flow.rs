@@ -1,11 +1,107 @@
 //! `mutua flow`.
 
+use kuva::prelude::Plot;
+use mutua::densities::Distribution;
+use mutua::symplectic::{Lift, Lifted};
+use serde::Serialize;
+
 use crate::failure::{Failure, Result};
-use crate::session::Session;
+use crate::plot::{self, Panel, PlotFile};
+use crate::rounding::significant;
+use crate::session::{Phase, Session};
+
+const SEGMENTS: u32 = 96;
+
+/// Follow the contact flow from a normal: convolution on one factor, Bayesian product on the other
+///
+/// P has covariance Rᵀ diag(σ²) R and mean Rᵀm, with R upper unitriangular. Its partner on the second
+/// factor is (−m/σ², 1/σ), with the same R. After time T, the first factor is the convolution of
+/// K = exp(T/2) copies of its start, and the second is the Bayesian product of K copies of its start.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  mutua flow 'normal(1, 0.5)' --copies 4 --plot flow.svg")]
+pub(crate) struct Arguments {
+    /// A normal or multivariate_normal, such as 'normal(1, 0.5)'
+    #[arg(value_name = "P")]
+    start: String,
+    #[command(flatten)]
+    extent: Extent,
+    /// Draw both factors along the flow (.svg or .png)
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PlotFile>,
+}
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Arguments {}
+#[group(required = true, multiple = false)]
+struct Extent {
+    /// How long to follow the flow; a negative time goes back
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    time: Option<f64>,
+    /// How many copies to combine; it need not be whole
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    copies: Option<f64>,
+}
 
-pub(super) fn run(_: &Arguments, _: &Session) -> Result<()> {
-    Err(Failure::NoAnswer("`mutua flow` is not built yet".into()))
+#[derive(Serialize)]
+struct Answer<'a> {
+    first: &'a Distribution,
+    second: &'a Distribution,
+    copies: f64,
+    time: f64,
+}
+
+pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+    let start = session.timed(Phase::Read, || arguments.start.parse::<Distribution>());
+    let start = start.map_err(|error| Failure::from(error).at("P"))?;
+    let (lift, Lifted { first, second, copies, time }) = session.timed(Phase::Compute, || {
+        let lift = Lift::new(&start)?;
+        let end = match arguments.extent {
+            Extent { copies: Some(copies), .. } => lift.after_copies(copies),
+            Extent { time, .. } => lift.after_time(time.unwrap_or_default()),
+        };
+        end.map(|end| (lift, end))
+    })?;
+    if let Some(file) = &arguments.plot {
+        session.timed(Phase::Write, || file.save(panels(&lift, copies)?))?;
+    }
+    session.answer(&Answer { first: &first, second: &second, copies, time }, |output| {
+        let [time, copies] = [time, copies].map(|value| significant(value, 6));
+        writeln!(
+            output,
+            "Time {time} of the contact flow combines {copies} copies of each start."
+        )?;
+        writeln!(output, "first, by convolution:        {first}")?;
+        writeln!(output, "second, by Bayesian product:  {second}")
+    })
+}
+
+/// Each variable's path on the half-plane, for both factors, with a grey dot at its start.
+fn panels(lift: &Lift<Distribution>, copies: f64) -> Result<Vec<Panel>> {
+    let names = [
+        ("First factor: convolution", ["location m", "scale s"]),
+        ("Second factor: Bayesian product", ["location M", "scale S"]),
+    ];
+    let panel = |(factor, (title, axes)): (usize, (&str, [&str; 2]))| {
+        let at = |segment| {
+            lift.leaf_points(copies.powf(f64::from(segment) / f64::from(SEGMENTS)))?[factor]
+                .coordinates()
+        };
+        let path = (0..=SEGMENTS).map(at).collect::<mutua::Result<Vec<_>>>()?;
+        let (n, mut plots) = (path[0].len() / 2, Vec::<Plot>::new());
+        let place = |point: &Vec<f64>, i: usize| (point[i], point[n + i]);
+        for (i, colour) in (0..n).zip(plot::PALETTE.into_iter().cycle()) {
+            let line = plot::line(path.iter().map(|point| place(point, i)), colour);
+            let is_named = (2..=plot::PALETTE.len()).contains(&n);
+            plots.push(
+                if is_named { line.with_legend(format!("variable {}", i + 1)) } else { line }
+                    .into(),
+            );
+            let end = plot::dots([place(&path[path.len() - 1], i)], colour).with_size(6.0);
+            let label = format!("{} copies", significant(copies, 3));
+            plots.push(if i == 0 { end.with_legend(label) } else { end }.into());
+        }
+        let starts = plot::dots((0..n).map(|i| place(&path[0], i)), plot::GREY);
+        plots.push(starts.with_legend("start").into());
+        Ok(Panel::new(title, axes, plots))
+    };
+    names.into_iter().enumerate().map(panel).collect()
 }
