@@ -2,6 +2,7 @@
 
 mod climb;
 mod factor;
+mod flood;
 mod frame;
 mod importance;
 mod iterated;
@@ -61,6 +62,7 @@ pub struct Cubature<'a> {
     starts: Vec<Vec<f64>>,
     tolerance: Option<Tolerance>,
     seed: u64,
+    is_smooth: bool,
 }
 
 /// The mass of a field, and the means of some functions under it.
@@ -97,7 +99,7 @@ impl<'a> Cubature<'a> {
 
     /// Integrals of `field` over `space`.
     pub fn new(space: &'a Space, field: &'a dyn Field) -> Self {
-        Self { space, field, starts: Vec::new(), tolerance: None, seed: 0 }
+        Self { space, field, starts: Vec::new(), tolerance: None, seed: 0, is_smooth: false }
     }
 
     /// Names a point from which to climb to a mode. Call it once for each mode: given any start,
@@ -110,6 +112,13 @@ impl<'a> Cubature<'a> {
     /// Sets the error accepted: relative to the mass, and for the mean of `g` to the mean of `|g|`.
     pub fn tolerance(self, tolerance: Tolerance) -> Self {
         Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Promises that the field and the functions are analytic. The error of a lattice is then
+    /// extrapolated from how fast it converges, which about halves the points along every two axes.
+    /// Otherwise the error allows for a faint kink or jump anywhere.
+    pub fn smooth(self) -> Self {
+        Self { is_smooth: true, ..self }
     }
 
     /// Sets the seed for quasi-Monte Carlo; the default is 0.
@@ -237,7 +246,14 @@ impl<'a> Cubature<'a> {
     fn job<'f>(&self, count: usize, functions: &'f Functions<'f>, tolerance: Tolerance) -> Job<'f> {
         // A mean has the errors of two integrals.
         let tolerance = 0.5 * tolerance.relative();
-        Job { count, functions, tolerance, seed: self.seed, keeps_profiles: false }
+        Job {
+            count,
+            functions,
+            tolerance,
+            seed: self.seed,
+            is_smooth: self.is_smooth,
+            keeps_profiles: false,
+        }
     }
 
     fn integrate(

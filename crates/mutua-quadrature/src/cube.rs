@@ -29,14 +29,29 @@ impl Sobol {
     /// Writes `count` points from number `first` on, laid out as [`Points`] are. Their dimension is
     /// the length of `numbers` over `count`.
     pub fn fill(self, first: usize, count: usize, numbers: &mut [f64]) {
-        for (axis, coordinates) in (0_u32..).zip(numbers.chunks_mut(count.max(1))) {
+        let count = count.max(1);
+        for (axis, coordinates) in (0_u32..).zip(numbers.chunks_mut(count)) {
+            let (group, dimension) = (axis / NUM_DIMENSIONS, axis % NUM_DIMENSIONS);
+            // Adding 1 to the index flips a run of its low bits, and the digits are linear in those.
+            let mut flips = [0; 17];
+            (0..16).for_each(|bit| {
+                flips[bit + 1] = flips[bit] ^ sobol_rev(1 << (31 - bit), dimension)
+            });
+            let (mut digits, mut shuffle, mut scramble) = (0, 0, 0);
             for (index, coordinate) in (first..).zip(coordinates) {
-                let run = self.replicate(index >> 16).seed;
-                let shuffle = hash(run ^ (axis / NUM_DIMENSIONS));
-                let place = owen_scramble_rev((index as u32 & 0xffff).reverse_bits(), shuffle);
-                let digits = sobol_rev(place, axis % NUM_DIMENSIONS);
-                let scrambled = owen_scramble_rev(digits, hash(shuffle.wrapping_add(axis + 1)));
-                *coordinate = (f64::from(scrambled.reverse_bits()) + 0.5) / 2_f64.powi(32);
+                let place = index as u32 & 0xffff;
+                if index == first || place == 0 {
+                    shuffle = hash(self.replicate(index >> 16).seed ^ group);
+                    scramble = hash(shuffle.wrapping_add(axis + 1));
+                    digits = sobol_rev(place.reverse_bits(), dimension);
+                } else if group == 0 {
+                    digits ^= flips[place.trailing_zeros() as usize + 1];
+                }
+                if group > 0 {
+                    digits = sobol_rev(owen_scramble_rev(place.reverse_bits(), shuffle), dimension);
+                }
+                let scrambled = owen_scramble_rev(digits, scramble).reverse_bits();
+                *coordinate = (f64::from(scrambled) + 0.5) / (1_u64 << 32) as f64;
             }
         }
     }

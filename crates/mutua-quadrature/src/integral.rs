@@ -6,6 +6,7 @@ mod cumulative;
 mod logarithms;
 mod mesh;
 mod panel;
+mod trapezoid;
 
 use mutua_core::{Error, Estimate, Points, Result, Space, Tolerance, parallel};
 use mutua_numerics::Formula;
@@ -50,6 +51,7 @@ pub struct Integral {
     breaks: Vec<f64>,
     tolerance: Tolerance,
     size: Size,
+    is_smooth: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,6 +109,7 @@ impl Integral {
             breaks: Vec::new(),
             tolerance: Tolerance::DEFAULT,
             size: Size::Value,
+            is_smooth: false,
         }
     }
 
@@ -158,6 +161,18 @@ impl Integral {
         self
     }
 
+    /// Promises that the integrand is analytic between its break points, which makes it two to five
+    /// times quicker. The error is then extrapolated from how fast the rule converges, where otherwise
+    /// it allows for a faint kink or jump anywhere.
+    ///
+    /// On the whole line with one or two hints, nested trapezoid rules are tried first. They
+    /// evaluate the integrand up to 1e16 scales away, where it may be NaN once it has vanished.
+    #[inline]
+    pub fn smooth(mut self) -> Self {
+        self.is_smooth = true;
+        self
+    }
+
     /// Sets the error accepted; the default is 1e-10 relative.
     #[inline]
     pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
@@ -197,13 +212,25 @@ impl Integral {
     /// # Errors
     /// See [`Integral`].
     pub fn of_batch(&self, mut integrand: impl FnMut(&[f64], &mut [f64])) -> Result<Estimate> {
-        self.of_one(&mut integrand)
+        let mut estimate = [Estimate::exact(0.0)];
+        self.estimate(&mut integrand, &mut estimate)?;
+        Ok(estimate[0])
     }
 
-    fn of_one(&self, integrand: &mut dyn FnMut(&[f64], &mut [f64])) -> Result<Estimate> {
-        let mut adaptive = Adaptive::new(self, 1);
-        adaptive.run(&mut |x, _, values| integrand(x, values))?;
-        Ok(adaptive.estimate(0))
+    fn estimate(
+        &self,
+        integrand: &mut dyn FnMut(&[f64], &mut [f64]),
+        estimates: &mut [Estimate],
+    ) -> Result<()> {
+        if !estimates.is_empty() && !self.by_trapezoids(integrand, estimates) {
+            let mut adaptive = Adaptive::new(self, estimates.len());
+            adaptive.run(&mut |x, _, values| integrand(x, values))?;
+            estimates
+                .iter_mut()
+                .enumerate()
+                .for_each(|(function, own)| *own = adaptive.estimate(function));
+        }
+        Ok(())
     }
 
     /// Integrates `count` functions on the same nodes, until all meet the tolerance. Function `k`
@@ -216,11 +243,9 @@ impl Integral {
         count: usize,
         mut integrand: impl FnMut(&[f64], &mut [f64]),
     ) -> Result<Vec<Estimate>> {
-        let mut adaptive = Adaptive::new(self, count);
-        if count > 0 {
-            adaptive.run(&mut |x, _, values| integrand(x, values))?;
-        }
-        Ok((0..count).map(|function| adaptive.estimate(function)).collect())
+        let mut estimates = vec![Estimate::exact(0.0); count];
+        self.estimate(&mut integrand, &mut estimates)?;
+        Ok(estimates)
     }
 
     /// Integrates `count` unrelated functions, each on its own nodes, spread over threads. The

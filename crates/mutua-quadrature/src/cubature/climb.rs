@@ -48,7 +48,7 @@ impl Peak {
 
     /// How far the logarithm rises at `count` points, whose offsets `offset(point, axis)` gives.
     /// Where it is not finite, it falls without end.
-    fn rises(
+    pub(super) fn rises(
         &self,
         piece: &Piece<'_>,
         count: usize,

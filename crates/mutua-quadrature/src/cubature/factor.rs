@@ -3,8 +3,8 @@
 use std::f64::consts::LN_2;
 
 use mutua_core::Space;
-use mutua_numerics::Real;
 use mutua_numerics::special::softplus;
+use mutua_numerics::{Mask, Real};
 
 /// What kind of free coordinate an axis is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,10 @@ pub(super) struct Factor<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Lead {
     AsCharted,
-    /// The first entry of a simplex or a sphere; the rest are a smaller one, scaled.
+    /// A simplex is broken like a stick, from its first entry on. A Dirichlet density is then a
+    /// product, which suits a lattice too.
+    Stick,
+    /// The first entry of a sphere; the rest are a smaller sphere, scaled.
     First,
     Diagonal,
     /// The second entry of a matrix's first row.
@@ -48,6 +51,13 @@ impl<'a> Factor<'a> {
     pub(super) fn new(space: &'a Space, offset: usize) -> Self {
         let entries = (offset..offset + space.width()).collect();
         Self { space, entries, sign: 1.0, lead: Lead::AsCharted }
+    }
+
+    /// Takes the chart that is best for integration, where it is not the space's own.
+    pub(super) fn suit_to_integrals(&mut self) {
+        if matches!(self.space, Space::Simplex { .. }) {
+            self.lead = Lead::Stick;
+        }
     }
 
     /// The kind of its free coordinate number `index`.
@@ -80,11 +90,15 @@ impl<'a> Factor<'a> {
     /// Returns which coordinate, and the space whose own chart takes that coordinate to the entry.
     pub(super) fn lead_with(&mut self, index: usize) -> (usize, Space) {
         match *self.space {
-            Space::Simplex { .. } | Space::Sphere { .. } => {
+            Space::Simplex { .. } => {
+                self.entries.swap(0, index);
+                self.lead = Lead::Stick;
+                (0, Space::UNIT_INTERVAL)
+            }
+            Space::Sphere { .. } => {
                 self.entries.swap(0, index);
                 self.lead = Lead::First;
-                let low = if matches!(self.space, Space::Sphere { .. }) { -1.0 } else { 0.0 };
-                (0, Space::Interval { low, high: 1.0 })
+                (0, Space::Interval { low: -1.0, high: 1.0 })
             }
             Space::PositiveDefinite { size } => {
                 let pairs = || (0..size).flat_map(|i| (i..size).map(move |j| (i, j)));
@@ -106,6 +120,7 @@ impl<'a> Factor<'a> {
     pub(super) fn point_at<R: Real>(&self, free: &mut [R], point: &mut [R]) -> R {
         let ln_jacobian = match self.lead {
             Lead::AsCharted => self.space.point_at(free, point),
+            Lead::Stick => return break_stick(free, point),
             Lead::First => self.point_from_first(free, point),
             Lead::Diagonal => {
                 free[0] = free[0] * 0.5;
@@ -123,15 +138,8 @@ impl<'a> Factor<'a> {
     #[inline(always)]
     fn point_from_first<R: Real>(&self, free: &[R], point: &mut [R]) -> R {
         let ln_share = -softplus(-free[0]);
-        let (ln_rest, others) = (ln_share - free[0], point.len() - 1);
-        let (share, ln_slope) = (ln_share.exp(), ln_share + ln_rest);
-        let (first, ln_radius, ln_jacobian) = match self.space {
-            Space::Simplex { .. } => (share, ln_rest, ln_slope + ln_rest * (others as f64 - 1.0)),
-            _ => {
-                let ln_radius = ln_slope * 0.5 + LN_2;
-                (share * 2.0 - 1.0, ln_radius, ln_slope + LN_2 + ln_radius * (others as f64 - 2.0))
-            }
-        };
+        let ln_slope = ln_share * 2.0 - free[0] + LN_2;
+        let ln_radius = (ln_slope + LN_2) * 0.5;
         let rest_jacobian = match self.smaller_space() {
             Space::Circle => {
                 (point[2], point[1]) = free[1].sin_cos();
@@ -143,16 +151,15 @@ impl<'a> Factor<'a> {
         for entry in &mut point[1..] {
             *entry *= radius;
         }
-        point[0] = first;
-        ln_jacobian + rest_jacobian
+        point[0] = ln_share.exp() * 2.0 - 1.0;
+        ln_slope + ln_radius * (point.len() as f64 - 3.0) + rest_jacobian
     }
 
     /// Where the other entries lie, up to scale, when the first is held.
     fn smaller_space(&self) -> Space {
-        match *self.space {
-            Space::Sphere { entries: 3 } => Space::Circle,
-            Space::Sphere { entries } => Space::Sphere { entries: entries - 1 },
-            _ => Space::Simplex { classes: self.entries.len() - 1 },
+        match self.entries.len() {
+            3 => Space::Circle,
+            entries => Space::Sphere { entries: entries - 1 },
         }
     }
 
@@ -160,12 +167,15 @@ impl<'a> Factor<'a> {
     pub(super) fn free(&self, point: &[f64]) -> Vec<f64> {
         let mut own: Vec<f64> = self.entries.iter().map(|&entry| point[entry]).collect();
         own[self.entries.len() - 1] *= self.sign;
-        if self.lead == Lead::First {
-            let (first, rest) = (own[0], &mut own[1..]);
-            let (logit, radius) = match self.space {
-                Space::Simplex { .. } => ((first / rest.iter().sum::<f64>()).ln(), 1.0),
-                _ => (2.0 * first.atanh(), rest.iter().fold(0.0, |norm, x| x.hypot(norm))),
+        if self.lead == Lead::Stick {
+            let logit = |i: usize| {
+                (own[i] * stick_odds(i, own.len()) / own[i + 1..].iter().sum::<f64>()).ln()
             };
+            return (0..own.len() - 1).map(logit).collect();
+        }
+        if self.lead == Lead::First {
+            let (logit, rest) = (2.0 * own[0].atanh(), &mut own[1..]);
+            let radius = rest.iter().fold(0.0, |norm, x| x.hypot(norm));
             rest.iter_mut().for_each(|entry| *entry /= radius);
             let others = match self.smaller_space() {
                 Space::Circle => vec![rest[1].atan2(rest[0])],
@@ -181,6 +191,38 @@ impl<'a> Factor<'a> {
         }
         free
     }
+}
+
+/// The odds against break number `index` at a free coordinate of zero. After the first, whose
+/// coordinate is its plain logit, they make the pieces equal.
+#[inline(always)]
+fn stick_odds(index: usize, pieces: usize) -> f64 {
+    if index == 0 { 1.0 } else { (pieces - 1 - index) as f64 }
+}
+
+/// Writes the pieces, and returns the logarithm of the Jacobian, which is their product.
+#[inline(always)]
+fn break_stick<R: Real>(logits: &[R], pieces: &mut [R]) -> R {
+    let (mut rest, mut product) = (R::one(), R::one());
+    for (index, &logit) in logits.iter().enumerate() {
+        pieces[index] = (-logit).exp() * stick_odds(index, pieces.len());
+    }
+    for index in 0..logits.len() {
+        let odds = pieces[index];
+        pieces[index] = rest / (odds + 1.0);
+        rest = pieces[index] * odds;
+        product *= pieces[index];
+    }
+    pieces[logits.len()] = rest;
+    product *= rest;
+    if product.above(1e-300).all() {
+        return product.ln();
+    }
+    let mut sum = R::zero();
+    for piece in pieces {
+        sum += piece.ln();
+    }
+    sum
 }
 
 /// The place of an entry of a symmetric matrix in its upper triangle.

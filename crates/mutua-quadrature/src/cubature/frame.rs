@@ -3,20 +3,26 @@
 use std::f64::consts::TAU;
 
 use mutua_core::{Points, wrap_angle};
-use mutua_numerics::{Lanes, Real};
+use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 use nalgebra::{DMatrix, DVector};
 
 use super::climb::Peak;
 use super::factor::Axis;
+use super::piece::Piece;
 
-/// Steps widen beyond about this many sds from the peak.
-const BEND: f64 = 4.0;
+/// Past this many e-folds of distance, the steps in the logarithm of distance widen too.
+const FAR_BEND: f64 = 5.0;
+/// A shear of less than this share of an axis's width is left out. It would gain little, and where
+/// the shearing axis has a heavy tail, it would draw that tail into a sliver.
+pub(super) const LEAST_SHEAR: f64 = 0.25;
+/// How many sds a lattice is moved towards a sheer side.
+const LEAN: f64 = 3.5;
 /// The degrees of freedom of the Student kernels that share the density out between peaks.
 const SHARING: f64 = 30.0;
 
 /// The map `free = centre + lower · z`, where each `z` is a function of its own coordinate `t`.
 ///
-/// Along a line `z = b sinh(t / b)`, under which a power tail falls exponentially. Along a circle
+/// Along a line `z = b sinh(c sinh(t / bc))`, under which even a power tail soon vanishes. Along a circle
 /// `tan(z / 2) = k tan(t / 2)`, which is periodic and crowds the nodes on a narrow peak.
 #[derive(Debug, Clone)]
 pub(super) struct Frame<'a> {
@@ -24,10 +30,43 @@ pub(super) struct Frame<'a> {
     pub(super) level: f64,
     pub(super) centre: DVector<f64>,
     pub(super) lower: DMatrix<f64>,
+    /// From 0 to 1: how nearly the density falls as a normal one does, four sds out.
+    pub(super) normality: f64,
+    /// The `b`: steps widen beyond about this many sds.
+    bend: f64,
+    /// For each axis, from −1 to 1: how much more steeply the density falls ahead than behind.
+    pub(super) skews: Vec<f64>,
     /// The `k` of each axis that is an angle.
     crowding: Vec<f64>,
     /// With several peaks, the frame of each.
     neighbours: Vec<Frame<'a>>,
+}
+
+struct Stretch<'a> {
+    bend: f64,
+    t: &'a mut [f64],
+    slopes: &'a mut [f64],
+}
+
+impl Kernel for Stretch<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        for (t, slopes) in self.t.chunks_mut(L::LEN).zip(self.slopes.chunks_mut(L::LEN)) {
+            let (inner, inner_slope) = sinh_cosh(L::load(t) * (self.bend * FAR_BEND).recip());
+            let (outer, outer_slope) = sinh_cosh(inner * FAR_BEND);
+            (outer * self.bend).store(t);
+            (outer_slope * inner_slope).store(slopes);
+        }
+    }
+}
+
+#[inline(always)]
+fn sinh_cosh<R: Real>(x: R) -> (R, R) {
+    let rising = x.exp() * 0.5;
+    let falling = rising.recip() * 0.25;
+    (rising - falling, rising + falling)
 }
 
 /// The map of a frame's first axis, which depends on no other.
@@ -35,6 +74,7 @@ pub(super) struct Frame<'a> {
 pub(super) struct FirstAxis {
     centre: f64,
     sd: f64,
+    bend: f64,
     crowding: Option<f64>,
 }
 
@@ -52,8 +92,12 @@ impl FirstAxis {
                 (2.0 * sine.atan2(k * cosine), k / (sine.square() + (k * cosine).square()))
             }
             None => {
-                let bends = gap / (BEND * self.sd);
-                (BEND * bends.asinh(), 1.0 / (self.sd * bends.hypot(1.0)))
+                let bends = gap / (self.bend * self.sd);
+                let far = bends.asinh() / FAR_BEND;
+                (
+                    self.bend * FAR_BEND * far.asinh(),
+                    1.0 / (self.sd * bends.hypot(1.0) * far.hypot(1.0)),
+                )
             }
         }
     }
@@ -69,8 +113,28 @@ impl FirstAxis {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(axes: &'a [Axis], peaks: &[Peak], index: usize) -> Self {
-        let mut frame = Self::alone(axes, &peaks[index]);
+    pub(super) fn new(
+        piece: &'a Piece<'_>,
+        peaks: &[Peak],
+        index: usize,
+        least_shear: f64,
+    ) -> Self {
+        let axes = piece.axes();
+        let mut frame = Self::sheared(axes, &peaks[index], least_shear);
+        let lines: Vec<usize> = (0..axes.len()).filter(|&axis| axes[axis] != Axis::Angle).collect();
+        if !lines.is_empty() {
+            let offset = |point: usize, axis: usize| {
+                frame.lower[(axis, lines[point / 2])] * [4.0, -4.0][point % 2]
+            };
+            let rises = peaks[index].rises(piece, 2 * lines.len(), offset);
+            let least_fall = -rises.iter().copied().fold(f64::MIN, f64::max);
+            frame.normality = (0.25 * least_fall - 1.0).clamp(0.0, 1.0);
+            frame.bend = 3.0 * (1.0 + frame.normality);
+            for (&axis, rises) in lines.iter().zip(rises.chunks(2)) {
+                let [ahead, behind] = [rises[0], rises[1]].map(|rise| (-rise).clamp(1.0, 100.0));
+                frame.skews[axis] = (ahead - behind) / (ahead + behind);
+            }
+        }
         if peaks.len() > 1 {
             frame.neighbours = peaks.iter().map(|peak| Self::alone(axes, peak)).collect();
             frame.neighbours.swap(0, index);
@@ -79,6 +143,10 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn alone(axes: &'a [Axis], peak: &Peak) -> Self {
+        Self::sheared(axes, peak, 0.0)
+    }
+
+    fn sheared(axes: &'a [Axis], peak: &Peak, least_shear: f64) -> Self {
         // A QR factorisation gives the Cholesky factor without squaring the condition number.
         let mut lower = if axes.is_empty() {
             peak.basis.clone()
@@ -88,13 +156,17 @@ impl<'a> Frame<'a> {
         for (index, mut column) in lower.column_iter_mut().enumerate() {
             column *= column[index].signum();
         }
-        // A shear along an angle would not be periodic, so what it would explain is left in the width.
+        // A shear along an angle would not be periodic, and what is left out goes into the width.
         let mut crowding = vec![1.0; axes.len()];
         for (row, &axis) in axes.iter().enumerate() {
-            let angles = (0..row).filter(|&column| axes[column] == Axis::Angle);
-            let sd = angles
-                .chain([row])
-                .fold(0.0, |sd, column| std::mem::take(&mut lower[(row, column)]).hypot(sd));
+            let mut sd = lower[(row, row)];
+            for column in 0..row {
+                if axes[column] == Axis::Angle
+                    || lower[(row, column)].abs() < least_shear * lower[(row, row)]
+                {
+                    sd = sd.hypot(std::mem::take(&mut lower[(row, column)]));
+                }
+            }
             if axis == Axis::Angle {
                 (crowding[row], lower[(row, row)]) = ((2.0 * sd).min(1.0), 1.0);
             } else {
@@ -106,9 +178,25 @@ impl<'a> Frame<'a> {
             level: peak.ln_value,
             centre: peak.free.clone(),
             lower,
+            normality: 0.0,
+            skews: vec![0.0; axes.len()],
+            bend: 1.0,
             crowding,
             neighbours: Vec::new(),
         }
+    }
+
+    /// Moves the centre, where the steps are shortest, to the steep side of each axis.
+    pub(super) fn leaning(mut self) -> Self {
+        for (axis, &skew) in self.skews.iter().enumerate() {
+            self.centre.axpy(LEAN * skew, &self.lower.column(axis), 1.0);
+        }
+        self
+    }
+
+    /// About the `t` of the peak, once the frame [leans](Self::leaning).
+    pub(super) fn peak_place(&self, axis: usize) -> f64 {
+        -self.bend * (LEAN * self.skews[axis] / self.bend).asinh()
     }
 
     /// The logarithm of the determinant of `lower`.
@@ -126,12 +214,11 @@ impl<'a> Frame<'a> {
 
     pub(super) fn first_axis(&self) -> FirstAxis {
         let crowding = (self.axes[0] == Axis::Angle).then_some(self.crowding[0]);
-        FirstAxis { centre: self.centre[0], sd: self.sd(0), crowding }
+        FirstAxis { centre: self.centre[0], sd: self.sd(0), bend: self.bend, crowding }
     }
 
     /// Replaces each `t` of an axis by its `z`, and writes `dz/dt`.
-    #[inline(always)]
-    pub(super) fn stretch<L: Lanes>(&self, axis: usize, t: &mut [f64], slopes: &mut [f64]) {
+    pub(super) fn stretch(&self, axis: usize, t: &mut [f64], slopes: &mut [f64]) {
         if self.axes[axis] == Axis::Angle {
             let k = self.crowding[axis];
             for (t, slope) in t.iter_mut().zip(slopes) {
@@ -141,12 +228,7 @@ impl<'a> Frame<'a> {
             }
             return;
         }
-        for (t, slopes) in t.chunks_mut(L::LEN).zip(slopes.chunks_mut(L::LEN)) {
-            let rising = (L::load(t) * (1.0 / BEND)).exp();
-            let falling = rising.recip();
-            ((rising - falling) * (0.5 * BEND)).store(t);
-            ((rising + falling) * 0.5).store(slopes);
-        }
+        dispatch(Stretch { bend: self.bend, t, slopes });
     }
 
     /// Replaces the `z` of `count` points by their free coordinates.
@@ -157,6 +239,9 @@ impl<'a> Frame<'a> {
             let diagonal = self.lower[(row, row)];
             own.iter_mut().for_each(|value| *value *= diagonal);
             for (column, earlier) in earlier.chunks_exact(count).enumerate() {
+                if self.lower[(row, column)] == 0.0 {
+                    continue;
+                }
                 let entry = L::constant(self.lower[(row, column)]);
                 for (own, z) in own.chunks_exact_mut(L::LEN).zip(earlier.chunks_exact(L::LEN)) {
                     L::load(z).mul_add(entry, L::load(own)).store(own);

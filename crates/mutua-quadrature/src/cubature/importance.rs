@@ -5,23 +5,19 @@ use std::f64::consts::TAU;
 use mutua_core::{Error, Method, Points, Result, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
+use super::MOST_AXES;
+use super::climb::Peak;
 use super::factor::Axis;
-use super::frame::Frame;
+use super::frame::{Frame, LEAST_SHEAR};
 use super::peaks::Surveyed;
 use super::piece::Piece;
 use super::tally::{Job, Part, Tally};
 use crate::cube::{Average, BATCH};
 use crate::{Sobol, UnitCube};
 
-/// The scale of the logistic law of each `t`. At 0.56 it fits a standard normal `z` best, which
-/// many dimensions need; a few can afford heavier tails.
-fn logistic_scale(dimension: usize) -> f64 {
-    0.56 + 2.0 / (1 + dimension * dimension) as f64
-}
-
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, frame: Frame<'_>) -> Tally {
+pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index: usize) -> Tally {
+    let frame = adapted(piece, peaks, index, job.seed);
     let dimension = frame.axes.len();
-    let frame = adapted(piece, frame, job.seed);
     let integrand = |uniform: Points<'_>, values: &mut [f64]| {
         let (weights, products) = values.split_at_mut(BATCH);
         let Draws { points, .. } = draw(piece, &frame, uniform, weights);
@@ -48,9 +44,7 @@ pub(super) struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     pub(super) fn new(survey: &'a [Surveyed<'a>], seed: u64) -> Self {
         let about_peaks = |(piece, peaks): &'a Surveyed<'a>| {
-            (0..peaks.len()).map(move |index| {
-                (piece, adapted(piece, Frame::new(piece.axes(), peaks, index), seed))
-            })
+            (0..peaks.len()).map(move |index| (piece, adapted(piece, peaks, index, seed)))
         };
         Self { proposals: survey.iter().flat_map(about_peaks).collect() }
     }
@@ -99,7 +93,10 @@ impl<'a> Sampler<'a> {
     }
 }
 
-fn adapted<'a>(piece: &Piece<'_>, mut frame: Frame<'a>, seed: u64) -> Frame<'a> {
+fn adapted<'a>(piece: &'a Piece<'_>, peaks: &[Peak], index: usize, seed: u64) -> Frame<'a> {
+    // In many dimensions, small correlations add up.
+    let least_shear = if piece.axes().len() > MOST_AXES { 0.01 } else { LEAST_SHEAR };
+    let mut frame = Frame::new(piece, peaks, index, least_shear);
     let cube = UnitCube::new(frame.axes.len());
     if frame.axes.iter().any(|&axis| axis != Axis::Angle) {
         (1..=3)
@@ -165,23 +162,32 @@ impl Kernel for Proposal<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) -> Self::Output {
         let mut z = vec![0.0; self.frame.axes.len() * BATCH];
-        let (mut slopes, scale) = ([0.0; BATCH], logistic_scale(self.frame.axes.len()));
+        let (mut slopes, mut rates) = ([0.0; BATCH], [TAU; BATCH]);
+        // `t = s l (1 + c l²)^−¼` of a logistic `l` is logistic for c = 0, and all but normal for
+        // c = 0.045. Many dimensions need a close fit; a few can afford heavier tails.
+        let (size, normality) = (self.frame.axes.len() as f64, self.frame.normality);
+        let (s, c) =
+            (0.53 + 0.1 * normality + 2.0 / (1.0 + size * size), 0.045 * normality * normality);
         for (axis, t) in z.chunks_exact_mut(BATCH).enumerate() {
-            let (uniform, is_angle) =
-                (self.uniform.coordinate(axis), self.frame.axes[axis] == Axis::Angle);
-            for at in (0..BATCH).step_by(L::LEN) {
-                let u = L::load(&uniform[at..]);
-                if is_angle { (u - 0.5) * TAU } else { (u / u.complement()).ln() * scale }
-                    .store(&mut t[at..]);
+            let uniform = self.uniform.coordinate(axis);
+            if self.frame.axes[axis] == Axis::Angle {
+                t.iter_mut().zip(uniform).for_each(|(t, u)| *t = (u - 0.5) * TAU);
+                rates.fill(TAU);
+            } else {
+                for at in (0..BATCH).step_by(L::LEN) {
+                    let u = L::load(&uniform[at..]);
+                    let logit = (u / u.complement()).ln();
+                    let squeeze = logit.square() * c + 1.0;
+                    let factor = L::constant(s) / squeeze.sqrt().sqrt();
+                    (logit * factor).store(&mut t[at..]);
+                    (factor * (squeeze + 1.0) / (squeeze * u * u.complement() * 2.0))
+                        .store(&mut rates[at..]);
+                }
             }
-            self.frame.stretch::<L>(axis, t, &mut slopes);
+            self.frame.stretch(axis, t, &mut slopes);
             for at in (0..BATCH).step_by(L::LEN) {
-                let u = L::load(&uniform[at..]);
-                let rate =
-                    if is_angle { L::constant(TAU) } else { (u * u.complement()).recip() * scale };
-                let ln_weight =
-                    L::load(&self.ln_weights[at..]) + (rate * L::load(&slopes[at..])).ln();
-                ln_weight.store(&mut self.ln_weights[at..]);
+                let ln_rate = (L::load(&rates[at..]) * L::load(&slopes[at..])).ln();
+                (L::load(&self.ln_weights[at..]) + ln_rate).store(&mut self.ln_weights[at..]);
             }
         }
         let mut free = z.clone();

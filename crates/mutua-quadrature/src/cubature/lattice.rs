@@ -1,112 +1,185 @@
-//! The trapezoid rule on a lattice, spread outward from a peak until its terms vanish.
+//! The trapezoid rule on a lattice about a peak.
 //!
 //! For a smooth density the error falls exponentially with the number of points along each axis.
-//! The sub-lattices of every other point differ by the error of twice the step, along each axis and
-//! each diagonal. That difference is reported as the error, and says which steps to shorten.
+//! The sums with signs that alternate along some axes, called waves here, are the errors of twice
+//! the step along each axis and each diagonal. They bound the error, and say which steps to shorten.
 
 use std::f64::consts::TAU;
 
-use mutua_core::{Error, Method, parallel};
-use rustc_hash::FxHashSet;
+use mutua_core::Method;
 
+use super::MOST_AXES;
+use super::climb::Peak;
 use super::factor::Axis;
-use super::frame::Frame;
+use super::flood::{Flood, Spread};
+use super::frame::{Frame, LEAST_SHEAR};
 use super::piece::Piece;
 use super::profile::Profile;
 use super::tally::{Job, Part, Tally};
-use super::tile::{Address, Lattice, Shape, Sums, TILE};
-use super::{Cubature, MOST_AXES};
+use super::tile::{Lattice, Shape, Sums};
 
-/// The tiles in one task.
-const CHUNK: usize = 32;
-/// By dimension, the most points before a fallback takes over.
-const BUDGETS: [usize; MOST_AXES] = [
-    1 << 14,
-    1 << 22,
-    Cubature::MOST_EVALUATIONS / 2,
-    Cubature::MOST_EVALUATIONS,
-    Cubature::MOST_EVALUATIONS,
-];
+/// Entry `k` alternates along the axes whose bits `k` has; entry 0 is the plain sum.
+type Waves = [f64; 1 << MOST_AXES];
+type Steps = [f64; MOST_AXES];
 
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, frame: Frame<'_>) -> Tally {
-    let shape = Shape::of(frame.axes.len());
-    let dimension = shape.sides.len();
-    // A normal density needs π / √(2 ln(2 / tolerance)); most densities are a little harder.
-    let first_step = 2.5 / (2.0 * (8.0 / job.tolerance).ln()).sqrt();
-    let mut steps = [if dimension == 1 { 0.5 * first_step } else { first_step }; MOST_AXES];
-    let mut flood = Flood {
-        budget: BUDGETS[dimension - 1] / TILE,
-        depth: 1.0,
-        failures: vec![None; 1 + job.count],
+/// Integrates the share of the density that belongs to one peak.
+pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index: usize) -> Tally {
+    let mut frame = Frame::new(piece, peaks, index, LEAST_SHEAR).leaning();
+    let dimension = frame.axes.len();
+    // A normal density needs π / √(2 ln(2 / wave)), and most densities a little less.
+    let ease = (2.05 + 0.75 * frame.normality) / if dimension == 1 { 2.0 } else { 1.0 };
+    let step = ease / (2.0 * (2.0 / wave_allowed(job)).ln()).sqrt();
+    let steps = std::array::from_fn(|axis| {
+        step * (1.0 - 0.13 * frame.skews.get(axis).map_or(0.0, |skew| skew.abs()))
+    });
+    let mut flood = Flood::new(job, dimension);
+    let mut pass = Pass::new(job, piece, &frame, steps, &mut flood);
+    let is_over = |pass: &Pass, flood: &Flood| {
+        flood.failures[0].is_some() || pass.tally.is_settled(job.tolerance)
     };
-    let mut best: Option<Vec<Part>> = None;
-    loop {
-        let mut lattice = Lattice { job, piece, frame: &frame, shape, steps };
-        let periods = close_circles(&mut lattice);
-        let budget = flood.budget;
-        let Spread { sums, cut_off, is_whole, layers } = flood.spread(&lattice, periods);
-        let mut shortening = [1.0_f64; MOST_AXES];
-        let mut parts = Vec::with_capacity(sums.len());
-        for (sums, failure) in sums.iter().zip(&flood.failures) {
-            let waves = parity_waves(shape, sums);
-            let aliasing: f64 = waves[1..1 << dimension].iter().map(|wave| wave.abs()).sum();
-            let lost = if is_whole {
-                cut_off * sums.magnitude + 64.0 * sums.blocked
-            } else {
-                f64::INFINITY
-            };
-            let error = (aliasing + lost).min(f64::MAX);
-            let part = Part {
-                value: waves[0],
-                error,
-                magnitude: sums.magnitude,
-                failure: failure.clone(),
-            };
-            if !part.is_settled(job.tolerance) {
-                shorten(&mut shortening[..dimension], &waves, sums.magnitude, job.tolerance);
+    if pass.roughness() > 1e-4 && !is_over(&pass, &flood) {
+        // A shear that suits the peak may ruin a funnel's tails.
+        let upright = Frame::new(piece, peaks, index, 8.0 * LEAST_SHEAR).leaning();
+        if upright.lower != frame.lower {
+            let mut other_flood = Flood { budget: flood.budget, ..Flood::new(job, dimension) };
+            let other = Pass::new(job, piece, &upright, steps, &mut other_flood);
+            flood.budget = other_flood.budget;
+            if other.roughness() < pass.roughness() {
+                (frame, pass, flood) = (upright, other, other_flood);
             }
-            parts.push(part);
         }
-        let is_done =
-            parts[0].failure.is_some() || parts.iter().all(|part| part.is_settled(job.tolerance));
-        let next_cost = (budget - flood.budget) as f64 / shortening.iter().product::<f64>();
-        if is_done || !is_whole || next_cost > flood.budget as f64 {
-            let parts = best.filter(|_| !is_whole && !is_done).unwrap_or(parts);
-            let mut tally = Tally::new(frame.level + frame.ln_volume(), parts, Method::Quadrature);
-            tally.profiles.extend(
-                job.keeps_profiles.then(|| Profile::new(&frame, lattice.steps[0], &layers)),
-            );
-            return tally;
+    }
+    let mut slow_passes = 0;
+    while !is_over(&pass, &flood) {
+        let factors = shortening(&pass.roughest[..1 << dimension], wave_allowed(job));
+        let growth = factors[..dimension].iter().product::<f64>().recip();
+        // At a kink the error falls only as the square of the step, and another rule does better.
+        let is_hopeless =
+            slow_passes >= 2 && (dimension <= 2 || pass.roughness() > 1e3 * job.tolerance);
+        if is_hopeless || pass.tiles as f64 * growth > flood.budget as f64 {
+            break;
         }
-        best = Some(parts);
-        if cut_off > 0.25 * job.tolerance || shortening == [1.0; MOST_AXES] {
+        if pass.cut_off > 0.3 * job.tolerance {
             flood.depth *= 0.02;
         }
-        steps.iter_mut().zip(shortening).for_each(|(step, factor)| *step *= factor);
+        let steps = std::array::from_fn(|axis| pass.steps[axis] * factors[axis]);
+        let mut next = Pass::new(job, piece, &frame, steps, &mut flood);
+        if next.roughness().is_infinite() && flood.failures[0].is_none() {
+            break;
+        }
+        let is_slow = next.compare_with(&pass, job.tolerance);
+        slow_passes = if is_slow && pass.roughness() < 1e-2 { slow_passes + 1 } else { 0 };
+        pass = next;
+    }
+    pass.tally
+}
+
+/// For a smooth integrand the error is about the square of a wave. It is taken to be this multiple
+/// of the power 3/2. A wave is seen at one phase only, so with several functions it is surer.
+fn extrapolation(job: &Job<'_>) -> Option<f64> {
+    (job.is_smooth && !job.keeps_profiles).then_some(if job.count == 0 { 30.0 } else { 0.5 })
+}
+
+/// The largest wave, as a share of the magnitude, that meets the tolerance.
+fn wave_allowed(job: &Job<'_>) -> f64 {
+    let extrapolated =
+        extrapolation(job).map(|multiple| (job.tolerance / multiple).powf(2.0 / 3.0));
+    extrapolated.unwrap_or(0.0).max(job.tolerance)
+}
+
+/// What one lattice found.
+struct Pass {
+    tally: Tally,
+    steps: Steps,
+    tiles: usize,
+    cut_off: f64,
+    /// Each wave's largest share of any integrand's magnitude; infinite if the work ran out.
+    roughest: Waves,
+}
+
+impl Pass {
+    fn new(
+        job: &Job<'_>,
+        piece: &Piece<'_>,
+        frame: &Frame<'_>,
+        mut steps: Steps,
+        flood: &mut Flood,
+    ) -> Self {
+        let shape = Shape::of(frame.axes.len());
+        let (mut lattice, mut periods) = (
+            Lattice { job, piece, frame, shape, steps, slabs: Default::default() },
+            [None; MOST_AXES],
+        );
+        for axis in (0..frame.axes.len()).filter(|&axis| frame.axes[axis] == Axis::Angle) {
+            // A circle is a whole number of tiles, and a peak on it is half as wide in `t`.
+            let side = shape.sides[axis] as f64;
+            let tiles = (2.0 * TAU / (steps[axis] * side) - 1e-9).ceil();
+            (lattice.steps[axis], periods[axis]) = (TAU / (tiles * side), Some(tiles as i32));
+            steps[axis] = 2.0 * lattice.steps[axis];
+        }
+        let Spread { sums, tiles, cut_off, is_whole, layers } = flood.spread(&mut lattice, periods);
+        let found: Vec<_> = sums
+            .iter()
+            .zip(&flood.failures)
+            .map(|(sums, failure)| (waves(shape, sums), sums, failure))
+            .collect();
+        let alternating = || 1..1 << shape.sides.len();
+        let mut roughest = [if is_whole { 0.0 } else { f64::INFINITY }; 1 << MOST_AXES];
+        for (waves, sums, _) in found.iter().filter(|(.., failure)| failure.is_none()) {
+            alternating()
+                .for_each(|k| roughest[k] = roughest[k].max(waves[k].abs() / sums.magnitude));
+        }
+        let gain = |k: usize| {
+            extrapolation(job).map_or(1.0, |multiple| (multiple * roughest[k].sqrt()).min(1.0))
+        };
+        let parts = found.into_iter().map(|(waves, sums, failure)| {
+            let aliasing: f64 = alternating().map(|k| gain(k) * waves[k].abs()).sum();
+            let error = if is_whole {
+                aliasing + cut_off * sums.magnitude + 64.0 * sums.blocked
+            } else {
+                f64::MAX
+            };
+            Part { value: waves[0], error, magnitude: sums.magnitude, failure: failure.clone() }
+        });
+        let mut tally =
+            Tally::new(frame.level + frame.ln_volume(), parts.collect(), Method::Quadrature);
+        tally
+            .profiles
+            .extend(job.keeps_profiles.then(|| Profile::new(frame, lattice.steps[0], &layers)));
+        Self { tally, steps, tiles, cut_off, roughest }
+    }
+
+    fn roughness(&self) -> f64 {
+        self.roughest.into_iter().fold(0.0, f64::max)
+    }
+
+    /// Says whether the error of a `coarser` pass was as large as its waves, as it is at a kink. This
+    /// pass's waves may then be small by chance, so its errors are raised to what that error implies.
+    fn compare_with(&mut self, coarser: &Self, tolerance: f64) -> bool {
+        let shortest = self
+            .steps
+            .iter()
+            .zip(coarser.steps)
+            .fold(1.0_f64, |least, (own, other)| least.min(own / other));
+        let mut is_slow = false;
+        for (own, other) in self.tally.parts.iter_mut().zip(&coarser.tally.parts) {
+            let change = (own.value - other.value).abs();
+            let expected = (0.01 * coarser.roughness() + coarser.cut_off).max(0.1 * tolerance);
+            if own.failure.is_none() && change > expected * own.magnitude {
+                own.error = own.error.max(2.0 * shortest * change);
+                is_slow = true;
+            }
+        }
+        is_slow
     }
 }
 
-/// Makes each circle a whole number of tiles, and returns those numbers.
-fn close_circles(lattice: &mut Lattice<'_>) -> [Option<i32>; MOST_AXES] {
-    std::array::from_fn(|axis| {
-        (lattice.frame.axes.get(axis) == Some(&Axis::Angle)).then(|| {
-            let side = lattice.shape.sides[axis] as f64;
-            let tiles = (TAU / (0.5 * lattice.steps[axis] * side)).ceil();
-            lattice.steps[axis] = TAU / (tiles * side);
-            tiles as i32
-        })
-    })
-}
-
-/// Entry `k` is the sum of the terms, with signs that alternate along the axes whose bits `k` has.
-fn parity_waves(shape: &Shape, sums: &Sums) -> [f64; 1 << MOST_AXES] {
-    let dimension = shape.sides.len();
+fn waves(shape: &Shape, sums: &Sums) -> Waves {
     let mut waves = [0.0; 1 << MOST_AXES];
-    for (point, term) in sums.terms.iter().enumerate() {
-        let parities =
-            (0..dimension).map(|axis| usize::from(shape.places[axis][point] & 1) << axis);
-        waves[parities.sum::<usize>()] += term;
+    for (term, &parities) in sums.terms.iter().zip(&shape.parities) {
+        waves[usize::from(parities)] += term;
     }
+    let dimension = shape.sides.len();
     for bit in (0..dimension).map(|axis| 1 << axis) {
         for even in (0..1 << dimension).filter(|index| index & bit == 0) {
             (waves[even], waves[even | bit]) =
@@ -116,168 +189,19 @@ fn parity_waves(shape: &Shape, sums: &Sums) -> [f64; 1 << MOST_AXES] {
     waves
 }
 
-/// Lowers the factor for each step to what would bring the waves along it within the tolerance, if
-/// their logarithms are inversely proportional to the step.
-fn shorten(factors: &mut [f64], waves: &[f64], magnitude: f64, tolerance: f64) {
-    let allowed = 0.25 * tolerance / factors.len() as f64;
-    for (bits, wave) in waves.iter().enumerate().take(1 << factors.len()).skip(1) {
-        let share = wave.abs() / magnitude;
-        if share > allowed || share > 0.5 * tolerance / (1 << factors.len()) as f64 {
-            let needed = (share.ln() / allowed.ln()).clamp(0.35, 0.9);
-            for (axis, factor) in factors.iter_mut().enumerate() {
-                if bits >> axis & 1 == 1 {
-                    *factor = factor.min(needed);
-                }
-            }
-        }
-    }
-}
-
-/// What lasts from one lattice to the next.
-struct Flood {
-    /// How many more tiles may be evaluated.
-    budget: usize,
-    /// How much further than usual the terms must fall.
-    depth: f64,
-    /// Why each integrand was given up.
-    failures: Vec<Option<Error>>,
-}
-
-struct Spread {
-    sums: Vec<Sums>,
-    /// A bound on what lies outside the tiles, as a share of each integrand's magnitude.
-    cut_off: f64,
-    /// Whether the spread came to its end within the budget.
-    is_whole: bool,
-    /// The terms of the density, each with its place along the first axis, if they are wanted.
-    layers: Vec<(i32, f64)>,
-}
-
-/// A tile not yet evaluated, and the share of the integrals that its neighbour's face suggests it leads to.
-type Lead = (Address, f64);
-
-impl Flood {
-    /// Evaluates tiles in waves, each of the tiles beside a face that still had mass.
-    fn spread(&mut self, lattice: &Lattice<'_>, periods: [Option<i32>; MOST_AXES]) -> Spread {
-        let dimension = lattice.shape.sides.len();
-        let wrapped = |address: Address| -> Address {
-            std::array::from_fn(|axis| {
-                periods[axis].map_or(address[axis], |tiles| address[axis].rem_euclid(tiles))
-            })
-        };
-        let mut seen = FxHashSet::with_capacity_and_hasher(256, Default::default());
-        let corners = (0..1 << dimension)
-            .map(|bits: i32| wrapped(std::array::from_fn(|axis| -(bits >> axis & 1))));
-        let mut wave: Vec<Address> = corners.filter(|&address| seen.insert(address)).collect();
-        let mut sums = vec![Sums::ZERO; self.failures.len()];
-        let mut history: Vec<f64> = Vec::new();
-        let (mut passed_over, mut layers) = (Vec::<Lead>::new(), Vec::new());
-        while !wave.is_empty() && wave.len() <= self.budget && self.failures[0].is_none() {
-            self.budget -= wave.len();
-            let importance = |(sums, failure): (&Sums, &Option<Error>)| match failure {
-                None => sums.magnitude.recip().min(1e100),
-                Some(_) => 0.0,
-            };
-            let importances: Vec<f64> = sums.iter().zip(&self.failures).map(importance).collect();
-            let task = |chunk: usize| {
-                let tiles = &wave[chunk * CHUNK..wave.len().min((chunk + 1) * CHUNK)];
-                evaluate(lattice, tiles, &importances, |address| {
-                    Some(wrapped(address)).filter(|next| !seen.contains(next))
-                })
-            };
-            let chunks = wave.len().div_ceil(CHUNK);
-            // Waking the other threads costs as much as a few chunks.
-            let results = if chunks > 3 {
-                parallel::map_indices(chunks, task)
-            } else {
-                (0..chunks).map(task).collect()
-            };
-
-            let surface = (seen.len() as f64 + 16.0).powf(1.0 - 1.0 / dimension as f64);
-            let threshold = self.depth * lattice.job.tolerance / (4.0 * dimension as f64 * surface);
-            wave.clear();
-            for Chunk { sums: chunk_sums, leads, layers: chunk_layers } in results {
-                layers.extend(chunk_layers);
-                sums.iter_mut().zip(&chunk_sums).for_each(|(total, sums)| total.absorb(sums));
-                for (address, share) in leads {
-                    if share <= threshold {
-                        passed_over.push((address, share));
-                    } else if seen.insert(address) {
-                        wave.push(address);
-                    }
-                }
-            }
-            history.extend(sums.iter().map(|sums| sums.magnitude));
-            self.give_up_blocked(&sums, &history, lattice.job.tolerance);
-        }
-        let unseen = passed_over.iter().filter(|(address, _)| !seen.contains(address));
-        Spread {
-            sums,
-            cut_off: unseen.map(|(_, share)| share).sum(),
-            is_whole: wave.is_empty(),
-            layers,
-        }
-    }
-
-    /// Gives up each integrand that has mass where its terms cannot be had. `history` holds the
-    /// magnitudes after each wave.
-    fn give_up_blocked(&mut self, sums: &[Sums], history: &[f64], tolerance: f64) {
-        let waves = history.len() / sums.len();
-        for (index, (own, failure)) in sums.iter().zip(&mut self.failures).enumerate() {
-            if failure.is_none() && 256.0 * own.blocked > tolerance * own.magnitude {
-                // The last wave is cut short, so the two spans before it are compared.
-                let span = (waves / 4).max(1);
-                let before =
-                    |spans: usize| history[(waves - 2 - spans * span) * sums.len() + index];
-                *failure = Some(if waves < 4 {
-                    Error::NotFinite("the integrand, near its peak,".into())
-                } else if before(0) - before(1) >= 0.9 * (before(1) - before(2)) {
-                    Error::Divergent("the integral".into())
-                } else {
-                    Error::NotFinite("the integrand, in a tail that still has mass,".into())
-                });
-            }
-        }
-    }
-}
-
-struct Chunk {
-    sums: Vec<Sums>,
-    leads: Vec<Lead>,
-    layers: Vec<(i32, f64)>,
-}
-
-/// Sums some tiles, and weighs each of their faces that `unseen` says has a new tile beyond it.
-fn evaluate(
-    lattice: &Lattice<'_>,
-    tiles: &[Address],
-    importances: &[f64],
-    unseen: impl Fn(Address) -> Option<Address>,
-) -> Chunk {
-    let dimension = lattice.shape.sides.len();
-    let mut room = lattice.workspace();
-    let mut sums = vec![Sums::ZERO; importances.len()];
-    let mut leads = Vec::with_capacity(tiles.len() * (dimension + 1));
-    let mut layers = Vec::new();
-    for &address in tiles {
-        lattice.add_tile(address, importances, &mut room, &mut sums);
-        if lattice.job.keeps_profiles {
-            let side = lattice.shape.sides[0];
-            layers.extend((0..side).map(|place| {
-                let terms =
-                    room.weights[place..].iter().step_by(side).filter(|term| term.is_finite());
-                (address[0] * side as i32 + place as i32, terms.sum::<f64>())
-            }));
-        }
-        for (axis, way) in (0..dimension).flat_map(|axis| [(axis, -1), (axis, 1)]) {
-            let mut next = address;
-            next[axis] += way;
-            if let Some(next) = unseen(next) {
-                // A tail like 1/z² holds 4 / step times as much as its first layer.
-                let reach = 4.0 / lattice.steps[axis];
-                leads.push((next, reach * lattice.shape.face_sum(&room.sizes, axis, way > 0)));
-            }
-        }
-    }
-    Chunk { sums, leads, layers }
+/// The factor for each step that would bring the waves along it within bounds, if their logarithms
+/// are inversely proportional to the step.
+fn shortening(waves: &[f64], allowed: f64) -> Steps {
+    let count = waves.iter().filter(|&&wave| wave > 0.1 * allowed).count();
+    let target = 0.5 * allowed / count.max(1) as f64;
+    let factors: Steps = std::array::from_fn(|axis| {
+        let along = waves
+            .iter()
+            .enumerate()
+            .filter(|&(bits, &wave)| bits >> axis & 1 == 1 && wave > target);
+        along.fold(1.0_f64, |factor, (_, wave)| {
+            factor.min((wave.ln() / target.ln()).clamp(0.35, 0.9))
+        })
+    });
+    if factors == [1.0; MOST_AXES] { [0.8; MOST_AXES] } else { factors }
 }

@@ -146,7 +146,7 @@ impl Cubature<'_> {
             self.space.width(),
         )?;
         let tolerance = self.tolerance_or_default()?;
-        let job = Job { keeps_profiles: true, ..self.job(0, &|_, _| (), tolerance) };
+        let job = Job { keeps_profiles: true, ..self.job(0, &|_, _| (), tolerance.scaled(0.4)) };
         let survey = peaks::list_long_sums(self.survey()?, &job)?;
         let centre = peaks::highest(&survey).1[entry];
         if self.space.dimension() > MOST_AXES {
@@ -179,7 +179,11 @@ impl Cubature<'_> {
             [before, Corner { x, below }]
         };
         let corners = atoms.into_iter().flat_map(jump).collect();
-        Ok(Marginal { curves, corners, error: 2.0 * ln_mass.error, method: ln_mass.method })
+        let tabulation: f64 =
+            curves.iter().map(|curve| curve.unit * curve.table.total().error).sum();
+        // A layer's error is not damped by the others', as it is in the mass.
+        let error = 4.0 * ln_mass.error + tabulation;
+        Ok(Marginal { curves, corners, error, method: ln_mass.method })
     }
 
     /// The distribution function of ever larger importance samples, until its replicates agree.

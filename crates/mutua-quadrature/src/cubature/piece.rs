@@ -1,8 +1,9 @@
 //! The connected parts of a space, each seen as a density on its free coordinates.
 
 use mutua_core::{Error, Field, Points, Result, Space, wrap_angle};
-use mutua_numerics::{Kernel, Lanes, Matrix, Numbers, dispatch};
+use mutua_numerics::{Kernel, Lanes, Matrix, dispatch};
 use nalgebra::DMatrix;
+use smallvec::SmallVec;
 
 use super::factor::{Axis, Factor};
 use crate::Integral;
@@ -65,7 +66,12 @@ impl<'a> Piece<'a> {
             places: Vec::new(),
         };
         let mut pieces = expand(vec![whole], space, 0)?;
-        pieces.iter_mut().for_each(|piece| piece.order_axes(None));
+        for piece in &mut pieces {
+            if density == Density::InChart {
+                piece.factors.iter_mut().for_each(Factor::suit_to_integrals);
+            }
+            piece.order_axes(None);
+        }
         Ok(pieces)
     }
 
@@ -318,9 +324,11 @@ impl Kernel for Chart<'_> {
                     .copy_from_slice(self.free.coordinate(places[0]));
                 continue;
             }
-            let mut free = Numbers::from_elem(L::zero(), places.len());
-            let mut point = Numbers::from_elem(L::zero(), factor.entries.len());
-            let (free, point) = (free.as_mut_slice(), point.as_mut_slice());
+            let mut room = SmallVec::<[L; 12]>::new();
+            for _ in 0..places.len() + factor.entries.len() {
+                room.push(L::zero());
+            }
+            let (free, point) = room.split_at_mut(places.len());
             for (block, ln_jacobians) in self.ln_jacobians.chunks_mut(L::LEN).enumerate() {
                 let first = block * L::LEN;
                 for (value, &place) in free.iter_mut().zip(places) {

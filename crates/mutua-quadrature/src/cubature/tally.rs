@@ -3,7 +3,6 @@
 use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 
 use super::climb::Peak;
-use super::frame::Frame;
 use super::piece::Piece;
 use super::profile::Profile;
 use super::{Expectations, MOST_AXES, importance, iterated, lattice};
@@ -17,6 +16,7 @@ pub(super) struct Job<'a> {
     /// The error accepted in each integral, relative to that of its absolute value.
     pub(super) tolerance: f64,
     pub(super) seed: u64,
+    pub(super) is_smooth: bool,
     /// Whether a marginal is wanted. No fallback is then tried, as it would have no profile.
     pub(super) keeps_profiles: bool,
 }
@@ -63,9 +63,8 @@ impl Job<'_> {
         if dimension == 0 {
             return Ok(job.at_point(piece, level));
         }
-        let about_each_peak = |rule: fn(&Job<'_>, &Piece<'_>, Frame<'_>) -> Tally| {
-            let frames = (0..peaks.len()).map(|index| Frame::new(piece.axes(), peaks, index));
-            Tally::total(frames.map(|frame| rule(&job, piece, frame)).collect())
+        let about_each_peak = |rule: fn(&Job<'_>, &Piece<'_>, &[Peak], usize) -> Tally| {
+            Tally::total((0..peaks.len()).map(|index| rule(&job, piece, peaks, index)).collect())
         };
         if dimension > MOST_AXES {
             return Ok(about_each_peak(importance::integrate));

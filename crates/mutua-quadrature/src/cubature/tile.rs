@@ -25,6 +25,10 @@ pub(super) struct Shape {
     pub(super) sides: &'static [usize],
     /// For each axis, the place along it of each point.
     pub(super) places: [[u8; TILE]; MOST_AXES],
+    /// For each point, a bit for each axis along which its place is odd.
+    pub(super) parities: [u8; TILE],
+    /// For each axis, 1 at the points of its lower and of its upper face, and 0 elsewhere.
+    faces: [[[f64; TILE]; 2]; MOST_AXES],
 }
 
 impl Shape {
@@ -40,27 +44,32 @@ impl Shape {
     }
 
     const fn new(sides: &'static [usize]) -> Self {
-        let mut places = [[0; TILE]; MOST_AXES];
+        let (mut places, mut parities) = ([[0; TILE]; MOST_AXES], [0; TILE]);
+        let mut faces = [[[0.0; TILE]; 2]; MOST_AXES];
         let (mut axis, mut stride) = (0, 1);
         while axis < sides.len() {
             let mut point = 0;
             while point < TILE {
                 places[axis][point] = (point / stride % sides[axis]) as u8;
+                parities[point] |= (places[axis][point] & 1) << axis;
+                faces[axis][0][point] = (places[axis][point] == 0) as u8 as f64;
+                faces[axis][1][point] =
+                    (places[axis][point] as usize + 1 == sides[axis]) as u8 as f64;
                 point += 1;
             }
             (axis, stride) = (axis + 1, stride * sides[axis]);
         }
-        Self { sides, places }
+        Self { sides, places, parities, faces }
     }
 
     /// The sum of `sizes` over the lower or upper face across an axis.
     pub(super) fn face_sum(&self, sizes: &[f64; TILE], axis: usize, is_upper: bool) -> f64 {
-        let (stride, side) = (self.sides[..axis].iter().product::<usize>(), self.sides[axis]);
-        let first = if is_upper { stride * (side - 1) } else { 0 };
-        sizes
-            .chunks_exact(stride * side)
-            .map(|slab| slab[first..][..stride].iter().sum::<f64>())
-            .sum()
+        let face = &self.faces[axis][usize::from(is_upper)];
+        let mut sums = [0.0; 8];
+        for (sizes, face) in sizes.as_chunks::<8>().0.iter().zip(face.as_chunks::<8>().0) {
+            (0..8).for_each(|lane| sums[lane] += sizes[lane] * face[lane]);
+        }
+        ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
     }
 }
 
@@ -70,17 +79,21 @@ pub(super) struct Sums {
     /// By place in the tile.
     pub(super) terms: [f64; TILE],
     pub(super) magnitude: f64,
-    /// The magnitude in tiles where some term could not be had; infinite if none of a tile's could.
+    /// The magnitude of the terms beside those that could not be had.
     pub(super) blocked: f64,
+    /// Whether there was a tile of which no term could be had.
+    pub(super) lost_a_tile: bool,
 }
 
 impl Sums {
-    pub(super) const ZERO: Self = Self { terms: [0.0; TILE], magnitude: 0.0, blocked: 0.0 };
+    pub(super) const ZERO: Self =
+        Self { terms: [0.0; TILE], magnitude: 0.0, blocked: 0.0, lost_a_tile: false };
 
     pub(super) fn absorb(&mut self, other: &Self) {
         self.terms.iter_mut().zip(&other.terms).for_each(|(sum, term)| *sum += term);
         self.magnitude += other.magnitude;
         self.blocked += other.blocked;
+        self.lost_a_tile |= other.lost_a_tile;
     }
 }
 
@@ -91,6 +104,19 @@ pub(super) struct Lattice<'a> {
     pub(super) frame: &'a Frame<'a>,
     pub(super) shape: &'static Shape,
     pub(super) steps: [f64; MOST_AXES],
+    /// For each axis, the slabs at addresses 0, −1, 1, −2, and so on.
+    pub(super) slabs: [Vec<Slab>; MOST_AXES],
+}
+
+/// What all the tiles at one address along an axis share: each point's `z`, and its factor of the
+/// weight, which is NaN too far out.
+pub(super) struct Slab {
+    z: [f64; TILE],
+    weights: [f64; TILE],
+}
+
+fn slab_index(address: i32) -> usize {
+    (address << 1 ^ address >> 31) as usize
 }
 
 /// Room for one tile.
@@ -108,6 +134,29 @@ pub(super) struct Workspace {
 }
 
 impl Lattice<'_> {
+    /// Makes the slabs that these tiles need.
+    pub(super) fn prepare(&mut self, tiles: &[Address]) {
+        for (axis, &side) in self.shape.sides.iter().enumerate() {
+            let last = tiles.iter().map(|address| slab_index(address[axis])).max().unwrap_or(0);
+            for index in self.slabs[axis].len() as i32..=last as i32 {
+                let (address, step) = (index >> 1 ^ -(index & 1), self.steps[axis]);
+                let (mut nodes, mut slopes) = ([0.0; TILE], [0.0; TILE]);
+                let distinct = side.max(8);
+                for (place, t) in nodes[..distinct].iter_mut().enumerate() {
+                    *t = (f64::from(address) * side as f64 + PHASE + place as f64) * step;
+                }
+                self.frame.stretch(axis, &mut nodes[..distinct], &mut slopes[..distinct]);
+                for (slope, z) in slopes[..side].iter_mut().zip(nodes) {
+                    *slope = if z.abs() < FARTHEST { *slope * step } else { f64::NAN };
+                }
+                let spread = |own: &[f64; TILE]| {
+                    self.shape.places[axis].map(|place| own[usize::from(place)])
+                };
+                self.slabs[axis].push(Slab { z: spread(&nodes), weights: spread(&slopes) });
+            }
+        }
+    }
+
     pub(super) fn workspace(&self) -> Workspace {
         Workspace {
             free: [0.0; MOST_AXES * TILE],
@@ -133,7 +182,7 @@ impl Lattice<'_> {
         self.frame.share_out(free, &mut room.weights);
         self.piece.evaluate(free, &mut room.points, &mut room.ln_field, &mut room.ln_jacobians);
         (self.job.functions)(Points::new(&room.points, TILE), &mut room.factors[TILE..]);
-        dispatch(Terms { level: self.frame.level, importances, room, sums });
+        dispatch(Terms { shape: self.shape, level: self.frame.level, importances, room, sums });
     }
 }
 
@@ -149,26 +198,15 @@ impl Kernel for Nodes<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let Self { lattice: Lattice { frame, shape, steps, .. }, address, room } = self;
-        let coordinates = room.free.as_chunks_mut::<TILE>().0;
+        let Self { lattice: Lattice { frame, slabs, .. }, address, room } = self;
         room.weights.fill(1.0);
         room.ln_jacobians.fill(0.0);
-        for (axis, &side) in shape.sides.iter().enumerate() {
-            // The nodes of an axis are computed once each, in the room for later results.
-            let (nodes, slopes) = (&mut room.ln_field, &mut room.sizes);
-            let (first, distinct) = (f64::from(address[axis]) * side as f64 + PHASE, side.max(8));
-            for (place, t) in nodes[..distinct].iter_mut().enumerate() {
-                *t = (first + place as f64) * steps[axis];
-            }
-            frame.stretch::<L>(axis, &mut nodes[..distinct], &mut slopes[..distinct]);
-            for (slope, z) in slopes[..side].iter_mut().zip(&*nodes) {
-                *slope = if z.abs() < FARTHEST { *slope * steps[axis] } else { f64::NAN };
-            }
-            let points = coordinates[axis].iter_mut().zip(&mut room.weights);
-            for ((z, weight), &place) in points.zip(&shape.places[axis]) {
-                *z = nodes[usize::from(place) % TILE];
-                *weight *= slopes[usize::from(place) % TILE];
-            }
+        for (axis, z) in
+            room.free.as_chunks_mut::<TILE>().0.iter_mut().enumerate().take(frame.axes.len())
+        {
+            let slab = &slabs[axis][slab_index(address[axis])];
+            *z = slab.z;
+            room.weights.iter_mut().zip(&slab.weights).for_each(|(weight, own)| *weight *= own);
         }
         frame.place::<L>(TILE, &mut room.free);
         for (free, &axis) in room.free.chunks_exact(TILE).zip(frame.axes) {
@@ -185,6 +223,7 @@ impl Kernel for Nodes<'_> {
 }
 
 struct Terms<'a> {
+    shape: &'a Shape,
     level: f64,
     importances: &'a [f64],
     room: &'a mut Workspace,
@@ -196,16 +235,16 @@ impl Kernel for Terms<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let Self { level, importances, room, sums } = self;
+        let Self { shape, level, importances, room, sums } = self;
         for at in (0..TILE).step_by(L::LEN) {
             let ln_density =
                 (L::load(&room.ln_field[at..]) - level) + L::load(&room.ln_jacobians[at..]);
             (ln_density.exp() * L::load(&room.weights[at..])).store(&mut room.weights[at..]);
         }
         room.sizes.fill(0.0);
+        let mut terms = [0.0; TILE];
         let factors = room.factors.as_chunks::<TILE>().0;
         for ((sums, factors), &importance) in sums.iter_mut().zip(factors).zip(importances) {
-            let mut terms = [0.0; TILE];
             let mut magnitude = L::zero();
             for at in (0..TILE).step_by(L::LEN) {
                 let term = L::load(&factors[at..]) * L::load(&room.weights[at..]);
@@ -214,7 +253,7 @@ impl Kernel for Terms<'_> {
             }
             let mut magnitude = magnitude.sum();
             if !magnitude.is_finite() {
-                magnitude = drop_unusable(&mut terms, &room.weights, &mut sums.blocked);
+                magnitude = drop_unusable(shape, &mut terms, &room.weights, sums);
             }
             sums.magnitude += magnitude;
             for at in (0..TILE).step_by(L::LEN) {
@@ -230,20 +269,25 @@ impl Kernel for Terms<'_> {
 
 /// Zeroes the terms that are not finite, and returns the magnitude of the rest.
 #[cold]
-fn drop_unusable(terms: &mut [f64; TILE], weights: &[f64; TILE], blocked: &mut f64) -> f64 {
-    let mut lost = 0;
-    for (term, &weight) in terms.iter_mut().zip(weights) {
-        if !(term.abs() < 1e300) {
-            // A function need have no value where the density is zero.
-            lost += usize::from(weight != 0.0);
-            *term = 0.0;
+fn drop_unusable(
+    shape: &Shape,
+    terms: &mut [f64; TILE],
+    weights: &[f64; TILE],
+    sums: &mut Sums,
+) -> f64 {
+    // A function need have no value where the density is zero.
+    let is_lost: [bool; TILE] =
+        std::array::from_fn(|point| !terms[point].is_finite() && weights[point] != 0.0);
+    terms.iter_mut().filter(|term| !term.is_finite()).for_each(|term| *term = 0.0);
+    sums.lost_a_tile |= is_lost == [true; TILE];
+    let mut stride = 1;
+    for (&side, places) in shape.sides.iter().zip(&shape.places) {
+        for point in (0..TILE).filter(|&point| usize::from(places[point]) + 1 < side) {
+            if is_lost[point] != is_lost[point + stride] {
+                sums.blocked += terms[point].abs() + terms[point + stride].abs();
+            }
         }
+        stride *= side;
     }
-    let magnitude = terms.iter().map(|term| term.abs()).sum();
-    match lost {
-        0 => {}
-        TILE => *blocked = f64::INFINITY,
-        _ => *blocked += magnitude,
-    }
-    magnitude
+    terms.iter().map(|term| term.abs()).sum()
 }

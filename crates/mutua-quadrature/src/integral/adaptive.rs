@@ -122,7 +122,13 @@ impl<'a> Adaptive<'a> {
                 let values = &mut values[..batch.len() * PANEL * count];
                 let sums = &mut sums[..batch.len() * count];
                 integrand(x[..batch.len()].as_flattened(), panels, values);
-                dispatch(Summation { panels, values, sums, origin });
+                dispatch(Summation {
+                    panels,
+                    values,
+                    sums,
+                    origin,
+                    is_smooth: self.integral.is_smooth,
+                });
                 for (&index, sums) in batch.iter().zip(sums.chunks(count)) {
                     self.sums[index * count..][..count].copy_from_slice(sums);
                 }

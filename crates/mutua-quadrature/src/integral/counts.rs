@@ -90,6 +90,6 @@ fn integrate_cells(
             .sum()
     };
     let values: Vec<f64> = terms.chunks(5).zip(nodes.iter().cycle()).map(quartic).collect();
-    dispatch(Summation { panels: &[*panel], values: &values, sums, origin });
+    dispatch(Summation { panels: &[*panel], values: &values, sums, origin, is_smooth: false });
     5 * PANEL
 }

@@ -146,6 +146,7 @@ pub(super) struct Summation<'a> {
     pub(super) sums: &'a mut [Sums],
     /// The point from which distances into the tails are measured.
     pub(super) origin: f64,
+    pub(super) is_smooth: bool,
 }
 
 impl Kernel for Summation<'_> {
@@ -158,14 +159,15 @@ impl Kernel for Summation<'_> {
         for (index, panel) in self.panels.iter().enumerate() {
             for function in 0..count {
                 let values = &values[function * self.panels.len() + index];
-                self.sums[index * count + function] = sum_panel::<L>(panel, values, self.origin);
+                self.sums[index * count + function] =
+                    sum_panel::<L>(panel, values, self.origin, self.is_smooth);
             }
         }
     }
 }
 
 #[inline(always)]
-fn sum_panel<L: Lanes>(panel: &Panel, values: &[f64; PANEL], origin: f64) -> Sums {
+fn sum_panel<L: Lanes>(panel: &Panel, values: &[f64; PANEL], origin: f64, is_smooth: bool) -> Sums {
     let (rule, half_width) = (panel.rule(), panel.half_width());
     let [mut value, mut magnitude, mut even, mut odd] = [L::zero(); 4];
     for block in 0..PANEL / L::LEN {
@@ -179,11 +181,14 @@ fn sum_panel<L: Lanes>(panel: &Panel, values: &[f64; PANEL], origin: f64) -> Sum
     let magnitude = magnitude.sum();
     // The rule is exact to twice the degree of these last coefficients, but a faint kink under a
     // smooth function would make any extrapolation to that degree a lie. So they are the error.
-    let last = even.sum().abs() + odd.sum().abs();
+    let mut last = (even.sum().abs() + odd.sum().abs() - 32.0 * f64::EPSILON * magnitude).max(0.0);
+    if is_smooth && last > 0.0 {
+        last *= (100.0 * (last / magnitude).sqrt()).clamp(0.03, 1.0);
+    }
     let mut sums = Sums {
         value: value.sum() * half_width,
         magnitude: magnitude * half_width,
-        error: (last - 32.0 * f64::EPSILON * magnitude).max(0.0) * half_width,
+        error: last * half_width,
         beyond: 0.0,
     };
     for (side, [first, second], outermost) in

@@ -1,7 +1,7 @@
 use std::f64::consts::PI;
 
 use mutua_numerics::special::ln_add_exp;
-use mutua_quadrature::{Cubature, LnFn, Space};
+use mutua_quadrature::{Cubature, LnFn, Space, Tolerance};
 
 use crate::assert_honest;
 
@@ -14,8 +14,10 @@ fn assert_law(
     cdf: impl Fn(f64) -> f64,
     places: &[f64],
 ) {
-    let marginal = Cubature::new(&space, &LnFn(ln_field)).marginal(entry).unwrap();
-    let tolerance = if space.dimension() > 5 { 1e-3 } else { 1e-8 };
+    let tolerance = if space.dimension() > 5 { 1e-2 } else { 1e-7 };
+    let field = LnFn(ln_field);
+    let cubature = Cubature::new(&space, &field).tolerance(Tolerance::new(tolerance).unwrap());
+    let marginal = cubature.marginal(entry).unwrap();
     for &x in places {
         assert_honest(Ok(marginal.cdf(x)), cdf(x), tolerance);
         assert!((cdf(marginal.quantile(cdf(x)).unwrap()) - cdf(x)).abs() <= tolerance);

@@ -175,6 +175,21 @@ proptest! {
     }
 
     #[test]
+    fn smooth_integrands_take_few_nodes(
+        ln_scales in prop::array::uniform2(-1.0..1.0_f64), gap in -4.0..4.0_f64,
+    ) {
+        let [a, b] = ln_scales.map(f64::exp);
+        let ln_cauchy = |x: f64, scale: f64| (scale / (PI * (scale * scale + x * x))).ln();
+        let mut evaluations = 0;
+        let kl = Integral::line().around(0.0, a).around(gap, b).smooth().of(|x| {
+            evaluations += 1;
+            ln_cauchy(x, a).exp() * (ln_cauchy(x, a) - ln_cauchy(x - gap, b))
+        });
+        assert_exact(kl, (((a - b).powi(2) + gap * gap) / (4.0 * a * b)).ln_1p());
+        prop_assert!(evaluations < 1000);
+    }
+
+    #[test]
     fn every_hinted_peak_is_counted(
         peaks in prop::collection::vec((-1.0..1.0_f64, -8.0..8.0_f64, 0.0..9.0_f64), 1..6),
     ) {

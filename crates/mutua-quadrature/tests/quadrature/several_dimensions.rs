@@ -231,7 +231,7 @@ proptest! {
     fn a_dirichlet_has_its_mass_and_means(ln_alpha in prop::array::uniform3(-1.0..7.0_f64)) {
         let alpha = ln_alpha.map(f64::exp);
         let (field, exact) = dirichlet(&alpha);
-        let moments = Cubature::new(&Space::Simplex { classes: 3 }, &LnFn(field)).moments().unwrap();
+        let moments = Cubature::new(&Space::Simplex { classes: 3 }, &LnFn(field)).smooth().moments().unwrap();
         prop_assert!((moments.ln_mass.value - exact).abs() < 1e-8);
         assert_honest(moments.means[0].clone(), alpha[0] / alpha.iter().sum::<f64>(), 1e-8);
     }
