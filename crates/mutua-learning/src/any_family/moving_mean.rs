@@ -1,0 +1,186 @@
+//! The consensus's sum for a family with no closed KL: `E_x[L − W ln h_x]`, where
+//! `L = Σ w ln h_row` does not depend on `x`.
+//!
+//! `L` is tabulated once, on trapezoid rules about its own peak. A rule serves any `x` whose mass it
+//! finds to be 1. Only a member that is much narrower, or far away, needs an integral of its own.
+
+use std::sync::OnceLock;
+
+use mutua_core::{Error, Result, Space, Tolerance};
+use mutua_densities::{Bulk, Prepared, Role, Sites, View};
+use mutua_numerics::Numbers;
+use mutua_quadrature::{Integral, Size};
+
+use super::formulas::Formulas;
+use super::mixture_rule::place;
+use super::objective::{dot, exponentials, sites};
+use super::weighted::Weighted;
+
+/// The rules have 128, 256, … nodes.
+const LEVELS: usize = 4;
+/// The rules reach `sinh(2 sinh(HALF_RANGE / 2))` widths, which is 1e23.
+const HALF_RANGE: f64 = 8.0;
+/// The rows that stand for all in an integral of its own, which is only needed far from the mode.
+const MOST_ROWS: usize = 256;
+
+pub(super) struct MovingMean<'a> {
+    family: &'a dyn Formulas,
+    rows: Weighted,
+    /// Some of the rows, and where their mass is.
+    sample: (Weighted, Vec<Bulk>),
+    support: Space,
+    /// The parameter that shifts a member along the line.
+    location: Option<usize>,
+    /// The peak of `L`, and the width of a typical row.
+    peak: Bulk,
+    tables: [OnceLock<Table>; LEVELS],
+}
+
+/// A trapezoid rule, with the nodes of the rule of twice its step first.
+struct Table {
+    x: Vec<f64>,
+    weights: Vec<f64>,
+    /// `L / W` at each node.
+    means: Vec<f64>,
+}
+
+impl<'a> MovingMean<'a> {
+    /// The error accepted in the mean of KL over the rows.
+    pub(super) const ACCURACY: f64 = 1e-12;
+
+    pub(super) fn new(family: &'a dyn Formulas, rows: Weighted) -> Result<Self> {
+        let (support, sample) = (family.member().support(), rows.thinned(MOST_ROWS));
+        let bulk = |(row, _): (Numbers, f64)| family.with(&row, |row| row.bulk())?;
+        let bulks: Vec<Bulk> = sample.iter().map(bulk).collect::<Result<_>>()?;
+        let centres: Vec<f64> = bulks.iter().map(|bulk| place(&support, bulk.centre).0).collect();
+        let heights = mean_ln_density(family, &sample, sites(&centres));
+        let highest = (0..bulks.len()).max_by(|&a, &b| heights[a].total_cmp(&heights[b]));
+        let sharpness: Vec<f64> = bulks.iter().map(|bulk| bulk.spread.recip()).collect();
+        let spread = sample.total() / dot(&sample.weights, &sharpness);
+        let peak = Bulk::new(highest.map_or(0.0, |index| bulks[index].centre), spread);
+        let location = family.layout().iter().position(|own| own.role == Role::Location);
+        let location = location.filter(|_| support == Space::LINE);
+        let tables = Default::default();
+        Ok(Self { family, rows, sample: (sample, bulks), support, location, peak, tables })
+    }
+
+    /// `−Σ w KL(x ‖ row)`.
+    pub(super) fn value(&self, parameters: &[f64]) -> f64 {
+        let mean = match self.family.with(parameters, |x| self.on_tables(x)) {
+            Ok(Some(mean)) => mean,
+            Ok(None) => self.on_its_own(parameters).unwrap_or(f64::NAN),
+            Err(_) => f64::NAN,
+        };
+        mean * self.rows.total()
+    }
+
+    fn table(&self, level: usize) -> Table {
+        let count = 128 << level;
+        let step = 2.0 * HALF_RANGE / count as f64;
+        let node = |index: usize| {
+            let half = 0.5 * (index as f64 * step - HALF_RANGE);
+            let (bent, width) = (2.0 * half.sinh(), 2.0 * self.peak.spread);
+            let (x, jacobian) = place(&self.support, self.peak.centre + width * bent.sinh());
+            (x, step * half.cosh() * bent.cosh() * width * jacobian)
+        };
+        let order = (0..count).step_by(2).chain((1..count).step_by(2));
+        let (mut x, mut weights): (Vec<f64>, Vec<f64>) = order.map(node).unzip();
+        let mut means = mean_ln_density(self.family, &self.rows, sites(&x));
+        // A node that `f64` cannot hold is left out; the check of the mass shows if it mattered.
+        for index in
+            (0..count).filter(|&i| !(means[i] + weights[i]).is_finite()).collect::<Vec<_>>()
+        {
+            (x[index], weights[index], means[index]) =
+                (place(&self.support, self.peak.centre).0, 0.0, 0.0);
+        }
+        Table { x, weights, means }
+    }
+
+    fn on_tables(&self, member: View<'_>) -> Option<f64> {
+        if !matches!(self.support, Space::Interval { .. }) {
+            return None;
+        }
+        let density = Prepared::new(member, 1.0);
+        for (level, table) in self.tables.iter().enumerate() {
+            let Table { x, weights, means } = table.get_or_init(|| self.table(level));
+            let mut room = vec![0.0; 2 * x.len()];
+            let (terms, densities) = room.split_at_mut(x.len());
+            density.ln_at(sites(x), terms);
+            exponentials(terms, densities);
+            for ((term, &density), mean) in terms.iter_mut().zip(&*densities).zip(means) {
+                *term = if density > 0.0 { density * (mean - *term) } else { 0.0 };
+            }
+            let (mass, half) = (dot(weights, densities), x.len() / 2);
+            let [even, odd] = [0, half].map(|from| dot(&weights[from..][..half], &terms[from..]));
+            // Halving the step squares the error, or nearly.
+            let doubt = ((even - odd).abs() / (1.0 + (even + odd).abs())).powf(1.7);
+            let error = (mass - 1.0).abs().max(doubt);
+            if error <= Self::ACCURACY {
+                return Some((even + odd) / mass);
+            }
+            if error.is_nan() || error.powi(1 << (LEVELS - 1 - level)) > 1e3 * Self::ACCURACY {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Integrates about the member's own location, where a narrow one keeps its digits.
+    fn on_its_own(&self, parameters: &[f64]) -> Result<f64> {
+        let mut centred = Numbers::from_slice(parameters);
+        let origin = self.location.map_or(0.0, |entry| std::mem::take(&mut centred[entry]));
+        let (rows, bulks) = &self.sample;
+        self.family.with(&centred, |member| {
+            let (own, density) = (member.bulk()?, Prepared::new(member, 1.0));
+            let is_interval = matches!(self.support, Space::Interval { .. });
+            let mut integral =
+                if is_interval { Integral::line() } else { Integral::on(&self.support)? };
+            integral = integral.around(own.centre, own.spread);
+            let others = bulks.iter().map(|bulk| Bulk { centre: bulk.centre - origin, ..*bulk });
+            for kinked in others.chain([own]).filter(|bulk| !bulk.smooth) {
+                integral = integral.break_at(kinked.centre);
+            }
+            let tolerance = Tolerance::new(10.0 * Self::ACCURACY)?.or_absolute(Self::ACCURACY);
+            let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_batch(
+                |free, values| {
+                    let at = |&free: &f64| {
+                        if is_interval { place(&self.support, free) } else { (free, 1.0) }
+                    };
+                    let (x, jacobians): (Vec<f64>, Vec<f64>) = free.iter().map(at).unzip();
+                    let means = mean_ln_density(self.family, rows, Sites { origin, ..sites(&x) });
+                    let mut own = vec![0.0; x.len()];
+                    density.ln_at(sites(&x), &mut own);
+                    exponentials(&own, values);
+                    for (i, value) in values.iter_mut().enumerate() {
+                        let mass = *value * jacobians[i];
+                        *value = if mass > 0.0 { mass * (means[i] - own[i]) } else { 0.0 };
+                    }
+                },
+            );
+            match found {
+                Err(Error::ToleranceMissed { value, error }) if error < 1e-6 * value.abs() => {
+                    Ok(value)
+                }
+                // KL is infinite, or too large for any weight to matter.
+                Err(Error::Divergent(_) | Error::NotFinite(_) | Error::ToleranceMissed { .. }) => {
+                    Ok(f64::NEG_INFINITY)
+                }
+                found => Ok(found?.value),
+            }
+        })?
+    }
+}
+
+/// `L / W` at each site.
+fn mean_ln_density(family: &dyn Formulas, rows: &Weighted, at: Sites<'_>) -> Vec<f64> {
+    let (count, total) = (at.offsets.len(), rows.total());
+    let (mut means, mut terms) = (vec![0.0; count], vec![0.0; count]);
+    for (row, weight) in rows.iter() {
+        if family.with(&row, |row| Prepared::new(row, 1.0).ln_at(at, &mut terms)).is_err() {
+            terms.fill(f64::NAN);
+        }
+        let share = weight / total;
+        means.iter_mut().zip(&terms).for_each(|(mean, term)| *mean += share * term);
+    }
+    means
+}

@@ -1,0 +1,145 @@
+//! An objective in coordinates without a boundary, out to where `f64` cannot hold the parameters.
+
+use mutua_core::{Field, Points, Volume};
+use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
+
+use super::formulas::{Formulas, FormulasIn};
+use super::objective::Objective;
+use crate::bayes::unrolled::{Axis, Unrolled};
+
+/// The most rows and points for which far values are checked, and redone in extended precision.
+pub(super) const MOST_CHECKED: usize = 12;
+/// How far a logarithm may be from the start before a formula's rounding is checked.
+const NEAR: f64 = 12.0;
+/// The logarithms within which a volume form is evaluated, and `f64` holds squares.
+const VOLUME_REACH: f64 = 100.0;
+const SQUARE_REACH: f64 = 350.0;
+/// The same where a logarithm tends to a boundary that is not zero.
+const BOUNDARY_REACH: f64 = 16.0;
+
+/// `power` times the objective, on the coordinates of `chart`.
+#[derive(Clone, Copy)]
+pub(super) struct Surface<'a> {
+    pub(super) family: &'a dyn Formulas,
+    pub(super) objective: &'a Objective<'a>,
+    pub(super) chart: &'a Unrolled,
+    pub(super) start: &'a [f64],
+    pub(super) power: f64,
+}
+
+/// A function on the coordinates of `chart`, times a volume form and the Jacobian.
+pub(super) struct Measure<'a> {
+    pub(super) function: &'a dyn Field,
+    pub(super) chart: &'a Unrolled,
+    pub(super) volume: &'a Volume,
+}
+
+/// The range of each coordinate in which a point keeps its digits, up to `reach`.
+fn plain_ranges(chart: &Unrolled, reach: f64) -> Numbers<[f64; 2]> {
+    let range = |axis: Axis| match axis {
+        Axis::Logarithmic { ends: [low, high] } => {
+            let length =
+                if (low + high).is_finite() { (high - low).abs().max(low.min(high)) } else { 1.0 };
+            let room = |end: f64| {
+                if end > 0.0 && end.is_finite() {
+                    BOUNDARY_REACH + (length / end).ln()
+                } else {
+                    reach
+                }
+            };
+            [-room(low), room(high)]
+        }
+        _ => [f64::NEG_INFINITY, f64::INFINITY],
+    };
+    chart.axes().into_iter().map(range).collect()
+}
+
+/// The points of a batch that have a coordinate outside its range.
+fn outside(coordinates: Points<'_>, ranges: &[[f64; 2]]) -> Vec<usize> {
+    let mut found = Vec::new();
+    for (axis, &[low, high]) in ranges.iter().enumerate() {
+        let own = coordinates.coordinate(axis).iter().enumerate();
+        found.extend(own.filter(|&(_, &x)| x < low || x > high).map(|(index, _)| index));
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+impl Surface<'_> {
+    /// The value, if its rounding bound in this type is small enough.
+    fn checked<R: Scalar>(&self, family: &dyn FormulasIn<Tracked<R>>, at: &[f64]) -> Option<f64> {
+        let coordinates: Numbers<_> = at.iter().map(|&x| Tracked::<R>::constant(x)).collect();
+        let mut point = Numbers::from_elem(Tracked::zero(), self.chart.width());
+        self.chart.point_at(&coordinates, &mut point);
+        let Tracked { value, error } = self.objective.value_in(family, &point);
+        let (value, error) = (value.to_f64(), error.to_f64());
+        let is_known = error <= 1e-9 * (self.objective.data.weight() + value.abs());
+        (is_known && value.is_finite() || R::EXTENDED && value == f64::NEG_INFINITY)
+            .then_some(value)
+    }
+}
+
+impl Field for Surface<'_> {
+    fn ln_values(&self, coordinates: Points<'_>, values: &mut [f64]) {
+        let (points, _) = self.chart.place(coordinates);
+        self.objective.ln_values(Points::new(&points, coordinates.count()), values);
+        if self.objective.is_closed() && self.objective.data.len() <= MOST_CHECKED {
+            let plain = plain_ranges(self.chart, SQUARE_REACH);
+            let near = |(&[low, high], start): (&[f64; 2], &f64)| match high {
+                f64::INFINITY => [low, high],
+                _ => [low.max(start - NEAR), high.min(start + NEAR)],
+            };
+            let ranges: Numbers<_> = plain.iter().zip(self.start).map(near).collect();
+            for index in outside(coordinates, &ranges) {
+                let at = coordinates.point(index);
+                let is_plain = at.iter().zip(&plain).all(|(x, [low, high])| low <= x && x <= high);
+                if !(is_plain && values[index] == f64::NEG_INFINITY) {
+                    let quick = self.checked::<f64>(self.family, &at);
+                    let found = quick.or_else(|| self.checked::<Wide>(self.family, &at));
+                    let unknown =
+                        if self.family.support_moves() { f64::NEG_INFINITY } else { f64::NAN };
+                    values[index] = found.unwrap_or(unknown);
+                }
+            }
+        }
+        values.iter_mut().for_each(|value| *value *= self.power);
+    }
+}
+
+impl Measure<'_> {
+    /// Far out, a volume form is a power of the parameters, so its logarithm is continued in a line.
+    fn far_ln_volume(&self, at: &[f64], ranges: &[[f64; 2]]) -> f64 {
+        const STEP: f64 = 4.0;
+        let edge: Numbers =
+            at.iter().zip(ranges).map(|(x, &[low, high])| x.max(low).min(high)).collect();
+        let excess = at.iter().zip(&edge).fold(0.0, |most, (x, edge)| (x - edge).abs().max(most));
+        let both =
+            edge.iter().zip(at).flat_map(|(&edge, x)| [edge, edge + STEP * (x - edge) / excess]);
+        let (points, _) = self.chart.place(Points::new(&both.collect::<Vec<_>>(), 2));
+        let mut ln_volumes = [0.0; 2];
+        self.volume.ln_values(Points::new(&points, 2), &mut ln_volumes);
+        ln_volumes[0] + (ln_volumes[1] - ln_volumes[0]) / STEP * excess
+    }
+}
+
+impl Field for Measure<'_> {
+    fn ln_values(&self, coordinates: Points<'_>, values: &mut [f64]) {
+        self.function.ln_values(coordinates, values);
+        let (points, ln_jacobians) = self.chart.place(coordinates);
+        let mut ln_volumes = vec![0.0; coordinates.count()];
+        self.volume.ln_values(Points::new(&points, coordinates.count()), &mut ln_volumes);
+        let ranges = plain_ranges(self.chart, VOLUME_REACH);
+        for index in outside(coordinates, &ranges) {
+            if values[index].is_finite() {
+                ln_volumes[index] = self.far_ln_volume(&coordinates.point(index), &ranges);
+            }
+        }
+        for ((value, ln_volume), ln_jacobian) in values.iter_mut().zip(ln_volumes).zip(ln_jacobians)
+        {
+            if *value != f64::NEG_INFINITY {
+                *value += ln_volume + ln_jacobian;
+            }
+        }
+    }
+}
