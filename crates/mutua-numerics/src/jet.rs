@@ -139,15 +139,17 @@ impl<R: Real, const N: usize> Mul for Jet<R, N> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        let mut product = self;
-        for k in 0..N {
-            let mut sum = self.0[0] * other.0[k];
-            for j in 1..k + 1 {
-                sum = self.0[j].mul_add(other.0[k - j], sum);
+        crate::inlined!(R, {
+            let mut product = self;
+            for k in 0..N {
+                let mut sum = self.0[0] * other.0[k];
+                for j in 1..k + 1 {
+                    sum = self.0[j].mul_add(other.0[k - j], sum);
+                }
+                product.0[k] = sum;
             }
-            product.0[k] = sum;
-        }
-        product
+            product
+        })
     }
 }
 
@@ -156,15 +158,17 @@ impl<R: Real, const N: usize> Div for Jet<R, N> {
 
     #[inline(always)]
     fn div(self, other: Self) -> Self {
-        let mut quotient = self;
-        for k in 0..N {
-            let mut rest = self.0[k];
-            for j in 0..k {
-                rest -= quotient.0[j] * other.0[k - j];
+        crate::inlined!(R, {
+            let mut quotient = self;
+            for k in 0..N {
+                let mut rest = self.0[k];
+                for j in 0..k {
+                    rest -= quotient.0[j] * other.0[k - j];
+                }
+                quotient.0[k] = rest / other.0[0];
             }
-            quotient.0[k] = rest / other.0[0];
-        }
-        quotient
+            quotient
+        })
     }
 }
 
@@ -195,10 +199,17 @@ impl<R: Real, const N: usize> Real for Jet<R, N> {
 
     #[inline(always)]
     fn select(mask: R::Mask, mut yes: Self, no: Self) -> Self {
-        for k in 0..N {
-            yes.0[k] = R::select(mask, yes.0[k], no.0[k]);
-        }
-        yes
+        crate::inlined!(R, {
+            for k in 0..N {
+                yes.0[k] = R::select(mask, yes.0[k], no.0[k]);
+            }
+            yes
+        })
+    }
+
+    #[inline(always)]
+    fn inlined<T>(body: impl FnOnce() -> T) -> T {
+        R::inlined(body)
     }
 
     #[inline(always)]

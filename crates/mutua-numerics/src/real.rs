@@ -94,6 +94,13 @@ pub trait Real:
         body()
     }
 
+    /// Runs `body`, which is inlined for certain only in optimised SIMD code. Elsewhere the compiler
+    /// chooses, which keeps the code small and quick to build. Mark the closure `#[inline(always)]`.
+    #[inline]
+    fn inlined<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+
     /// `self · factor + addend`, fused where that is faster.
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
@@ -203,17 +210,19 @@ pub trait Real:
     /// A whole power.
     #[inline(always)]
     fn powi(self, exponent: i32) -> Self {
-        let mut power = Self::one();
-        let mut base = if exponent < 0 { self.recip() } else { self };
-        let mut bits = exponent.unsigned_abs();
-        while bits > 0 {
-            if bits & 1 == 1 {
-                power *= base;
+        crate::inlined!(Self, {
+            let mut power = Self::one();
+            let mut base = if exponent < 0 { self.recip() } else { self };
+            let mut bits = exponent.unsigned_abs();
+            while bits > 0 {
+                if bits & 1 == 1 {
+                    power *= base;
+                }
+                base = base.square();
+                bits >>= 1;
             }
-            base = base.square();
-            bits >>= 1;
-        }
-        power
+            power
+        })
     }
 
     /// Any power of a positive number.
@@ -386,6 +395,18 @@ pub(crate) use derive_operators;
 macro_rules! outlined {
     ($real:ty, $body:expr) => {
         <$real as $crate::Real>::outlined(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+/// The body of an `#[inline(always)]` function of a [`Real`] type that is more than a few operations
+/// long: [`Real::inlined`] with its closure inlined.
+#[macro_export]
+macro_rules! inlined {
+    ($real:ty, $body:expr) => {
+        <$real as $crate::Real>::inlined(
             #[inline(always)]
             || $body,
         )

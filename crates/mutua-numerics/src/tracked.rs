@@ -73,7 +73,7 @@ impl<R: Real> Add for Tracked<R> {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self::rounded(self.value + other.value, self.error + other.error, 0.5)
+        crate::inlined!(R, Self::rounded(self.value + other.value, self.error + other.error, 0.5))
     }
 }
 
@@ -91,10 +91,14 @@ impl<R: Real> Mul for Tracked<R> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        let error =
-            self.value.abs().mul_add(other.error, (other.value.abs() + other.error) * self.error);
-        Self::rounded(self.value * other.value, error, 0.5)
-            .may_underflow(self.is_zero() | other.is_zero())
+        crate::inlined!(R, {
+            let error = self
+                .value
+                .abs()
+                .mul_add(other.error, (other.value.abs() + other.error) * self.error);
+            Self::rounded(self.value * other.value, error, 0.5)
+                .may_underflow(self.is_zero() | other.is_zero())
+        })
     }
 }
 
@@ -103,9 +107,11 @@ impl<R: Real> Div for Tracked<R> {
 
     #[inline(always)]
     fn div(self, other: Self) -> Self {
-        let value = self.value / other.value;
-        let error = value.abs().mul_add(other.error, self.error) / other.least(other.value);
-        Self::rounded(value, error, 0.5).may_underflow(self.is_zero())
+        crate::inlined!(R, {
+            let value = self.value / other.value;
+            let error = value.abs().mul_add(other.error, self.error) / other.least(other.value);
+            Self::rounded(value, error, 0.5).may_underflow(self.is_zero())
+        })
     }
 }
 
@@ -122,12 +128,12 @@ impl<R: Real> Real for Tracked<R> {
 
     #[inline(always)]
     fn irrational(parts: &[f64; 5]) -> Self {
-        Self::rounded(R::irrational(parts), R::zero(), 0.5)
+        crate::inlined!(R, Self::rounded(R::irrational(parts), R::zero(), 0.5))
     }
 
     #[inline(always)]
     fn ratio(numerator: f64, denominator: f64) -> Self {
-        Self::rounded(R::ratio(numerator, denominator), R::zero(), 0.5)
+        crate::inlined!(R, Self::rounded(R::ratio(numerator, denominator), R::zero(), 0.5))
     }
 
     #[inline(always)]
@@ -149,6 +155,11 @@ impl<R: Real> Real for Tracked<R> {
     }
 
     #[inline(always)]
+    fn inlined<T>(body: impl FnOnce() -> T) -> T {
+        R::inlined(body)
+    }
+
+    #[inline(always)]
     fn outlined<T>(body: impl FnOnce() -> T) -> T {
         R::outlined(body)
     }
@@ -160,41 +171,56 @@ impl<R: Real> Real for Tracked<R> {
 
     #[inline(always)]
     fn sqrt(self) -> Self {
-        let root = self.value.sqrt();
-        Self::rounded(root, R::select(root.is_zero(), self.error.sqrt(), self.error / root), 0.5)
+        crate::inlined!(R, {
+            let root = self.value.sqrt();
+            Self::rounded(
+                root,
+                R::select(root.is_zero(), self.error.sqrt(), self.error / root),
+                0.5,
+            )
+        })
     }
 
     #[inline(always)]
     fn exp(self) -> Self {
-        let power = self.value.exp();
-        Self::rounded(power, power * self.exponent_error(), 1.5).may_underflow(self.is_zero())
+        crate::inlined!(R, {
+            let power = self.value.exp();
+            Self::rounded(power, power * self.exponent_error(), 1.5).may_underflow(self.is_zero())
+        })
     }
 
     #[inline(always)]
     fn exp_m1(self) -> Self {
-        let value = self.value.exp_m1();
-        Self::rounded(value, (value + 1.0) * self.exponent_error(), 2.0)
+        crate::inlined!(R, {
+            let value = self.value.exp_m1();
+            Self::rounded(value, (value + 1.0) * self.exponent_error(), 2.0)
+        })
     }
 
     #[inline(always)]
     fn ln(self) -> Self {
-        Self::rounded(self.value.ln(), self.error / self.least(self.value), 1.5)
+        crate::inlined!(R, Self::rounded(self.value.ln(), self.error / self.least(self.value), 1.5))
     }
 
     #[inline(always)]
     fn ln_1p(self) -> Self {
-        Self::rounded(self.value.ln_1p(), self.error / self.least(self.value + 1.0), 2.0)
+        crate::inlined!(
+            R,
+            Self::rounded(self.value.ln_1p(), self.error / self.least(self.value + 1.0), 2.0)
+        )
     }
 
     #[inline(always)]
     fn sin_cos(self) -> (Self, Self) {
-        let (sine, cosine) = self.value.sin_cos();
-        let error =
-            if R::EXTENDED { self.error + self.value.abs() * R::EPSILON } else { self.error };
-        (
-            Self::rounded(sine, (cosine.abs() + error) * error, 1.5),
-            Self::rounded(cosine, (sine.abs() + error) * error, 1.5),
-        )
+        crate::inlined!(R, {
+            let (sine, cosine) = self.value.sin_cos();
+            let error =
+                if R::EXTENDED { self.error + self.value.abs() * R::EPSILON } else { self.error };
+            (
+                Self::rounded(sine, (cosine.abs() + error) * error, 1.5),
+                Self::rounded(cosine, (sine.abs() + error) * error, 1.5),
+            )
+        })
     }
 }
 

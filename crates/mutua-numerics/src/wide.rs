@@ -216,6 +216,11 @@ impl Real for Wide {
         if mask { yes } else { no }
     }
 
+    #[inline(never)]
+    fn inlined<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+
     fn abs(self) -> Self {
         if self.sign_or_special().is_sign_negative() { -self } else { self }
     }

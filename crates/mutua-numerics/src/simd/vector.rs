@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 
 use super::{Kernel, Lanes, elementary};
+use crate::outlined;
 use crate::real::{Mask, Real, derive_operators};
 
 /// An instruction set whose proof of support can be made anew, as [`Real::constant`] needs.
@@ -48,6 +49,8 @@ pub(super) struct Vector<S: Token>(pub(super) f64x8<S>);
 #[derive(Clone, Copy)]
 pub(super) struct VectorMask<S: Token>(mask64x8<S>);
 
+// Each operation is a function of its own, which the compiler shrinks to one or two instructions
+// before it inlines it. Forcing the layers beneath into every caller makes builds far slower.
 macro_rules! forward_operators {
     ($type:ident: $($trait:ident $method:ident),*; $unary:ident $unary_method:ident) => {
         $(impl<S: Token> $trait for $type<S> {
@@ -55,7 +58,7 @@ macro_rules! forward_operators {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self($trait::$method(self.0, other.0))
+                outlined!(Vector<S>, Self($trait::$method(self.0, other.0)))
             }
         })*
 
@@ -64,7 +67,7 @@ macro_rules! forward_operators {
 
             #[inline(always)]
             fn $unary_method(self) -> Self {
-                Self($unary::$unary_method(self.0))
+                outlined!(Vector<S>, Self($unary::$unary_method(self.0)))
             }
         }
     };
@@ -89,7 +92,7 @@ macro_rules! forward_to_elementary {
     ($($name:ident -> $output:ty),*) => {$(
         #[inline(always)]
         fn $name(self) -> $output {
-            elementary::$name(self)
+            crate::inlined!(Self, elementary::$name(self))
         }
     )*};
 }
@@ -100,22 +103,27 @@ impl<S: Token> Real for Vector<S> {
 
     #[inline(always)]
     fn constant(value: f64) -> Self {
-        Self(f64x8::splat(<S as Token>::token(), value))
+        outlined!(Self, Self(f64x8::splat(<S as Token>::token(), value)))
     }
 
     #[inline(always)]
     fn less(self, other: Self) -> Self::Mask {
-        VectorMask(self.0.simd_lt(other.0))
+        outlined!(Self, VectorMask(self.0.simd_lt(other.0)))
     }
 
     #[inline(always)]
     fn equal(self, other: Self) -> Self::Mask {
-        VectorMask(self.0.simd_eq(other.0))
+        outlined!(Self, VectorMask(self.0.simd_eq(other.0)))
     }
 
     #[inline(always)]
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
-        Self(mask.0.select(yes.0, no.0))
+        outlined!(Self, Self(mask.0.select(yes.0, no.0)))
+    }
+
+    #[inline(always)]
+    fn inlined<T>(body: impl FnOnce() -> T) -> T {
+        if cfg!(debug_assertions) { Self::outlined(body) } else { body() }
     }
 
     #[inline(always)]
@@ -125,7 +133,7 @@ impl<S: Token> Real for Vector<S> {
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Self(self.0.mul_add(factor.0, addend.0))
+        outlined!(Self, Self(self.0.mul_add(factor.0, addend.0)))
     }
 
     #[inline(always)]
