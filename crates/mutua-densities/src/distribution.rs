@@ -125,6 +125,7 @@ impl Family for Distribution {
         fn parameters() -> Numbers;
         fn support() -> Space;
         fn has_fixed_support() -> bool;
+        fn has_stable_kernel() -> bool;
         fn shares_formula(x: f64) -> Option<Shares>;
         fn quantile_formula(shares: Shares) -> Option<f64>;
         fn bulk() -> Option<Bulk>;

@@ -185,6 +185,12 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         self.ln_kernel_given(constants, &[x.value()])
     }
 
+    /// Whether the kernel and the normaliser are written so that their terms do not cancel, for any
+    /// parameters. Integrals then need no running bound on their rounding, and are faster.
+    fn has_stable_kernel(&self) -> bool {
+        false
+    }
+
     /// The weights and components of a mixture. The weights sum to 1 up to rounding.
     fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
         None

@@ -37,6 +37,7 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn quick_kl_to(&self, other: &dyn Any) -> Option<Estimate>;
     fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>>;
     fn declared_bulk(&self) -> Option<Bulk>;
+    fn is_stable(&self) -> bool;
     fn closed_shares(&self, x: f64) -> Option<Shares>;
     fn closed_quantile(&self, shares: Shares) -> Option<f64>;
     fn means(&self) -> Result<Numbers>;
@@ -74,6 +75,10 @@ impl<F: Family> Erased for F {
 
     fn declared_bulk(&self) -> Option<Bulk> {
         self.bulk()
+    }
+
+    fn is_stable(&self) -> bool {
+        self.has_stable_kernel()
     }
 
     fn closed_shares(&self, x: f64) -> Option<Shares> {
@@ -149,6 +154,11 @@ impl<'a> View<'a> {
         self.0.declared_bulk()
     }
 
+    /// [`Family::has_stable_kernel`].
+    pub fn has_stable_kernel(self) -> bool {
+        self.0.is_stable()
+    }
+
     /// [`Family::mixed`].
     pub fn mixed(self) -> Option<Vec<(f64, View<'a>)>> {
         self.0.weighted_components()
@@ -163,7 +173,11 @@ impl<'a> View<'a> {
         let mut parts = SmallVec::with_capacity(components.len());
         for (weight, component) in components.into_iter().filter(|part| part.0 > 0.0) {
             let share = R::constant(weight) / total;
-            parts.extend(component.parts::<R>().into_iter().map(|(own, part)| (own * share, part)));
+            if component.mixed().is_none() {
+                parts.push((share, component));
+            } else {
+                parts.extend(component.parts::<R>().iter().map(|&(own, part)| (own * share, part)));
+            }
         }
         parts
     }

@@ -9,6 +9,7 @@ mod kind;
 mod multivariate;
 mod pair;
 mod pairwise;
+mod trapezoid;
 
 pub use centroid::*;
 pub use cone::{Unnormalised, cone_kl};

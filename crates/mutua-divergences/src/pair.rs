@@ -4,9 +4,9 @@ use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
 use mutua_densities::{Precision, View, closed_form, line};
 use mutua_numerics::Real;
 
-use crate::Route;
 use crate::finiteness::{is_finite, is_inside};
 use crate::integrand::Integrand;
+use crate::{Route, trapezoid};
 
 const INFINITE: Estimate = Estimate::exact(f64::INFINITY);
 const ZERO: Estimate = Estimate::exact(0.0);
@@ -87,7 +87,10 @@ impl<'a> Pair<'a> {
             _ if self.is_equal() => Ok(ZERO),
             _ if !p.is_univariate() => Err(Error::Undefined("there is no closed form".into())),
             Integrand::LnSupremum => line::ln_supremum(p, q),
-            _ => line::integrate(p, Some(q), &integrand, tolerance),
+            _ => match trapezoid::integrate(p, q, integrand, tolerance) {
+                Some(found) => Ok(found),
+                None => line::integrate(p, Some(q), &integrand, tolerance),
+            },
         }
     }
 

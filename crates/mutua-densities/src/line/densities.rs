@@ -22,6 +22,11 @@ impl<'a> LnDensity<'a> {
         }
     }
 
+    /// The size of the largest constant that is added to a kernel, which bounds its rounding.
+    pub fn largest_shift(&self) -> f64 {
+        self.parts.iter().fold(0.0, |largest, part| part.shift.abs().max(largest))
+    }
+
     /// Writes the logarithm at each site. They must be in the support of every part.
     pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
         match &self.parts[..] {

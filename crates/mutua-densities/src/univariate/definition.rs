@@ -105,6 +105,10 @@ macro_rules! family {
                     $name
                 }
 
+                fn has_stable_kernel(&self) -> bool {
+                    true
+                }
+
                 fn signature(&self) -> Vec<$crate::Parameter> {
                     vec![$($crate::Parameter {
                         name: stringify!($field),

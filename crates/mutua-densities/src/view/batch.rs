@@ -22,7 +22,8 @@ pub struct Sites<'a> {
 pub struct Prepared<'a> {
     member: View<'a>,
     constants: Numbers,
-    shift: f64,
+    /// The logarithm of the weight, less the normaliser.
+    pub(crate) shift: f64,
 }
 
 impl<'a> Prepared<'a> {

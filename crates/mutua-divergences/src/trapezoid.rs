@@ -1,0 +1,158 @@
+//! The fast route for smooth densities of like size: the trapezoid rule, in one pass.
+//!
+//! Its error is the integrand's Fourier amplitude at the frequency of the nodes. The sums over every
+//! eighth node give the amplitudes up to half that frequency, and the estimate follows from those.
+//! Whatever this route declines is left to [`line::integrate`](mutua_densities::line::integrate).
+
+mod grid;
+mod normals;
+mod sums;
+
+use mutua_core::{Estimate, Method, Space, Tolerance};
+use mutua_densities::line::LnDensity;
+use mutua_densities::{Bulk, Growth, View};
+use mutua_numerics::Tracked;
+use smallvec::SmallVec;
+
+use crate::integrand::Integrand;
+use grid::Grid;
+use sums::{Form, Sums};
+
+/// A lighter component could hide a far tail that matters.
+const LEAST_WEIGHT: f64 = 1e-6;
+/// A generous bound on the rounding of a log-density, for each unit of its terms.
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
+
+/// One of the two distributions.
+struct Side<'a> {
+    parts: &'a [(f64, View<'a>)],
+    bulks: SmallVec<[Bulk; 6]>,
+}
+
+impl<'a> Side<'a> {
+    fn new(parts: &'a [(f64, View<'a>)], support: &Space) -> Option<Self> {
+        let mut bulks = SmallVec::new();
+        for &(weight, part) in parts {
+            let suits =
+                weight >= LEAST_WEIGHT && part.has_stable_kernel() && part.support() == *support;
+            bulks.push(suits.then(|| part.bulk().ok().filter(|bulk| bulk.smooth))??);
+        }
+        Some(Self { parts, bulks })
+    }
+
+    /// The range of `ln x` that holds all but a negligible part of the mass.
+    fn range_of_ln(&self) -> [f64; 2] {
+        let mut range = [f64::INFINITY, f64::NEG_INFINITY];
+        for ((_, part), bulk) in self.parts.iter().zip(&self.bulks) {
+            let [below, above] = part.tails::<Tracked>().map(|tail| match tail.leading() {
+                (Growth::Ln, index) => 9.0 * bulk.spread + 34.0 / index.value,
+                _ => 9.0 * bulk.spread,
+            });
+            range = [range[0].min(bulk.centre - below), range[1].max(bulk.centre + above)];
+        }
+        range
+    }
+}
+
+/// The finite integral of `integrand`, if this route can vouch for it.
+pub(crate) fn integrate(
+    p: View<'_>,
+    q: View<'_>,
+    integrand: Integrand<'_>,
+    tolerance: Tolerance,
+) -> Option<Estimate> {
+    let forms: &[Form<'_>] = match integrand {
+        Integrand::Kl => &[Form::PlainKl, Form::NonNegative(integrand)],
+        Integrand::JensenShannon | Integrand::Power(0.05..0.95) => &[Form::NonNegative(integrand)],
+        _ => return None,
+    };
+    let support =
+        Some(p.support()).filter(|space| [Space::LINE, Space::POSITIVE].contains(space))?;
+    let (of_p, of_q) = (p.parts(), q.parts());
+    let sides = [Side::new(&of_p, &support)?, Side::new(&of_q, &support)?];
+    let task = Task::new(&sides, support == Space::POSITIVE, tolerance)?;
+    for &form in forms {
+        let (value, error) = task.run(form)?;
+        let error = error + task.noise(form, value);
+        if error <= tolerance.allowed_error(value) && value > 0.0 {
+            return Some(Estimate { value, error, method: Method::Quadrature });
+        }
+    }
+    None
+}
+
+struct Task<'a, 'b> {
+    sides: &'b [Side<'a>; 2],
+    densities: [LnDensity<'a>; 2],
+    is_logarithmic: bool,
+    tolerance: Tolerance,
+    /// A bound on the rounding error of a log-density, in its bulk.
+    rounding: f64,
+}
+
+impl<'a, 'b> Task<'a, 'b> {
+    fn new(sides: &'b [Side<'a>; 2], is_logarithmic: bool, tolerance: Tolerance) -> Option<Self> {
+        let densities = [0, 1].map(|side| LnDensity::new(sides[side].parts.iter().copied()));
+        let mut size = 4.0 + densities[0].largest_shift() + densities[1].largest_shift();
+        if sides.iter().any(|side| side.parts.len() > 1) {
+            size += normals::DRIFT;
+        }
+        let bulks = || sides.iter().flat_map(|side| &side.bulks);
+        if is_logarithmic {
+            // The range is cut by the tails, and a distant q could put mass beyond it.
+            let first = sides[0].bulks[0].centre;
+            if bulks().any(|bulk| (bulk.centre - first).abs() > 20.0 * bulk.spread) {
+                return None;
+            }
+            // Here the rounding of ln x itself is magnified.
+            let sharpness = bulks().fold(0.0, |most, bulk| bulk.spread.recip().max(most));
+            size += 0.125 * (first.abs() + 2.0) * sharpness * (1.0 + sharpness.min(6.0));
+        }
+        Some(Self { sides, densities, is_logarithmic, tolerance, rounding: ROUNDING * size })
+    }
+
+    /// A non-negative form is flat where the densities are equal, so it feels rounding less.
+    fn noise(&self, form: Form<'_>, value: f64) -> f64 {
+        match form {
+            Form::PlainKl => self.rounding * (1.0 + value.abs()),
+            Form::NonNegative(_) => 2.0 * self.rounding * (value.sqrt() + value),
+        }
+    }
+
+    /// The integral, and the error of the rule.
+    fn run(&self, form: Form<'_>) -> Option<(f64, f64)> {
+        // The plain form has no mass but where p has.
+        let covered =
+            if matches!(form, Form::PlainKl) { &self.sides[..1] } else { &self.sides[..] };
+        let is_mixed = self.sides.iter().any(|side| side.parts.len() > 1);
+        let allowed = |sums: &Sums| {
+            let value = sums.value();
+            (0.5 * self.tolerance.allowed_error(value)).max(self.noise(form, value))
+        };
+        if let Some(mut grid) = normals::Grid::new(self.sides, covered).filter(|_| is_mixed) {
+            let mut sums = grid.sums(&self.densities, form);
+            let mut error = sums.edge();
+            while error > allowed(&sums) && grid.shift_between() {
+                error = sums.interleave(&grid.sums(&self.densities, form));
+            }
+            return Some((sums.value(), error + sums.beyond));
+        }
+        let mut grid = match self.is_logarithmic {
+            true => Grid::in_ln(self.sides, covered.iter().map(Side::range_of_ln), is_mixed)?,
+            false => Grid::on_line(self.sides, is_mixed)?,
+        };
+        loop {
+            let sums = grid.sums(&self.densities, form);
+            let edge = sums.edge() / sums.magnitude;
+            // The spectrum of two single densities falls geometrically, so the error is near the square
+            // of its edge. Where two components cross, a mixture has faint poles that fall more slowly.
+            let error = sums.magnitude * if is_mixed { edge } else { edge * edge.sqrt() };
+            let wanted = allowed(&sums);
+            if error <= wanted || error.is_nan() {
+                return Some((sums.value(), error + sums.beyond));
+            }
+            let finer = (wanted / sums.magnitude).ln() / (error / sums.magnitude).min(0.1).ln();
+            grid = grid.refined(1.1 * finer)?;
+        }
+    }
+}

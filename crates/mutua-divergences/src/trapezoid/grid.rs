@@ -1,0 +1,178 @@
+//! Nodes that are even in the bulk and spread doubly exponentially into the tails.
+
+use std::sync::OnceLock;
+
+use mutua_densities::line::LnDensity;
+use mutua_densities::{Bulk, Sites};
+use mutua_numerics::{Kernel, Lanes, dispatch};
+
+use super::Side;
+use super::sums::{Form, RUN, Sums};
+
+/// The most nodes whose densities are held at once.
+const BLOCK: usize = 96;
+/// How many nodes there are on each side of the centre, from the coarsest table to the finest.
+const HALF_COUNTS: [usize; 16] =
+    [28, 32, 36, 40, 48, 56, 64, 76, 88, 104, 128, 160, 208, 288, 400, 576];
+/// The range of `v`, at whose ends the nodes are about 1e16 scales out.
+const REACH: f64 = 3.37;
+
+/// The nodes `sinh(v + 0.003 sinh 3v)` for evenly spaced `v`, and the logarithms of their weights.
+struct Table {
+    nodes: Vec<f64>,
+    ln_weights: Vec<f64>,
+}
+
+impl Table {
+    fn get(level: usize) -> &'static Self {
+        static TABLES: [OnceLock<Table>; HALF_COUNTS.len()] = [const { OnceLock::new() }; _];
+        TABLES[level].get_or_init(|| {
+            let half = HALF_COUNTS[level] as f64;
+            let step = REACH / half;
+            let node = |index: usize| {
+                let v = (index as f64 + 0.5 - half) * step;
+                let u = v + 0.003 * (3.0 * v).sinh();
+                (u.sinh(), (step * u.cosh() * (1.0 + 0.009 * (3.0 * v).cosh())).ln())
+            };
+            let (nodes, ln_weights) = (0..2 * HALF_COUNTS[level]).map(node).unzip();
+            Self { nodes, ln_weights }
+        })
+    }
+}
+
+/// A table, placed at `centre + scale · node` in `x` or in `ln x`.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    centre: f64,
+    scale: f64,
+    /// The range of `ln x` to cover; on the line, the whole table is used.
+    range_of_ln: Option<[f64; 2]>,
+    level: usize,
+}
+
+impl Grid {
+    /// Centred where the poles of two rational densities would be equally far from the nodes: at
+    /// the hyperbolic midpoint of the bulks.
+    pub(super) fn on_line(sides: &[Side<'_>; 2], is_mixed: bool) -> Option<Self> {
+        let [(a, s), (b, t)] =
+            [hull(&sides[0].bulks), hull(&sides[1].bulks)].map(|(at, spread)| (at, 2.0 * spread));
+        let share = s / (s + t);
+        let scale = (share * (1.0 - share) * ((s + t) * (s + t) + (a - b) * (a - b))).sqrt();
+        Self { centre: a + share * (b - a), scale, range_of_ln: None, level: 0 }
+            .resolving(sides, 0.21, is_mixed)
+    }
+
+    pub(super) fn in_ln(
+        sides: &[Side<'_>; 2],
+        ranges: impl Iterator<Item = [f64; 2]>,
+        is_mixed: bool,
+    ) -> Option<Self> {
+        let [low, high] = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+        let (centre, spread) = hull(&sides[0].bulks);
+        // The shorter tail is the steeper, and wants the finer nodes.
+        let lean = ((centre - low) - (high - centre)).clamp(-spread, spread);
+        let grid = Self {
+            centre: centre + lean,
+            scale: 3.0 * spread,
+            range_of_ln: Some([low, high]),
+            level: 0,
+        };
+        (low > -1e6 && high < 300.0).then_some(grid)?.resolving(sides, 0.175, is_mixed)
+    }
+
+    /// At the coarsest level that is likely to do. `fineness` was fitted to random pairs.
+    fn resolving(self, sides: &[Side<'_>; 2], fineness: f64, is_mixed: bool) -> Option<Self> {
+        // The square of the least distance in v over which a density changes.
+        let square = sides.iter().flat_map(|side| &side.bulks).fold(1.0, |least, bulk| {
+            let offset = bulk.centre - self.centre;
+            (bulk.spread * bulk.spread / (self.scale * self.scale + offset * offset)).min(least)
+        });
+        let (distance, root) = (square.sqrt(), square.sqrt().sqrt());
+        let step = fineness * if is_mixed { distance } else { root * root.sqrt() };
+        (self.scale < 1e100 && self.scale > 1e-100).then_some(self)?.with_half_count(REACH / step)
+    }
+
+    fn with_half_count(self, wanted: f64) -> Option<Self> {
+        Some(Self { level: HALF_COUNTS.iter().position(|&count| count as f64 >= wanted)?, ..self })
+    }
+
+    /// With `factor` times as many nodes, if there is such a table.
+    pub(super) fn refined(self, factor: f64) -> Option<Self> {
+        self.with_half_count(HALF_COUNTS[self.level] as f64 * factor.max(1.01))
+    }
+
+    pub(super) fn sums(&self, densities: &[LnDensity<'_>; 2], form: Form<'_>) -> Sums {
+        let table = Table::get(self.level);
+        let (mut first, mut count) = (0, table.nodes.len());
+        if let Some(range) = self.range_of_ln {
+            let [low, high] = range.map(|end| (end - self.centre) / self.scale);
+            let [low, high] =
+                [low, high].map(|end| table.nodes.partition_point(|&node| node < end));
+            let wanted = (high - low + 2).next_multiple_of(RUN).min(count);
+            (first, count) =
+                ((low + high).saturating_sub(wanted).div_ceil(2).min(count - wanted), wanted);
+        }
+        let (mut sums, mut buffers, ln_scale) =
+            (Sums::default(), [[0.0; BLOCK]; 5], self.scale.ln());
+        for start in (first..first + count).step_by(BLOCK) {
+            let end = (start + BLOCK).min(first + count);
+            let [offsets, ln_x, terms, ln_p, ln_q] =
+                buffers.each_mut().map(|buffer| &mut buffer[..end - start]);
+            let (nodes, ln_weights) = (&table.nodes[start..end], &table.ln_weights[start..end]);
+            dispatch(Placing { grid: self, ln_scale, nodes, ln_weights, offsets, ln_x, terms });
+            let sites = match self.range_of_ln {
+                Some(_) => Sites { origin: 0.0, offsets, ln_distances: Some(ln_x) },
+                None => Sites { origin: self.centre, offsets, ln_distances: None },
+            };
+            densities[0].ln_at(sites, ln_p);
+            densities[1].ln_at(sites, ln_q);
+            sums.add(form, [ln_p, ln_q], terms);
+            if start == first {
+                sums.end_with(terms);
+            }
+            if end == first + count {
+                sums.end_with(&terms[terms.len() - 2..]);
+            }
+        }
+        sums
+    }
+}
+
+/// The middle of some bulks, and a spread that covers their centres.
+fn hull(bulks: &[Bulk]) -> (f64, f64) {
+    let (mut low, mut high, mut spread) = (bulks[0].centre, bulks[0].centre, bulks[0].spread);
+    for bulk in &bulks[1..] {
+        (low, high, spread) =
+            (low.min(bulk.centre), high.max(bulk.centre), spread.min(bulk.spread));
+    }
+    (low + 0.5 * (high - low), spread + 0.25 * (high - low))
+}
+
+struct Placing<'a> {
+    grid: &'a Grid,
+    ln_scale: f64,
+    nodes: &'a [f64],
+    ln_weights: &'a [f64],
+    offsets: &'a mut [f64],
+    ln_x: &'a mut [f64],
+    terms: &'a mut [f64],
+}
+
+impl Kernel for Placing<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        for at in (0..self.nodes.len()).step_by(L::LEN) {
+            let mut offset = L::load(&self.nodes[at..]) * self.grid.scale;
+            let mut ln_weight = L::load(&self.ln_weights[at..]) + self.ln_scale;
+            if self.grid.range_of_ln.is_some() {
+                let ln_x = offset + self.grid.centre;
+                ln_x.store(&mut self.ln_x[at..]);
+                (offset, ln_weight) = (ln_x.exp(), ln_weight + ln_x);
+            }
+            offset.store(&mut self.offsets[at..]);
+            ln_weight.store(&mut self.terms[at..]);
+        }
+    }
+}
