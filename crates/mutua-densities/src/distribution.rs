@@ -136,7 +136,6 @@ impl Family for Distribution {
         fn mean_vector() -> Result<Numbers>;
         fn covariance_matrix() -> Result<Matrix>;
         fn draw(rng: &mut dyn Rng, point: &mut [f64]) -> Result<()>;
-        fn sample(count: usize, seed: u64) -> Result<Vec<f64>>;
         fn shrunk() -> Result<Vec<(f64, Numbers)>>;
     }
 

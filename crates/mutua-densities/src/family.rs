@@ -9,14 +9,22 @@ use std::fmt::Debug;
 use mutua_core::{Estimate, Points, Result, Space};
 use mutua_numerics::special::Shares;
 use mutua_numerics::{Matrix, Numbers, Real, Scalar};
-use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 
 pub use hints::{Bulk, Growth, Moment, Moments, Tail};
 pub use parameter::{Parameter, Role};
 pub use site::Site;
 
 use crate::View;
+
+/// See [`Family::KERNEL`].
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub enum KernelKind {
+    Any,
+    AtSites,
+    OfComponents,
+}
 
 /// A distribution, together with the family of those that differ from it only in their parameters.
 ///
@@ -28,6 +36,10 @@ use crate::View;
 /// univariate. The methods named `…_formula`, with [`bulk`](Family::bulk) and
 /// [`tails`](Family::tails), are there to be overridden: they make the same answers faster.
 pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
+    /// Which kernel a [`View`] calls. It only spares the compiler the others.
+    #[doc(hidden)]
+    const KERNEL: KernelKind = KernelKind::Any;
+
     /// The family's name, such as `normal`.
     fn name(&self) -> &'static str;
 
@@ -105,24 +117,9 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     }
 
     /// `−ln ∫ pᵅ q¹⁻ᵅ` for two members and the `order` α, if it has a closed form. It is `−∞` where
-    /// the integral diverges.
-    ///
-    /// In an exponential family it is `α KL(m ‖ p) + (1 − α) KL(m ‖ q)`, where `m` has the natural
-    /// parameters `α θₚ + (1 − α) θ_q`.
-    fn chernoff_formula<R: Scalar>(&self, p: &[R], q: &[R], order: R) -> Option<R> {
-        let (of_p, of_q) = (self.natural_parameters(p)?, self.natural_parameters(q)?);
-        let between: Numbers<R> =
-            of_p.iter().zip(&of_q).map(|(&p, &q)| (p - q) * order + q).collect();
-        // On the boundary of a family, such as at a probability of 0, θ is infinite.
-        if between.iter().any(|&entry| !(entry - entry).is_zero()) {
-            return None;
-        }
-        let Some(between) = self.parameters_from_natural(&between) else {
-            let outside = order.below(0.0) || order.above(1.0);
-            return outside.then(|| R::constant(f64::NEG_INFINITY));
-        };
-        let (to_p, to_q) = (self.kl_formula(&between, p)?, self.kl_formula(&between, q)?);
-        Some(to_p * order + to_q * order.complement())
+    /// the integral diverges. An exponential family needs none: it follows from the family's KL.
+    fn chernoff_formula<R: Scalar>(&self, _p: &[R], _q: &[R], _order: R) -> Option<R> {
+        None
     }
 
     /// The entropy `−∫ p ln p`, if it has a closed form.
@@ -305,16 +302,7 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// # Errors
     /// As for [`draw`](Family::draw), or they would be more than 2³⁰ numbers.
     fn sample(&self, count: usize, seed: u64) -> Result<Vec<f64>> {
-        let width = self.support().width();
-        let numbers = count.saturating_mul(width);
-        mutua_core::Error::check_limit("the size of the sample", numbers, 1 << 30)?;
-        let (mut rng, mut points) = (StdRng::seed_from_u64(seed), vec![0.0; numbers]);
-        if self.view().is_known_only_by_density() {
-            crate::line::sample_by_table(self.view(), &mut rng, &mut points)?;
-        } else {
-            points.chunks_mut(width).try_for_each(|point| self.draw(&mut rng, point))?;
-        }
-        Ok(points)
+        self.view().sample(count, seed)
     }
 
     /// What this member shrinks to in the conventional posterior, as weights and points: its mean,

@@ -12,7 +12,7 @@ mod univariate;
 mod view;
 
 pub use distribution::{Distribution, Visitor};
-pub use family::{Bulk, Family, Growth, Moment, Moments, Parameter, Role, Site, Tail};
+pub use family::{Bulk, Family, Growth, KernelKind, Moment, Moments, Parameter, Role, Site, Tail};
 pub use measure::*;
 pub use mixture::{MOST_COMPONENTS, MOST_NESTING, Mixture};
 pub use multivariate::*;

@@ -8,7 +8,7 @@ use rand::{Rng, RngExt};
 use crate::multivariate::checks;
 use crate::notation::{Arguments, Notation};
 use crate::view::outside;
-use crate::{Distribution, Family, Moment, Parameter, Role, Site, Value, View};
+use crate::{Distribution, Family, KernelKind, Moment, Parameter, Role, Site, Value, View};
 
 /// The most components of a mixture, counting those of mixtures inside it.
 pub const MOST_COMPONENTS: usize = 10_000;
@@ -115,6 +115,8 @@ fn size(member: View<'_>) -> (usize, usize) {
 }
 
 impl<F: Family> Family for Mixture<F> {
+    const KERNEL: KernelKind = KernelKind::OfComponents;
+
     fn name(&self) -> &'static str {
         <Mixture>::NAME
     }

@@ -20,7 +20,7 @@ pub use batch::{Prepared, Sites};
 pub(crate) use density::{ends, outside};
 pub use formulas::{Formulas, Precision};
 
-use crate::{Bulk, Family};
+use crate::{Bulk, Family, KernelKind};
 use formulas::FormulasIn;
 
 /// A borrowed member of any [`Family`], from [`Family::view`].
@@ -102,16 +102,30 @@ impl<F: Family> Erased for F {
     }
 
     fn constants_and_normalizer(&self) -> (Numbers, f64) {
+        if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
+            return (Numbers::new(), 0.0);
+        }
         let parameters = self.precise_parameters();
         (self.kernel_constants(&parameters), self.ln_normalizer(&parameters))
     }
 
     fn ln_at_sites(&self, constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]) {
-        batch::at_sites(self, constants, shift, sites, values);
+        if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
+            batch::of_components_at_sites(self.view(), shift, sites, values);
+        } else {
+            batch::at_sites(self, constants, shift, sites, values);
+        }
     }
 
     fn ln_at_points(&self, constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]) {
-        batch::at_points(self, constants, shift, points, values);
+        if const { matches!(F::KERNEL, KernelKind::AtSites) } {
+            let sites = Sites { origin: 0.0, offsets: points.coordinate(0), ln_distances: None };
+            batch::at_sites(self, constants, shift, sites, values);
+        } else if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
+            batch::of_components(self.view(), shift, points, values);
+        } else {
+            batch::at_points(self, constants, shift, points, values);
+        }
     }
 }
 

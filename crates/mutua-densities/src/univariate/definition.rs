@@ -101,6 +101,8 @@ macro_rules! family {
 
         macro_rules! basics {
             () => {
+                const KERNEL: $crate::KernelKind = $crate::KernelKind::AtSites;
+
                 fn name(&self) -> &'static str {
                     $name
                 }

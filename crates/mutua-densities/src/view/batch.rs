@@ -123,6 +123,23 @@ pub(super) fn at_points(
     dispatch(AtPoints { family, constants, shift, points, values: &mut values[..points.count()] });
 }
 
+/// A mixture's components have their own supports, so each is asked through its checked method.
+pub(super) fn of_components(mixture: View<'_>, shift: f64, points: Points<'_>, values: &mut [f64]) {
+    let values = &mut values[..points.count()];
+    let shift = mixture.ln_densities(points, values).map_or(f64::NAN, |()| shift);
+    values.iter_mut().for_each(|value| *value += shift);
+}
+
+pub(super) fn of_components_at_sites(
+    mixture: View<'_>,
+    shift: f64,
+    sites: Sites<'_>,
+    values: &mut [f64],
+) {
+    let x: Vec<f64> = sites.offsets.iter().map(|offset| sites.origin + offset).collect();
+    of_components(mixture, shift, Points::new(&x, x.len()), values);
+}
+
 #[inline(always)]
 fn splat<L: Lanes>(numbers: &[f64]) -> Numbers<L> {
     let mut splatted = Numbers::from_elem(L::zero(), numbers.len());

@@ -6,7 +6,8 @@ use mutua_core::{Error, Result, Space};
 use mutua_numerics::bracketed_root;
 use mutua_numerics::special::Shares;
 use rand::distr::Open01;
-use rand::{Rng, RngExt};
+use rand::rngs::StdRng;
+use rand::{Rng, RngExt, SeedableRng};
 
 use super::{View, ends};
 
@@ -109,8 +110,21 @@ impl View<'_> {
         })
     }
 
+    pub(crate) fn sample(self, count: usize, seed: u64) -> Result<Vec<f64>> {
+        let width = self.support().width();
+        let numbers = count.saturating_mul(width);
+        Error::check_limit("the size of the sample", numbers, 1 << 30)?;
+        let (mut rng, mut points) = (StdRng::seed_from_u64(seed), vec![0.0; numbers]);
+        if self.is_known_only_by_density() {
+            crate::line::sample_by_table(self, &mut rng, &mut points)?;
+        } else {
+            points.chunks_mut(width).try_for_each(|point| self.draw_into(&mut rng, point))?;
+        }
+        Ok(points)
+    }
+
     /// Whether it is continuous and declares nothing, so that each quantile costs many integrals.
-    pub(crate) fn is_known_only_by_density(self) -> bool {
+    fn is_known_only_by_density(self) -> bool {
         matches!(self.support(), Space::Interval { .. } | Space::Circle)
             && self.declared_bulk().is_none()
             && self.mixed().is_none()

@@ -4,7 +4,7 @@ use mutua_core::{Error, Points, Result, Space, Tolerance};
 use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Matrix, Numbers, Real, Tracked, Wide};
 
-use super::{Precision, Prepared, Sites, View};
+use super::{Precision, Prepared, View};
 use crate::{Site, closed_form};
 
 /// How far from unit sum or length a point of a simplex or a sphere may be.
@@ -123,12 +123,7 @@ impl View<'_> {
         if self.mixed().is_some() {
             return self.ln_densities_of_parts(points, values);
         }
-        if self.is_univariate() {
-            let sites = Sites { origin: 0.0, offsets: points.coordinate(0), ln_distances: None };
-            Prepared::new(self, 1.0).ln_at(sites, values);
-        } else {
-            Prepared::new(self, 1.0).ln_at_points(points, values);
-        }
+        Prepared::new(self, 1.0).ln_at_points(points, values);
         // On the whole line, or a product of lines, a finite value can only come from a good point.
         let free = |space: &Space| *space == Space::LINE || *space == Space::Circle;
         let unbounded =

@@ -1,15 +1,18 @@
 //! The closed forms of an erased member, with rounding bounds, in `f64` or in extended precision.
 
+use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Accurate, Numbers, Real, Scalar, Tracked, Wide};
 
-use super::View;
-use crate::{Family, Moment, Moments, Site, Tail};
+use super::{View, outside};
+use crate::{Family, KernelKind, Moment, Moments, Site, Tail};
 
 /// The generic methods of [`Family`], at one type.
 pub(super) trait FormulasIn<R> {
     fn parameters_in(&self) -> Numbers<R>;
     fn kl_in(&self, p: &[R], q: &[R]) -> Option<R>;
     fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R>;
+    fn natural_in(&self, parameters: &[R]) -> Option<Numbers<R>>;
+    fn parameters_for_natural(&self, natural: &[R]) -> Option<Numbers<R>>;
     fn entropy_in(&self, parameters: &[R]) -> Option<R>;
     fn moment_in(&self, parameters: &[R], moment: Moment<R>) -> Option<R>;
     fn cross_entropy_in(&self, q: &[R], of_p: Moments<'_, R>) -> Option<R>;
@@ -19,7 +22,7 @@ pub(super) trait FormulasIn<R> {
     fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R;
 }
 
-impl<F: Family, R: Scalar> FormulasIn<R> for F {
+impl<F: Family, R: Precision> FormulasIn<R> for F {
     fn parameters_in(&self) -> Numbers<R> {
         self.precise_parameters()
     }
@@ -30,6 +33,14 @@ impl<F: Family, R: Scalar> FormulasIn<R> for F {
 
     fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R> {
         self.chernoff_formula(p, q, order)
+    }
+
+    fn natural_in(&self, parameters: &[R]) -> Option<Numbers<R>> {
+        self.natural_parameters(parameters)
+    }
+
+    fn parameters_for_natural(&self, natural: &[R]) -> Option<Numbers<R>> {
+        self.parameters_from_natural(natural)
     }
 
     fn entropy_in(&self, parameters: &[R]) -> Option<R> {
@@ -48,17 +59,37 @@ impl<F: Family, R: Scalar> FormulasIn<R> for F {
         self.tails(parameters)
     }
 
+    #[inline(never)]
     fn constants_in(&self, parameters: &[R]) -> (Numbers<R>, R) {
+        if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
+            return (Numbers::new(), R::zero());
+        }
         (self.kernel_constants(parameters), self.ln_normalizer(parameters))
     }
 
+    #[inline(never)]
     fn ln_kernel_at_in(&self, constants: &[R], x: Site<R>) -> R {
+        if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
+            return of_components(self.view(), x);
+        }
         self.ln_kernel_at(constants, x)
     }
 
     fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R {
-        self.ln_kernel(parameters, point) - self.ln_normalizer(parameters)
+        if const { matches!(F::KERNEL, KernelKind::Any) } {
+            return self.ln_kernel(parameters, point) - self.ln_normalizer(parameters);
+        }
+        let (constants, ln_normalizer) = self.constants_in(parameters);
+        self.ln_kernel_at_in(&constants, Site::at(point[0])) - ln_normalizer
     }
+}
+
+/// The log-density of a univariate mixture.
+fn of_components<R: Precision>(mixture: View<'_>, x: Site<R>) -> R {
+    let present = mixture.parts::<R>().into_iter().filter(|(_, part)| !outside(&part.support(), x));
+    let terms =
+        present.map(|(weight, part)| weight.ln() + R::formulas(part).ln_density_function()(x));
+    terms.reduce(ln_add_exp).unwrap_or(R::constant(f64::NEG_INFINITY))
 }
 
 /// The two types in which an erased member evaluates its formulas: `Tracked<f64>`, and
@@ -157,8 +188,29 @@ impl<'a, R: Scalar> Formulas<'a, R> {
     }
 
     /// [`Family::chernoff_formula`], for `q` of the [same family](View::is_same_family).
+    ///
+    /// In an exponential family it is `α KL(m ‖ p) + (1 − α) KL(m ‖ q)`, where `m` has the natural
+    /// parameters `α θₚ + (1 − α) θ_q`.
     pub fn chernoff(&self, q: &Self, order: R) -> Option<R> {
-        self.family.chernoff_in(&self.parameters, &q.parameters, order)
+        let (family, p, q) = (self.family, &self.parameters, &q.parameters);
+        if let Some(declared) = family.chernoff_in(p, q, order) {
+            return Some(declared);
+        }
+        let (of_p, of_q) = (family.natural_in(p)?, family.natural_in(q)?);
+        let between: Numbers<R> =
+            of_p.iter().zip(&of_q).map(|(&p, &q)| (p - q) * order + q).collect();
+        // On the boundary of a family, such as at a probability of 0, θ is infinite.
+        if between.iter().any(|&entry| !entry.abs().below(f64::INFINITY)) {
+            return None;
+        }
+        let Some(between) = family.parameters_for_natural(&between) else {
+            // Between two members only rounding leaves the family, and NaN asks for more digits.
+            let outside = (order.below(0.0) || order.above(1.0))
+                && family.parameters_for_natural(&of_p).is_some();
+            return Some(R::constant(if outside { f64::NEG_INFINITY } else { f64::NAN }));
+        };
+        let (to_p, to_q) = (family.kl_in(&between, p)?, family.kl_in(&between, q)?);
+        Some(to_p * order + to_q * order.complement())
     }
 
     /// [`Family::entropy_formula`].
