@@ -48,13 +48,8 @@ fn ln_between<R: Real>(ln_p: R, ln_q: R, order: f64) -> R {
 }
 
 impl Integrand<'_> {
-    /// Its value; NaN for those that are not formulas. Either logarithm may be `−∞`.
-    #[inline(always)]
-    pub(crate) fn at<R: Real>(self, ln_p: R, ln_q: R) -> R {
-        self.weighted(ln_p, ln_q, R::zero())
-    }
-
-    /// Its value times `exp(ln_weight)`.
+    /// Its value times `exp(ln_weight)`; NaN for those that are not formulas. Either logarithm of a
+    /// density may be `−∞`.
     pub(crate) fn weighted<R: Real>(self, ln_p: R, ln_q: R, ln_weight: R) -> R {
         outlined!(R, {
             let ratio = ln_p - ln_q;

@@ -15,7 +15,6 @@ pub use centroid::*;
 pub use cone::{Unnormalised, cone_kl};
 pub use divergence::{Divergence, kl};
 pub use kind::{Kind, Route};
-pub use multivariate::*;
 pub use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 pub use mutua_densities as densities;
 pub use pairwise::*;

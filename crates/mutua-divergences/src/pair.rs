@@ -6,7 +6,7 @@ use mutua_numerics::Real;
 
 use crate::finiteness::{is_finite, is_inside};
 use crate::integrand::Integrand;
-use crate::{Route, trapezoid};
+use crate::{Route, multivariate, trapezoid};
 
 const INFINITE: Estimate = Estimate::exact(f64::INFINITY);
 const ZERO: Estimate = Estimate::exact(0.0);
@@ -85,7 +85,13 @@ impl<'a> Pair<'a> {
         let Self { p, q, tolerance, .. } = self;
         match integrand {
             _ if self.is_equal() => Ok(ZERO),
-            _ if !p.is_univariate() => Err(Error::Undefined("there is no closed form".into())),
+            _ if !p.is_univariate() => multivariate::integrate(
+                p,
+                q,
+                integrand,
+                self.route,
+                self.is_strict.then_some(tolerance),
+            ),
             Integrand::LnSupremum => line::ln_supremum(p, q),
             _ => match trapezoid::integrate(p, q, integrand, tolerance) {
                 Some(found) => Ok(found),

@@ -33,7 +33,7 @@ impl<'a> Grid<'a> {
     pub(super) fn new(sides: &'a [Side<'a>; 2], covered: &[Side<'_>]) -> Option<Self> {
         if sides
             .iter()
-            .flat_map(|side| &side.parts)
+            .flat_map(|side| side.parts)
             .any(|part| part.1.downcast_ref::<Normal>().is_none())
         {
             return None;
