@@ -1,0 +1,96 @@
+//! The result for a reader.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table};
+
+use super::{Answer, Entries};
+use crate::labels::shortened;
+use crate::rounding::significant;
+
+const MOST_ROWS: usize = 30;
+const MOST_COLUMNS: usize = 10;
+const MOST_NEIGHBOURS: usize = 5;
+
+pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(NOTHING);
+    let (rows, label) = (answer.rows.len().min(MOST_ROWS), |row: usize| {
+        shortened(&answer.rows[row], 24).to_string()
+    });
+    let columns =
+        match &answer.entries {
+            Entries::All(matrix) => {
+                writeln!(output, "{title}, with P down the side and Q across the top\n")?;
+                let columns = matrix.columns().min(MOST_COLUMNS);
+                table.add_row([String::new()].into_iter().chain(
+                    answer.columns[..columns].iter().map(|label| shortened(label, 12).to_string()),
+                ));
+                for row in 0..rows {
+                    table.add_row([label(row)].into_iter().chain(
+                        matrix.row(row)[..columns].iter().map(|&value| significant(value, 4)),
+                    ));
+                }
+                table
+                    .column_iter_mut()
+                    .skip(1)
+                    .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+                columns
+            }
+            Entries::Nearest(nearest) => {
+                writeln!(output, "{title}: for each P, the nearest Q first\n")?;
+                let columns = nearest.count().min(MOST_NEIGHBOURS);
+                for row in 0..rows {
+                    let neighbours = nearest.row(row)[..columns].iter();
+                    let cells = neighbours.map(|it| {
+                        format!(
+                            "{} ({})",
+                            shortened(&answer.columns[it.column], 16),
+                            significant(it.value, 4)
+                        )
+                    });
+                    table.add_row([label(row)].into_iter().chain(cells));
+                }
+                columns
+            }
+        };
+    writeln!(output, "{}\n", table.trim_fmt())?;
+    if (rows, columns) != (answer.rows.len(), answer.width()) {
+        writeln!(
+            output,
+            "This is the first {rows} × {columns} of {} × {}; --output or --json gives them all.",
+            answer.rows.len(),
+            answer.width()
+        )?;
+    }
+    accuracy(answer, output)
+}
+
+/// Says where the entries have gone.
+pub(super) fn receipt(
+    answer: &Answer<'_>,
+    title: &str,
+    path: &Path,
+    output: &mut dyn Write,
+) -> io::Result<()> {
+    let what = if matches!(answer.entries, Entries::All(_)) { "entries" } else { "neighbours" };
+    writeln!(
+        output,
+        "{title}: wrote {} × {} {what} to {}",
+        answer.rows.len(),
+        answer.width(),
+        path.display()
+    )?;
+    accuracy(answer, output)
+}
+
+fn accuracy(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()> {
+    let accuracy = answer.accuracy();
+    writeln!(
+        output,
+        "Relative error at most {:.0e} ({}).",
+        accuracy.relative_error, accuracy.method
+    )
+}
