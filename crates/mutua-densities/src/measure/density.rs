@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use mutua_core::{Error, Estimate, Field, Points, Result, Space, Tolerance, Volume};
 use mutua_numerics::Numbers;
 use mutua_numerics::special::exp_remainder;
-use mutua_quadrature::Cubature;
+use mutua_quadrature::{Cubature, Integral};
 
 use crate::Family;
 
@@ -156,7 +156,19 @@ impl Density {
     /// # Errors
     /// The mass is infinite, or the integral misses its tolerance.
     pub fn ln_mass(&self) -> Result<Estimate> {
-        self.cubature(&self.measure()).ln_mass()
+        let measure = self.measure();
+        let found = self.cubature(&measure).ln_mass();
+        if found.is_ok() || !matches!(self.space, Space::Interval { .. }) {
+            return found;
+        }
+        // A flat top between two kinks has no mode to whiten by, but on a line none is needed.
+        let integral = self
+            .starts
+            .iter()
+            .filter_map(|start| start.first().copied())
+            .fold(Integral::on(&self.space)?, Integral::break_at);
+        let integral = self.tolerance.into_iter().fold(integral, Integral::tolerance);
+        integral.ln_of(|x, values| measure.ln_values(Points::new(x, x.len()), values)).or(found)
     }
 
     /// The mass `|f| = ∫ f dvol`.

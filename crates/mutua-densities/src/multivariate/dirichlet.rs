@@ -88,7 +88,7 @@ pub(crate) fn from_mean_logarithms<R: Scalar>(means: &[R]) -> Option<Numbers<R>>
     };
     let mut alpha: Numbers<R> = given_total(ln_total).map(R::constant).collect();
     // Newton's method gives the precision and derivatives of `R`. The Jacobian is diagonal less a constant.
-    for _ in 0..3 {
+    for _ in 0..if R::EXTENDED { 6 } else { 3 } {
         let total = sum(&alpha);
         let weights: Numbers<R> = alpha.iter().map(|&a| polygamma(1, a).recip()).collect();
         let steps: Numbers<R> = (0..alpha.len())

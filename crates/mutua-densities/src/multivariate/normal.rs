@@ -243,7 +243,9 @@ impl Family for MultivariateNormal {
         let between =
             p[size..].iter().zip(&q[size..]).map(|(&p, &q)| (q - p) * order + p).collect();
         let Some(between) = if_definite(size, between) else {
-            return (order.below(0.0) || order.above(1.0)).then(|| R::constant(f64::NEG_INFINITY));
+            // Between two members only rounding leaves the family, and NaN asks for more digits.
+            let outside = order.below(0.0) || order.above(1.0);
+            return Some(R::constant(if outside { f64::NEG_INFINITY } else { f64::NAN }));
         };
         let between = factor_of(size, &between);
         let to_p =

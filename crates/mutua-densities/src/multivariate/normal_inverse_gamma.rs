@@ -104,12 +104,15 @@ impl Family for NormalInverseGamma {
     }
 
     // The kernel and KL are written out, since matrices of one entry would be slow on lanes.
-    #[inline(always)]
     fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
         let (mean, count, shape, scale) =
             (parameters[0], parameters[1], parameters[2], parameters[3]);
-        let of_location = (point[0] - mean).square() * count / point[1];
-        -shape * ratio_divergence(scale / shape, point[1]) - point[1].ln() * 1.5 - of_location * 0.5
+        outlined!(R, {
+            let of_location = (point[0] - mean).square() * count / point[1];
+            -shape * ratio_divergence(scale / shape, point[1])
+                - point[1].ln() * 1.5
+                - of_location * 0.5
+        })
     }
 
     fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {

@@ -26,6 +26,10 @@ fn minus(a: &[Wide], b: &[Wide]) -> Vector {
 
 /// The parameters that minimise `KL(c ‖ left) + KL(right ‖ c)`.
 pub(super) fn minimise(like: &impl Family, left: &[Wide], right: &[Wide]) -> Result<Vector> {
+    // Probabilities and unit vectors must be normalised to this precision, or no gradient vanishes.
+    let normalised =
+        |parameters| like.parameters_from_natural(&like.natural_parameters(parameters)?);
+    let (left, right) = &normalised(left).zip(normalised(right)).ok_or_else(unsettled)?;
     let cost = |natural: &[Wide]| {
         let at = like.parameters_from_natural(natural)?;
         Some(like.kl_formula(&at, left)? + like.kl_formula(right, &at)?)

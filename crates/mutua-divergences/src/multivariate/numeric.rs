@@ -208,6 +208,10 @@ impl Parts<'_> {
                 ..mean
             })
         });
+        // A thousand times the points of the rough value cannot gain more than a factor of about that.
+        let within_reach = rough
+            .as_ref()
+            .is_ok_and(|rough| rough.error < 1e4 * tolerance.allowed_error(rough.value));
         let plausible = |found: &Estimate| {
             rough.as_ref().map_or(true, |rough| {
                 (found.value - rough.value).abs() <= 8.0 * (found.error + rough.error)
@@ -219,7 +223,10 @@ impl Parts<'_> {
             {
                 found
             }
-            _ if effort == Effort::Strict => sampled((0.9 * tolerance.relative()).max(floor))?,
+            _ if effort == Effort::Strict && within_reach => {
+                sampled((0.9 * tolerance.relative()).max(floor))?
+            }
+            _ if effort == Effort::Strict => sampled(0.01)?,
             _ => sampled(self.modest_tolerance().max(tolerance.relative()).max(floor))?,
         };
         Ok(Estimate { error: found.error + rounding(found.value), ..found })

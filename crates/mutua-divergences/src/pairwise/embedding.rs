@@ -8,6 +8,7 @@ mod categorical;
 mod elementwise;
 mod exponential;
 mod normal;
+mod overlap;
 
 use mutua_densities::{Categorical, Family, MultivariateNormal, View};
 use mutua_numerics::Numbers;
@@ -108,7 +109,8 @@ pub(super) fn embedder<'a, F: Family>(
     match (of_kl(), kind) {
         (Some(kl), Kind::Jeffreys) => Some(Box::new(Jeffreys(kl))),
         (Some(kl), Kind::CrossEntropy) => Some(Box::new(CrossEntropy(kl, views))),
-        (None, _) => elementwise::embedder(views, kind, tolerance),
+        (None, _) => elementwise::embedder(views, kind, tolerance)
+            .or_else(|| overlap::embedder(views, kind, tolerance)),
         (found, _) => found,
     }
 }

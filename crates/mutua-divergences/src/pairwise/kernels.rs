@@ -1,8 +1,6 @@
 //! The SIMD loops that fill a tile and check it.
 
-use mutua_numerics::{
-    Formula, InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch,
-};
+use mutua_numerics::{InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch};
 
 use super::embedding::Terms;
 
@@ -33,6 +31,11 @@ pub(super) trait Rule {
     fn add<L: Lanes>(sum: L, of_row: L, of_column: L) -> L;
 }
 
+/// An entry as any formula of the features of its row and its column.
+pub(super) trait Pairing {
+    fn entry<L: Lanes>(&self, row: &[Tracked<L>], column: &[Tracked<L>]) -> Tracked<L>;
+}
+
 /// The rule of a matrix product.
 pub(super) struct Multiply;
 
@@ -58,9 +61,8 @@ impl Tile<'_, '_> {
         dispatch(Sums::<R, ROWS>(self, std::marker::PhantomData));
     }
 
-    /// Fills it with `formula` of the row's features followed by the column's, or with NaN where
-    /// its rounding bound is above the relative `tolerance`.
-    pub(super) fn evaluate(self, formula: &impl Formula, tolerance: f64) {
+    /// Fills it with `formula`, or with NaN where its rounding bound is above the relative `tolerance`.
+    pub(super) fn evaluate(self, formula: &impl Pairing, tolerance: f64) {
         dispatch(Evaluation { tile: self, formula, tolerance });
     }
 }
@@ -121,7 +123,7 @@ struct Evaluation<'a, 'b, F> {
     tolerance: f64,
 }
 
-impl<F: Formula> Kernel for Evaluation<'_, '_, F> {
+impl<F: Pairing> Kernel for Evaluation<'_, '_, F> {
     type Output = ();
 
     #[inline(always)]
@@ -138,7 +140,7 @@ impl<F: Formula> Kernel for Evaluation<'_, '_, F> {
                 for k in 0..width {
                     pair[width + k] = Tracked::exact(L::load(&panel[(HEADER + k) * PANEL..]));
                 }
-                let Tracked { value, error } = self.formula.evaluate(pair);
+                let Tracked { value, error } = self.formula.entry(&pair[..width], &pair[width..]);
                 let trusted = error.less(value * self.tolerance);
                 L::select(trusted, value, L::constant(f64::NAN))
                     .store_truncated(&mut values[first..]);

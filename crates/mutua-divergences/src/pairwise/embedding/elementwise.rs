@@ -1,34 +1,36 @@
 //! Closed forms that are no matrix product, evaluated for eight columns at once.
 
 use mutua_densities::{Cauchy, Family, Gumbel, Laplace, View, Weibull};
-use mutua_numerics::{Formula, Real};
+use mutua_numerics::{Lanes, Numbers, Real, Tracked};
 
 use super::{Care, Embedder, Embedding, Side, Terms, downcast};
 use crate::Kind;
-use crate::pairwise::kernels::Tile;
+use crate::pairwise::kernels::{Pairing, Tile};
 
-pub(super) fn embedder<'a>(
-    views: &[View<'a>],
+pub(super) fn embedder(
+    views: &[View<'_>],
     kind: Kind,
     tolerance: f64,
-) -> Option<Box<dyn Embedder + 'a>> {
-    fn of<'a, G: Family>(views: &[View<'a>], tolerance: f64) -> Option<Box<dyn Embedder + 'a>> {
-        Some(Box::new(Elementwise { members: downcast::<G>(views)?, tolerance }))
+) -> Option<Box<dyn Embedder>> {
+    fn of<G: Family>(views: &[View<'_>], tolerance: f64) -> Option<Box<dyn Embedder>> {
+        let members = downcast::<G>(views)?;
+        let features = members.iter().map(|member| member.parameters()).collect();
+        Some(Box::new(Elementwise { features, formula: Kl(members[0].clone()), tolerance }))
     }
     let families = [of::<Cauchy>, of::<Gumbel>, of::<Laplace>, of::<Weibull>];
     families.iter().filter(|_| kind == Kind::Kl).find_map(|of| of(views, tolerance))
 }
 
-/// A member's features are its parameters.
-#[derive(Clone)]
-struct Elementwise<'a, G> {
-    members: Vec<&'a G>,
-    tolerance: f64,
+/// Features that need no centre, and a formula of them.
+pub(super) struct Elementwise<P> {
+    pub(super) features: Vec<Numbers>,
+    pub(super) formula: P,
+    pub(super) tolerance: f64,
 }
 
-impl<G: Family> Embedder for Elementwise<'_, G> {
+impl<P: Pairing + Sync> Embedder for Elementwise<P> {
     fn about(&self, _rows: &[usize], _care: Care) -> Box<dyn Embedding + '_> {
-        Box::new(self.clone())
+        Box::new(self)
     }
 
     fn has_centre(&self) -> bool {
@@ -36,26 +38,28 @@ impl<G: Family> Embedder for Elementwise<'_, G> {
     }
 }
 
-impl<G: Family> Embedding for Elementwise<'_, G> {
+impl<P: Pairing + Sync> Embedding for &Elementwise<P> {
     fn width(&self) -> usize {
-        self.members[0].parameters().len()
+        self.features[0].len()
     }
 
     fn embed(&self, _side: Side, members: &[usize], features: &mut [f64], _terms: &mut [Terms]) {
         for (&member, features) in members.iter().zip(features.chunks_mut(self.width())) {
-            features.copy_from_slice(&self.members[member].parameters());
+            features.copy_from_slice(&self.features[member]);
         }
     }
 
     fn combine(&self, tile: Tile<'_, '_>) {
-        tile.evaluate(self, self.tolerance);
+        tile.evaluate(&self.formula, self.tolerance);
     }
 }
 
-impl<G: Family> Formula for Elementwise<'_, G> {
+/// A family's own closed form, whose features are its parameters.
+struct Kl<G>(G);
+
+impl<G: Family> Pairing for Kl<G> {
     #[inline(always)]
-    fn evaluate<R: Real>(&self, pair: &[R]) -> R {
-        let (p, q) = pair.split_at(pair.len() / 2);
-        self.members[0].kl_formula(p, q).unwrap_or(R::constant(f64::NAN))
+    fn entry<L: Lanes>(&self, row: &[Tracked<L>], column: &[Tracked<L>]) -> Tracked<L> {
+        self.0.kl_formula(row, column).unwrap_or(Real::constant(f64::NAN))
     }
 }
