@@ -1,4 +1,4 @@
-//! Mutual Bayesian learning from data that are themselves distributions.
+#![doc = include_str!("../README.md")]
 
 mod any_family;
 mod bayes;
