@@ -8,19 +8,15 @@ mod laws;
 mod normal;
 mod predictive;
 
-use mutua_core::{Error, Estimate, Method, Result, wrap_angle};
+use mutua_core::{Error, Estimate, Method, Result, parallel, wrap_angle};
 use mutua_densities::Family;
+use mutua_divergences::kl;
 use mutua_numerics::Numbers;
 
 pub use self::predictive::Predictive;
 use crate::summary::function::{Function, Side, Terms};
 use crate::summary::sums::Sums;
 use crate::{Approach, Inference, Marginal, Options, Summary, VolumeKind, any_family};
-
-pub(crate) fn kl<F: Family>(p: &F, q: &F) -> Result<Estimate> {
-    let value = p.kl_formula(&p.parameters(), &q.parameters());
-    value.map(Estimate::exact).ok_or_else(|| Error::Undefined("KL has no closed form".into()))
-}
 
 /// Which posterior is wanted of some rows.
 pub(crate) struct Question<'a, F> {
@@ -45,7 +41,7 @@ struct Setting<'a> {
 type Outcome = Inference<()>;
 
 impl Outcome {
-    fn closed_form(parameters: Vec<Marginal>, ln_evidence: Estimate) -> Self {
+    fn proper(parameters: Vec<Marginal>, ln_evidence: Estimate) -> Self {
         let Estimate { value, error, method } = ln_evidence;
         Self { mode: None, parameters, ln_evidence: Some(value), method, error, reason: None }
     }
@@ -102,6 +98,15 @@ impl<F: Family> Question<'_, F> {
             (Function::Terms(terms), _) => return integrate(rows.like(), terms, setting),
         };
         outcome.with_mode(rows.mode_of(&function, side)?).without_overflow()
+    }
+}
+
+/// A task for each entry of a vector or matrix, on threads if there are enough to be worth it.
+fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    if entries < 16 {
+        (0..entries).map(task).collect()
+    } else {
+        parallel::map_indices(entries, task)
     }
 }
 

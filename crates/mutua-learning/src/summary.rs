@@ -173,7 +173,7 @@ impl<F: Family> Summary<F> {
     pub(crate) fn add_batch(&mut self, batch: &Batch<'_>) -> Result<()> {
         // A block stays in the cache for its passes; a task is long enough to be worth a thread.
         const BLOCKS_IN_TASK: usize = 16;
-        let block = (4096 / self.width().max(1)).max(64).next_multiple_of(8);
+        let block = (4096 / self.width().max(1)).max(256).next_multiple_of(8);
         let check = |row: &[f64]| self.member(row).map(drop);
         let sums_from =
             |start: usize| self.sums.of(&batch.part(start..start + block), start, &check);

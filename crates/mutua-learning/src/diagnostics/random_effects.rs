@@ -108,6 +108,8 @@ struct Point {
     tau_squared: f64,
     /// The step that Fisher scoring would take there, nearly: it has the sign of the slope.
     step: f64,
+    /// The slope is a difference of two positive sums; this is about the logarithm of their ratio.
+    imbalance: f64,
     /// Twice the logarithm of the likelihood, if it was asked for.
     height: f64,
     mean: f64,
@@ -139,8 +141,9 @@ impl Likelihood<'_> {
                 ln - self.weight * reference.ln() + variance.ln() - squares(first) / reference
             }
         };
-        let step = (squares(second) - reference * (first[0] - second[0] / first[0])) / second[0];
-        Point { tau_squared, step, height, mean, variance }
+        let (up, down) = (squares(second), reference * (first[0] - second[0] / first[0]));
+        let (step, imbalance) = ((up - down) / second[0], 2.0 * (up - down) / (up + down));
+        Point { tau_squared, step, imbalance, height, mean, variance }
     }
 
     /// The maximum between a τ² where the likelihood rises and a larger one where it falls.
@@ -161,7 +164,8 @@ impl Likelihood<'_> {
 
     /// Every local maximum, given the rows' largest variance and `Σ w (y − ȳ)²`.
     fn maxima(&self, most_variance: f64, squares: f64) -> Option<Vec<Point>> {
-        const GROWTH: f64 = 1.5;
+        const LONGEST_STRIDE: f64 = 0.7;
+        const SHORTEST_STRIDE: f64 = 1e-3;
         let mut point = self.at(0.0, Wanted::Slope);
         let mut maxima = if point.step <= 0.0 { vec![point] } else { Vec::new() };
         loop {
@@ -171,7 +175,18 @@ impl Likelihood<'_> {
             if point.step <= 0.0 && squares / low + 1.0 < self.weight * (low / high) {
                 return Some(maxima);
             }
-            let next = self.at(low * GROWTH - self.least_variance, Wanted::Slope);
+            // The imbalance has a curvature of about 2 at most in `ln low`, so within a stride that
+            // passes this test it cannot cross zero and come back.
+            let mut stride = LONGEST_STRIDE;
+            let next = loop {
+                let next = self.at(low * stride.exp() - self.least_variance, Wanted::Slope);
+                let safe = point.imbalance.abs().sqrt() + next.imbalance.abs().sqrt();
+                if stride > safe.max(SHORTEST_STRIDE) && safe.is_finite() {
+                    stride *= 0.4;
+                } else {
+                    break next;
+                }
+            };
             if !next.step.is_finite() {
                 return None;
             }

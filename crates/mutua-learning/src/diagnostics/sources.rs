@@ -1,8 +1,10 @@
 //! What each row does to the consensus, worked out on demand.
 
-use crate::posterior::kl;
-use mutua_core::{Error, Result, parallel};
+mod ranking;
+
+use mutua_core::{Error, Result};
 use mutua_densities::{Family, LogNormal, VonMises, VonMisesFisher};
+use mutua_divergences::kl;
 use mutua_numerics::Matrix;
 use mutua_numerics::special::{normal_shares, versine};
 
@@ -141,22 +143,6 @@ impl<F: Family> Sources<'_, F> {
         (0..self.rows.len()).map(|index| self.get(index))
     }
 
-    /// The `count` rows with the largest shares, largest first.
-    ///
-    /// # Errors
-    /// As for [`get`](Self::get).
-    pub fn largest_shares(&self, count: usize) -> Result<Vec<Source>> {
-        self.top(count, |index, numbers, weight| self.share(index, numbers, weight))
-    }
-
-    /// The `count` rows with the largest residuals, farthest first.
-    ///
-    /// # Errors
-    /// As for [`get`](Self::get).
-    pub fn farthest(&self, count: usize) -> Result<Vec<Source>> {
-        self.top(count, |index, numbers, weight| Ok(self.measure(index, numbers, weight)?[1].abs()))
-    }
-
     /// The consensus mode of all the rows but one, if they have one. For a family that is not
     /// exponential, each call searches over all the rows.
     ///
@@ -183,45 +169,6 @@ impl<F: Family> Sources<'_, F> {
             .map(|Others { mean, variance, .. }| [mean, variance.sqrt()].map(|x| x * sums.unit)))
     }
 
-    fn top(
-        &self,
-        count: usize,
-        key: impl Fn(usize, &[f64], f64) -> Result<f64> + Sync,
-    ) -> Result<Vec<Source>> {
-        let keep_best = |keyed: &mut Vec<(f64, usize)>| {
-            keyed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            keyed.truncate(count);
-        };
-        let runs = self.rows.runs((1 << 15) / self.rows.summary().width() + 1);
-        let of_run = |run: usize| {
-            let (start, run) = &runs[run];
-            let (mut keyed, mut to_beat) = (Vec::new(), f64::NEG_INFINITY);
-            let mut numbers = vec![0.0; run.columns.len()];
-            for at in 0..run.len() {
-                numbers
-                    .iter_mut()
-                    .zip(&run.columns)
-                    .for_each(|(number, column)| *number = column[at]);
-                let key = key(start + at, &numbers, run.weight(at))?;
-                if key > to_beat {
-                    keyed.push((key, start + at));
-                    if keyed.len() / 2 > count {
-                        keep_best(&mut keyed);
-                        to_beat = keyed.last().map_or(f64::INFINITY, |last| last.0);
-                    }
-                }
-            }
-            Ok(keyed)
-        };
-        let mut keyed = parallel::map_indices(runs.len(), of_run)
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        keep_best(&mut keyed);
-        keyed.into_iter().map(|(_, index)| self.get(index)).collect()
-    }
-
-    #[inline]
     fn share(&self, index: usize, numbers: &[f64], weight: f64) -> Result<f64> {
         Ok(match &self.gauge {
             Gauge::Estimates(sums) => {
@@ -239,7 +186,6 @@ impl<F: Family> Sources<'_, F> {
     }
 
     /// A row's share and its residual.
-    #[inline]
     fn measure(&self, index: usize, numbers: &[f64], weight: f64) -> Result<[f64; 2]> {
         let share = self.share(index, numbers, weight)?;
         // A row that counts several times is still one draw.
@@ -265,7 +211,6 @@ impl<F: Family> Sources<'_, F> {
         Ok([share, residual])
     }
 
-    #[inline]
     fn other_estimates(
         &self,
         sums: &Estimates,

@@ -1,12 +1,11 @@
-//! A smooth function of one variable, tabulated as piecewise Chebyshev series.
+//! A smooth function of one variable, tabulated as piecewise Chebyshev series where it is asked for.
 
 use std::f64::consts::PI;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use mutua_core::{Error, Estimate, Result};
 use mutua_numerics::{Lanes, Real};
 
-const NODES: usize = 16;
+const NODES: usize = 20;
 
 /// `Tₖ` at each Chebyshev node of the first kind; row 1 is the nodes themselves.
 static COSINES: LazyLock<[[f64; NODES]; NODES]> = LazyLock::new(|| {
@@ -14,14 +13,22 @@ static COSINES: LazyLock<[[f64; NODES]; NODES]> = LazyLock::new(|| {
     std::array::from_fn(|k| std::array::from_fn(|node| (k as f64 * angle(node)).cos()))
 });
 
-#[derive(Debug, Clone)]
-pub(super) struct Table {
-    pieces: Vec<Piece>,
-    /// The largest error in any piece.
-    pub(super) error: f64,
+/// A function that is worth tabulating.
+pub(super) trait Smooth {
+    /// Its value at `x`, and the absolute error accepted in the table there. NaN if it has none.
+    fn sample(&self, x: f64) -> [f64; 2];
 }
 
-#[derive(Debug, Clone)]
+/// The range is cut into equal cells, and each is filled when it is first read. What it holds does not
+/// depend on who reads it first, so threads may share a table.
+#[derive(Debug)]
+pub(super) struct Table<S> {
+    pub(super) function: S,
+    end: f64,
+    cells: Vec<OnceLock<Vec<Piece>>>,
+}
+
+#[derive(Debug)]
 struct Piece {
     start: f64,
     /// Two divided by its width.
@@ -29,65 +36,72 @@ struct Piece {
     coefficients: [f64; NODES],
 }
 
-impl Table {
-    /// Tabulates `function` from 0 to `end`, in pieces no wider than `widest`, to within `tolerance`
-    /// or the function's own error.
-    pub(super) fn new(
-        end: f64,
-        widest: f64,
-        tolerance: f64,
-        mut function: impl FnMut(f64) -> Result<Estimate>,
-    ) -> Result<Self> {
-        const MOST_PIECES: usize = 4096;
-        let count = (end / widest).ceil().max(1.0);
-        let mut spans: Vec<_> =
-            (0..count as usize).rev().map(|i| (end * i as f64 / count, end / count)).collect();
-        let mut table = Self { pieces: Vec::new(), error: 0.0 };
-        while let Some((start, width)) = spans.pop() {
-            let (mut values, mut noise) = ([0.0; NODES], 0.0_f64);
-            for (value, node) in values.iter_mut().zip(COSINES[1]) {
-                let estimate = function(start + 0.5 * width * (1.0 + node))?;
-                (*value, noise) = (estimate.value, noise.max(estimate.error));
-            }
-            // Taking out a constant keeps its rounding from every other coefficient.
-            let level = values[NODES / 2];
-            let mut coefficients = COSINES.map(|cosines| {
-                let terms =
-                    values.iter().zip(cosines).map(|(value, cosine)| (value - level) * cosine);
-                terms.sum::<f64>() * (2.0 / NODES as f64)
-            });
-            coefficients[0] = 0.5 * coefficients[0] + level;
-            let tail = coefficients[NODES - 1].abs().max(0.25 * coefficients[NODES - 2].abs());
-            if tail <= tolerance.max(noise) {
-                table.pieces.push(Piece { start, stretch: 2.0 / width, coefficients });
-                table.error = table.error.max(tail + noise);
-            } else if table.pieces.len() + spans.len() < MOST_PIECES {
-                spans.extend([(start + 0.5 * width, 0.5 * width), (start, 0.5 * width)]);
-            } else {
-                return Err(Error::ToleranceMissed { value: level, error: tail });
-            }
-        }
-        Ok(table)
+impl<S: Smooth> Table<S> {
+    /// Of `function` from 0 to `end`, in cells no wider than `widest`.
+    pub(super) fn new(function: S, end: f64, widest: f64) -> Self {
+        let cells = (0..(end / widest).ceil().max(1.0) as usize).map(|_| OnceLock::new()).collect();
+        Self { function, end, cells }
     }
 
-    /// The values at `x`, which must be in the range. It is quickest when the lanes are close.
+    /// The values at `x`, taken as the end where it is past that. It is quickest for close lanes.
     #[inline(always)]
     pub(super) fn at<L: Lanes>(&self, x: L) -> L {
-        let mut lanes = [0.0; 8];
+        let (x, mut lanes) = (x.min(L::constant(self.end)), [0.0; 8]);
         x.store(&mut lanes);
         let (mut least, mut most) = (lanes[0], lanes[0]);
         for &lane in &lanes[..L::LEN] {
             (least, most) = (Real::min(least, lane), Real::max(most, lane));
         }
-        let first = self.pieces.partition_point(|piece| piece.start <= least).saturating_sub(1);
-        let mut values = self.pieces[first].at(x);
-        for piece in &self.pieces[first + 1..] {
-            if piece.start > most {
-                break;
+        let cell_of =
+            |x: f64| ((x / self.end * self.cells.len() as f64) as usize).min(self.cells.len() - 1);
+        let mut values = None;
+        for cell in cell_of(least)..cell_of(most) + 1 {
+            let pieces = self.cells[cell].get_or_init(|| self.fill(cell));
+            let first = pieces.partition_point(|piece| piece.start <= least).saturating_sub(1);
+            for piece in &pieces[first..] {
+                values = Some(match values {
+                    None => piece.at(x),
+                    Some(_) if piece.start > most => break,
+                    Some(earlier) => L::select(x.below(piece.start), earlier, piece.at(x)),
+                });
             }
-            values = L::select(x.below(piece.start), values, piece.at(x));
         }
-        values
+        values.unwrap_or(L::constant(f64::NAN))
+    }
+
+    /// Halves the cell until each part's series converges. If one does not, the cell holds NaN.
+    #[cold]
+    fn fill(&self, cell: usize) -> Vec<Piece> {
+        const MOST_HALVINGS: i32 = 12;
+        let whole = self.end / self.cells.len() as f64;
+        let (mut spans, mut pieces) = (vec![(cell as f64 * whole, whole)], Vec::new());
+        while let Some((start, width)) = spans.pop() {
+            let samples =
+                COSINES[1].map(|node| self.function.sample(start + 0.5 * width * (1.0 + node)));
+            // Taking out a constant keeps its rounding from every other coefficient.
+            let [level, accepted] = samples[NODES / 2];
+            let mut coefficients = COSINES.map(|cosines| {
+                let terms = samples
+                    .iter()
+                    .zip(cosines)
+                    .map(|([value, _], cosine)| (value - level) * cosine);
+                terms.sum::<f64>() * (2.0 / NODES as f64)
+            });
+            coefficients[0] = 0.5 * coefficients[0] + level;
+            let tail = 0.5 * coefficients[NODES - 1].abs() + 0.125 * coefficients[NODES - 2].abs();
+            if tail <= accepted {
+                pieces.push(Piece { start, stretch: 2.0 / width, coefficients });
+            } else if tail.is_finite() && width > whole * 0.5_f64.powi(MOST_HALVINGS) {
+                spans.extend([(start + 0.5 * width, 0.5 * width), (start, 0.5 * width)]);
+            } else {
+                return vec![Piece {
+                    start: cell as f64 * whole,
+                    stretch: 0.0,
+                    coefficients: [f64::NAN; NODES],
+                }];
+            }
+        }
+        pieces
     }
 }
 

@@ -6,123 +6,174 @@
 use std::f64::consts::TAU;
 
 use mutua_core::{Error, Result, Tolerance};
-use mutua_numerics::bracketed_root;
 use mutua_numerics::special::{
     Shares, beta_shares_at_odds, exp_remainder, normal_quantile, normal_shares, stirling_remainder,
 };
+use mutua_numerics::{Kernel, Lanes, bracketed_root, dispatch};
 use mutua_quadrature::Integral;
 
+use super::chebyshev::{Smooth, Table};
 use super::laws::Law;
 
 /// A matrix whose scale has a unit diagonal, and whose diagonal entries have `df` degrees of freedom.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum CrossEntry {
+pub(super) enum Ensemble {
     Wishart { df: f64 },
     InverseWishart { df: f64 },
 }
 
-impl CrossEntry {
-    /// The law of the entry at which the scale matrix holds `correlation`.
-    pub(super) fn law(self, correlation: f64, tail: f64, tolerance: Tolerance) -> Result<Law> {
-        let square = correlation * correlation;
-        let (mean, variance, unit) = match self {
-            Self::Wishart { df } => (Some(df * correlation), Some(df * (1.0 + square)), df),
+/// The mass of the standardised conditional law beyond `eˣ − 1`.
+impl Smooth for Ensemble {
+    fn sample(&self, x: f64) -> [f64; 2] {
+        let beyond = match *self {
+            Self::Wishart { .. } => normal_shares(x.exp_m1()).above,
             Self::InverseWishart { df } => {
-                let spread =
-                    (df * square + df - 2.0) / (df - 1.0) / (df - 4.0) / (df - 2.0).powi(2);
-                (
-                    (df > 2.0).then(|| correlation / (df - 2.0)),
-                    (df > 4.0).then_some(spread),
-                    df.recip(),
-                )
+                0.5 * beta_shares_at_odds(0.5, 0.5 * (df + 1.0), x.exp_m1().powi(2) / (df + 1.0))
+                    .above
             }
         };
-        let quantile = |correlation, share| self.quantile(correlation, share, tolerance);
+        [beyond, 1e-17 + 3e-14 * beyond.sqrt()]
+    }
+}
+
+/// The off-diagonal entries of one matrix, which share a table of their conditional law.
+pub(super) struct CrossEntries {
+    beyond: Table<Ensemble>,
+    df: f64,
+    is_inverse: bool,
+    tolerance: Tolerance,
+}
+
+impl CrossEntries {
+    pub(super) fn new(ensemble: Ensemble, tolerance: Tolerance) -> Self {
+        let (Ensemble::Wishart { df } | Ensemble::InverseWishart { df }) = ensemble;
+        let is_inverse = matches!(ensemble, Ensemble::InverseWishart { .. });
+        // Past this end, less than e⁻⁴⁰ of the conditional law is left.
+        let end = if is_inverse { 2.5 + 40.0 / (df + 1.0) } else { 2.5 };
+        Self { beyond: Table::new(ensemble, end, 1.0), df, is_inverse, tolerance }
+    }
+
+    /// The law of the entry at which the scale matrix holds `correlation`.
+    pub(super) fn law(&self, correlation: f64, tail: f64) -> Result<Law> {
+        let (df, square) = (self.df, correlation * correlation);
+        let (mean, variance, unit) = if self.is_inverse {
+            let variance = (df * square + df - 2.0) / (df - 1.0) / (df - 4.0) / (df - 2.0).powi(2);
+            (
+                (df > 2.0).then(|| correlation / (df - 2.0)),
+                (df > 4.0).then_some(variance),
+                df.recip(),
+            )
+        } else {
+            (Some(df * correlation), Some(df * (1.0 + square)), df)
+        };
         let quantiles = [
-            quantile(correlation, tail)?,
-            quantile(correlation, 0.5)?,
-            -quantile(-correlation, tail)?,
+            self.quantile(correlation, tail)?,
+            self.quantile(correlation, 0.5)?,
+            -self.quantile(-correlation, tail)?,
         ];
         Ok(Law { mean, sd: variance.map(f64::sqrt), quantiles: quantiles.map(|x| x * unit) })
     }
 
-    fn df(self) -> f64 {
-        let (Self::Wishart { df } | Self::InverseWishart { df }) = self;
-        df
-    }
-
     /// In units in which the entry tends to `correlation` as `df` grows. It is infinite if too large.
-    fn quantile(self, correlation: f64, share: f64, tolerance: Tolerance) -> Result<f64> {
+    fn quantile(&self, correlation: f64, share: f64) -> Result<f64> {
         if correlation == 0.0 && share == 0.5 {
             return Ok(0.0);
         }
         // The root is sought in an inverse hyperbolic sine of the offset against the normal score of
         // its share, a graph that is nearly straight for light tails and for heavy ones.
-        let width = ((1.0 + correlation * correlation) / self.df().max(1.0)).sqrt();
-        let bend = (2.0 / self.df().sqrt()).min(1.0);
+        let width = ((1.0 + correlation * correlation) / self.df.max(1.0)).sqrt();
+        let bend = (2.0 / self.df.sqrt()).min(1.0);
         let offset_at = |x: f64| width * (x * bend).sinh() / bend;
         let target = normal_quantile(Shares::from_below(share));
+        let tolerance = self.tolerance.or_absolute((share * self.tolerance.relative()).max(1e-13));
         let mut failure = None;
         let mut excess = |x: f64| {
-            let below = self.below(
-                correlation,
-                offset_at(x),
-                tolerance.or_absolute(1e-3 * share * tolerance.relative()),
-            );
-            let below = below.unwrap_or_else(|error| {
+            let below = self.below(correlation, offset_at(x), tolerance).unwrap_or_else(|error| {
                 failure = Some(error);
                 f64::NAN
             });
             normal_quantile(Shares::from_below(below.clamp(0.0, 1.0))) - target
         };
         let (mut near, first) = (target, excess(target));
-        let mut far = near - (1.3 * first).clamp(-2.0, 2.0);
+        let mut far = near - (1.3 * first).clamp(-2.0, 2.0) - 1e-9_f64.copysign(first);
         while excess(far) * first > 0.0 {
             (near, far) = (far, far + 2.0 * (far - near));
-            if offset_at(far).abs() > 1e150 {
-                return Ok(far * f64::INFINITY);
+            if offset_at(near).abs() > 1e300 {
+                return Ok(near * f64::INFINITY);
             }
+            far = far.clamp(-700.0 / bend, 700.0 / bend);
         }
-        let root = bracketed_root(&mut excess, near, far, tolerance.relative());
+        let root = bracketed_root(&mut excess, near, far, self.tolerance.relative());
         let lost = || Error::NotConverged("the search for a covariance's quantile".into());
         root.map(|root| correlation + offset_at(root.value))
             .ok_or_else(|| failure.unwrap_or_else(lost))
     }
 
     /// The probability below `correlation + offset`, integrated over `u = ln(χ²/df)`.
-    fn below(self, correlation: f64, offset: f64, tolerance: Tolerance) -> Result<f64> {
-        let (df, x) = (self.df(), correlation + offset);
-        let (shape, unexplained) = (0.5 * df, (1.0 - correlation) * (1.0 + correlation));
-        let ln_peak = 0.5 * (shape / TAU).ln() - stirling_remainder(shape);
-        let conditional = |u: f64| match self {
-            Self::Wishart { .. } => {
-                let gap = if u > -1.0 {
-                    offset - correlation * u.exp_m1()
-                } else {
-                    x - correlation * u.exp()
-                };
-                normal_shares(gap * (-0.5 * u).min(700.0).exp() * (df / unexplained).sqrt()).below
-            }
-            Self::InverseWishart { .. } => {
-                let gap =
-                    if u > -1.0 { offset + x * u.exp_m1() } else { x * u.exp() - correlation };
-                let beyond =
-                    0.5 * beta_shares_at_odds(0.5, shape + 0.5, gap * gap / unexplained).above;
-                if gap < 0.0 { beyond } else { 1.0 - beyond }
-            }
-        };
+    fn below(&self, correlation: f64, offset: f64, tolerance: Tolerance) -> Result<f64> {
+        let (shape, unexplained) = (0.5 * self.df, (1.0 - correlation) * (1.0 + correlation));
         let mut integral =
             Integral::line().around(0.0, shape.sqrt().recip().min(1.0)).tolerance(tolerance);
-        // For a strong correlation the conditional probability is nearly a step.
-        if x / correlation > 0.0 && unexplained < 0.1 {
-            let step = (x / correlation).ln();
-            let step = if let Self::Wishart { .. } = self { step } else { -step };
-            integral = integral.around(step, (unexplained / df.max(1.0)).sqrt());
+        // For a strong correlation the conditional probability is nearly a step. With few degrees of
+        // freedom it changes far out in the long tail of `u`.
+        let ratio = (correlation + offset) / correlation;
+        if ratio > 0.0 && ratio.is_finite() && unexplained < 0.1 {
+            let step = if self.is_inverse { -ratio.ln() } else { ratio.ln() };
+            integral = integral.around(step, (unexplained / self.df.max(1.0)).sqrt());
+        } else if self.is_inverse && offset.abs() > 1e3 {
+            integral = integral.around(-offset.abs().ln(), 1.0);
         }
-        let integrand = |u: f64| match (ln_peak - shape * exp_remainder(u)).exp() {
-            0.0 => 0.0,
-            density => density * conditional(u),
-        };
-        Ok(integral.of(integrand)?.value)
+        let standardise = ((self.df + f64::from(self.is_inverse)) / unexplained).sqrt();
+        let ln_peak = 0.5 * (shape / TAU).ln() - stirling_remainder(shape);
+        let below = integral.of_batch(|u, values| {
+            dispatch(Integrand {
+                entries: self,
+                correlation,
+                offset,
+                standardise,
+                ln_peak,
+                u,
+                values,
+            });
+        });
+        Ok(below?.value)
+    }
+}
+
+/// The density of `u`, times the probability below `correlation + offset` given `u`.
+struct Integrand<'a> {
+    entries: &'a CrossEntries,
+    correlation: f64,
+    offset: f64,
+    standardise: f64,
+    ln_peak: f64,
+    u: &'a [f64],
+    values: &'a mut [f64],
+}
+
+impl Kernel for Integrand<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Self { entries, correlation, offset, .. } = self;
+        let x = correlation + offset;
+        for (u, values) in self.u.chunks_exact(L::LEN).zip(self.values.chunks_exact_mut(L::LEN)) {
+            let u = L::load(u).min(L::constant(700.0));
+            let density = (exp_remainder(u) * (-0.5 * entries.df) + self.ln_peak).exp();
+            // Near 0 the gap is taken from the offset, which keeps the digits that `x` has lost.
+            let (near, root) = (u.above(-1.0), (u * 0.5).max(L::constant(-700.0)).exp());
+            let gap = if entries.is_inverse {
+                L::select(near, u.exp_m1() * x + offset, root * x * root - correlation)
+            } else {
+                L::select(
+                    near,
+                    -u.exp_m1() * correlation + offset,
+                    -root.square() * correlation + x,
+                ) / root
+            };
+            let beyond = entries.beyond.at((gap.abs() * self.standardise).ln_1p());
+            (density * L::select(gap.below(0.0), beyond, beyond.complement())).store(values);
+        }
     }
 }

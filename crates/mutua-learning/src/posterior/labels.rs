@@ -4,16 +4,13 @@
 mod split;
 mod tree;
 
-use mutua_core::{Error, Estimate, Result, parallel};
+use mutua_core::{Estimate, Result};
 use mutua_densities::Categorical;
 
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
-use super::{Outcome, Setting, integrate};
+use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::{Peak, Side};
 use crate::{Approach, Marginal, VolumeKind};
-
-/// Fewer classes than this are not worth a thread each.
-const FEWEST_FOR_THREADS: usize = 16;
 
 /// The α for which the volume is `Π p^(α − 1)`.
 pub(super) fn pseudo_count(volume: VolumeKind) -> f64 {
@@ -26,7 +23,7 @@ pub(super) fn pseudo_count(volume: VolumeKind) -> f64 {
 pub(super) fn posterior(peak: &Peak, ln_mode: &[f64], setting: Setting<'_>) -> Result<Outcome> {
     let alpha = pseudo_count(setting.volume);
     if peak.mode.len() == 1 {
-        return Ok(Outcome::closed_form(marginals([Law::certain(1.0)]), ln_evidence(peak, &[])));
+        return Ok(Outcome::proper(marginals([Law::certain(1.0)]), ln_evidence(peak, &[])));
     }
     match (setting.side, setting.options.method) {
         (Side::Consensus, _) => consensus(peak, ln_mode, alpha, setting),
@@ -44,18 +41,10 @@ fn marginals(laws: impl IntoIterator<Item = Law>) -> Vec<Marginal> {
     laws.into_iter().zip(1..).map(named).collect()
 }
 
-fn for_each_class<T: Send>(classes: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    if classes < FEWEST_FOR_THREADS {
-        (0..classes).map(task).collect()
-    } else {
-        parallel::map_indices(classes, task)
-    }
-}
-
 fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
     let (shares, weight) = (&peak.mode, peak.weight);
     let classes = shares.len() as f64;
-    let laws = for_each_class(shares.len(), |class| {
+    let laws = for_each_entry(shares.len(), |class| {
         // Subtracting from 1 would lose the rest of a class that has nearly everything.
         let rest = if shares[class] > 0.6 {
             shares[..class].iter().chain(&shares[class + 1..]).sum()
@@ -68,7 +57,7 @@ fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
         shares.iter().map(|share| reduced_ln_gamma(weight * share, alpha)).sum(),
         -reduced_ln_gamma(weight, classes * alpha),
     ];
-    Outcome::closed_form(marginals(laws), ln_evidence(peak, &terms))
+    Outcome::proper(marginals(laws), ln_evidence(peak, &terms))
 }
 
 fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> Result<Outcome> {
@@ -77,10 +66,6 @@ fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> 
         1 => (Estimate::exact(0.0), vec![Law::certain(1.0)]),
         _ => tree::integrate(&face, peak.weight, alpha, setting)?,
     };
-    if ln_mass.error > setting.options.tolerance.relative() * ln_mass.value.abs().max(1.0) {
-        let value = peak.ln_height + ln_mass.value;
-        return Err(Error::ToleranceMissed { value, error: ln_mass.error });
-    }
     let mut on_face = on_face.into_iter();
     let laws = ln_mode
         .iter()
@@ -95,5 +80,5 @@ fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> 
         )
     });
     let evidence = Estimate { value, error: error + ln_mass.error, ..ln_mass };
-    Ok(Outcome { reason, ..Outcome::closed_form(marginals(laws), evidence) })
+    Ok(Outcome { reason, ..Outcome::proper(marginals(laws), evidence) })
 }

@@ -1,5 +1,8 @@
 //! The standard laws that the closed-form marginals are made from.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use mutua_core::{Estimate, Method};
 use mutua_numerics::Real;
 use mutua_numerics::special::{
@@ -24,6 +27,29 @@ pub(super) fn landmarks(tail: f64) -> [Shares; 3] {
     [Shares::from_below(tail), Shares::from_below(0.5), Shares::from_above(tail)]
 }
 
+/// A standard law whose quantiles take an iteration.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Iterated {
+    Student,
+    ChiSquared,
+    Beta,
+}
+
+/// The quantiles of a `law` with these `parameters`, from `find` unless they were found lately. They
+/// are most of the cost of a small group, and a million groups have few sizes between them.
+fn remembered(law: Iterated, parameters: [f64; 3], find: impl FnOnce() -> [f64; 3]) -> [f64; 3] {
+    const MOST_REMEMBERED: usize = 1024;
+    thread_local! {
+        static FOUND: RefCell<HashMap<(Iterated, [u64; 3]), [f64; 3]>> = RefCell::default();
+    }
+    FOUND.with_borrow_mut(|found| {
+        if found.len() >= MOST_REMEMBERED {
+            found.clear();
+        }
+        *found.entry((law, parameters.map(f64::to_bits))).or_insert_with(find)
+    })
+}
+
 impl Law {
     pub(super) fn certain(value: f64) -> Self {
         Self { mean: Some(value), sd: Some(0.0), quantiles: [value; 3] }
@@ -36,16 +62,21 @@ impl Law {
 
     /// Student's t divided by `√df`.
     pub(super) fn student(df: f64, tail: f64) -> Self {
-        let end = beta_quantile_odds(0.5, 0.5 * df, Shares::from_above(2.0 * tail)).sqrt();
+        let quantiles = remembered(Iterated::Student, [df, 0.0, tail], || {
+            let end = beta_quantile_odds(0.5, 0.5 * df, Shares::from_above(2.0 * tail)).sqrt();
+            [-end, 0.0, end]
+        });
         Self {
             mean: (df > 1.0).then_some(0.0),
             sd: (df > 2.0).then(|| (df - 2.0).sqrt().recip()),
-            quantiles: [-end, 0.0, end],
+            quantiles,
         }
     }
 
     pub(super) fn chi_squared(df: f64, tail: f64) -> Self {
-        let quantiles = landmarks(tail).map(|shares| 2.0 * gamma_quantile(0.5 * df, shares));
+        let quantiles = remembered(Iterated::ChiSquared, [df, 0.0, tail], || {
+            landmarks(tail).map(|shares| 2.0 * gamma_quantile(0.5 * df, shares))
+        });
         Self { mean: Some(df), sd: Some((2.0 * df).sqrt()), quantiles }
     }
 
@@ -82,7 +113,9 @@ impl Law {
         Self {
             mean: Some(mean),
             sd: Some(mean.sqrt() * rest.sqrt() / (a + b + 1.0).sqrt()),
-            quantiles: landmarks(tail).map(|shares| beta_quantile(a, b, shares)),
+            quantiles: remembered(Iterated::Beta, [a, b, tail], || {
+                landmarks(tail).map(|shares| beta_quantile(a, b, shares))
+            }),
         }
     }
 

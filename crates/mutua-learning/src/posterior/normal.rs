@@ -3,13 +3,13 @@
 
 use std::f64::consts::{LN_2, PI, TAU};
 
-use mutua_core::{Estimate, Result, parallel, wrap_angle};
+use mutua_core::{Estimate, Result, wrap_angle};
 use mutua_densities::Family;
 use mutua_numerics::Matrix;
 
-use super::cross_entry::CrossEntry;
+use super::cross_entry::{CrossEntries, Ensemble};
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
-use super::{Outcome, Setting, integrate};
+use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::{Function, Peak, Side};
 use crate::{Marginal, VolumeKind};
 
@@ -108,7 +108,7 @@ pub(super) fn univariate(peak: &Peak, setting: Setting<'_>) -> Outcome {
             Law::inverse_chi(df, tail).marginal("sd", 0.0, sd * root_weight),
         ]
     };
-    Outcome::closed_form(parameters, covariance.ln_evidence(peak, 2.0 * sd.ln()))
+    Outcome::proper(parameters, covariance.ln_evidence(peak, 2.0 * sd.ln()))
 }
 
 /// The mean and the covariance in the parameters of a multivariate normal.
@@ -144,23 +144,23 @@ pub(super) fn multivariate(peak: &Peak, angles: &[usize], setting: Setting<'_>) 
         parameters.extend(entries.into_iter().map(name).map(unknown));
         return Ok(Outcome { parameters, ..Outcome::improper(None, reason) });
     }
-    let (diagonal, cross, scale) = if side == Side::Consensus {
+    let (diagonal, ensemble, scale) = if side == Side::Consensus {
         let df = covariance.df();
-        (Law::chi_squared(df, tail), CrossEntry::Wishart { df }, weight.recip())
+        (Law::chi_squared(df, tail), Ensemble::Wishart { df }, weight.recip())
     } else {
         let df = covariance.least_df();
-        (Law::inverse_chi_squared(df, tail), CrossEntry::InverseWishart { df }, weight)
+        (Law::inverse_chi_squared(df, tail), Ensemble::InverseWishart { df }, weight)
     };
-    let marginals = parallel::map_indices(entries.len(), |index| {
+    let cross = CrossEntries::new(ensemble, options.tolerance);
+    let marginals = for_each_entry(entries.len(), |index| {
         let [i, j] = entries[index];
         let correlation = matrix[(i, j)] / sd(i) / sd(j);
-        let law =
-            if i == j { diagonal } else { cross.law(correlation, tail, options.tolerance)? };
+        let law = if i == j { diagonal } else { cross.law(correlation, tail)? };
         Ok(law.marginal(name([i, j]), 0.0, sd(i) * sd(j) * scale))
     });
     parameters.extend(marginals.into_iter().collect::<Result<Vec<_>>>()?);
     let ln_determinant = 2.0 * matrix.cholesky().ln_diagonal_product();
-    Ok(Outcome::closed_form(parameters, covariance.ln_evidence(peak, ln_determinant)))
+    Ok(Outcome::proper(parameters, covariance.ln_evidence(peak, ln_determinant)))
 }
 
 /// The same posteriors by integration. Where there is none, the consensus still reports its mean.

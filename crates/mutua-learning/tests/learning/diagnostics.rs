@@ -32,7 +32,9 @@ fn tau_squared(rows: &Rows<Distribution>) -> f64 {
 
 /// Twice the restricted log-likelihood, as textbooks write it.
 fn restricted_likelihood(rows: &[Distribution], tau_squared: f64) -> f64 {
-    let rows = rows.iter().map(|row| (row.parameters()[0], (row.parameters()[1].powi(2) + tau_squared).recip()));
+    let rows = rows
+        .iter()
+        .map(|row| (row.parameters()[0], (row.parameters()[1].powi(2) + tau_squared).recip()));
     let total: f64 = rows.clone().map(|(_, weight)| weight).sum();
     let mean = rows.clone().map(|(y, weight)| weight * y).sum::<f64>() / total;
     rows.map(|(y, weight)| weight.ln() - weight * (y - mean).powi(2)).sum::<f64>() - total.ln()
@@ -45,18 +47,37 @@ fn the_bcg_trials_give_what_metafor_gives() {
     let found = rows.diagnostics(0.95).unwrap();
     let (test, random) = (found.heterogeneity.unwrap(), found.random_effects.unwrap());
     assert!(found.disagree);
-    assert_all_near(&[test.q, test.p_value, test.i_squared], &[152.233008082373, 1.99676459084597e-26, 0.921173468545621], 1e-11);
-    assert_all_near(&[random.tau_squared, random.mean, random.sd], &[0.313243258136481, -0.714532342158139, 0.179781516105206], 1e-11);
+    assert_all_near(
+        &[test.q, test.p_value, test.i_squared],
+        &[152.233008082373, 1.99676459084597e-26, 0.921173468545621],
+        1e-11,
+    );
+    assert_all_near(
+        &[random.tau_squared, random.mean, random.sd],
+        &[0.313243258136481, -0.714532342158139, 0.179781516105206],
+        1e-11,
+    );
     assert_all_near(&random.interval, &[-1.06689763881035, -0.362167045505929], 1e-11);
     assert_all_near(&random.prediction_interval, &[-1.866692217902886, 0.437627533586608], 1e-11);
 
     let sources = rows.sources().unwrap();
     let madras = sources.largest_shares(1).unwrap()[0];
     assert!(madras.index == 7 && madras.stands_out);
-    assert_all_near(&[madras.share, madras.residual], &[0.414013898709963, 9.178627162233377], 1e-12);
-    assert_all_near(&sources.mean_without(7).unwrap().unwrap(), &[-0.7427370630409483, 0.0529051535907455], 1e-12);
+    assert_all_near(
+        &[madras.share, madras.residual],
+        &[0.414013898709963, 9.178627162233377],
+        1e-12,
+    );
+    assert_all_near(
+        &sources.mean_without(7).unwrap().unwrap(),
+        &[-0.7427370630409483, 0.0529051535907455],
+        1e-12,
+    );
     assert_near(sources.without(7).unwrap().unwrap().parameters()[0], -0.7427370630409483, 1e-12);
-    assert_eq!(sources.farthest(4).unwrap().iter().map(|source| source.index).collect::<Vec<_>>(), [7, 3, 5, 9]);
+    assert_eq!(
+        sources.farthest(4).unwrap().iter().map(|source| source.index).collect::<Vec<_>>(),
+        [7, 3, 5, 9]
+    );
 }
 
 #[test]
@@ -129,7 +150,11 @@ fn rows_with_one_covariance_share_their_optimal_weight() {
 #[test]
 fn the_answer_without_a_row_that_swamps_the_rest_keeps_its_digits() {
     let rows = Rows::of(&[normal(1.0, 1.0), normal(7.0, 1e-12), normal(2.0, 1.0)]).unwrap();
-    assert_all_near(&rows.sources().unwrap().mean_without(1).unwrap().unwrap(), &[1.5, 0.5_f64.sqrt()], 1e-14);
+    assert_all_near(
+        &rows.sources().unwrap().mean_without(1).unwrap().unwrap(),
+        &[1.5, 0.5_f64.sqrt()],
+        1e-14,
+    );
     let alone = Rows::of(&[normal(1.0, 1.0)]).unwrap();
     assert_eq!(alone.sources().unwrap().without(0).unwrap(), None);
     assert_eq!(alone.diagnostics(0.95).unwrap().heterogeneity, None);
@@ -137,13 +162,21 @@ fn the_answer_without_a_row_that_swamps_the_rest_keeps_its_digits() {
 
 #[test]
 fn the_three_spreads_have_their_own_names() {
-    let spread = Summary::of(&[normal(1.0, 1.0), normal(7.0, 7.0)]).unwrap().diagnostics().unwrap().spread[0];
-    assert_all_near(&[spread.within_sd, spread.between_sd, spread.intersection_sd], &[5.0, 3.0, 1.4], 1e-14);
+    let spread =
+        Summary::of(&[normal(1.0, 1.0), normal(7.0, 7.0)]).unwrap().diagnostics().unwrap().spread
+            [0];
+    assert_all_near(
+        &[spread.within_sd, spread.between_sd, spread.intersection_sd],
+        &[5.0, 3.0, 1.4],
+        1e-14,
+    );
 }
 
 #[test]
 fn vetoes_name_their_classes_and_rows() {
-    let rows = Rows::of(&[label(&[1.0, 0.0, 1.0]), label(&[1.0, 1.0, 1.0]), label(&[3.0, 0.0, 1.0])]).unwrap();
+    let rows =
+        Rows::of(&[label(&[1.0, 0.0, 1.0]), label(&[1.0, 1.0, 1.0]), label(&[3.0, 0.0, 1.0])])
+            .unwrap();
     assert_eq!(rows.diagnostics(0.95).unwrap().vetoes, [Veto { class: 1, rows: 2 }]);
     assert_eq!(rows.vetoes(1).collect::<Vec<_>>(), [0, 2]);
 }
@@ -161,7 +194,10 @@ fn rows_of_any_family_disagree_when_one_is_far_from_the_rest() {
 
 #[test]
 fn the_rayleigh_test_has_the_size_that_it_claims() {
-    let angles = mutua_densities::Uniform::new(0.0, std::f64::consts::TAU).unwrap().sample(80_000, 3).unwrap();
+    let angles = mutua_densities::Uniform::new(0.0, std::f64::consts::TAU)
+        .unwrap()
+        .sample(80_000, 3)
+        .unwrap();
     let p_values = angles.chunks(8).map(|angles| {
         let mut summary = Summary::<Distribution>::of_bearings(Some(1.0)).unwrap();
         summary.add_columns(&[angles], None).unwrap();
@@ -174,5 +210,7 @@ fn the_rayleigh_test_has_the_size_that_it_claims() {
 fn confidence_limits_give_back_their_normal() {
     let found = normal_from_limits(1.0 - 3.919927969080108, 1.0 + 3.919927969080108, 0.95).unwrap();
     assert_all_near(&found.parameters(), &[1.0, 2.0], 1e-14);
-    assert!(normal_from_limits(2.0, 1.0, 0.95).is_err() && normal_from_limits(1.0, 2.0, 95.0).is_err());
+    assert!(
+        normal_from_limits(2.0, 1.0, 0.95).is_err() && normal_from_limits(1.0, 2.0, 95.0).is_err()
+    );
 }

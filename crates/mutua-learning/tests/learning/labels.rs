@@ -71,8 +71,10 @@ fn the_consensus_is_the_integral_of_the_definition_against_either_volume() {
     let rows = [label(&[6.0, 3.0, 1.0]), label(&[2.0, 2.0, 1.0]), label(&[1.0, 7.0, 0.1])];
     let ln_products = [0, 1, 2].map(|class| shares(&rows, class).product::<f64>().ln());
     for (volume, power) in [(VolumeKind::Coordinate, 0.0), (VolumeKind::FisherRao, -0.5)] {
-        let factor = |class: usize, x: f64| (x * ln_products[class] + (power - 3.0 * x) * x.ln()).exp();
-        let density = |x: f64, rest: f64| factor(0, x) * along(rest, |y, z| factor(1, y) * factor(2, z));
+        let factor =
+            |class: usize, x: f64| (x * ln_products[class] + (power - 3.0 * x) * x.ln()).exp();
+        let density =
+            |x: f64, rest: f64| factor(0, x) * along(rest, |y, z| factor(1, y) * factor(2, z));
         let mass = along(1.0, density);
         let consensus = Summary::of(&rows).unwrap().learn(&against(volume)).unwrap().consensus;
         let first = &consensus.parameters[0];
@@ -97,7 +99,9 @@ fn with_almost_no_weight_the_consensus_is_the_volume_itself() {
 #[test]
 fn with_a_huge_weight_the_consensus_of_one_row_tends_to_its_population() {
     let learned = learned(&weighted(&[label(&[1.0, 2.0, 3.0, 4.0, 5.0])], 1e14));
-    for (consensus, population) in learned.consensus.parameters.iter().zip(&learned.population.parameters) {
+    for (consensus, population) in
+        learned.consensus.parameters.iter().zip(&learned.population.parameters)
+    {
         assert_near(consensus.sd.unwrap(), population.sd.unwrap(), 1e-8);
         assert_all_near(&consensus.interval.unwrap(), &population.interval.unwrap(), 1e-12);
     }
@@ -106,9 +110,13 @@ fn with_a_huge_weight_the_consensus_of_one_row_tends_to_its_population() {
 /// Each mean comes from its own chain of tables, so their sum is a check on them all.
 #[test]
 fn the_means_of_many_classes_add_up_to_one() {
-    let counts: Vec<f64> = (0..40).map(|class| if class % 9 == 0 { 1e-300 } else { 0.7_f64.powi(class) }).collect();
+    let counts: Vec<f64> =
+        (0..40).map(|class| if class % 9 == 0 { 1e-300 } else { 0.7_f64.powi(class) }).collect();
     for weight in [1.0, 1e5] {
-        let consensus = weighted(&[label(&counts)], weight).learn(&against(VolumeKind::FisherRao)).unwrap().consensus;
+        let consensus = weighted(&[label(&counts)], weight)
+            .learn(&against(VolumeKind::FisherRao))
+            .unwrap()
+            .consensus;
         assert_near(means(&consensus).iter().sum(), 1.0, 1e-10);
     }
 }
@@ -121,7 +129,11 @@ fn vetoes_leave_the_consensus_on_a_face_or_nowhere() {
     of_face.ln_evidence = of_face.ln_evidence.map(|ln| ln + 0.5_f64.ln());
     assert_eq!((on_face.parameters[2].interval, mode_of(&on_face)[2]), (Some([0.0, 0.0]), 0.0));
     assert!(on_face.reason.is_some());
-    assert_same(&Inference { parameters: on_face.parameters[..2].to_vec(), ..on_face }, &of_face, 1e-12);
+    assert_same(
+        &Inference { parameters: on_face.parameters[..2].to_vec(), ..on_face },
+        &of_face,
+        1e-12,
+    );
 
     let at_vertex = learn(&[label(&[1.0, 0.0]), label(&[1.0, 3.0])]).unwrap().consensus;
     assert_near(at_vertex.ln_evidence.unwrap(), 0.25_f64.ln(), 1e-14);
@@ -131,7 +143,8 @@ fn vetoes_leave_the_consensus_on_a_face_or_nowhere() {
 
 #[test]
 fn a_probability_that_underflows_is_no_veto() {
-    let rows = [[0.0, -2000.0], [-2001.0, 0.0]].map(|ln| Categorical::from_ln_probabilities(&ln).unwrap().into());
+    let rows = [[0.0, -2000.0], [-2001.0, 0.0]]
+        .map(|ln| Categorical::from_ln_probabilities(&ln).unwrap().into());
     let mode: Distribution = Summary::of(&rows).unwrap().consensus_mode().unwrap().unwrap();
     assert_near(mode.parameters()[1], 1.0 / (1.0 + (-0.5_f64).exp()), 1e-12);
 }
@@ -151,5 +164,8 @@ fn smoothing_adds_a_pseudo_count_to_each_class() {
     let mut votes = [7.0, 0.0, 1.5];
     smoothed_shares(&mut votes, 0.5).unwrap();
     assert_eq!(votes, [0.75, 0.05, 0.2]);
-    assert!(smoothed_shares(&mut [0.0, 0.0], 0.0).is_err() && smoothed_shares(&mut [1.0, -1.0], 2.0).is_err());
+    assert!(
+        smoothed_shares(&mut [0.0, 0.0], 0.0).is_err()
+            && smoothed_shares(&mut [1.0, -1.0], 2.0).is_err()
+    );
 }

@@ -31,16 +31,22 @@ fn assert_within(found: f64, expected: f64, error: f64) {
 #[track_caller]
 fn assert_all_near(found: &[f64], expected: &[f64], relative: f64) {
     assert_eq!(found.len(), expected.len());
-    found.iter().zip(expected).for_each(|(&found, &expected)| assert_near(found, expected, relative));
+    found
+        .iter()
+        .zip(expected)
+        .for_each(|(&found, &expected)| assert_near(found, expected, relative));
 }
 
 /// Every number agrees to `relative`; a location may also be off by that share of its interval.
 #[track_caller]
 fn assert_same<F: Family>(found: &Inference<F>, expected: &Inference<F>, relative: f64) {
-    let assert_both = |found: Option<f64>, expected: Option<f64>, scale: f64| match (found, expected) {
-        (Some(found), Some(expected)) => assert_within(found, expected, relative * (expected.abs() + scale)),
-        _ => assert_eq!(found, expected),
-    };
+    let assert_both =
+        |found: Option<f64>, expected: Option<f64>, scale: f64| match (found, expected) {
+            (Some(found), Some(expected)) => {
+                assert_within(found, expected, relative * (expected.abs() + scale))
+            }
+            _ => assert_eq!(found, expected),
+        };
     assert_both(found.ln_evidence, expected.ln_evidence, 1.0);
     assert_eq!(found.mode.is_some(), expected.mode.is_some());
     assert_eq!(found.parameters.len(), expected.parameters.len(), "{:?}", found.reason);
@@ -51,7 +57,11 @@ fn assert_same<F: Family>(found: &Inference<F>, expected: &Inference<F>, relativ
         assert_both(found.sd, expected.sd, 0.0);
         assert_both(found.median, expected.median, width);
         for end in 0..2 {
-            assert_both(found.interval.map(|ends| ends[end]), expected.interval.map(|ends| ends[end]), width);
+            assert_both(
+                found.interval.map(|ends| ends[end]),
+                expected.interval.map(|ends| ends[end]),
+                width,
+            );
         }
     }
 }
@@ -102,12 +112,19 @@ fn label(counts: &[f64]) -> Distribution {
     Categorical::new(&counts.iter().map(|count| count / total).collect::<Vec<_>>()).unwrap().into()
 }
 
-fn normal_rows(centre: f64, count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Distribution>> {
-    let row = (-3.0..3.0, -2.0..2.0_f64).prop_map(move |(mean, ln_sd): (f64, _)| normal(centre + mean, ln_sd.exp()));
+fn normal_rows(
+    centre: f64,
+    count: std::ops::Range<usize>,
+) -> impl Strategy<Value = Vec<Distribution>> {
+    let row = (-3.0..3.0, -2.0..2.0_f64)
+        .prop_map(move |(mean, ln_sd): (f64, _)| normal(centre + mean, ln_sd.exp()));
     prop::collection::vec(row, count)
 }
 
-fn track_rows(centre: f64, count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Distribution>> {
+fn track_rows(
+    centre: f64,
+    count: std::ops::Range<usize>,
+) -> impl Strategy<Value = Vec<Distribution>> {
     let row = ([-3.0..3.0, -3.0..3.0], [0.2..3.0, 0.2..3.0], -0.9..0.9).prop_map(
         move |(mean, [a, b], correlation): ([f64; 2], [f64; 2], f64)| {
             track(mean.map(|entry| centre + entry), [a * a, correlation * a * b, b * b])
@@ -116,7 +133,10 @@ fn track_rows(centre: f64, count: std::ops::Range<usize>) -> impl Strategy<Value
     prop::collection::vec(row, count)
 }
 
-fn label_rows(classes: usize, count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Distribution>> {
+fn label_rows(
+    classes: usize,
+    count: std::ops::Range<usize>,
+) -> impl Strategy<Value = Vec<Distribution>> {
     let row = prop::collection::vec((-4.0..0.0).prop_map(f64::exp), classes);
     prop::collection::vec(row.prop_map(|counts| label(&counts)), count)
 }

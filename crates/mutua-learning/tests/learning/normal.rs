@@ -76,12 +76,20 @@ proptest! {
 
 #[test]
 fn a_change_of_unit_moves_the_answer_with_it_across_the_range_of_f64() {
-    let at = |unit: f64| [(1.0, 0.5), (2.0, 0.3), (4.0, 0.9)].map(|(mean, sd)| normal(mean * unit, sd * unit));
+    let at = |unit: f64| {
+        [(1.0, 0.5), (2.0, 0.3), (4.0, 0.9)].map(|(mean, sd)| normal(mean * unit, sd * unit))
+    };
     let plain = learn(&at(1.0)).unwrap();
     for unit in [1e-250, 1e250] {
         let scaled = learn(&at(unit)).unwrap();
-        for (scaled, plain) in [(scaled.consensus, &plain.consensus), (scaled.population, &plain.population)] {
-            assert_near(marginal(&scaled, "mean").sd.unwrap(), marginal(plain, "mean").sd.unwrap() * unit, 1e-13);
+        for (scaled, plain) in
+            [(scaled.consensus, &plain.consensus), (scaled.population, &plain.population)]
+        {
+            assert_near(
+                marginal(&scaled, "mean").sd.unwrap(),
+                marginal(plain, "mean").sd.unwrap() * unit,
+                1e-13,
+            );
             assert_within(scaled.ln_evidence.unwrap(), plain.ln_evidence.unwrap(), 1e-11);
         }
     }
@@ -114,7 +122,8 @@ fn what_does_not_exist_is_missing_with_a_reason() {
 
 #[test]
 fn two_tracks_always_fuse() {
-    let learned = learn(&[track([0.0, 0.0], [1.0, 0.0, 4.0]), track([2.0, 5.0], [1.0, 0.0, 1.0])]).unwrap();
+    let learned =
+        learn(&[track([0.0, 0.0], [1.0, 0.0, 4.0]), track([2.0, 5.0], [1.0, 0.0, 1.0])]).unwrap();
     let consensus = &learned.consensus;
     assert_near(marginal(consensus, "mean_2").mean.unwrap(), 4.0, 1e-14);
     assert_near(marginal(consensus, "mean_2").sd.unwrap(), 0.8_f64.sqrt(), 1e-14);
@@ -138,21 +147,28 @@ fn the_population_of_covariances_matches_inverse_wishart_draws() {
     let law = InverseWishart::new(14.0, &[[28.0, -16.8], [-16.8, 14.0]]).unwrap();
     let draws = law.sample(DRAWS, 1).unwrap();
     for (index, entry) in learned.population.parameters[2..].iter().enumerate() {
-        let mean_of = |f: &dyn Fn(f64) -> f64| draws.chunks(3).map(|draw| f(draw[index])).sum::<f64>() / DRAWS as f64;
+        let mean_of = |f: &dyn Fn(f64) -> f64| {
+            draws.chunks(3).map(|draw| f(draw[index])).sum::<f64>() / DRAWS as f64
+        };
         let [low, high] = entry.interval.unwrap();
         for (quantile, share) in [(low, 0.025), (entry.median.unwrap(), 0.5), (high, 0.975_f64)] {
             let noise = (share * (1.0 - share) / DRAWS as f64).sqrt();
             assert_within(mean_of(&|x| f64::from(x < quantile)), share, 4.0 * noise);
         }
         assert_near(mean_of(&|x| x), entry.mean.unwrap(), 0.02);
-        assert_near(mean_of(&|x| (x - entry.mean.unwrap()).powi(2)).sqrt(), entry.sd.unwrap(), 0.08);
+        assert_near(
+            mean_of(&|x| (x - entry.mean.unwrap()).powi(2)).sqrt(),
+            entry.sd.unwrap(),
+            0.08,
+        );
     }
 }
 
 #[test]
 fn tracks_fuse_across_the_cut_of_an_angle() {
     let fused = |headings: &[f64]| {
-        let rows: Vec<_> = headings.iter().map(|&heading| track([1.0, heading], [1.0, 0.0, 0.01])).collect();
+        let rows: Vec<_> =
+            headings.iter().map(|&heading| track([1.0, heading], [1.0, 0.0, 0.01])).collect();
         let mut summary = Summary::new(&rows[0]).with_angles(&[1]).unwrap();
         rows.iter().for_each(|row| summary.add(row, 1.0).unwrap());
         learned(&summary).consensus
@@ -177,7 +193,10 @@ fn a_prior_is_earlier_rows_that_do_not_shrink_and_each_factor_may_have_its_own()
     assert_all_near(&mode_of(&informed.conventional), &[4.0 / 3.0, (41.0_f64 / 9.0).sqrt()], 1e-14);
 
     let apart = Learning::from(&summary).second(&prior).run(&Options::default()).unwrap();
-    assert_eq!((apart.consensus, apart.population), (learned(&summary).consensus, learned(&prior).population));
+    assert_eq!(
+        (apart.consensus, apart.population),
+        (learned(&summary).consensus, learned(&prior).population)
+    );
 }
 
 #[test]

@@ -57,17 +57,29 @@ fn the_concentration_is_the_maximum_likelihood_estimate() {
         panic!("it can be estimated")
     };
     let density = |x: f64| (found * x.cos()).exp();
-    assert_near(round_the_circle(|x| x.cos() * density(x)) / round_the_circle(density), 0.8_f64.cos(), 1e-10);
+    assert_near(
+        round_the_circle(|x| x.cos() * density(x)) / round_the_circle(density),
+        0.8_f64.cos(),
+        1e-10,
+    );
     // For close angles it is the reciprocal of their variance.
-    assert_near(bearings(None, &[1.0 - 1e-8, 1.0 + 1e-8]).concentration().unwrap().value(), 1e16, 1e-7);
-    assert!(bearings(None, &[1.0, 1.0 + TAU]).learn(&Options::default()).unwrap_err().is_bad_input());
+    assert_near(
+        bearings(None, &[1.0 - 1e-8, 1.0 + 1e-8]).concentration().unwrap().value(),
+        1e16,
+        1e-7,
+    );
+    assert!(
+        bearings(None, &[1.0, 1.0 + TAU]).learn(&Options::default()).unwrap_err().is_bad_input()
+    );
 }
 
 #[test]
 fn a_von_mises_prior_on_bearings_is_the_density_of_their_direction() {
     let summary = bearings(Some(3.0), &[0.0]);
-    let prior = summary.prior_from(&"von_mises(1.5707963267948966, 4)".parse().unwrap(), 1.0).unwrap();
-    let conventional = Learning::from(&summary).prior(&prior).run(&Options::default()).unwrap().conventional;
+    let prior =
+        summary.prior_from(&"von_mises(1.5707963267948966, 4)".parse().unwrap(), 1.0).unwrap();
+    let conventional =
+        Learning::from(&summary).prior(&prior).run(&Options::default()).unwrap().conventional;
     assert_near(mode_of(&conventional)[0], 4_f64.atan2(3.0), 1e-14);
 }
 
@@ -82,7 +94,8 @@ fn the_predictive_density_of_bearings_integrates_to_one() {
 #[test]
 fn an_exponential_family_is_integrated_about_its_centroid() {
     let rates = [2.5, 4.25, 7.25];
-    let summary = Summary::of(&rates.map(|rate| Distribution::from(Poisson::new(rate).unwrap()))).unwrap();
+    let summary =
+        Summary::of(&rates.map(|rate| Distribution::from(Poisson::new(rate).unwrap()))).unwrap();
     let learned = summary.learn(&against(VolumeKind::Coordinate)).unwrap();
     let ln_constant: f64 = rates.iter().map(|rate| rate - rate * rate.ln()).sum();
     let ln_mass = (1..=14).map(|k| f64::from(k).ln()).sum::<f64>() - 15.0 * 3_f64.ln();
@@ -97,30 +110,55 @@ fn an_exponential_family_is_integrated_about_its_centroid() {
 /// Log-normal rows are normal ones by another name, but go by the route of any exponential family.
 #[test]
 fn centroids_keep_their_digits_far_from_the_origin() {
-    let rows: Vec<_> = (0..9).map(|i| (1e9 + f64::from(i).sin(), 0.5 + 0.1 * f64::from(i))).collect();
-    let by_name = Summary::of(&rows.iter().map(|&(mean, sd)| normal(mean, sd)).collect::<Vec<_>>()).unwrap();
-    let pooled: Vec<Distribution> = rows.iter().map(|&(mu, sigma)| LogNormal::new(mu, sigma).unwrap().into()).collect();
+    let rows: Vec<_> =
+        (0..9).map(|i| (1e9 + f64::from(i).sin(), 0.5 + 0.1 * f64::from(i))).collect();
+    let by_name =
+        Summary::of(&rows.iter().map(|&(mean, sd)| normal(mean, sd)).collect::<Vec<_>>()).unwrap();
+    let pooled: Vec<Distribution> =
+        rows.iter().map(|&(mu, sigma)| LogNormal::new(mu, sigma).unwrap().into()).collect();
     let pooled = Summary::of(&pooled).unwrap();
-    let mode = |summary: &Summary<Distribution>| summary.population_mode().unwrap().unwrap().parameters();
+    let mode =
+        |summary: &Summary<Distribution>| summary.population_mode().unwrap().unwrap().parameters();
     assert_all_near(&mode(&pooled), &mode(&by_name), 1e-12);
     let (found, expected) = (pooled.diagnostics().unwrap(), by_name.diagnostics().unwrap());
     assert_near(found.consensus_divergence.unwrap(), expected.consensus_divergence.unwrap(), 1e-12);
-    assert_near(found.population_divergence.unwrap(), expected.population_divergence.unwrap(), 1e-12);
+    assert_near(
+        found.population_divergence.unwrap(),
+        expected.population_divergence.unwrap(),
+        1e-12,
+    );
 }
 
 #[test]
 fn a_long_stream_of_gamma_rows_is_the_product_of_its_factors() {
-    let column = |step: f64| (0..9000).map(|i| 2.0 + (f64::from(i) * step).sin()).collect::<Vec<_>>();
-    let (shapes, rates, at) = (column(1.0), column(0.3), Distribution::from(Gamma::new(2.5, 1.5).unwrap()));
+    let column =
+        |step: f64| (0..9000).map(|i| 2.0 + (f64::from(i) * step).sin()).collect::<Vec<_>>();
+    let (shapes, rates, at) =
+        (column(1.0), column(0.3), Distribution::from(Gamma::new(2.5, 1.5).unwrap()));
     let mut summary = Summary::new(&at);
     summary.add_columns(&[&shapes, &rates], None).unwrap();
     let sum = |kl: &dyn Fn(&[f64]) -> Option<f64>, skipped| {
-        -shapes.iter().zip(&rates).skip(skipped).map(|(&shape, &rate)| kl(&[shape, rate]).unwrap()).sum::<f64>()
+        -shapes
+            .iter()
+            .zip(&rates)
+            .skip(skipped)
+            .map(|(&shape, &rate)| kl(&[shape, rate]).unwrap())
+            .sum::<f64>()
     };
     for removed in 0..2 {
-        assert_near(summary.ln_consensus(&at).unwrap().value, sum(&|row| at.kl_formula(&[2.5, 1.5], row), removed), 1e-12);
-        assert_near(summary.ln_population(&at).unwrap().value, sum(&|row| at.kl_formula(row, &[2.5, 1.5]), removed), 1e-12);
-        summary.remove(&at.with_parameters(&[shapes[removed], rates[removed]]).unwrap(), 1.0).unwrap();
+        assert_near(
+            summary.ln_consensus(&at).unwrap().value,
+            sum(&|row| at.kl_formula(&[2.5, 1.5], row), removed),
+            1e-12,
+        );
+        assert_near(
+            summary.ln_population(&at).unwrap().value,
+            sum(&|row| at.kl_formula(row, &[2.5, 1.5]), removed),
+            1e-12,
+        );
+        summary
+            .remove(&at.with_parameters(&[shapes[removed], rates[removed]]).unwrap(), 1.0)
+            .unwrap();
     }
 }
 

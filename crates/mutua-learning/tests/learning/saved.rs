@@ -11,7 +11,9 @@ fn one_of_each_kind() -> Vec<Summary<Distribution>> {
     let mut bearings = Summary::of_bearings(None).unwrap();
     bearings.add_columns(&[[0.25, 0.5, 1.5]], None).unwrap();
     let mut tracks = Summary::new(&track([0.0; 2], [1.0, 0.0, 1.0])).with_angles(&[1]).unwrap();
-    tracks.add_columns(&[[1.0, 2.0], [3.0, -3.0], [1.0, 2.0], [0.25, 0.0], [0.5, 0.25]], None).unwrap();
+    tracks
+        .add_columns(&[[1.0, 2.0], [3.0, -3.0], [1.0, 2.0], [0.25, 0.0], [0.5, 0.25]], None)
+        .unwrap();
     let others = [
         vec![normal(1e9 + 0.5, 0.25), normal(1e9 + 2.0, 0.75), normal(1e9, 1.0)],
         vec![label(&[1.0, 2.0, 5.0]), label(&[3.0, 1.0, 0.0])],
@@ -29,7 +31,9 @@ fn load(text: &str) -> Result<Summary<Distribution>, String> {
 fn version_1_opens_and_is_still_what_is_written() {
     fn keys(value: &Value) -> Value {
         match value {
-            Value::Object(fields) => fields.iter().map(|(key, value)| json!([key, keys(value)])).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, value)| json!([key, keys(value)])).collect()
+            }
             Value::Array(entries) => entries.iter().map(keys).collect(),
             _ => Value::Null,
         }
@@ -38,10 +42,21 @@ fn version_1_opens_and_is_still_what_is_written() {
     for (line, fresh) in VERSION_1.lines().zip(one_of_each_kind()) {
         let (loaded, at) = (load(line).unwrap(), fresh.population_mode().unwrap().unwrap());
         assert_eq!((loaded.rows(), loaded.weight()), (fresh.rows(), fresh.weight()));
-        assert_near(loaded.ln_population(&at).unwrap().value, fresh.ln_population(&at).unwrap().value, 1e-12);
+        assert_near(
+            loaded.ln_population(&at).unwrap().value,
+            fresh.ln_population(&at).unwrap().value,
+            1e-12,
+        );
         let at = fresh.consensus_mode().unwrap().unwrap();
-        assert_near(loaded.ln_consensus(&at).unwrap().value, fresh.ln_consensus(&at).unwrap().value, 1e-12);
-        assert_eq!(keys(&serde_json::to_value(&fresh).unwrap()), keys(&serde_json::from_str(line).unwrap()));
+        assert_near(
+            loaded.ln_consensus(&at).unwrap().value,
+            fresh.ln_consensus(&at).unwrap().value,
+            1e-12,
+        );
+        assert_eq!(
+            keys(&serde_json::to_value(&fresh).unwrap()),
+            keys(&serde_json::from_str(line).unwrap())
+        );
     }
 }
 
@@ -78,14 +93,27 @@ fn a_truncated_foreign_mismatched_or_newer_summary_is_refused_with_the_reason() 
 /// Whatever number is changed, the summary is refused or answers without a panic or a NaN.
 #[test]
 fn no_damage_to_a_number_leads_to_a_nan() {
-    for line in VERSION_1.lines().filter(|line| !line.contains("pooled") && !line.contains("kept")) {
+    for line in VERSION_1.lines().filter(|line| !line.contains("pooled") && !line.contains("kept"))
+    {
         let starts = line.match_indices(['[', ':']).map(|(at, _)| at + 1);
-        for start in starts.filter(|&at| line[at..].starts_with(|c: char| c.is_ascii_digit() || c == '-')) {
+        for start in
+            starts.filter(|&at| line[at..].starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+        {
             let end = start + line[start..].find([',', ']', '}']).unwrap();
             for number in ["0", "-1", "1e300"] {
-                let Ok(summary) = load(&format!("{}{number}{}", &line[..start], &line[end..])) else { continue };
-                let answers = format!("{:?}", (summary.learn(&Options::default()).ok(), summary.diagnostics().ok()));
-                assert!(!answers.contains("(NaN") && !answers.contains(": NaN"), "{number} at {}: {answers}", &line[..end]);
+                let Ok(summary) = load(&format!("{}{number}{}", &line[..start], &line[end..]))
+                else {
+                    continue;
+                };
+                let answers = format!(
+                    "{:?}",
+                    (summary.learn(&Options::default()).ok(), summary.diagnostics().ok())
+                );
+                assert!(
+                    !answers.contains("(NaN") && !answers.contains(": NaN"),
+                    "{number} at {}: {answers}",
+                    &line[..end]
+                );
             }
         }
     }

@@ -15,19 +15,36 @@ fn by_columns(rows: &[Distribution]) -> Summary<Distribution> {
 
 /// Both modes and both spreads, which determine the posteriors.
 #[track_caller]
-fn assert_same_sums(found: &Summary<Distribution>, expected: &Summary<Distribution>, relative: f64) {
+fn assert_same_sums(
+    found: &Summary<Distribution>,
+    expected: &Summary<Distribution>,
+    relative: f64,
+) {
     assert_near(found.weight(), expected.weight(), relative);
     for mode in [Summary::consensus_mode, Summary::population_mode] {
-        let [found, expected] = [found, expected].map(|summary| mode(summary).unwrap().unwrap().parameters());
-        found.iter().zip(expected).for_each(|(&a, b)| assert_within(a, b, relative * b.abs().max(1.0)));
+        let [found, expected] =
+            [found, expected].map(|summary| mode(summary).unwrap().unwrap().parameters());
+        found
+            .iter()
+            .zip(expected)
+            .for_each(|(&a, b)| assert_within(a, b, relative * b.abs().max(1.0)));
     }
     let [found, expected] = [found, expected].map(|summary| summary.diagnostics().unwrap());
-    assert_near(found.consensus_divergence.unwrap(), expected.consensus_divergence.unwrap(), relative);
-    assert_near(found.population_divergence.unwrap(), expected.population_divergence.unwrap(), relative);
+    assert_near(
+        found.consensus_divergence.unwrap(),
+        expected.consensus_divergence.unwrap(),
+        relative,
+    );
+    assert_near(
+        found.population_divergence.unwrap(),
+        expected.population_divergence.unwrap(),
+        relative,
+    );
 }
 
 fn any_rows() -> impl Strategy<Value = Vec<Distribution>> {
-    let gamma = (0.5..9.0, 0.5..9.0).prop_map(|(shape, rate)| mutua_densities::Gamma::new(shape, rate).unwrap().into());
+    let gamma = (0.5..9.0, 0.5..9.0)
+        .prop_map(|(shape, rate)| mutua_densities::Gamma::new(shape, rate).unwrap().into());
     prop_oneof![
         normal_rows(0.0, 6..40),
         normal_rows(1e9, 6..40),
@@ -85,14 +102,17 @@ proptest! {
 fn a_removal_that_would_leave_only_rounding_is_refused() {
     let rows = [normal(1.0, 1.0), normal(2.0, 1.0), normal(5.0, 1e-9)];
     let mut summary = Summary::of(&rows).unwrap();
-    assert!(summary.remove(&rows[2], 1.0).is_err() && summary.remove(&normal(90.0, 1.0), 1.0).is_err());
+    assert!(
+        summary.remove(&rows[2], 1.0).is_err() && summary.remove(&normal(90.0, 1.0), 1.0).is_err()
+    );
     assert_eq!(summary, Summary::of(&rows).unwrap());
 }
 
 #[test]
 fn a_far_first_row_of_no_precision_costs_the_others_no_digits() {
     let rows = [normal(1e20, 1e30), normal(1.0, 1.0), normal(2.0, 1.0)];
-    let tracks = [(1e20, 1e60), (1.0, 1.0), (2.0, 1.0)].map(|(mean, variance)| track([mean, 0.0], [variance, 0.0, 1.0]));
+    let tracks = [(1e20, 1e60), (1.0, 1.0), (2.0, 1.0)]
+        .map(|(mean, variance)| track([mean, 0.0], [variance, 0.0, 1.0]));
     for rows in [rows, tracks] {
         for summary in [by_columns(&rows), Summary::of(&rows).unwrap()] {
             assert_near(summary.diagnostics().unwrap().heterogeneity.unwrap().q, 0.5, 1e-14);
@@ -102,13 +122,19 @@ fn a_far_first_row_of_no_precision_costs_the_others_no_digits() {
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
-    let column = |offset: f64| (0..100_000).map(|i| offset + f64::from(i).sin()).collect::<Vec<_>>();
-    let (columns, labels) = ([column(1e9), column(1.5)], [label(&(1..20).map(f64::from).collect::<Vec<_>>())]);
+    let column =
+        |offset: f64| (0..100_000).map(|i| offset + f64::from(i).sin()).collect::<Vec<_>>();
+    let (columns, labels) =
+        ([column(1e9), column(1.5)], [label(&(1..20).map(f64::from).collect::<Vec<_>>())]);
     let with_threads = |threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut rows = mutua_learning::Rows::new(&Summary::new(&normal(0.0, 1.0)));
             rows.push_columns(columns.to_vec(), None).unwrap();
-            (rows.summary().clone(), rows.diagnostics(0.95).unwrap(), learned(&weighted(&labels, 3.0)))
+            (
+                rows.summary().clone(),
+                rows.diagnostics(0.95).unwrap(),
+                learned(&weighted(&labels, 3.0)),
+            )
         })
     };
     assert_eq!(with_threads(1), with_threads(3));
@@ -123,7 +149,8 @@ fn a_bad_row_is_named_and_nothing_is_added() {
     ];
     for (row, column, faults) in cases {
         for fault in faults {
-            let (mut summary, mut columns) = (Summary::new(&row), columns(&vec![row.clone(); 3000]));
+            let (mut summary, mut columns) =
+                (Summary::new(&row), columns(&vec![row.clone(); 3000]));
             columns[column][2500] = fault;
             let error = summary.add_columns(&columns, None).unwrap_err();
             assert!(error.is_bad_input() && error.to_string().starts_with("row 2501: "), "{error}");

@@ -1,115 +1,36 @@
 //! The one-dimensional integral over how two groups of classes share their probability.
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::special::{exp_remainder, ln_add_exp, softplus};
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::ops::Range;
+
+use mutua_core::{Error, Estimate, Result, Tolerance};
+use mutua_numerics::special::{exp_remainder, softplus};
 use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 use mutua_quadrature::{Integral, Size};
 
-use crate::posterior::chebyshev::Table;
+use super::tree::{Group, Problem, Rigour};
 use crate::posterior::laws::{Law, landmarks};
 
-/// What all the integrals of one posterior have in common.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Problem {
-    pub(super) weight: f64,
-    pub(super) alpha: f64,
-    pub(super) tolerance: f64,
-    pub(super) tail: f64,
-}
-
-/// Some classes, with their `ln Z` at every weight up to the problem's.
-#[derive(Debug)]
-pub(super) struct Group {
-    pub(super) classes: usize,
-    /// The logarithm of their total probability at the mode, and of the least among them.
-    ln_total: f64,
-    ln_least: f64,
-    /// `ln Z` against `ln(1 + w · rate)`. For one class it is 0.
-    table: Option<Table>,
-    /// The error that `ln Z` has gathered from all the tables that it was built on.
-    error: f64,
-}
-
-impl Group {
-    pub(super) fn single(ln_probability: f64) -> Self {
-        Self {
-            classes: 1,
-            ln_total: ln_probability,
-            ln_least: ln_probability,
-            table: None,
-            error: 0.0,
-        }
-    }
-
-    /// About the largest KL on the group's simplex, so that `Z` is flat for weights below its reciprocal.
-    fn rate(&self) -> f64 {
-        0.25 * (self.ln_total - self.ln_least)
-    }
-}
-
-impl Problem {
-    pub(super) fn join(self, first: &Group, second: &Group) -> Result<Group> {
-        let mut group = Group {
-            classes: first.classes + second.classes,
-            ln_total: ln_add_exp(first.ln_total, second.ln_total),
-            ln_least: first.ln_least.min(second.ln_least),
-            table: None,
-            error: first.error + second.error,
-        };
-        let rate = group.rate();
-        let ln_mass = |x: f64| self.split(first, second, x.exp_m1() / rate).ln_mass();
-        let table =
-            Table::new((self.weight * rate).ln_1p().max(1e-100), 2.5, self.allowed(), ln_mass)?;
-        group.error += table.error;
-        group.table = Some(table);
-        Ok(group)
-    }
-
-    pub(super) fn ln_mass(self, first: &Group, second: &Group) -> Result<Estimate> {
-        let mass = self.split(first, second, self.weight).ln_mass()?;
-        Ok(Estimate { error: mass.error + first.error + second.error, ..mass })
-    }
-
-    pub(super) fn marginal(self, class: &Group, others: &Group) -> Result<Law> {
-        self.split(class, others, self.weight).law(self.tail)
-    }
-
-    /// The error allowed in each integral and each table.
-    fn allowed(self) -> f64 {
-        0.1 * self.tolerance
-    }
-
-    fn split<'a>(self, first: &'a Group, second: &'a Group, weight: f64) -> Split<'a> {
-        let logit = first.ln_total - second.ln_total;
-        let ln_shares = [-softplus(-logit), -softplus(logit)];
-        let narrow = weight * ln_shares[0].min(ln_shares[1]).exp() > 100.0;
-        Split {
-            groups: [first, second],
-            powers: [first, second].map(|group| group.classes as f64 * self.alpha),
-            weight,
-            ln_shares,
-            narrow,
-            origin: if narrow { logit } else { 0.0 },
-            tolerance: self.allowed(),
-        }
-    }
-}
+/// How many nodes are evaluated together.
+const RUN: usize = 48;
 
 /// The density of `t = logit ξ − origin`, where `ξ` is the share of the first group.
-#[derive(Clone, Copy)]
-struct Split<'a> {
+pub(super) struct Split<'a> {
     groups: [&'a Group; 2],
     powers: [f64; 2],
     weight: f64,
-    /// The logarithms of the groups' shares at the mode.
+    /// The groups' shares at the mode, and their logarithms.
+    shares: [f64; 2],
     ln_shares: [f64; 2],
     /// Whether the density is so narrow that `t` must be measured from the mode to resolve it.
     narrow: bool,
     origin: f64,
     tolerance: f64,
+    rigour: Rigour,
 }
 
-/// The top of a density in logarithms.
+/// The top of the density, in logarithms. The integrals are in `x`, where
+/// `t = centre + scale · stretched(x)`.
 #[derive(Clone, Copy)]
 struct Top {
     centre: f64,
@@ -117,47 +38,80 @@ struct Top {
     level: f64,
 }
 
-impl Split<'_> {
+/// An odd function that is the identity near zero, and its slope. It shortens exponential tails.
+#[inline(always)]
+fn stretched<R: Real>(x: R) -> (R, R) {
+    const CUBIC: f64 = 0.03;
+    (x * (x.square() * CUBIC + 1.0), x.square() * (3.0 * CUBIC) + 1.0)
+}
+
+impl<'a> Split<'a> {
+    pub(super) fn new(problem: Problem, groups: [&'a Group; 2], weight: f64) -> Self {
+        let logit = groups[0].ln_total - groups[1].ln_total;
+        let ln_shares = [-softplus(-logit), -softplus(logit)];
+        let shares = ln_shares.map(f64::exp);
+        let narrow = weight * shares[0].min(shares[1]) > 100.0;
+        Self {
+            groups,
+            powers: groups.map(|group| group.classes as f64 * problem.alpha),
+            weight,
+            shares,
+            ln_shares,
+            narrow,
+            origin: if narrow { logit } else { 0.0 },
+            tolerance: problem.tolerance,
+            rigour: problem.rigour,
+        }
+    }
+
+    /// The logarithm of the density without the groups' `ln Z`, and the groups' shares.
     #[inline(always)]
-    fn ln_density<L: Lanes>(&self, t: L) -> L {
+    fn ln_factor<L: Lanes>(&self, t: L) -> (L, [L; 2]) {
         let logit = t + self.origin;
         let odds = (-logit.abs()).exp();
         let (larger, ln_larger) = ((odds + 1.0).recip(), -odds.ln_1p());
         let (smaller, ln_smaller) = (odds * larger, ln_larger - logit.abs());
-        let mut sum = L::zero();
-        for side in 0..2 {
+        let (mut sum, mut shares) = (L::zero(), [L::zero(); 2]);
+        for (side, share) in shares.iter_mut().enumerate() {
             let is_smaller = if side == 0 { logit.below(0.0) } else { !logit.below(0.0) };
-            let share = L::select(is_smaller, smaller, larger);
+            *share = L::select(is_smaller, smaller, larger);
             let ln_share = L::select(is_smaller, ln_smaller, ln_larger);
             let divergence = if self.narrow {
-                // `ξ ln(ξ/p) − ξ + p`, from `t` alone so that it keeps its digits. Beyond the limit it
+                // `ξ ln(ξ/p) − ξ + p`, from `t` alone so that it keeps its digits. Beyond the limits it
                 // is constant to rounding, or too large to matter.
                 let away = if side == 0 { -t } else { t };
                 let away = away.min(L::constant(40.0)).max(L::constant(-30.0));
-                let gain = away.exp_m1() * self.ln_shares[1 - side].exp();
-                exp_remainder(gain.ln_1p()) / (gain + 1.0) * self.ln_shares[side].exp()
+                let gain = away.exp_m1() * self.shares[1 - side];
+                exp_remainder(gain.ln_1p()) / (gain + 1.0) * self.shares[side]
             } else {
-                share * (ln_share - self.ln_shares[side])
+                *share * (ln_share - self.ln_shares[side])
             };
             sum += ln_share * self.powers[side] - divergence * self.weight;
-            if let Some(table) = &self.groups[side].table {
-                sum += table.at((share * (self.weight * self.groups[side].rate())).ln_1p());
-            }
         }
-        sum
+        (sum, shares)
+    }
+
+    /// Writes the density of `x`, relative to its top.
+    fn densities(&self, top: Top, x: &[f64], values: &mut [f64]) {
+        dispatch(Densities { split: self, top: Some(top), x, values });
     }
 
     /// Closes in on the one peak, from where a Dirichlet would have it, eight points at a time.
-    fn top(&self) -> Result<Top> {
-        let counts =
-            [0, 1].map(|side| self.weight * self.ln_shares[side].exp() + self.powers[side]);
+    fn top(&self) -> Option<Top> {
+        let counts = [0, 1].map(|side| self.weight * self.shares[side] + self.powers[side]);
         let mut centre = (counts[0] / counts[1]).ln() - self.origin;
+        if self.narrow {
+            centre = (self.powers[0] / counts[0] - self.powers[1] / counts[1]) * 0.5;
+        }
         let mut step = (counts[0].recip() + counts[1].recip()).sqrt();
         for _ in 0..200 {
             let t: [f64; 8] = std::array::from_fn(|i| centre + step * (i as f64 - 3.5));
-            let mut values = t;
-            dispatch(LnDensities { split: self, t: &mut values });
-            let best = (0..8).max_by(|&i, &j| values[i].total_cmp(&values[j])).unwrap_or(0);
+            let mut values = [0.0; 8];
+            dispatch(Densities { split: self, top: None, x: &t, values: &mut values });
+            if values.iter().any(|value| value.is_nan()) {
+                break;
+            }
+            let best = (0..8).max_by(|&i, &j| values[i].total_cmp(&values[j]))?;
             centre = t[best];
             if best == 0 || best == 7 {
                 step *= 2.0;
@@ -170,42 +124,82 @@ impl Split<'_> {
                 continue;
             }
             let centre = centre + 0.5 * step * (after - before) / bend.max(1e-3);
-            return Ok(Top { centre, scale: (step / bend.sqrt()).min(2.0), level });
+            return Some(Top { centre, scale: (step / bend.sqrt()).min(1.25), level });
         }
-        Err(Error::NotConverged("the search for the peak of a class's share".into()))
+        None
     }
 
-    /// The integral in the variable of [`Stretched`], to the tolerance or to the integrand's rounding.
-    fn integral(&self, top: Top) -> Result<Integral> {
+    /// The tolerance, or the rounding in the logarithm of the density if that is larger.
+    fn attainable(&self, top: Top) -> f64 {
         let size =
             top.level.abs() + (self.powers[0] + self.powers[1]) * (2.0 + self.weight.ln_1p());
-        let tolerance = Tolerance::new(self.tolerance.max(8.0 * f64::EPSILON * size).max(2e-14))?;
-        Ok(Integral::line().around(0.0, 1.0).tolerance(tolerance))
+        self.tolerance.max(2.0 * f64::EPSILON * size).max(2e-14)
     }
 
-    fn ln_mass(&self) -> Result<Estimate> {
-        let top = self.top()?;
-        let mass = self
-            .integral(top)?
-            .of_batch(|x, values| dispatch(Stretched { split: self, top, x, values }))?;
-        Ok(Estimate {
-            value: top.level + (mass.value * top.scale).ln(),
-            error: mass.error / mass.value + 4.0 * f64::EPSILON * top.level.abs(),
-            method: Method::Quadrature,
-        })
+    /// The logarithm of the integral, or NaN, and the error that it may have.
+    ///
+    /// This runs for every node of every table. The density is analytic with one peak, so the trapezoid
+    /// rule converges geometrically and needs a quarter of the nodes of a general rule. The marginals,
+    /// which use the general rule, measure the error that it leaves.
+    pub(super) fn ln_mass(&self) -> [f64; 2] {
+        let Some(top) = self.top() else { return [f64::NAN; 2] };
+        let tolerance = self.attainable(top);
+        let mut step = 0.25;
+        for _ in 0..6 {
+            // The sums of every eighth node.
+            let mut sums = [0.0; 8];
+            let mut add = |nodes: Range<i32>| {
+                let (mut x, mut values, count) = ([0.0; RUN], [0.0; RUN], nodes.len());
+                x.iter_mut().zip(nodes).for_each(|(x, node)| *x = step * f64::from(node));
+                self.densities(top, &x[..count], &mut values[..count]);
+                values[..count]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(node, value)| sums[node % 8] += value);
+                [values[0], values[count - 1]]
+            };
+            let (mut low, mut high, farthest) = (-24, 24, (64.0 / step) as i32);
+            let [mut first, mut last] = add(low..high);
+            while first > 0.01 * tolerance && -low < farthest {
+                low -= 16;
+                first = add(low..low + 16)[0];
+            }
+            while last > 0.01 * tolerance && high < farthest {
+                high += 16;
+                last = add(high - 16..high)[1];
+            }
+            // The rule's error is the density's Fourier transform at one cycle for each step. The
+            // nodes show its square at three eighths of a cycle.
+            let [a, b, c, d] = [0, 1, 2, 3].map(|node| sums[node] - sums[node + 4]);
+            let wave =
+                (a + FRAC_1_SQRT_2 * (d - b)).powi(2) + (FRAC_1_SQRT_2 * (b + d) - c).powi(2);
+            let total: f64 = sums.iter().sum();
+            let accepted = match self.rigour {
+                Rigour::Extrapolate => 4.0 * tolerance,
+                Rigour::Verify => (100.0 * tolerance).powi(2),
+            };
+            if wave <= accepted * total * total {
+                return [top.level + (total * step * top.scale).ln(), tolerance];
+            }
+            step *= 0.5;
+        }
+        [f64::NAN; 2]
     }
 
-    fn law(&self, tail: f64) -> Result<Law> {
-        let top = self.top()?;
-        let integral = self.integral(top)?;
-        let density =
-            |x: &[f64], values: &mut [f64]| dispatch(Stretched { split: self, top, x, values });
+    /// The logarithm of the integral, and the law of `ξ`.
+    pub(super) fn marginal(&self, tail: f64) -> Result<(Estimate, Law)> {
+        let top = self
+            .top()
+            .ok_or_else(|| Error::NotConverged("the convolution of the classes".into()))?;
+        let integral = Integral::line()
+            .around(0.0, 0.75)
+            .tolerance(Tolerance::new(4.0 * self.attainable(top))?);
         let share_at = |t: f64| (-softplus(-(t + self.origin))).exp();
         let (share, rest) = (share_at(top.centre), (-softplus(top.centre + self.origin)).exp());
         let moments =
             integral.clone().relative_to(Size::Magnitude).of_several(3, |x, values| {
                 let (densities, moments) = values.split_at_mut(x.len());
-                density(x, densities);
+                self.densities(top, x, densities);
                 for (i, &x_i) in x.iter().enumerate() {
                     // `ξ − share` in units of `share · rest · scale`, without the subtraction.
                     let gain = (top.scale * stretched(x_i).0).min(600.0).exp_m1();
@@ -214,64 +208,74 @@ impl Split<'_> {
                     moments[x.len() + i] = moments[i] * deviation;
                 }
             })?;
-        let [first, second] = [1, 2].map(|power| moments[power].value / moments[0].value);
-        let unit = share * rest * top.scale;
+        let (mass, unit) = (moments[0], share * rest * top.scale);
+        let [first, second] = [1, 2].map(|power| moments[power].value / mass.value);
 
-        let cumulative = integral.cumulative(density)?;
+        let cumulative = integral.cumulative(|x, values| self.densities(top, x, values))?;
         let mut quantiles = [0.0; 3];
         for (quantile, shares) in quantiles.iter_mut().zip(landmarks(tail)) {
             *quantile =
                 share_at(top.centre + top.scale * stretched(cumulative.quantile(shares.below)?).0);
         }
-        Ok(Law {
-            mean: Some(share + unit * first),
-            sd: Some(unit * (second - first * first).sqrt()),
-            quantiles,
-        })
+        let ln_mass = Estimate {
+            value: top.level + (mass.value * top.scale).ln(),
+            error: mass.error / mass.value,
+            ..mass
+        };
+        Ok((
+            ln_mass,
+            Law {
+                mean: Some(share + unit * first),
+                sd: Some(unit * (second - first * first).sqrt()),
+                quantiles,
+            },
+        ))
     }
 }
 
-/// An odd function that is the identity near zero, and its slope. It shortens exponential tails.
-#[inline(always)]
-fn stretched<R: Real>(x: R) -> (R, R) {
-    const CUBIC: f64 = 0.05;
-    (x * (x.square() * CUBIC + 1.0), x.square() * (3.0 * CUBIC) + 1.0)
-}
-
-/// Replaces each `t` by the logarithm of the density there.
-struct LnDensities<'a> {
+/// With no `top`, the logarithm of the density at `t = x`; with one, the density of `x` relative to it.
+struct Densities<'a> {
     split: &'a Split<'a>,
-    t: &'a mut [f64],
-}
-
-impl Kernel for LnDensities<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self) {
-        for t in self.t.chunks_exact_mut(L::LEN) {
-            self.split.ln_density(L::load(t)).store(t);
-        }
-    }
-}
-
-/// The density of `x`, where `t = centre + scale · stretched(x)`, relative to its top.
-struct Stretched<'a> {
-    split: &'a Split<'a>,
-    top: Top,
+    top: Option<Top>,
     x: &'a [f64],
     values: &'a mut [f64],
 }
 
-impl Kernel for Stretched<'_> {
+impl Kernel for Densities<'_> {
     type Output = ();
 
+    /// Each stage is a short loop of its own, so that the processor overlaps its turns.
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let Top { centre, scale, level } = self.top;
-        for (x, values) in self.x.chunks_exact(L::LEN).zip(self.values.chunks_exact_mut(L::LEN)) {
-            let (offset, slope) = stretched(L::load(x));
-            ((self.split.ln_density(offset * scale + centre) - level).exp() * slope).store(values);
+        let Self { split, top, .. } = self;
+        for (x, values) in self.x.chunks(RUN).zip(self.values.chunks_mut(RUN)) {
+            let (starts, mut shares) = ((0..x.len()).step_by(L::LEN), [[0.0; RUN]; 2]);
+            for at in starts.clone() {
+                let x = L::load(&x[at..]);
+                let (ln_factor, [first, second]) = split.ln_factor(match top {
+                    Some(top) => stretched(x).0 * top.scale + top.centre,
+                    None => x,
+                });
+                ln_factor.store(&mut values[at..]);
+                first.store(&mut shares[0][at..]);
+                second.store(&mut shares[1][at..]);
+            }
+            for (group, shares) in split.groups.iter().zip(&mut shares) {
+                let Some(table) = &group.table else { continue };
+                let rate = split.weight * table.function.rate;
+                for at in starts.clone() {
+                    (L::load(&shares[at..]) * rate).ln_1p().store(&mut shares[at..]);
+                }
+                for at in starts.clone() {
+                    (L::load(&values[at..]) + table.at(L::load(&shares[at..])))
+                        .store(&mut values[at..]);
+                }
+            }
+            let Some(top) = top else { continue };
+            for at in starts {
+                let slope = stretched(L::load(&x[at..])).1;
+                ((L::load(&values[at..]) - top.level).exp() * slope).store(&mut values[at..]);
+            }
         }
     }
 }

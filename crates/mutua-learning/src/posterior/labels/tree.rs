@@ -3,24 +3,108 @@
 //! For a group of classes let `Z(w) = ∫ Π x^(α−1) exp(−w KL(x ‖ g)) dx` over its own simplex, where `g`
 //! is the mode within the group. By the chain rule of KL, the `Z` of two groups together is one
 //! integral over the share `ξ` that the first takes, of their own `Z` at the weights `wξ` and
-//! `w(1 − ξ)`. `ln Z` is analytic and varies slowly, so it is tabulated. A binary tree builds every
-//! group on the way up, and the complement of every group on the way down; a class against its
-//! complement gives its marginal. All the terms are positive, so nothing cancels.
+//! `w(1 − ξ)`. `ln Z` is analytic and varies slowly, so it is tabulated. A binary tree gives every
+//! group from its halves, and the complement of each from its sibling and its parent's complement; a
+//! class against its complement gives its marginal. All the terms are positive, so nothing cancels.
 
-use mutua_core::{Estimate, Result, parallel};
+use std::sync::Arc;
 
-use super::FEWEST_FOR_THREADS;
-use super::split::{Group, Problem};
-use crate::posterior::Setting;
+use mutua_core::{Error, Estimate, Method, Result};
+use mutua_numerics::special::ln_add_exp;
+
+use super::split::Split;
+use crate::posterior::chebyshev::{Smooth, Table};
 use crate::posterior::laws::Law;
+use crate::posterior::{Setting, for_each_entry};
 
-/// A group, and its halves unless it is one class.
-struct Node {
-    group: Group,
-    halves: Option<Box<[Node; 2]>>,
+/// What all the integrals of one posterior have in common.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Problem {
+    weight: f64,
+    pub(super) alpha: f64,
+    /// The relative error allowed in each integral and each table.
+    pub(super) tolerance: f64,
+    pub(super) rigour: Rigour,
+}
+
+/// When the integrals behind the tables stop.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Rigour {
+    /// When geometric convergence would put the error within the tolerance, as it nearly always does.
+    Extrapolate,
+    /// When a much coarser rule is already close to it.
+    Verify,
+}
+
+/// Some classes, with their `ln Z` at every weight up to the problem's.
+#[derive(Debug)]
+pub(super) struct Group {
+    pub(super) classes: usize,
+    /// The logarithm of their total probability at the mode, and of the least among them.
+    pub(super) ln_total: f64,
+    ln_least: f64,
+    /// `ln Z` against `ln(1 + w · rate)`. For one class it is 0.
+    pub(super) table: Option<Table<Union>>,
+}
+
+/// Two groups taken together.
+#[derive(Debug)]
+pub(super) struct Union {
+    parts: [Arc<Group>; 2],
+    problem: Problem,
+    /// In proportion to the largest KL on their simplex, so that `Z` is flat below the weight `1/rate`.
+    pub(super) rate: f64,
+}
+
+impl Smooth for Union {
+    fn sample(&self, x: f64) -> [f64; 2] {
+        Split::new(self.problem, [&self.parts[0], &self.parts[1]], x.exp_m1() / self.rate).ln_mass()
+    }
+}
+
+impl Problem {
+    fn group(self, ln_mode: &[f64]) -> Arc<Group> {
+        if let [only] = *ln_mode {
+            return Group { classes: 1, ln_total: only, ln_least: only, table: None }.into();
+        }
+        let (left, right) = ln_mode.split_at(ln_mode.len() / 2);
+        self.join(self.group(left), self.group(right))
+    }
+
+    fn join(self, first: Arc<Group>, second: Arc<Group>) -> Arc<Group> {
+        let classes = first.classes + second.classes;
+        let ln_total = ln_add_exp(first.ln_total, second.ln_total);
+        let ln_least = first.ln_least.min(second.ln_least);
+        let rate = 0.25 * (ln_total - ln_least).max(0.5);
+        let union = Union { parts: [first, second], problem: self, rate };
+        let table = Table::new(union, (self.weight * rate).ln_1p().max(1e-100), 1.6);
+        Group { classes, ln_total, ln_least, table: Some(table) }.into()
+    }
+
+    /// Lists each class of `group` with its complement, given the group's own.
+    fn complements(
+        self,
+        group: &Arc<Group>,
+        outside: Option<Arc<Group>>,
+        found: &mut Vec<[Arc<Group>; 2]>,
+    ) {
+        let Some(table) = &group.table else {
+            return found.extend(outside.map(|outside| [group.clone(), outside]));
+        };
+        let [left, right] = &table.function.parts;
+        for (half, other) in [(left, right), (right, left)] {
+            let rest = outside
+                .clone()
+                .map_or_else(|| other.clone(), |outside| self.join(other.clone(), outside));
+            self.complements(half, Some(rest), found);
+        }
+    }
 }
 
 /// `ln Z(weight)` of all the classes, of which there must be two, and the marginal of each.
+///
+/// Each class's marginal gives the same `Z` through its own chain of tables, and no table is in every
+/// chain. How far they differ therefore measures the error of the whole.
 pub(super) fn integrate(
     ln_mode: &[f64],
     weight: f64,
@@ -28,50 +112,24 @@ pub(super) fn integrate(
     setting: Setting<'_>,
 ) -> Result<(Estimate, Vec<Law>)> {
     let tolerance = setting.options.tolerance.relative();
-    let problem = Problem { weight, alpha, tolerance, tail: setting.tail };
-    let [left, right] = halves(problem, ln_mode)?;
-    let ln_mass = problem.ln_mass(&left.group, &right.group)?;
-    let laws = both(
-        ln_mode.len(),
-        || marginals(problem, &left, &right.group),
-        || marginals(problem, &right, &left.group),
-    )?;
-    Ok((ln_mass, laws.concat()))
-}
-
-fn halves(problem: Problem, ln_mode: &[f64]) -> Result<[Node; 2]> {
-    let node = |ln_mode: &[f64]| {
-        if let [only] = *ln_mode {
-            return Ok(Node { group: Group::single(only), halves: None });
+    let attempt = |rigour| {
+        let problem = Problem { weight, alpha, tolerance: 0.03 * tolerance.min(1e-8), rigour };
+        let mut pairs = Vec::new();
+        problem.complements(&problem.group(ln_mode), None, &mut pairs);
+        let marginals = for_each_entry(pairs.len(), |class| {
+            Split::new(problem, [&pairs[class][0], &pairs[class][1]], weight).marginal(setting.tail)
+        });
+        let (ln_masses, laws): (Vec<Estimate>, Vec<Law>) =
+            marginals.into_iter().collect::<Result<_>>()?;
+        let value = ln_masses[0].value;
+        let error = ln_masses
+            .iter()
+            .map(|mass| (mass.value - value).abs() + mass.error)
+            .fold(0.0, f64::max);
+        if error > tolerance * value.abs().max(1.0) {
+            return Err(Error::ToleranceMissed { value, error });
         }
-        let halves = halves(problem, ln_mode)?;
-        Ok(Node {
-            group: problem.join(&halves[0].group, &halves[1].group)?,
-            halves: Some(halves.into()),
-        })
+        Ok((Estimate { value, error, method: Method::Quadrature }, laws))
     };
-    let (left, right) = ln_mode.split_at(ln_mode.len() / 2);
-    both(ln_mode.len(), || node(left), || node(right))
-}
-
-fn marginals(problem: Problem, node: &Node, outside: &Group) -> Result<Vec<Law>> {
-    let Some([left, right]) = node.halves.as_deref() else {
-        return Ok(vec![problem.marginal(&node.group, outside)?]);
-    };
-    let of_half =
-        |half, other: &Node| marginals(problem, half, &problem.join(&other.group, outside)?);
-    Ok(both(node.group.classes, || of_half(left, right), || of_half(right, left))?.concat())
-}
-
-fn both<T: Send>(
-    classes: usize,
-    first: impl FnOnce() -> Result<T> + Send,
-    second: impl FnOnce() -> Result<T> + Send,
-) -> Result<[T; 2]> {
-    let (first, second) = if classes < FEWEST_FOR_THREADS {
-        (first(), second())
-    } else {
-        parallel::join(first, second)
-    };
-    Ok([first?, second?])
+    attempt(Rigour::Extrapolate).or_else(|_| attempt(Rigour::Verify))
 }
