@@ -9,7 +9,7 @@ mod normal;
 mod predictive;
 
 use mutua_core::{Error, Estimate, Method, Result, parallel, wrap_angle};
-use mutua_densities::Family;
+use mutua_densities::{Categorical, Family};
 use mutua_divergences::kl;
 use mutua_numerics::Numbers;
 
@@ -163,13 +163,33 @@ impl<F: Family> Summary<F> {
     /// The logarithm of one side's function at `member`.
     pub(crate) fn ln_function(&self, side: Side, member: &F) -> Result<Estimate> {
         self.check_family(member)?;
-        let mut terms = Terms::from(self.sums.function(self.like(), side, None)?);
+        let function = self.sums.function(self.like(), side, None)?;
+        let mut exact_mode = None;
+        match &function {
+            Function::Bearings(peak) if peak.mode[1] != member.parameters()[1] => {
+                let requirement = format!("the shared {}", peak.mode[1]);
+                return Err(Error::invalid_parameter(
+                    "concentration",
+                    requirement,
+                    member.parameters()[1],
+                ));
+            }
+            Function::Labels(_, ln_mode) if side == Side::Consensus => {
+                exact_mode = Some(Categorical::from_ln_probabilities(ln_mode)?);
+            }
+            _ => {}
+        }
+        let mut terms = Terms::from(function);
         let mut sum =
             Estimate { value: terms.ln_constant, error: terms.error, method: Method::ClosedForm };
         self.unwrap_towards(&mut terms.rows.numbers, &member.parameters());
         for (row, weight) in terms.rows.iter() {
             let row = self.like().with_parameters(row)?;
-            let apart = if side == Side::Consensus { kl(member, &row) } else { kl(&row, member) }?;
+            let apart = match (&exact_mode, side) {
+                (Some(mode), _) => kl(member, mode),
+                (None, Side::Consensus) => kl(member, &row),
+                (None, _) => kl(&row, member),
+            }?;
             sum.value -= weight * apart.value;
             sum.error += weight * apart.error;
             sum.method = sum.method.max(apart.method);

@@ -220,9 +220,9 @@ impl<F: Family> Rows<F> {
         })
     }
 
-    /// The summary of all the rows but one.
-    pub(crate) fn summary_without(&self, index: usize) -> Result<Summary<F>> {
-        let mut rest = self.summary.clone();
+    /// The summary of all the rows but one, given that of `all`.
+    pub(crate) fn summary_without(&self, all: &Summary<F>, index: usize) -> Result<Summary<F>> {
+        let mut rest = all.clone();
         if rest.remove(&self.row(index)?, self.weight(index)?).is_ok() {
             return Ok(rest);
         }

@@ -12,6 +12,8 @@ pub(crate) mod sums;
 mod total;
 pub(crate) mod tracks;
 
+use std::borrow::Cow;
+
 use mutua_core::{Error, Result, parallel};
 use mutua_densities::{Categorical, Family, VonMises};
 
@@ -21,6 +23,13 @@ pub use self::bearings::Concentration;
 use self::sums::Sums;
 use self::total::Total;
 use self::tracks::Tracks;
+
+/// The least total weight that can be learned from.
+const LEAST_WEIGHT: f64 = 1e-200;
+
+/// Rows that weigh less than this, as those long forgotten do, change no digit of an answer. Their
+/// sums may have underflowed, and are left out.
+const NEGLIGIBLE_WEIGHT: f64 = 1e-250;
 
 /// Weighted rows of one family, reduced to what the posteriors need of them.
 ///
@@ -214,7 +223,7 @@ impl<F: Family> Summary<F> {
         if !(0.0..=1.0).contains(&factor) {
             return Err(Error::invalid_parameter("forgetting factor", "between 0 and 1", factor));
         }
-        if self.weight() * factor < f64::MIN_POSITIVE {
+        if self.weight() * factor < NEGLIGIBLE_WEIGHT {
             *self = Self { rows: self.rows, ..self.emptied() };
         } else {
             self.weight = self.weight.scaled(factor);
@@ -224,7 +233,8 @@ impl<F: Family> Summary<F> {
         Ok(())
     }
 
-    /// Takes out a row that was added, and that now has this `weight`.
+    /// Takes out a row that was added, and that now has this `weight`. The sums keep the absolute
+    /// rounding that they had with it.
     ///
     /// # Errors
     /// The sums cannot have held that row; or it outweighs the rest a million times, so that
@@ -262,6 +272,17 @@ impl<F: Family> Summary<F> {
         }
         *self = rest;
         Ok(())
+    }
+
+    /// The same rows, with none of them waiting to be pooled.
+    pub(crate) fn settled(&self) -> Cow<'_, Self> {
+        let mut settled = Cow::Borrowed(self);
+        if let Sums::Pooled(pooled) = &self.sums {
+            let mut pooled = pooled.clone();
+            pooled.settle(&self.like);
+            settled.to_mut().sums = Sums::Pooled(pooled);
+        }
+        settled
     }
 
     fn absorb(&mut self, rows: u64, weight: Total, sums: &Sums) {
@@ -335,8 +356,10 @@ impl<F: Family> Summary<F> {
     pub(crate) fn check_usable(&self) -> Result<()> {
         if self.rows == 0 {
             Err(no_rows())
-        } else if self.weight() < f64::MIN_POSITIVE {
-            Err(Error::InvalidInput("the rows have no weight".into()))
+        } else if self.weight() < LEAST_WEIGHT {
+            Err(Error::InvalidInput(format!(
+                "the rows have no weight: the total must be at least {LEAST_WEIGHT:e}"
+            )))
         } else if self.is_valid() {
             Ok(())
         } else {

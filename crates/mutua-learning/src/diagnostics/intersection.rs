@@ -36,7 +36,7 @@ impl<F: Family> Rows<F> {
     pub fn optimal_weights(&self, criterion: Criterion) -> Result<Vec<f64>> {
         self.summary().check_usable()?;
         let dimension = match &self.summary().sums {
-            Sums::Estimates(_) => 1,
+            Sums::Estimates(_) => return self.most_precise(),
             Sums::Tracks(sums) => sums.dimension(),
             _ => {
                 return Err(Error::InvalidInput(format!(
@@ -61,21 +61,26 @@ impl<F: Family> Rows<F> {
                 place
             }));
         }
-        let weights = if dimension == 1 {
-            let least = triangles.iter().copied().fold(f64::INFINITY, f64::min);
-            triangles.iter().map(|&width| f64::from(width == least)).collect()
-        } else {
-            let precision = |triangle| {
-                Matrix::from_upper_triangle(dimension, triangle).positive_definite_inverse()
-            };
-            let precisions =
-                triangles.chunks(triangles.len() / copies.len()).map(precision).collect();
-            Design { precisions, criterion }.minimise()?
-        };
+        let precision =
+            |triangle| Matrix::from_upper_triangle(dimension, triangle).positive_definite_inverse();
+        let precisions = triangles.chunks(triangles.len() / copies.len()).map(precision).collect();
+        let weights = Design { precisions, criterion }.minimise()?;
         Ok(place_of_row
             .into_iter()
             .map(|place| place.map_or(0.0, |at| weights[at] / copies[at]))
             .collect())
+    }
+
+    /// In one dimension all the weight goes to the estimates with the least sd.
+    fn most_precise(&self) -> Result<Vec<f64>> {
+        let sd = |index| {
+            self.numbers(index)
+                .map(|(row, weight)| if weight > 0.0 { row[1] } else { f64::INFINITY })
+        };
+        let sds = (0..self.len()).map(sd).collect::<Result<Vec<f64>>>()?;
+        let least = sds.iter().copied().fold(f64::INFINITY, f64::min);
+        let ties = sds.iter().filter(|&&sd| sd == least).count() as f64;
+        Ok(sds.into_iter().map(|sd| f64::from(sd == least) / ties).collect())
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod ranking;
 
+use std::borrow::Cow;
+
 use mutua_core::{Error, Result};
 use mutua_densities::{Family, LogNormal, VonMises, VonMisesFisher};
 use mutua_divergences::kl;
@@ -9,12 +11,12 @@ use mutua_numerics::Matrix;
 use mutua_numerics::special::{normal_shares, versine};
 
 use super::{SIGNIFICANCE, chi_squared_tail};
-use crate::Rows;
 use crate::summary::bearings::fisher_information;
 use crate::summary::estimates::Estimates;
 use crate::summary::function::Side;
 use crate::summary::sums::Sums;
 use crate::summary::tracks::{Tracks, applied, dot};
+use crate::{Rows, Summary};
 
 /// One row's part in the consensus.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,8 +44,9 @@ pub struct Source {
 
 /// Each row's part in the consensus. It holds nothing for each row.
 #[derive(Debug)]
-pub struct Sources<'a, F> {
+pub struct Sources<'a, F: Clone> {
     rows: &'a Rows<F>,
+    summary: Cow<'a, Summary<F>>,
     gauge: Gauge<'a, F>,
 }
 
@@ -62,7 +65,7 @@ impl<F: Family> Rows<F> {
     /// Each row's part in the consensus.
     ///
     /// # Errors
-    /// As for [`Summary::learn`](crate::Summary::learn).
+    /// As for [`Summary::learn`].
     pub fn sources(&self) -> Result<Sources<'_, F>> {
         let summary = self.summary();
         summary.check_usable()?;
@@ -102,7 +105,7 @@ impl<F: Family> Rows<F> {
                 Gauge::Divergence { mode, total }
             }
         };
-        Ok(Sources { rows: self, gauge })
+        Ok(Sources { rows: self, summary: summary.settled(), gauge })
     }
 }
 
@@ -149,7 +152,7 @@ impl<F: Family> Sources<'_, F> {
     /// # Errors
     /// There is no such row, or the search fails.
     pub fn without(&self, index: usize) -> Result<Option<F>> {
-        let rest = self.rows.summary_without(index)?;
+        let rest = self.rows.summary_without(&self.summary, index)?;
         match rest.consensus_mode() {
             // No weight is left, or no two angles to give a concentration.
             Err(Error::InvalidInput(_)) => Ok(None),
@@ -225,7 +228,7 @@ impl<F: Family> Sources<'_, F> {
             let variance = (all.weight.value() * (1.0 - share)).recip();
             return Ok(Some(Others { mean: all.mean.value() - gap * share, variance, gap }));
         }
-        let rest = self.rows.summary_without(index)?;
+        let rest = self.rows.summary_without(&self.summary, index)?;
         let Sums::Estimates(rest) = &rest.sums else { return Ok(None) };
         let (others, factor) = (&rest.by_precision, rest.unit / sums.unit);
         Ok((rest.weight() > 0.0).then(|| Others {
@@ -252,7 +255,7 @@ impl<F: Family> Sources<'_, F> {
                     .positive_definite_inverse();
             (applied(&others, &applied(information, &sums.residual(&numbers))), others)
         } else {
-            match self.rows.summary_without(index)?.sums {
+            match self.rows.summary_without(&self.summary, index)?.sums {
                 Sums::Tracks(rest) if rest.weight() > 0.0 => {
                     (rest.residual(&numbers), rest.information().positive_definite_inverse())
                 }

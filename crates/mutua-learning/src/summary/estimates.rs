@@ -111,7 +111,8 @@ impl Estimates {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        self.unit == unit_for(self.unit)
+        self.unit.is_normal()
+            && self.unit == self.unit.log2().round().exp2()
             && self.by_precision.is_valid()
             && self.by_weight.is_valid()
             && self.within.is_size()

@@ -51,19 +51,14 @@ impl<F: Family + Serialize> Serialize for Summary<F> {
         if !self.is_valid() {
             return Err(ser::Error::custom("a sum over the rows is too large for a 64-bit number"));
         }
-        let mut sums = Cow::Borrowed(&self.sums);
-        if let Sums::Pooled(pooled) = &self.sums {
-            let mut pooled = pooled.clone();
-            pooled.settle(&self.like);
-            sums = Cow::Owned(Sums::Pooled(pooled));
-        }
+        let settled = self.settled();
         let saved = Saved {
             format: Some(FORMAT.into()),
             version: Some(VERSION),
             like: Some(Cow::Borrowed(&self.like)),
             rows: Some(self.rows),
             weight: Some(self.weight),
-            sums: Some(sums),
+            sums: Some(Cow::Borrowed(&settled.sums)),
         };
         saved.serialize(output)
     }

@@ -3,6 +3,7 @@
 use mutua_core::Result;
 use mutua_densities::{Categorical, Family, MultivariateNormal, Normal};
 
+use super::NEGLIGIBLE_WEIGHT;
 use super::batch::{Batch, in_row};
 use super::bearings::Bearings;
 use super::estimates::Estimates;
@@ -244,6 +245,6 @@ impl Sums {
             Self::Pooled(sums) => (sums.is_valid(like), sums.weight()),
             Self::Kept(rows) => (are_members(like, rows), rows.weights.iter().sum()),
         };
-        valid && (own_weight - weight).abs() <= 1e-6 * weight + 2.0 * f64::MIN_POSITIVE
+        valid && (own_weight - weight).abs() <= 1e-6 * weight + 1e20 * NEGLIGIBLE_WEIGHT
     }
 }

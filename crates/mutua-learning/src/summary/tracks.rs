@@ -7,6 +7,7 @@ use std::f64::consts::{PI, TAU};
 use mutua_core::{Error, Result, wrap_angle};
 use mutua_numerics::{Matrix, Numbers};
 
+use super::NEGLIGIBLE_WEIGHT;
 use super::function::{Peak, normal_entropy, rounding};
 use super::total::{Total, clear_residue};
 
@@ -71,11 +72,10 @@ impl Tracks {
 
     pub(crate) fn merge(&mut self, other: &Self) {
         let (own, added) = (self.weight.value(), other.weight.value());
-        if added == 0.0 {
+        if added.abs() < NEGLIGIBLE_WEIGHT {
             return;
         }
-        // Information that has been forgotten to nothing can no longer be inverted.
-        if own <= f64::MIN_POSITIVE {
+        if own < NEGLIGIBLE_WEIGHT {
             return self.clone_from(other);
         }
         let (mut other_fused, mut other_mean) = (other.fused.clone(), other.mean.clone());

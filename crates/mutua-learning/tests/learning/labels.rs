@@ -89,7 +89,7 @@ fn the_consensus_is_the_integral_of_the_definition_against_either_volume() {
 
 #[test]
 fn with_almost_no_weight_the_consensus_is_the_volume_itself() {
-    let summary = weighted(&[label(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 1e-300])], 1e-200);
+    let summary = weighted(&[label(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 1e-300])], 1e-150);
     for volume in [VolumeKind::Coordinate, VolumeKind::FisherRao] {
         let learned = summary.learn(&against(volume)).unwrap();
         assert_same(&learned.consensus, &learned.population, 1e-9);

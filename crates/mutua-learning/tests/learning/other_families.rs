@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use mutua_densities::{Gamma, LogNormal, Poisson};
+use mutua_densities::{Gamma, LogNormal, Numbers, Parameter, Poisson, Real, Role, Space};
 use mutua_learning::{Approach, Concentration, Learning, learn};
 use mutua_quadrature::Integral;
 
@@ -177,4 +177,54 @@ fn a_family_with_no_sufficient_statistic_learns_from_its_rows() {
     assert_same(&learned.consensus, &learned.population, 1e-7);
     assert_within(mode_of(&learned.consensus)[0], 0.0, 1e-8);
     assert_near(mode_of(&learned.consensus)[1], 2_f64.sqrt(), 1e-8);
+}
+
+/// Waiting times, by their mean. It states only what every family must.
+#[derive(Debug, Clone, PartialEq)]
+struct Wait(f64);
+
+impl Family for Wait {
+    fn name(&self) -> &'static str {
+        "wait"
+    }
+
+    fn signature(&self) -> Vec<Parameter> {
+        vec![Parameter { name: "mean", space: Space::POSITIVE, role: Role::Scale }]
+    }
+
+    fn parameters(&self) -> Numbers {
+        Numbers::from_slice(&[self.0])
+    }
+
+    fn with_parameters(&self, parameters: &[f64]) -> mutua_learning::Result<Self> {
+        Ok(Self(parameters[0]))
+    }
+
+    fn support(&self) -> Space {
+        Space::POSITIVE
+    }
+
+    fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
+        -point[0] / parameters[0]
+    }
+
+    fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {
+        parameters[0].ln()
+    }
+}
+
+/// The Fisher–Rao volume does not depend on how the parameters are chosen.
+#[test]
+fn a_family_of_your_own_has_the_evidence_of_its_built_in_twin() {
+    let own = learn(&[Wait(0.5), Wait(2.0), Wait(4.0)]).unwrap();
+    let twin =
+        learn(&parsed(&["exponential(2)", "exponential(0.5)", "exponential(0.25)"])).unwrap();
+    for (own, twin) in [
+        (own.consensus, twin.consensus),
+        (own.population, twin.population),
+        (own.conventional, twin.conventional),
+    ] {
+        assert_near(mode_of(&own)[0] * mode_of(&twin)[0], 1.0, 1e-8);
+        assert_within(own.ln_evidence.unwrap(), twin.ln_evidence.unwrap(), 1e-8);
+    }
 }

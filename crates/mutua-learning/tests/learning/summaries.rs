@@ -172,3 +172,13 @@ fn rows_and_summaries_that_do_not_fit_are_refused() {
     let bearings = |concentration| Summary::<Distribution>::of_bearings(concentration).unwrap();
     assert!(bearings(Some(2.0)).merge(&bearings(None)).is_err());
 }
+
+#[test]
+fn weights_that_have_decayed_past_the_range_of_f64_do_no_harm() {
+    let rows: Vec<_> =
+        (0..3000).map(|i| track([f64::from(i).sin(), 1.0], [1.0, 0.2, 2.0])).collect();
+    let weights: Vec<f64> = (0..3000).map(|i| if i < 2990 { 1e-320 } else { 1.0 }).collect();
+    let mut summary = Summary::new(&rows[0]);
+    summary.add_columns(&columns(&rows), Some(&weights)).unwrap();
+    assert_same_sums(&summary, &by_columns(&rows[2990..]), 1e-12);
+}

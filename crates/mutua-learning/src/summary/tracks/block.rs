@@ -6,9 +6,13 @@ use mutua_core::wrap_angle;
 use mutua_numerics::{Kernel, Lanes, Matrix};
 
 use super::{Angle, Tracks, applied, dot, values};
+use crate::summary::NEGLIGIBLE_WEIGHT;
 use crate::summary::batch::{Batch, lane_weights, run_on_rows};
 use crate::summary::function::normal_entropy;
 use crate::summary::total::{MOST_CANCELLED, MOST_RECENTRINGS, Total};
+
+/// Above this dimension, matrices of lanes would no longer fit the cache.
+const MOST_ON_LANES: usize = 128;
 
 impl Tracks {
     /// The summary of `block` alone, whose rows are laid out like those of `self`.
@@ -24,11 +28,10 @@ impl Tracks {
         let mut fused = mean.clone();
         let mut recentrings = 0..MOST_RECENTRINGS;
         loop {
-            let raw = run_on_rows(
-                block.len(),
-                AboutCentres { block: &block, fused: &fused, mean: &mean },
-            );
-            let (step, offset) = if weight > 0.0 {
+            let sums = AboutCentres { block: &block, fused: &fused, mean: &mean };
+            let raw =
+                if d <= MOST_ON_LANES { run_on_rows(block.len(), sums) } else { sums.run::<f64>() };
+            let (step, offset) = if weight >= NEGLIGIBLE_WEIGHT {
                 let step = applied(&raw.information.positive_definite_inverse(), &raw.pull);
                 (step, raw.first.iter().map(|first| first / weight).collect())
             } else {
