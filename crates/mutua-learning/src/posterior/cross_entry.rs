@@ -122,6 +122,8 @@ impl CrossEntries {
             integral = integral.around(step, (unexplained / self.df.max(1.0)).sqrt());
         } else if self.is_inverse && offset.abs() > 1e3 {
             integral = integral.around(-offset.abs().ln(), 1.0);
+        } else if self.df >= 3.0 {
+            integral = integral.smooth();
         }
         let standardise = ((self.df + f64::from(self.is_inverse)) / unexplained).sqrt();
         let ln_peak = 0.5 * (shape / TAU).ln() - stirling_remainder(shape);

@@ -148,6 +148,8 @@ impl Tracks {
             && self.weight.is_size()
             && self.q.is_size()
             && self.entropy.is_finite()
+            && (self.weight() < NEGLIGIBLE_WEIGHT
+                || self.information().cholesky().ln_diagonal_product().is_finite())
             && self
                 .angles
                 .iter()
