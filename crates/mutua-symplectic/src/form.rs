@@ -6,6 +6,7 @@ use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, Real};
 
 use crate::check::check_dimension;
+use crate::linear::rank;
 use crate::map::fitted;
 use crate::symbol::fail;
 use crate::{Function, Map, Symbol, VectorField};
@@ -240,7 +241,7 @@ impl Form {
             }
         }
         let rows: Vec<_> = rows.into_values().collect();
-        crate::linear::rank(&Matrix::from_fn(rows.len(), point.len(), |i, j| rows[i][j]))
+        Ok(rank(&Matrix::from_fn(rows.len(), point.len(), |i, j| rows[i][j])))
     }
 
     pub(crate) fn check_degree(&self, expected: usize) -> Result<()> {

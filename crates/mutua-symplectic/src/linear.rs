@@ -1,10 +1,11 @@
 //! Linear algebra: elimination for any scalar, and ranks and subspaces for `f64`.
 
-use mutua_core::{Error, Result};
 use mutua_numerics::{Mask, Matrix, Real};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
-/// Singular values below this fraction of the largest count as zero.
+use crate::check::largest;
+
+/// Pivots below this fraction of the largest entry count as zero.
 const NEGLIGIBLE: f64 = 1e-10;
 
 /// `matrix⁻¹ · right`, not finite where the matrix is singular. Rows are exchanged by selection, so
@@ -48,29 +49,31 @@ pub(crate) fn dense(matrix: &Matrix) -> DMatrix<f64> {
     DMatrix::from_row_slice(matrix.rows(), matrix.columns(), matrix.entries())
 }
 
-/// The part of a singular value decomposition that is not negligible.
-pub(crate) struct Decomposition {
-    /// An orthonormal basis of the image, as columns.
-    pub(crate) image: DMatrix<f64>,
-    pub(crate) pseudo_inverse: DMatrix<f64>,
-}
-
-impl Decomposition {
-    pub(crate) fn new(matrix: DMatrix<f64>) -> Result<Self> {
-        let (rows, columns) = matrix.shape();
-        if matrix.iter().all(|&entry| entry == 0.0) {
-            let (image, pseudo_inverse) = (DMatrix::zeros(rows, 0), DMatrix::zeros(columns, rows));
-            return Ok(Self { image, pseudo_inverse });
-        }
-        let failed = || Error::NotConverged("a singular value decomposition".into());
-        let svd = matrix.try_svd(true, true, f64::EPSILON, 1000 * rows).ok_or_else(failed)?;
-        let threshold = NEGLIGIBLE * svd.singular_values[0];
-        let image = svd.u.as_ref().ok_or_else(failed)?.columns(0, svd.rank(threshold)).into_owned();
-        Ok(Self { image, pseudo_inverse: svd.pseudo_inverse(threshold).map_err(|_| failed())? })
+/// An orthonormal basis, as columns, of the image of a matrix of finite numbers.
+///
+/// It comes from a pivoted QR factorisation, because nalgebra's singular vectors can be far off for
+/// a matrix that lacks full rank, which is the usual case here.
+pub(crate) fn image(matrix: DMatrix<f64>) -> DMatrix<f64> {
+    let scale = largest(matrix.as_slice());
+    if scale == 0.0 {
+        return DMatrix::zeros(matrix.nrows(), 0);
     }
+    let factors = (matrix / scale).col_piv_qr();
+    let triangle = factors.r();
+    let rank = (0..triangle.nrows()).take_while(|&k| triangle[(k, k)].abs() > NEGLIGIBLE).count();
+    factors.q().columns(0, rank).into_owned()
 }
 
-/// The rank of a matrix of finite numbers.
-pub(crate) fn rank(matrix: &Matrix) -> Result<usize> {
-    Ok(Decomposition::new(dense(matrix))?.image.ncols())
+pub(crate) fn rank(matrix: &Matrix) -> usize {
+    image(dense(matrix)).ncols()
+}
+
+/// The shortest `x` that brings `matrix · x` nearest to `right`.
+pub(crate) fn least_squares(matrix: &DMatrix<f64>, right: &DVector<f64>) -> DVector<f64> {
+    let rows = image(matrix.transpose());
+    let restricted = matrix * &rows;
+    let onto = restricted.clone().col_piv_qr().q().transpose();
+    let square = &onto * restricted;
+    let square = Matrix::from_fn(rows.ncols(), rows.ncols(), |i, j| square[(i, j)]);
+    rows * DVector::from_vec(solve_vector(&square, (onto * right).as_slice()))
 }

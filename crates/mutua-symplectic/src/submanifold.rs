@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use nalgebra::{DMatrix, DVector};
 
 use crate::check::{check_dimension, largest, largest_over};
-use crate::linear::{Decomposition, dense};
+use crate::linear::{dense, image, least_squares};
 use crate::{Contact, Map, Poisson, Symplectic, VectorField};
 
 const MOST_NEWTON_STEPS: usize = 100;
@@ -13,7 +13,7 @@ const MOST_NEWTON_STEPS: usize = 100;
 ///
 /// A check takes *seeds*: values of the parameters, which Newton's method first moves onto the
 /// equations. Its residual is taken in an orthonormal tangent frame and relative to the size of the
-/// structure, so it lies between 0 and 1.
+/// structure, so it lies between 0 and 1. Directions that are dependent to within 1e-10 count as one.
 ///
 /// ```
 /// use mutua_symplectic::{Map, Submanifold, Symplectic, random_points};
@@ -176,7 +176,7 @@ impl Submanifold {
         for _ in 0..MOST_NEWTON_STEPS {
             let (values, jacobian) = self.linearised(parameters.as_slice())?;
             let scale = largest(parameters.as_slice()).max(largest(seed));
-            parameters -= Decomposition::new(jacobian)?.pseudo_inverse * &values;
+            parameters -= least_squares(&jacobian, &values);
             // Convergence is quadratic, so the step just taken has reached rounding.
             if largest(values.as_slice()) <= 1e-12 * scale {
                 return Ok(parameters.data.into());
@@ -190,16 +190,13 @@ impl Submanifold {
 
     fn tangent(&self, seed: &[f64]) -> Result<Tangent> {
         let parameters = self.settle(seed)?;
-        let bound = Decomposition::new(self.linearised(&parameters)?.1.transpose())?.image;
+        let bound = image(self.linearised(&parameters)?.1.transpose());
         let chart = dense(&self.chart.beyond_rounding(&parameters)?.1);
         let mut spanning = &chart - &chart * &bound * bound.transpose();
         if ratio(&spanning, &chart) < 1e-12 {
             // Only rounding is left: the submanifold is a point.
             spanning.fill(0.0);
         }
-        Ok(Tangent {
-            point: self.chart.at(&parameters)?,
-            frame: Decomposition::new(spanning)?.image,
-        })
+        Ok(Tangent { point: self.chart.at(&parameters)?, frame: image(spanning) })
     }
 }

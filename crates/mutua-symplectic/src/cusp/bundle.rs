@@ -65,7 +65,7 @@ impl Bundle {
             }
         }
         let logarithms = Matrix::from_fn(count, count, |j, k| scalings[k][j].ln());
-        if rank(&logarithms)? < count {
+        if rank(&logarithms) < count {
             let cause = "the scalings are not independent: some product of their powers is 1";
             return Err(Error::InvalidInput(cause.into()));
         }

@@ -76,7 +76,8 @@ struct Adaptive<'a> {
 #[derive(Clone, Copy)]
 struct Pace {
     step_tolerance: f64,
-    first_step: f64,
+    /// Where the field is constant, nothing else would keep a step from leaping over what lies ahead.
+    fewest_steps: f64,
 }
 
 type Observer<'a, L> = &'a mut dyn FnMut(L, L, &Collocation<L>);
@@ -90,8 +91,8 @@ impl<'a> Adaptive<'a> {
     /// The rough pace, then the fine one.
     fn paces(&self) -> [Pace; 2] {
         let fine = (self.tolerance.relative() / 100.0).clamp(5e-16, 1e-8);
-        [(10.0 * fine, 1.0), (fine, 0.4)]
-            .map(|(step_tolerance, first_step)| Pace { step_tolerance, first_step })
+        [(10.0 * fine, 16.0), (fine, 23.0)]
+            .map(|(step_tolerance, fewest_steps)| Pace { step_tolerance, fewest_steps })
     }
 
     /// Moves `points` to the end, showing each step that some lane accepts to `observe` with its
@@ -102,8 +103,8 @@ impl<'a> Adaptive<'a> {
             let mut stepper = Collocation::new(self.field, &TABLEAU);
             stepper.restart(points);
             let natural = size(points) / size(stepper.velocity());
-            let mut step = L::select(natural.above(0.0), span.min(natural), span) * pace.first_step;
-            step = L::select(step.is_zero(), span, step);
+            let longest = L::constant((self.time.abs() / pace.fewest_steps).max(f64::MIN_POSITIVE));
+            let mut step = L::select(natural.above(0.0), longest.min(natural), longest);
             let mut elapsed = L::zero();
             for _ in 0..MOST_STEPS {
                 let next = span.min(elapsed + step);
@@ -122,7 +123,7 @@ impl<'a> Adaptive<'a> {
                 elapsed = L::select(accepted, next, elapsed);
                 let ideal = (excess + 1e-9).powf(L::constant(-1.0 / (STAGES - 1) as f64)) * 0.8;
                 let factor = L::constant(0.25).max(ideal).min(L::constant(3.0));
-                step = step.min(span) * L::select(settled & active, factor, L::constant(0.25));
+                step = longest.min(step * L::select(settled & active, factor, L::constant(0.25)));
             }
             points.copy_from_slice(&stepper.point);
             L::select(elapsed.less(span), elapsed * direction, L::constant(f64::INFINITY))
@@ -154,7 +155,8 @@ impl VectorField {
     /// The integral curve from `start` for `time`, which may be negative.
     ///
     /// It is followed twice, with different steps of order 24; the two must agree everywhere to
-    /// within `tolerance`, taken relative to the largest coordinate on the curve.
+    /// within `tolerance`, taken relative to the largest coordinate on the curve. The field is
+    /// sampled at least every 1% of the time, and a feature that is passed more quickly may be missed.
     ///
     /// ```
     /// use mutua_symplectic::Tolerance;

@@ -4,7 +4,7 @@ use mutua_core::Result;
 use mutua_numerics::{Real, Wide};
 
 use super::leaf::divergence;
-use super::{Chart, IntensiveGeodesic, Leaf, LeafPoint, quarters};
+use super::{Chart, Gaussian, IntensiveGeodesic, Leaf, LeafPoint, quarters};
 use crate::check::{check_dimension, check_finite, check_positive};
 use crate::{Correspondence, Function, Map, Submanifold};
 
@@ -127,7 +127,7 @@ impl<C: Chart> Fourier<C> {
     ///
     /// # Errors
     /// As for [`carry`](Self::carry), [`LeafPoint::from_normal`] and [`LeafPoint::to_normal`].
-    pub fn carry_normal<N: super::Gaussian>(&self, normal: &N) -> Result<N> {
+    pub fn carry_normal<N: Gaussian>(&self, normal: &N) -> Result<N> {
         self.carry(&LeafPoint::from_normal(normal, self.chart)?)?.to_normal(normal)
     }
 

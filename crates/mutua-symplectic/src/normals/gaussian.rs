@@ -4,6 +4,8 @@ use mutua_core::{Error, Result};
 use mutua_densities::{Distribution, Family, MultivariateNormal, Normal};
 use mutua_numerics::{Matrix, Real, Wide};
 
+use crate::check::check_dimension;
+
 /// A distribution that may be normal: [`Normal`], [`MultivariateNormal`], or a [`Distribution`] that
 /// holds one. The moments are [`Wide`], since a variance can overflow where its root does not.
 pub trait Gaussian: Clone {
@@ -44,7 +46,7 @@ impl Gaussian for Normal {
     }
 
     fn with_moments(&self, mean: &[Wide], covariance: &Matrix<Wide>) -> Result<Self> {
-        crate::check::check_dimension(mean.len(), 1)?;
+        check_dimension(mean.len(), 1)?;
         Self::new(
             rounded("the mean", mean[0])?,
             rounded_scale("the sd", covariance[(0, 0)].sqrt())?,

@@ -6,6 +6,7 @@ use mutua_core::Result;
 use mutua_numerics::Real;
 
 use super::{Chart, check_variables, quarters};
+use crate::map::fitted;
 use crate::{Form, Function, Map, Metric, Symbol, Symplectic, VectorField};
 
 /// The normals that share the unitriangular factor `r` of their covariance: `ℍⁿ`, with coordinates
@@ -48,7 +49,7 @@ impl<C: Chart> Leaf<C> {
     pub fn complex_structure(&self, field: &VectorField) -> VectorField {
         let (n, stretch) = (self.n, (C::SQUARED_RATIO / 2.0).sqrt());
         VectorField::new(2 * n, |x| {
-            let vector = crate::map::fitted(field.apply(x), 2 * n);
+            let vector = fitted(field.apply(x), 2 * n);
             (0..2 * n).map(
                 move |k| if k < n { -vector[n + k] / stretch } else { vector[k - n] * stretch },
             )

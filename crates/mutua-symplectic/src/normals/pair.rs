@@ -3,6 +3,7 @@
 use mutua_core::{Error, Result};
 use mutua_numerics::Real;
 
+use super::gaussian::underflow;
 use super::{Chart, Leaf, quarters};
 use crate::check::{check_dimension, check_finite, check_positive};
 use crate::{Contact, Form, Function, Map, Poisson, Submanifold, Symbol, Symplectic, VectorField};
@@ -205,11 +206,10 @@ impl<C: Chart> LeafPair<C> {
 /// `K = e^(time/2)`.
 pub(super) fn copies(time: f64) -> Result<f64> {
     check_finite("time", &[time])?;
+    let what = || format!("the number of copies, exp({time:?} / 2),");
     match (0.5 * time).exp() {
         copies if copies.is_normal() => Ok(copies),
-        _ if time > 0.0 => {
-            Err(Error::Overflow(format!("the number of copies, exp({time:?} / 2),")))
-        }
-        _ => Err(super::gaussian::underflow(&format!("the number of copies, exp({time:?} / 2),"))),
+        _ if time > 0.0 => Err(Error::Overflow(what())),
+        _ => Err(underflow(&what())),
     }
 }

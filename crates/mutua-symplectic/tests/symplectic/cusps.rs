@@ -45,9 +45,13 @@ fn determinant(matrix: &[Vec<BigInt>]) -> BigInt {
 
 fn assert_is_a_cusp(cusp: &Cusp) {
     let (matrices, lattice) = (cusp.monodromies(), cusp.lattice());
-    for (k, (matrix, zeta)) in matrices.iter().zip(cusp.bundle().scalings()).enumerate() {
+    // Matrices that commute with one whose eigenvalues are distinct all commute with each other.
+    let mut eigenvalues = cusp.bundle().scalings()[0].clone();
+    eigenvalues.sort_by(f64::total_cmp);
+    assert!(eigenvalues.is_sorted_by(|a, b| a < b));
+    for (matrix, zeta) in matrices.iter().zip(cusp.bundle().scalings()) {
         assert_eq!(determinant(matrix), 1.into());
-        assert!(matrices[..k].iter().all(|other| product(matrix, other) == product(other, matrix)));
+        assert_eq!(product(matrix, &matrices[0]), product(&matrices[0], matrix));
         let matrix: Vec<Vec<f64>> = matrix
             .iter()
             .map(|row| row.iter().map(|x| x.to_string().parse().unwrap()).collect())

@@ -70,6 +70,16 @@ fn a_flow_that_cannot_be_trusted_is_an_error() {
 }
 
 #[test]
+fn a_particle_from_far_away_does_not_leap_over_a_barrier() {
+    let energy = Function::new(2, |x| 0.5 * x[1].square() + (-x[0].square()).exp());
+    let field = Symplectic::canonical(1).hamiltonian_field(&energy);
+    for distance in [50.0, 333.0, 500.0] {
+        let curve = field.flow(&[-distance, 1.0], 1000.0, Tolerance::DEFAULT).unwrap();
+        assert!((curve.end()[1] + 1.0).abs() <= curve.error());
+    }
+}
+
+#[test]
 fn a_flow_may_stand_still() {
     let growth = VectorField::new(1, |x| [x[0]]);
     for (start, time) in [(0.0, 1e300), (2.0, 0.0), (2.0, 5e-324)] {

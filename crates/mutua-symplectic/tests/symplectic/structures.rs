@@ -114,9 +114,13 @@ fn submanifolds_are_told_apart() {
 
 #[test]
 fn an_equation_that_always_holds_constrains_nothing() {
-    let plane = Submanifold::zero_set(Map::new(3, |x| [x[0] * x[0].recip() - 1.0, x[1] - x[2]]));
-    let seeds = random_points(&vec![0.5..2.0; 3], 30, 1);
-    assert!(seeds.iter().all(|seed| plane.dimension_near(seed) == Ok(2)));
+    let curve = Submanifold::zero_set(Map::new(3, |x| {
+        [x[0] / x[1] + x[2] * x[1], x[1] * x[1].recip() - 1.0, x[1] - 1.25]
+    }));
+    let along = VectorField::new(3, |x| [x[1].square(), Real::zero(), (-1.0).into()]);
+    let seeds = random_points(&vec![0.5..2.0; 3], 100, 1);
+    assert!(seeds.iter().all(|seed| curve.dimension_near(seed) == Ok(1)));
+    assert_holds(curve.tangency_residual(&along, &seeds));
 }
 
 #[test]
