@@ -26,7 +26,7 @@ const LARGEST_SHOWN: usize = 4;
 )]
 pub(crate) struct Arguments {
     /// The number of variables, from 1 to 32
-    #[arg(value_name = "N")]
+    #[arg(value_name = "N", allow_negative_numbers = true)]
     variables: usize,
     /// Your own monic polynomial of degree 2N, constant term first
     #[arg(long, value_name = "C0,C1,…", allow_hyphen_values = true, requires = "units")]

@@ -74,7 +74,7 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
     })
 }
 
-/// Each variable's path on the half-plane, for both factors, with a grey dot at its start.
+/// Each variable's path on the half-plane, for both factors.
 fn panels(lift: &Lift<Distribution>, copies: f64) -> Result<Vec<Panel>> {
     let names = [
         ("First factor: convolution", ["location m", "scale s"]),
@@ -86,21 +86,19 @@ fn panels(lift: &Lift<Distribution>, copies: f64) -> Result<Vec<Panel>> {
                 .coordinates()
         };
         let path = (0..=SEGMENTS).map(at).collect::<mutua::Result<Vec<_>>>()?;
-        let (n, mut plots) = (path[0].len() / 2, Vec::<Plot>::new());
+        let n = path[0].len() / 2;
         let place = |point: &Vec<f64>, i: usize| (point[i], point[n + i]);
-        for (i, colour) in (0..n).zip(plot::PALETTE.into_iter().cycle()) {
+        let line = |(i, colour): (usize, &str)| {
             let line = plot::line(path.iter().map(|point| place(point, i)), colour);
             let is_named = (2..=plot::PALETTE.len()).contains(&n);
-            plots.push(
-                if is_named { line.with_legend(format!("variable {}", i + 1)) } else { line }
-                    .into(),
-            );
-            let end = plot::dots([place(&path[path.len() - 1], i)], colour).with_size(6.0);
-            let label = format!("{} copies", significant(copies, 3));
-            plots.push(if i == 0 { end.with_legend(label) } else { end }.into());
-        }
-        let starts = plot::dots((0..n).map(|i| place(&path[0], i)), plot::GREY);
-        plots.push(starts.with_legend("start").into());
+            if is_named { line.with_legend(format!("variable {}", i + 1)) } else { line }.into()
+        };
+        let mut plots: Vec<Plot> =
+            (0..n).zip(plot::PALETTE.into_iter().cycle()).map(line).collect();
+        let dots = |point, colour| plot::dots((0..n).map(|i| place(point, i)), colour);
+        plots.push(dots(&path[0], plot::GREY).with_legend("start").into());
+        let ends = dots(&path[path.len() - 1], "black").with_size(5.5);
+        plots.push(ends.with_legend(format!("{} copies", significant(copies, 3))).into());
         Ok(Panel::new(title, axes, plots))
     };
     names.into_iter().enumerate().map(panel).collect()

@@ -9,7 +9,7 @@ use mutua_symplectic::{
 };
 
 use super::cholesky::inner;
-use super::trial::{LOCATION, SCALE, Trial, normal};
+use super::trial::{LOCATION, SCALE, Trial};
 use super::{Check, worst};
 
 const fn has_r(n: usize) -> bool {
@@ -42,7 +42,7 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 fn divergence(p: &CholeskyPoint, q: &CholeskyPoint) -> Result<f64> {
-    Ok(kl(&normal(p)?, &normal(q)?)?.value)
+    Ok(kl(&p.to_normal()?, &q.to_normal()?)?.value)
 }
 
 fn triangle(point: &CholeskyPoint) -> Vec<f64> {

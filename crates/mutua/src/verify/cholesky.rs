@@ -2,12 +2,12 @@
 
 use mutua_core::Result;
 use mutua_densities::{Family, Normal};
-use mutua_divergences::kl;
+use mutua_divergences::{Unnormalised, kl};
 use mutua_manifold::{Axis, CholeskyPoint};
 use mutua_numerics::{Matrix, Real};
 use mutua_symplectic::{Fourier, Function, Map, Sigma, Symbol, VectorField, residual};
 
-use super::trial::{LOCATION, Trial, normal};
+use super::trial::{LOCATION, Trial};
 use super::{Check, worst};
 
 pub(super) const CHECKS: &[Check] = &[
@@ -54,25 +54,23 @@ fn printed_stereograph(trial: &Trial) -> Result<f64> {
 }
 
 fn cone(trial: &Trial) -> Result<f64> {
-    // For two multiples of one probability, (5) is eᵃ (a − b).
-    let contrast = Function::new(2, |x| x[0].exp() * (x[0] - x[1])).pull_back(&trial.warp(2));
-    let sum = Function::new(2, |x| {
-        let (up, down) = (x[0] + 0.5 * x[1], x[0] - 0.5 * x[1]);
-        contrast.apply(&[up, down]) + contrast.apply(&[down, up])
-    });
-    let second = along(&along(&sum, &[0.0, 1.0]), &[0.0, 1.0]);
-    worst(
-        trial
-            .numbers(5, LOCATION)
-            .iter()
-            .map(|&t| residual(&[0.5 * second.at(&[t, 0.0])?], &[t.exp()])),
-    )
+    // The next term of the series and the rounding of the masses are both near 1e-11.
+    const STEP: f64 = 2e-5;
+    worst(trial.numbers(5, LOCATION).iter().map(|&t| {
+        let multiple = |ln_mass: f64| Unnormalised::new(ln_mass.exp(), Normal::STANDARD);
+        let (up, down) = (multiple(t + 0.5 * STEP + trial.flaw)?, multiple(t - 0.5 * STEP)?);
+        let sum = up.relative_entropy(&down)?.value + down.relative_entropy(&up)?.value;
+        residual(&[sum / STEP.square()], &[t.exp()])
+    }))
 }
 
 fn density(trial: &Trial) -> Result<f64> {
     trial.repeat(&|| {
         let (point, y) = (trial.cholesky_point()?, trial.numbers(trial.n, LOCATION));
-        residual(&[trial.moved_point(&point)?.ln_density(&y)], &[normal(&point)?.ln_density(&y)?])
+        residual(
+            &[trial.moved_point(&point)?.ln_density(&y)],
+            &[point.to_normal()?.ln_density(&y)?],
+        )
     })
 }
 
@@ -93,7 +91,7 @@ fn divergence(trial: &Trial) -> Result<f64> {
     let printed = printed_divergence(trial.n);
     trial.repeat(&|| {
         let (p, q) = (trial.cholesky_point()?, trial.cholesky_point()?);
-        let (truth, p) = (kl(&normal(&p)?, &normal(&q)?)?.value, trial.moved_point(&p)?);
+        let (truth, p) = (kl(&p.to_normal()?, &q.to_normal()?)?.value, trial.moved_point(&p)?);
         residual(
             &[printed.at(&[p.coordinates(), q.coordinates()].concat())?, p.kl(&q)],
             &[truth; 2],

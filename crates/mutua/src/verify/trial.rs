@@ -130,12 +130,6 @@ impl Trial {
     }
 }
 
-/// The distribution of a point of the Cholesky chart.
-pub(super) fn normal(point: &CholeskyPoint) -> Result<MultivariateNormal> {
-    let triangle: Vec<_> = point.covariance().upper_triangle().collect();
-    MultivariateNormal::from_upper_triangle(point.mean(), &triangle)
-}
-
 /// The map from `(m, s)` on the leaf `L(r)` to `(μ, σ, r)`.
 pub(super) fn leaf_inclusion<C: Chart>(n: usize, r: &[f64], _chart: C) -> Map {
     Map::new(2 * n, |x| {
@@ -149,5 +143,5 @@ pub(super) fn leaf_inclusion<C: Chart>(n: usize, r: &[f64], _chart: C) -> Map {
 
 /// The distribution at `(m, s)` on the leaf that `inclusion` names.
 pub(super) fn normal_on_leaf(inclusion: &Map, point: &[f64]) -> Result<MultivariateNormal> {
-    normal(&CholeskyPoint::from_coordinates(point.len() / 2, &inclusion.at(point)?))
+    CholeskyPoint::from_coordinates(point.len() / 2, &inclusion.at(point)?).to_normal()
 }
