@@ -1,5 +1,4 @@
-//! The vocabulary that the other mutua crates share: [`Space`]s and their charts, [`Field`]s and
-//! [`Volume`] forms, [`Estimate`]s, [`Tolerance`]s, and one [`Error`].
+#![doc = include_str!("../README.md")]
 
 mod chart;
 mod error;

@@ -1,0 +1,5 @@
+//! Charts, estimates and fields.
+
+mod charts;
+mod estimates;
+mod fields;
