@@ -89,7 +89,8 @@ pub struct Moments {
 const MOST_AXES: usize = 5;
 
 impl<'a> Cubature<'a> {
-    /// The most points in the lattices about one peak. Where they fail, the fallback may take as many.
+    /// The most points in the lattices about one peak. Where they fail, the fallback may take as many
+    /// again. A space may have 2²⁰ connected parts.
     pub const MOST_EVALUATIONS: usize = 1 << 26;
     /// The most dimensions.
     pub const MOST_DIMENSIONS: usize = 256;
@@ -115,8 +116,9 @@ impl<'a> Cubature<'a> {
     }
 
     /// Promises that the field and the functions are analytic. The error of a lattice is then
-    /// extrapolated from how fast it converges, which about halves the points along every two axes.
-    /// Otherwise the error allows for a faint kink or jump anywhere.
+    /// extrapolated from how fast it converges, which takes two to four times fewer points.
+    /// Otherwise the error allows for a faint kink or jump, though beyond two dimensions one may by
+    /// chance go unseen.
     pub fn smooth(self) -> Self {
         Self { is_smooth: true, ..self }
     }

@@ -24,7 +24,9 @@ use crate::rules::PANEL;
 /// [break points](Self::break_at) are never evaluated, so the integrand may be singular there.
 ///
 /// No rule sees a peak that lies between all its nodes: name each narrow one with
-/// [`around`](Self::around).
+/// [`around`](Self::around). Nothing is extrapolated past the range of `f64`: at the default tolerance
+/// a tail must fall as fast as `x^−1.08`, and a singularity at zero be no worse than `x^−0.96`. One
+/// at any other end may need [`of_distances`](Self::of_distances).
 ///
 /// # Errors
 /// Every way of integrating fails with

@@ -1,6 +1,6 @@
 //! Nodes and weights on [−1, 1].
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, PI};
 use std::sync::OnceLock;
 
 /// A rule `Σ weightsᵢ f(nodesᵢ)` for the integral of `f` from −1 to 1.
@@ -64,6 +64,23 @@ fn gauss_nodes(count: usize, closed: [bool; 2]) -> Vec<f64> {
         (0..4).fold(guess, |x, _| newton_step(x))
     });
     closed[0].then_some(-1.0).into_iter().chain(inner).chain(closed[1].then_some(1.0)).collect()
+}
+
+/// The size of the Fourier transform of a trapezoid rule's terms at ⅛, ¼, ⅜ and ½ of its sampling
+/// frequency, from the sums `s` over every eighth node, in units of their magnitude. Of the last,
+/// only the real part is seen, and it may be small by chance.
+#[inline]
+pub(crate) fn eighths_of_spectrum(s: [f64; 8]) -> [f64; 4] {
+    let [a, b, c, d] = [0, 1, 2, 3].map(|class| s[class] - s[class + 4]);
+    let [e, f, g, h] = [0, 1, 2, 3].map(|class| s[class] + s[class + 4]);
+    let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
+    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + f64::EPSILON;
+    [
+        size(a + real, c + imaginary),
+        size(e - g, f - h),
+        size(a - real, c - imaginary),
+        (e - f + g - h).abs(),
+    ]
 }
 
 /// The nodes in one panel: four blocks of SIMD lanes.

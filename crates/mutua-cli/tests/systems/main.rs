@@ -35,7 +35,7 @@ fn realised_distributions_have_the_divergences_asked_for() {
 #[test]
 fn realise_names_what_is_wrong() {
     assert_refused(
-        run(&["realise", "-"], "0,0\n1,0\n"),
+        run(&["realise", "-"], "0,0\n1.5,0\n"),
         1,
         "points 1 and 2 are at zero divergence",
     );

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use mutua_core::Space;
 use mutua_numerics::special::softplus;
-use mutua_numerics::{Mask, Real};
+use mutua_numerics::{Mask, Real, inlined, outlined};
 
 /// What kind of free coordinate an axis is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -135,24 +135,25 @@ impl<'a> Factor<'a> {
         ln_jacobian
     }
 
-    #[inline(always)]
     fn point_from_first<R: Real>(&self, free: &[R], point: &mut [R]) -> R {
-        let ln_share = -softplus(-free[0]);
-        let ln_slope = ln_share * 2.0 - free[0] + LN_2;
-        let ln_radius = (ln_slope + LN_2) * 0.5;
-        let rest_jacobian = match self.smaller_space() {
-            Space::Circle => {
-                (point[2], point[1]) = free[1].sin_cos();
-                R::zero()
+        outlined!(R, {
+            let ln_share = -softplus(-free[0]);
+            let ln_slope = ln_share * 2.0 - free[0] + LN_2;
+            let ln_radius = (ln_slope + LN_2) * 0.5;
+            let rest_jacobian = match self.smaller_space() {
+                Space::Circle => {
+                    (point[2], point[1]) = free[1].sin_cos();
+                    R::zero()
+                }
+                smaller => smaller.point_at(&free[1..], &mut point[1..]),
+            };
+            let radius = ln_radius.exp();
+            for entry in &mut point[1..] {
+                *entry *= radius;
             }
-            smaller => smaller.point_at(&free[1..], &mut point[1..]),
-        };
-        let radius = ln_radius.exp();
-        for entry in &mut point[1..] {
-            *entry *= radius;
-        }
-        point[0] = ln_share.exp() * 2.0 - 1.0;
-        ln_slope + ln_radius * (point.len() as f64 - 3.0) + rest_jacobian
+            point[0] = ln_share.exp() * 2.0 - 1.0;
+            ln_slope + ln_radius * (point.len() as f64 - 3.0) + rest_jacobian
+        })
     }
 
     /// Where the other entries lie, up to scale, when the first is held.
@@ -203,26 +204,28 @@ fn stick_odds(index: usize, pieces: usize) -> f64 {
 /// Writes the pieces, and returns the logarithm of the Jacobian, which is their product.
 #[inline(always)]
 fn break_stick<R: Real>(logits: &[R], pieces: &mut [R]) -> R {
-    let (mut rest, mut product) = (R::one(), R::one());
-    for (index, &logit) in logits.iter().enumerate() {
-        pieces[index] = (-logit).exp() * stick_odds(index, pieces.len());
-    }
-    for index in 0..logits.len() {
-        let odds = pieces[index];
-        pieces[index] = rest / (odds + 1.0);
-        rest = pieces[index] * odds;
-        product *= pieces[index];
-    }
-    pieces[logits.len()] = rest;
-    product *= rest;
-    if product.above(1e-300).all() {
-        return product.ln();
-    }
-    let mut sum = R::zero();
-    for piece in pieces {
-        sum += piece.ln();
-    }
-    sum
+    inlined!(R, {
+        let (mut rest, mut product) = (R::one(), R::one());
+        for (index, &logit) in logits.iter().enumerate() {
+            pieces[index] = (-logit).exp() * stick_odds(index, pieces.len());
+        }
+        for index in 0..logits.len() {
+            let odds = pieces[index];
+            pieces[index] = rest / (odds + 1.0);
+            rest = pieces[index] * odds;
+            product *= pieces[index];
+        }
+        pieces[logits.len()] = rest;
+        product *= rest;
+        if product.above(1e-300).all() {
+            return product.ln();
+        }
+        let mut sum = R::zero();
+        for piece in pieces {
+            sum += piece.ln();
+        }
+        sum
+    })
 }
 
 /// The place of an entry of a symmetric matrix in its upper triangle.

@@ -99,14 +99,19 @@ fn adapted<'a>(piece: &'a Piece<'_>, peaks: &[Peak], index: usize, seed: u64) ->
     let mut frame = Frame::new(piece, peaks, index, least_shear);
     let cube = UnitCube::new(frame.axes.len());
     if frame.axes.iter().any(|&axis| axis != Axis::Angle) {
-        (1..=3)
-            .for_each(|round| adapt(piece, &mut frame, cube.seed(seed.wrapping_add(round << 32))));
+        for round in 1..=3 {
+            let change = adapt(piece, &mut frame, cube.seed(seed.wrapping_add(round << 32)));
+            if change * (frame.axes.len() as f64) < 1.0 {
+                break;
+            }
+        }
     }
     frame
 }
 
 /// Moves and stretches each axis to the mean and sd of a pilot sample, which a skewed density needs.
-fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) {
+/// Returns about the largest change, in sds.
+fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) -> f64 {
     let size = frame.axes.len();
     let powers = |uniform: Points<'_>, values: &mut [f64]| {
         let (weights, products) = values.split_at_mut(BATCH);
@@ -119,6 +124,7 @@ fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) {
     let averages = cube.average(1 + 2 * size, &powers, &|_| true);
     // A pilot that a few points dominate says little, and is believed as little.
     let trust = 1.0 / (1.0 + 4.0 * (averages[0].error / averages[0].value).powi(2));
+    let mut change = 0.0_f64;
     for axis in (0..size).filter(|&axis| frame.axes[axis] != Axis::Angle) {
         let [mean, square] =
             [1, 1 + size].map(|first| averages[first + axis].value / averages[0].value);
@@ -126,8 +132,10 @@ fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) {
         if (mean * stretch).is_finite() {
             frame.centre.axpy(trust * mean, &frame.lower.column(axis), 1.0);
             frame.lower.column_mut(axis).scale_mut(stretch);
+            change = change.max(mean.abs() + stretch.ln().abs());
         }
     }
+    change
 }
 
 struct Draws {
@@ -145,6 +153,12 @@ fn draw(piece: &Piece<'_>, frame: &Frame<'_>, uniform: Points<'_>, weights: &mut
         *weight = (ln_field - frame.level) + ln_weight;
     }
     crate::exponentiate(weights, 0.0);
+    for (i, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| !weight.is_finite()) {
+        // So far out there is no mass, but a chart may round to its boundary, or a formula overflow.
+        if z[i..].iter().step_by(BATCH).any(|z| z.abs() > 10.0) {
+            *weight = 0.0;
+        }
+    }
     frame.share_out(free, weights);
     Draws { z, points }
 }

@@ -24,6 +24,8 @@ type Steps = [f64; MOST_AXES];
 
 /// Integrates the share of the density that belongs to one peak.
 pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index: usize) -> Tally {
+    // Where another peak pokes through its share, it is too faint to extrapolate over.
+    let job = &Job { is_smooth: job.is_smooth && peaks.len() == 1, ..*job };
     let mut frame = Frame::new(piece, peaks, index, LEAST_SHEAR).leaning();
     let dimension = frame.axes.len();
     // A normal density needs π / √(2 ln(2 / wave)), and most densities a little less.
@@ -77,7 +79,7 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index:
 /// For a smooth integrand the error is about the square of a wave. It is taken to be this multiple
 /// of the power 3/2. A wave is seen at one phase only, so with several functions it is surer.
 fn extrapolation(job: &Job<'_>) -> Option<f64> {
-    (job.is_smooth && !job.keeps_profiles).then_some(if job.count == 0 { 30.0 } else { 0.5 })
+    (job.is_smooth && !job.keeps_profiles).then_some(if job.count == 0 { 100.0 } else { 0.5 })
 }
 
 /// The largest wave, as a share of the magnitude, that meets the tolerance.
@@ -121,7 +123,7 @@ impl Pass {
         let found: Vec<_> = sums
             .iter()
             .zip(&flood.failures)
-            .map(|(sums, failure)| (waves(shape, sums), sums, failure))
+            .map(|(sums, failure)| (waves(job, shape, sums), sums, failure))
             .collect();
         let alternating = || 1..1 << shape.sides.len();
         let mut roughest = [if is_whole { 0.0 } else { f64::INFINITY }; 1 << MOST_AXES];
@@ -174,7 +176,7 @@ impl Pass {
     }
 }
 
-fn waves(shape: &Shape, sums: &Sums) -> Waves {
+fn waves(job: &Job<'_>, shape: &Shape, sums: &Sums) -> Waves {
     let mut waves = [0.0; 1 << MOST_AXES];
     for (term, &parities) in sums.terms.iter().zip(&shape.parities) {
         waves[usize::from(parities)] += term;
@@ -186,7 +188,25 @@ fn waves(shape: &Shape, sums: &Sums) -> Waves {
                 (waves[even] + waves[even | bit], waves[even] - waves[even | bit]);
         }
     }
+    for axis in (0..dimension).filter(|&axis| !job.is_smooth && shape.sides[axis] >= 8) {
+        waves[1 << axis] =
+            2.0 * waves[1 << axis].abs().max(foreseen_wave(&shape.places[axis], sums));
+    }
     waves
+}
+
+/// The wave along an axis, as two longer ones foretell it. They are seen at every phase, where the
+/// wave itself vanishes by chance if a kink falls halfway between two layers.
+fn foreseen_wave(places: &[u8], sums: &Sums) -> f64 {
+    let mut classes = [0.0; 8];
+    places
+        .iter()
+        .zip(&sums.terms)
+        .for_each(|(&place, term)| classes[usize::from(place % 8)] += term);
+    let [_, two, three, _] = crate::rules::eighths_of_spectrum(
+        classes.map(|sum| sum / sums.magnitude.max(f64::MIN_POSITIVE)),
+    );
+    three * (three / two).min(1.0) * sums.magnitude
 }
 
 /// The factor for each step that would bring the waves along it within bounds, if their logarithms

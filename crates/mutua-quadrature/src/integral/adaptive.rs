@@ -82,12 +82,13 @@ impl<'a> Adaptive<'a> {
                 self.note_stall(&parent, &weights);
             }
             let failing = self.add_up(&mut weights);
-            if failing.is_none() && !self.is_blind() {
-                return Ok(());
+            if self.is_blind() {
+                self.search(&mut pending)?;
+            } else if failing.is_some() {
+                self.refine(&weights, &mut pending, &mut parents);
             }
-            match failing {
-                Some(_) => self.refine(&weights, &mut pending, &mut parents),
-                None => self.search(&mut pending)?,
+            if pending.is_empty() && failing.is_none() {
+                return Ok(());
             }
             if pending.is_empty() || self.evaluations + PANEL * pending.len() > limit {
                 return Err(self.failure(failing.unwrap_or(0)));
@@ -281,11 +282,15 @@ impl<'a> Adaptive<'a> {
         self.sums[index * self.count..][..self.count].iter_mut().for_each(|sums| sums.beyond = 0.0);
     }
 
-    /// Whether nothing but zeros has been seen on an infinite range, with no hint of where to look.
+    /// Whether nothing but underflow has been seen, with no hint of where to look. A finite range
+    /// is given the benefit of the doubt after a short search.
     fn is_blind(&self) -> bool {
-        self.integral.hints.is_empty()
-            && self.totals.iter().all(|total| total.magnitude == 0.0)
-            && self.panels.iter().any(|panel| panel.edges.contains(&Edge::Open))
+        let Integral { hints, tolerance, low, high, .. } = self.integral;
+        hints.is_empty()
+            && tolerance.absolute() == 0.0
+            && self.totals.iter().all(|total| total.magnitude < 1e-300)
+            && (self.evaluations < 4096
+                || self.integral.domain != Domain::Circle && high - low == f64::INFINITY)
     }
 
     /// Looks farther and finer for any value that is not zero.

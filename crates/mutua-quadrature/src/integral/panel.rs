@@ -166,25 +166,43 @@ impl Kernel for Summation<'_> {
     }
 }
 
+/// The error of a panel's rule over its last Legendre coefficients, which are this `share` of its
+/// magnitude. The rule is exact to twice their degree, but a faint kink under a smooth function
+/// would make an extrapolation to that degree a lie.
+#[inline(always)]
+fn error_factor(panel: &Panel, share: f64, is_smooth: bool) -> f64 {
+    let node_rounding = f64::EPSILON * (panel.anchor + panel.middle()).abs() / panel.half_width();
+    if is_smooth && share > 64.0 * node_rounding {
+        (100.0 * share.sqrt()).clamp(0.03, 1.0)
+    } else if panel.depth >= 3 && panel.stalls == 0 && share > 64.0 * node_rounding {
+        // Splits that go so deep are closing in on a cusp, where the coefficients fall slowly.
+        8.0
+    } else {
+        1.0
+    }
+}
+
 #[inline(always)]
 fn sum_panel<L: Lanes>(panel: &Panel, values: &[f64; PANEL], origin: f64, is_smooth: bool) -> Sums {
     let (rule, half_width) = (panel.rule(), panel.half_width());
-    let [mut value, mut magnitude, mut even, mut odd] = [L::zero(); 4];
+    let [mut value, mut magnitude] = [L::zero(); 2];
+    let mut highest = [L::zero(); 4];
     for block in 0..PANEL / L::LEN {
         let at = block * L::LEN;
         let (f, weight) = (L::load(&values[at..]), L::load(&rule.weights[at..]));
         value = f.mul_add(weight, value);
         magnitude = f.abs().mul_add(weight, magnitude);
-        even = f.mul_add(L::load(&rule.to_legendre[PANEL - 2][at..]), even);
-        odd = f.mul_add(L::load(&rule.to_legendre[PANEL - 1][at..]), odd);
+        for (sum, row) in highest.iter_mut().zip(&rule.to_legendre[PANEL - 4..]) {
+            *sum = f.mul_add(L::load(&row[at..]), *sum);
+        }
     }
     let magnitude = magnitude.sum();
-    // The rule is exact to twice the degree of these last coefficients, but a faint kink under a
-    // smooth function would make any extrapolation to that degree a lie. So they are the error.
-    let mut last = (even.sum().abs() + odd.sum().abs() - 32.0 * f64::EPSILON * magnitude).max(0.0);
-    if is_smooth && last > 0.0 {
-        last *= (100.0 * (last / magnitude).sqrt()).clamp(0.03, 1.0);
+    let mut last = highest[2].sum().abs() + highest[3].sum().abs();
+    if !is_smooth {
+        last = last.max(0.5 * (highest[0].sum().abs() + highest[1].sum().abs()));
     }
+    let last = (last - 32.0 * f64::EPSILON * magnitude).max(0.0)
+        * error_factor(panel, last / magnitude, is_smooth);
     let mut sums = Sums {
         value: value.sum() * half_width,
         magnitude: magnitude * half_width,

@@ -4,14 +4,14 @@
 //! The error of the rule is the integrand's Fourier transform at the sampling frequency. The sums
 //! over every eighth node give that transform at ⅛, ¼, ⅜ and ½ of it, and so how fast it falls.
 
-use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use mutua_core::{Estimate, Method};
 use smallvec::SmallVec;
 
-use super::{Hint, Integral};
+use super::{Domain, Hint, Integral};
+use crate::rules::eighths_of_spectrum;
 
 /// The nodes of the coarsest rule, and their step in `t`. They reach 1e16 scales each way.
 const COARSE: usize = 32;
@@ -83,15 +83,8 @@ impl Classes {
     /// The transform at half the sampling frequency, and the most by which it has been falling
     /// over each eighth of that frequency.
     fn spectrum(&self) -> (f64, f64) {
-        let s = self.sums.map(|sum| sum / self.magnitude.max(f64::MIN_POSITIVE));
-        let [a, b, c, d] = [0, 1, 2, 3].map(|class| s[class] - s[class + 4]);
-        let [e, f, g, h] = [0, 1, 2, 3].map(|class| s[class] + s[class + 4]);
-        let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
-        let size = |x: f64, y: f64| (x * x + y * y).sqrt() + f64::EPSILON;
-        let [one, two, three] =
-            [size(a + real, c + imaginary), size(e - g, f - h), size(a - real, c - imaginary)];
-        // Only the real part of the last is known, and it may be small by chance.
-        let four = (e - f + g - h).abs();
+        let shares = self.sums.map(|sum| sum / self.magnitude.max(f64::MIN_POSITIVE));
+        let [one, two, three, four] = eighths_of_spectrum(shares);
         let fall = (two / one).max(three / two).max(0.5 * four / three).min(1.0);
         (four.max(three * (2.0 * three / two).min(1.0)) * self.magnitude, fall)
     }
@@ -139,9 +132,7 @@ impl Integral {
             if !all.iter().all(|classes| classes.magnitude.is_finite()) {
                 return false;
             }
-            if halvings >= least_halvings
-                && self.accept(&all, map.scale * STEP, halvings, estimates)
-            {
+            if halvings >= least_halvings && self.accept(&all, map, halvings, estimates) {
                 return true;
             }
         }
@@ -150,9 +141,8 @@ impl Integral {
 
     /// A centre and scale from which one or two hints look equally narrow.
     fn map(&self) -> Option<Hint> {
-        let is_line = self.domain == super::Domain::Interval
-            && self.low == -self.high
-            && self.high == f64::INFINITY;
+        let is_line =
+            self.domain == Domain::Interval && self.low == -self.high && self.high == f64::INFINITY;
         let [first, second] = match *self.hints {
             _ if !(self.is_smooth && is_line && self.breaks.is_empty()) => return None,
             [only] => [only; 2],
@@ -180,17 +170,12 @@ impl Integral {
         let (mut low, mut high, mut halvings) = (COARSE / 2 - 1, COARSE / 2, 2);
         for hint in &self.hints {
             let place = (hint.centre - map.centre) / map.scale;
-            let reach = 4.0 * hint.scale / map.scale;
-            let above = z.partition_point(|&z| z < place).clamp(1, COARSE - 1);
+            let reach = 2.0 * hint.scale / map.scale;
+            let above = z.partition_point(|&z| z < place.abs() + reach).clamp(1, COARSE - 1);
             let needed = ((z[above] - z[above - 1]) * map.scale / hint.scale) as usize;
             halvings = halvings.max((usize::BITS - needed.leading_zeros()) as usize);
-            // A wide hint says only that something varies slowly; the coarse nodes see its mass.
-            if reach < 4.0 {
-                low = low.min(z.partition_point(|&z| z < place - reach));
-                high = high.max(
-                    z.partition_point(|&z| z < place + reach) - usize::from(place + reach > z[0]),
-                );
-            }
+            low = low.min(z.partition_point(|&z| z < place - reach));
+            high = high.max(z.partition_point(|&z| z < place + reach).saturating_sub(1));
         }
         let mut largest = 0.0_f64;
         for (terms, classes) in values.iter_mut().zip(&mut *all) {
@@ -219,20 +204,22 @@ impl Integral {
         Some((low - 1..high + 1, halvings))
     }
 
-    /// Writes the estimates, and says whether all meet the tolerance. `unit` is the coarsest step in `x`.
+    /// Writes the estimates, and says whether all meet the tolerance.
     fn accept(
         &self,
         all: &[Classes],
-        unit: f64,
+        map: Hint,
         halvings: usize,
         estimates: &mut [Estimate],
     ) -> bool {
+        let (unit, rounding) =
+            (map.scale * STEP, f64::EPSILON * (8.0 + 2.0 * map.centre.abs() / map.scale));
         let step = unit / f64::from(1 << halvings);
         let largest = all.iter().fold(0.0, |largest, classes| classes.magnitude.max(largest));
         all.iter().zip(estimates).all(|(classes, estimate)| {
             let value = classes.sums.iter().sum::<f64>() * step;
             let allowed = self.allowed_error(value, classes.magnitude * step, largest * step);
-            let rest = classes.fringe * unit + 8.0 * f64::EPSILON * classes.magnitude * step;
+            let rest = classes.fringe * unit + rounding * classes.magnitude * step;
             // The transform has four more eighths to fall. One and a half are counted on, and the
             // error that is reported counts on none, as far as the tolerance allows.
             let (last, fall) = classes.spectrum();

@@ -66,6 +66,9 @@ fn singular_ends_and_break_points_are_integrated() {
 fn a_far_peak_is_found_or_reported() {
     assert_exact(Integral::line().of(|x| bell(x, 1000.0, 1.0)), 1.0);
     assert!(matches!(Integral::line().of(|x| bell(x, 1e12, 1.0)), Err(Error::Undefined(_))));
+    assert_exact(Integral::over(0.0, 1e4).of(|x| bell(x, 1234.0, 0.1)), 1.0);
+    let apart = Integral::line().around(0.0, 1.0).around(15.0, 2e-3).smooth();
+    assert_exact(apart.of(|x| bell(x, 0.0, 1.0) + bell(x, 15.0, 2e-3)), 2.0);
     let ln_mass = Integral::line().ln_of(batch(|x| 5000.0 - 0.5 * (x - 1e5).powi(2)));
     assert_honest(ln_mass, 5000.0 + 0.5 * TAU.ln(), 2e-10);
     let ln_factorial = Integral::over(0.0, INFINITY).ln_of(batch(|x| 1000.0 * x.ln() - x));
@@ -131,6 +134,14 @@ fn several_integrands_share_their_nodes() {
 }
 
 #[test]
+fn a_batch_of_integrals_keeps_its_order_and_its_failures() {
+    let powers = Integral::over(0.0, 1.0)
+        .of_each(3, |index, x, values| batch(|x| x.powi(index as i32 - 1))(x, values));
+    assert!(matches!(powers[0], Err(Error::Divergent(_))));
+    assert_exact(powers[2].clone(), 0.5);
+}
+
+#[test]
 fn sums_of_any_width_are_cheap() {
     assert_exact(Integral::counts(1.0, 100.0).of(|k| k), 5050.0);
     assert_exact(Integral::counts(1.0, 1e12).of(|k| k), 0.5e12 * (1e12 + 1.0));
@@ -172,6 +183,14 @@ proptest! {
         let outcome = integral.of(|x| x.exp() + if x > place { size * (x - place).powi(power) } else { 0.0 });
         let exact = 1_f64.exp_m1() + size * (1.0 - place).powi(power + 1) / f64::from(power + 1);
         assert_honest(outcome, exact, 3.0 * tolerance);
+    }
+
+    #[test]
+    fn the_error_covers_an_unannounced_cusp(place in 0.01..0.99_f64, power in 0.0..2.0_f64, digits in 4..12_i32) {
+        let tolerance = 10_f64.powi(-digits);
+        let integral = Integral::over(0.0, 1.0).tolerance(Tolerance::new(tolerance).unwrap());
+        let exact = (place.powf(power + 1.0) + (1.0 - place).powf(power + 1.0)) / (power + 1.0);
+        assert_honest(integral.of(|x| (x - place).abs().powf(power)), exact, tolerance);
     }
 
     #[test]
