@@ -1,0 +1,137 @@
+use std::f64::consts::LN_2;
+
+use mutua_divergences::densities::Normal;
+use mutua_divergences::{Divergence, Error, Kind, Method, Tolerance, Unnormalised, cone_kl, kl};
+
+use crate::{by_both_routes, parsed};
+
+const INF: f64 = f64::INFINITY;
+
+#[track_caller]
+fn assert_value(kind: Kind, p: &str, q: &str, expected: f64) {
+    for found in by_both_routes(kind, &parsed(p), &parsed(q)) {
+        let found = found.unwrap_or_else(|error| panic!("{kind:?} of {p} and {q}: {error}"));
+        let slack = found.error + 1e-15 * expected.abs();
+        let is_right = found.value == expected || (found.value - expected).abs() <= slack;
+        assert!(is_right && found.error <= 1e-10 * expected.abs() + 1e-50, "{kind:?} of {p} and {q}: {found}");
+    }
+}
+
+/// The figures are from mpmath at 50 digits.
+#[test]
+fn kl_matches_mpmath() {
+    let humps = "mixture([0.25, 0.75], [normal(-2, 0.5), normal(1, 1)])";
+    for (p, q, expected) in [
+        ("student_t(0, 1, 4)", "student_t(1, 2, 7)", 0.32333979966070966),
+        ("student_t(1e9, 1, 4)", "student_t(1000000001, 2, 7)", 0.32333979966070966),
+        ("student_t(0, 1, 3)", "student_t(0, 1, 3.000000001)", 8.455740330094517e-21),
+        (humps, "mixture([0.5, 0.5], [normal(-1, 1), normal(3, 0.25)])", 1.3462873664100171),
+        (humps, "mixture([0.25, 0.75], [normal(-2, 0.5), normal(1.000000000001, 1)])", 3.293605445617602e-25),
+        ("poisson(3)", "geometric(0.25)", 0.31787038032666447),
+    ] {
+        assert_value(Kind::Kl, p, q, expected);
+    }
+}
+
+#[test]
+fn the_relatives_match_mpmath() {
+    for (kind, expected) in [
+        (Kind::JensenShannon, 0.15384942995991125),
+        (Kind::Bhattacharyya, 0.20315609517405196),
+        (Kind::Hellinger, -(-0.20315609517405196_f64).exp_m1()),
+        (Kind::Chernoff, 0.22304577416555448),
+        (Kind::TotalVariation, 0.43431335314288514),
+        (Kind::Renyi(3.0), 0.9240933550053567),
+        (Kind::Renyi(INF), 1.3513181166724104),
+        (Kind::Jeffreys, INF),
+    ] {
+        assert_value(kind, "normal(0, 1)", "cauchy(1, 1)", expected);
+    }
+}
+
+#[test]
+fn extreme_pairs_match_their_definitions() {
+    // For normals of one sd, z apart, the Rényi divergence of order α is α z²/2.
+    for order in [-2.0, 1e-9, 0.5, 1.0 - 1e-12, 1.0, 30.0] {
+        assert_value(Kind::Renyi(order), "normal(0, 2)", "normal(2e-10, 2)", order * 0.5e-20);
+        assert_value(Kind::Renyi(order), "normal(0, 2)", "normal(2e5, 2)", order * 0.5e10);
+    }
+    // E exp(−x) is exp(σ²/2), and that mass lies thirty sds out.
+    assert_value(Kind::CrossEntropy, "normal(0, 30)", "gumbel(0, 1)", 450_f64.exp());
+    // With one shape a, KL is a (r − 1 − ln r) for the ratio r of the rates.
+    for shape in [1e-12, 1e12] {
+        let [p, q] = [1, 2].map(|rate| format!("gamma({shape}, {rate})"));
+        assert_value(Kind::Kl, &p, &q, shape * (1.0 - LN_2));
+    }
+    assert_value(Kind::Kl, "geometric(1e-12)", "geometric(2e-12)", 1.0 - LN_2 + 0.5e-12);
+    assert_value(Kind::Kl, "exponential(2)", "weibull(1, 0.5)", 0.0);
+    assert_value(Kind::Renyi(0.0), "uniform(0, 1)", "uniform(0, 2)", LN_2);
+    assert_value(Kind::Renyi(0.0), "normal(0, 1)", "gamma(1, 2)", 0.0);
+    assert_value(Kind::Renyi(INF), "exponential(2)", "exponential(1)", LN_2);
+    assert_value(Kind::Renyi(INF), "laplace(0, 1)", "laplace(3, 1)", 3.0);
+    assert_value(Kind::Chernoff, "uniform(0, 1)", "uniform(0, 2)", LN_2);
+    assert_value(Kind::Bhattacharyya, "uniform(0, 1)", "uniform(1, 2)", INF);
+    assert_value(Kind::JensenShannon, "bernoulli(0)", "bernoulli(1)", LN_2);
+    assert_value(Kind::TotalVariation, "binomial(2, 0.5)", "bernoulli(0.5)", 0.25);
+}
+
+#[test]
+fn infinity_is_decided_exactly_at_each_threshold() {
+    for (order, p, finite, infinite) in [
+        (1.0, "pareto(1, 2)", "weibull(1.9999999999999998, 1)", "weibull(2, 1)"),
+        (1.0, "laplace(0, 1)", "gumbel(0, 1.0000000000000002)", "gumbel(0, 1)"),
+        (1.0, "gamma(1, 1)", "log_normal(0, 1)", "inverse_gamma(3, 1)"),
+        (1.0, "poisson(1e-9)", "geometric(0.999)", "binomial(1000000, 0.5)"),
+        (2.0, "exponential(1)", "exponential(1.9999999999999998)", "exponential(2)"),
+        (2.0, "beta(1, 1)", "beta(1.999, 1)", "beta(1, 2)"),
+        (
+            1.0,
+            "uniform(-1, 1)",
+            "mixture([0.5, 0.5], [uniform(-1, 0), gamma(3, 1)])",
+            "mixture([0.5, 0.5], [uniform(-1, 0), inverse_gamma(3, 1)])",
+        ),
+    ] {
+        let value = |q| Divergence::new(Kind::Renyi(order)).between(&parsed(p), &parsed(q)).unwrap().value;
+        assert!(value(finite).is_finite() && value(infinite) == INF, "{p}");
+    }
+}
+
+#[test]
+fn what_cannot_be_answered_is_an_error() {
+    assert!(kl(&parsed("normal(0, 1)"), &parsed("poisson(1)")).unwrap_err().is_bad_input());
+    for found in by_both_routes(Kind::Kl, &parsed("normal(0, 100)"), &parsed("gumbel(0, 1)")) {
+        assert!(matches!(found, Err(Error::Overflow(_))));
+    }
+    let chi_squared = |t: f64| (t - 1.0).powi(2);
+    let (p, q) = (parsed("normal(0, 2)"), parsed("normal(0, 1)"));
+    assert!(Divergence::default().of_function(chi_squared, &p, &q).is_err());
+}
+
+#[test]
+fn a_closure_gives_the_built_in_kinds() {
+    let (p, q) = (parsed("normal(0, 1)"), parsed("cauchy(1, 1)"));
+    let of = |f: fn(f64) -> f64| Divergence::default().of_function(f, &p, &q).unwrap().value;
+    assert!((of(|t| 0.5 * (t - 1.0).abs()) - 0.43431335314288514).abs() < 1e-10);
+    assert!((of(|t| t * t.ln()) - kl(&p, &q).unwrap().value).abs() < 1e-10);
+}
+
+#[test]
+fn the_method_and_the_tolerance_are_honoured() {
+    let (p, q) = (parsed("gamma(3, 2)"), Normal::STANDARD);
+    assert_eq!(kl(&p, &q).unwrap().method, Method::ClosedForm);
+    let fine = Divergence::default().with_tolerance(Tolerance::new(1e-13).unwrap());
+    let found = fine.between(&parsed("student_t(0, 1, 4)"), &parsed("student_t(1, 2, 7)")).unwrap();
+    assert!(found.method == Method::Quadrature && found.error < 1e-13 * found.value);
+}
+
+/// Mori's *Global Geometry of Bayesian Statistics*, (6).
+#[test]
+fn along_a_ray_of_the_cone_the_symmetric_sum_is_the_mass_times_the_squared_step() {
+    let (t, step) = (2.0_f64, 1e-3);
+    let [u, v] = [0.5, -0.5].map(|half| Unnormalised::new((t + half * step).exp(), Normal::STANDARD).unwrap());
+    let papers = u.relative_entropy(&v).unwrap().value + v.relative_entropy(&u).unwrap().value;
+    let extended = cone_kl(&u, &v).unwrap().value + cone_kl(&v, &u).unwrap().value;
+    for sum in [papers, extended] {
+        assert!((sum / (t.exp() * step * step) - 1.0).abs() < 1e-6);
+    }
+}
