@@ -21,4 +21,4 @@ pub use mutua_numerics::special::Shares;
 pub use mutua_numerics::{Matrix, Numbers, Real, Scalar};
 pub use notation::{FamilyName, Value};
 pub use univariate::*;
-pub use view::{Formulas, Precision, Prepared, Sites, View};
+pub use view::{Decay, Formulas, Precision, Prepared, Sites, View};

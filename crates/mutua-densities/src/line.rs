@@ -13,6 +13,7 @@ mod ray;
 mod scan;
 mod sum;
 mod supremum;
+mod task;
 
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_numerics::{Tracked, Wide};
@@ -23,6 +24,10 @@ use layout::Layout;
 pub use supremum::ln_supremum;
 
 use crate::{Precision, Site, Sites, View};
+
+/// The most nodes at which an integral is evaluated in one precision, for each distribution or
+/// component in it. Most integrals take under a thousand.
+pub const MOST_EVALUATIONS: usize = 1 << 16;
 
 /// What an integrand is given at one point.
 #[derive(Debug, Clone, Copy)]

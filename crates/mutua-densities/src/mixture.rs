@@ -7,7 +7,7 @@ use rand::{Rng, RngExt};
 
 use crate::multivariate::checks;
 use crate::notation::{Arguments, Notation};
-use crate::view::outside;
+use crate::view::{ends, outside};
 use crate::{Distribution, Family, KernelKind, Moment, Parameter, Role, Site, Value, View};
 
 /// The most components of a mixture, counting those of mixtures inside it.
@@ -30,6 +30,7 @@ pub const MOST_NESTING: usize = 16;
 pub struct Mixture<F = Distribution> {
     weights: Vec<f64>,
     components: Vec<F>,
+    support: Space,
 }
 
 impl<F: Family> Mixture<F> {
@@ -51,7 +52,10 @@ impl<F: Family> Mixture<F> {
         components.iter().try_for_each(|other| first.check_same_space(other.view()))?;
         let total = checks::total_of_shares("weights", weights)?.value();
         let weights = checks::renormalised(weights, total).unwrap_or_else(|| weights.to_vec());
-        let mixture = Self { weights, components };
+        let present = weights.iter().zip(&components).filter(|(weight, _)| **weight > 0.0);
+        let support =
+            present.map(|(_, component)| component.support()).reduce(hull).unwrap_or(Space::LINE);
+        let mixture = Self { weights, components, support };
         let (count, depth) = size(mixture.view());
         Error::check_limit("the number of components", count, MOST_COMPONENTS)?;
         Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
@@ -107,6 +111,14 @@ impl<F: Family> Mixture<F> {
     }
 }
 
+fn hull(mut space: Space, other: Space) -> Space {
+    if let Space::Interval { low, high } | Space::Counts { low, high } = &mut space {
+        let [from, to] = ends(&other);
+        (*low, *high) = (low.min(from), high.max(to));
+    }
+    space
+}
+
 /// How many components there are in all, and how deeply they are nested.
 fn size(member: View<'_>) -> (usize, usize) {
     let Some(components) = member.mixed() else { return (1, 0) };
@@ -158,14 +170,7 @@ impl<F: Family> Family for Mixture<F> {
 
     /// The least interval, or run of counts, that holds the support of every component.
     fn support(&self) -> Space {
-        let mut supports = self.present().map(|(_, component)| component.support());
-        let mut hull = supports.next().unwrap_or(Space::LINE);
-        if let Space::Interval { low, high } | Space::Counts { low, high } = &mut hull {
-            for [from, to] in supports.map(|support| crate::view::ends(&support)) {
-                (*low, *high) = (low.min(from), high.max(to));
-            }
-        }
-        hull
+        self.support.clone()
     }
 
     fn has_fixed_support(&self) -> bool {

@@ -20,6 +20,8 @@ pub use batch::{Prepared, Sites};
 pub(crate) use density::{ends, outside};
 pub use formulas::{Formulas, Precision};
 
+pub use tails::Decay;
+
 use crate::{Bulk, Family, KernelKind};
 use formulas::FormulasIn;
 
@@ -38,6 +40,7 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>>;
     fn declared_bulk(&self) -> Option<Bulk>;
     fn is_stable(&self) -> bool;
+    fn declared_decay(&self) -> Option<[Decay; 2]>;
     fn closed_shares(&self, x: f64) -> Option<Shares>;
     fn closed_quantile(&self, shares: Shares) -> Option<f64>;
     fn means(&self) -> Result<Numbers>;
@@ -75,6 +78,11 @@ impl<F: Family> Erased for F {
 
     fn declared_bulk(&self) -> Option<Bulk> {
         self.bulk()
+    }
+
+    fn declared_decay(&self) -> Option<[Decay; 2]> {
+        let [lower, upper] = self.tails::<f64>(&self.parameters())?;
+        Some([lower.into(), upper.into()])
     }
 
     fn is_stable(&self) -> bool {
@@ -140,11 +148,13 @@ impl<'a> View<'a> {
     }
 
     /// [`Family::support`].
+    #[inline]
     pub fn support(self) -> Space {
         self.0.space()
     }
 
     /// Whether it is on the line, the circle or the counts.
+    #[inline]
     pub fn is_univariate(self) -> bool {
         matches!(self.support(), Space::Interval { .. } | Space::Circle | Space::Counts { .. })
     }
@@ -155,6 +165,7 @@ impl<'a> View<'a> {
     }
 
     /// [`Family::is_same_family`], which is false for different types.
+    #[inline]
     pub fn is_same_family(self, other: View<'_>) -> bool {
         self.0.shares_family_with(other.0)
     }
@@ -164,16 +175,19 @@ impl<'a> View<'a> {
         self.0.quick_kl_to(other.0)
     }
 
+    #[inline]
     pub(crate) fn declared_bulk(self) -> Option<Bulk> {
         self.0.declared_bulk()
     }
 
     /// [`Family::has_stable_kernel`].
+    #[inline]
     pub fn has_stable_kernel(self) -> bool {
         self.0.is_stable()
     }
 
     /// [`Family::mixed`].
+    #[inline]
     pub fn mixed(self) -> Option<Vec<(f64, View<'a>)>> {
         self.0.weighted_components()
     }
@@ -224,6 +238,7 @@ impl<'a> View<'a> {
     ///
     /// # Errors
     /// [`Error::InvalidInput`] otherwise.
+    #[inline]
     pub fn check_same_space(self, other: View<'_>) -> Result<()> {
         match (self.support(), other.support()) {
             (Space::Interval { .. }, Space::Interval { .. })
@@ -247,6 +262,7 @@ impl<'a> View<'a> {
 }
 
 impl PartialEq for View<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.0.equals(other.0)
     }

@@ -10,9 +10,7 @@ mod sums;
 
 use mutua_core::{Estimate, Method, Space, Tolerance};
 use mutua_densities::line::LnDensity;
-use mutua_densities::{Bulk, Growth, View};
-use mutua_numerics::Tracked;
-use smallvec::SmallVec;
+use mutua_densities::{Bulk, Decay, View};
 
 use crate::integrand::Integrand;
 use grid::Grid;
@@ -26,31 +24,35 @@ const ROUNDING: f64 = 16.0 * f64::EPSILON;
 /// One of the two distributions.
 struct Side<'a> {
     parts: &'a [(f64, View<'a>)],
-    bulks: SmallVec<[Bulk; 6]>,
+    bulks: &'a [Bulk],
 }
 
-impl<'a> Side<'a> {
-    fn new(parts: &'a [(f64, View<'a>)], support: &Space) -> Option<Self> {
-        let mut bulks = SmallVec::new();
-        for &(weight, part) in parts {
-            let suits =
-                weight >= LEAST_WEIGHT && part.has_stable_kernel() && part.support() == *support;
-            bulks.push(suits.then(|| part.bulk().ok().filter(|bulk| bulk.smooth))??);
-        }
-        Some(Self { parts, bulks })
-    }
+/// The bulk of a part that suits this route.
+#[inline]
+fn bulk_of((weight, part): (f64, View<'_>), support: &Space) -> Option<Bulk> {
+    let suits = weight >= LEAST_WEIGHT && part.has_stable_kernel() && part.support() == *support;
+    suits.then(|| part.bulk().ok().filter(|bulk| bulk.smooth))?
+}
 
-    /// The range of `ln x` that holds all but a negligible part of the mass.
-    fn range_of_ln(&self) -> [f64; 2] {
+impl Side<'_> {
+    /// The range that holds all but a negligible part of the mass, from the `reach` of each tail.
+    fn range(&self, reach: impl Fn(f64, Decay) -> f64) -> [f64; 2] {
         let mut range = [f64::INFINITY, f64::NEG_INFINITY];
-        for ((_, part), bulk) in self.parts.iter().zip(&self.bulks) {
-            let [below, above] = part.tails::<Tracked>().map(|tail| match tail.leading() {
-                (Growth::Ln, index) => 9.0 * bulk.spread + 34.0 / index.value,
-                _ => 9.0 * bulk.spread,
-            });
+        for ((_, part), bulk) in self.parts.iter().zip(self.bulks) {
+            let [below, above] = match part.decay() {
+                Some([lower, upper]) if lower == upper => [reach(bulk.spread, lower); 2],
+                Some([lower, upper]) => [reach(bulk.spread, lower), reach(bulk.spread, upper)],
+                None => [f64::INFINITY; 2],
+            };
             range = [range[0].min(bulk.centre - below), range[1].max(bulk.centre + above)];
         }
         range
+    }
+
+    fn has_power_laws(&self) -> bool {
+        self.parts
+            .iter()
+            .all(|part| matches!(part.1.decay(), Some([Decay::PowerLaw(_), Decay::PowerLaw(_)])))
     }
 }
 
@@ -66,11 +68,34 @@ pub(crate) fn integrate(
         Integrand::JensenShannon | Integrand::Power(0.05..0.95) => &[Form::NonNegative(integrand)],
         _ => return None,
     };
-    let support =
-        Some(p.support()).filter(|space| [Space::LINE, Space::POSITIVE].contains(space))?;
-    let (of_p, of_q) = (p.parts(), q.parts());
-    let sides = [Side::new(&of_p, &support)?, Side::new(&of_q, &support)?];
-    let task = Task::new(&sides, support == Space::POSITIVE, tolerance)?;
+    let support = p.support();
+    if support != Space::LINE && support != Space::POSITIVE {
+        return None;
+    }
+    if let (Some(of_p), Some(of_q)) = (bulk_of((1.0, p), &support), bulk_of((1.0, q), &support)) {
+        let sides = [
+            Side { parts: &[(1.0, p)], bulks: &[of_p] },
+            Side { parts: &[(1.0, q)], bulks: &[of_q] },
+        ];
+        return by_forms(&sides, support == Space::POSITIVE, forms, tolerance);
+    }
+    let (of_p, of_q) = (p.parts::<f64>(), q.parts::<f64>());
+    let bulks: Vec<Bulk> =
+        of_p.iter().chain(&of_q).map(|&part| bulk_of(part, &support)).collect::<Option<_>>()?;
+    let (first, second) = bulks.split_at(of_p.len());
+    let sides = [Side { parts: &of_p, bulks: first }, Side { parts: &of_q, bulks: second }];
+    by_forms(&sides, support == Space::POSITIVE, forms, tolerance)
+}
+
+/// The first of the `forms` whose rounding allows the tolerance.
+fn by_forms(
+    sides: &[Side<'_>; 2],
+    is_logarithmic: bool,
+    forms: &[Form<'_>],
+    tolerance: Tolerance,
+) -> Option<Estimate> {
+    let densities = [LnDensity::new(sides[0].parts), LnDensity::new(sides[1].parts)];
+    let task = Task::new(sides, &densities, is_logarithmic, tolerance)?;
     for &form in forms {
         let (value, error) = task.run(form)?;
         let error = error + task.noise(form, value);
@@ -83,7 +108,7 @@ pub(crate) fn integrate(
 
 struct Task<'a, 'b> {
     sides: &'b [Side<'a>; 2],
-    densities: [LnDensity<'a>; 2],
+    densities: &'b [LnDensity<'a>; 2],
     is_logarithmic: bool,
     tolerance: Tolerance,
     /// A bound on the rounding error of a log-density, in its bulk.
@@ -91,13 +116,17 @@ struct Task<'a, 'b> {
 }
 
 impl<'a, 'b> Task<'a, 'b> {
-    fn new(sides: &'b [Side<'a>; 2], is_logarithmic: bool, tolerance: Tolerance) -> Option<Self> {
-        let densities = [0, 1].map(|side| LnDensity::new(sides[side].parts.iter().copied()));
+    fn new(
+        sides: &'b [Side<'a>; 2],
+        densities: &'b [LnDensity<'a>; 2],
+        is_logarithmic: bool,
+        tolerance: Tolerance,
+    ) -> Option<Self> {
         let mut size = 4.0 + densities[0].largest_shift() + densities[1].largest_shift();
         if sides.iter().any(|side| side.parts.len() > 1) {
             size += normals::DRIFT;
         }
-        let bulks = || sides.iter().flat_map(|side| &side.bulks);
+        let bulks = || sides.iter().flat_map(|side| side.bulks);
         if is_logarithmic {
             // The range is cut by the tails, and a distant q could put mass beyond it.
             let first = sides[0].bulks[0].centre;
@@ -130,23 +159,25 @@ impl<'a, 'b> Task<'a, 'b> {
             (0.5 * self.tolerance.allowed_error(value)).max(self.noise(form, value))
         };
         if let Some(mut grid) = normals::Grid::new(self.sides, covered).filter(|_| is_mixed) {
-            let mut sums = grid.sums(&self.densities, form);
+            let mut sums = grid.sums(self.densities, form);
             let mut error = sums.edge();
             while error > allowed(&sums) && grid.shift_between() {
-                error = sums.interleave(&grid.sums(&self.densities, form));
+                error = sums.interleave(&grid.sums(self.densities, form));
             }
             return Some((sums.value(), error + sums.beyond));
         }
         let mut grid = match self.is_logarithmic {
-            true => Grid::in_ln(self.sides, covered.iter().map(Side::range_of_ln), is_mixed)?,
-            false => Grid::on_line(self.sides, is_mixed)?,
+            true => Grid::in_ln(self.sides, covered, is_mixed)?,
+            false => Grid::on_line(self.sides, covered, is_mixed)?,
         };
+        // A doubly exponential tail in ln x leaves the spectrum less regular.
+        let caution = if self.is_logarithmic { 8.0 } else { 1.0 };
         loop {
-            let sums = grid.sums(&self.densities, form);
+            let sums = grid.sums(self.densities, form);
             let edge = sums.edge() / sums.magnitude;
             // The spectrum of two single densities falls geometrically, so the error is near the square
             // of its edge. Where two components cross, a mixture has faint poles that fall more slowly.
-            let error = sums.magnitude * if is_mixed { edge } else { edge * edge.sqrt() };
+            let error = sums.magnitude * if is_mixed { edge } else { caution * edge * edge.sqrt() };
             let wanted = allowed(&sums);
             if error <= wanted || error.is_nan() {
                 return Some((sums.value(), error + sums.beyond));

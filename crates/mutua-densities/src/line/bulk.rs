@@ -45,10 +45,12 @@ impl View<'_> {
     ///
     /// # Errors
     /// No point is found at which the density is positive.
+    #[inline]
     pub fn bulk(self) -> Result<Bulk> {
-        if let Some(bulk) = self.declared_bulk() {
-            return Ok(bulk);
-        }
+        self.declared_bulk().map_or_else(|| self.searched_bulk(), Ok)
+    }
+
+    fn searched_bulk(self) -> Result<Bulk> {
         let density = FreeDensity::new(self);
         let discrete = matches!(density.support, Space::Counts { .. });
         let mut grid: Vec<f64> = match density.support {

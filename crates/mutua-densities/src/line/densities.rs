@@ -10,42 +10,58 @@ const BLOCK: usize = 128;
 
 /// The log-density of a univariate member or mixture, ready for batches of sites.
 #[derive(Debug, Clone)]
-pub struct LnDensity<'a> {
-    parts: SmallVec<[Prepared<'a>; 1]>,
+pub struct LnDensity<'a>(Parts<'a>);
+
+#[derive(Debug, Clone)]
+enum Parts<'a> {
+    One(Prepared<'a>),
+    Many(Vec<Prepared<'a>>),
 }
 
 impl<'a> LnDensity<'a> {
     /// The sum of these members, each times its weight.
-    pub fn new(parts: impl IntoIterator<Item = (f64, View<'a>)>) -> Self {
-        Self {
-            parts: parts.into_iter().map(|(weight, part)| Prepared::new(part, weight)).collect(),
-        }
+    #[inline]
+    pub fn new(parts: &[(f64, View<'a>)]) -> Self {
+        let prepare = |&(weight, part): &(f64, View<'a>)| Prepared::new(part, weight);
+        Self(match parts {
+            [only] => Parts::One(prepare(only)),
+            _ => Parts::Many(parts.iter().map(prepare).collect()),
+        })
     }
 
     /// The size of the largest constant that is added to a kernel, which bounds its rounding.
+    #[inline]
     pub fn largest_shift(&self) -> f64 {
-        self.parts.iter().fold(0.0, |largest, part| part.shift.abs().max(largest))
+        match &self.0 {
+            Parts::One(only) => only.shift.abs(),
+            Parts::Many(parts) => parts.iter().fold(0.0, |most, part| part.shift.abs().max(most)),
+        }
     }
 
     /// Writes the logarithm at each site. They must be in the support of every part.
+    #[inline]
     pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
-        match &self.parts[..] {
-            [] => values.fill(f64::NEG_INFINITY),
-            [only] => only.ln_at(sites, values),
-            parts => {
-                let stride = values.len().min(BLOCK).next_multiple_of(8);
-                let mut terms = SmallVec::<[f64; 8 * BLOCK]>::from_elem(0.0, stride * parts.len());
-                for (block, values) in values.chunks_mut(BLOCK).enumerate() {
-                    let range = block * BLOCK..block * BLOCK + values.len();
-                    let offsets = &sites.offsets[range.clone()];
-                    let ln_distances = sites.ln_distances.map(|all| &all[range]);
-                    for (part, terms) in parts.iter().zip(terms.chunks_mut(stride)) {
-                        part.ln_at(Sites { offsets, ln_distances, ..sites }, terms);
-                    }
-                    dispatch(LnSum { terms: &terms, stride, values });
-                }
-            }
+        match &self.0 {
+            Parts::One(only) => only.ln_at(sites, values),
+            Parts::Many(parts) => ln_sum(parts, sites, values),
         }
+    }
+}
+
+fn ln_sum(parts: &[Prepared<'_>], sites: Sites<'_>, values: &mut [f64]) {
+    if parts.is_empty() {
+        return values.fill(f64::NEG_INFINITY);
+    }
+    let stride = values.len().min(BLOCK).next_multiple_of(8);
+    let mut terms = vec![0.0; stride * parts.len()];
+    for (block, values) in values.chunks_mut(BLOCK).enumerate() {
+        let range = block * BLOCK..block * BLOCK + values.len();
+        let offsets = &sites.offsets[range.clone()];
+        let ln_distances = sites.ln_distances.map(|all| &all[range]);
+        for (part, terms) in parts.iter().zip(terms.chunks_mut(stride)) {
+            part.ln_at(Sites { offsets, ln_distances, ..sites }, terms);
+        }
+        dispatch(LnSum { terms: &terms, stride, values });
     }
 }
 

@@ -1,17 +1,16 @@
 //! Integrating the stretches that a scan has kept.
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::{Real, Scalar, Wide, bracketed_root, dispatch};
+use mutua_numerics::{Real, Scalar, Wide, bracketed_root};
 use mutua_quadrature::{Integral, Size};
 
 use super::layout::Layout;
-use super::ray::{Chart, Placing};
+use super::ray::Chart;
 use super::scan::{NEGLIGIBLE, Probe, Scan, Stop, scan_all};
-use super::{Goal, LnDensity, Node, Nodes, Summand, unsettled};
-use crate::{Precision, Site, Sites, View};
+use super::task::Task;
+use super::{Goal, MOST_EVALUATIONS, Summand, unsettled};
+use crate::Precision;
 
-/// The most nodes whose densities are held at once.
-const BLOCK: usize = 128;
 /// How far from 1 the mass of a density may come out.
 const MASS_SLACK: f64 = 1e-6;
 /// An integral that cannot be told from zero is zero, if its error is below this.
@@ -103,26 +102,13 @@ fn finish(total: Total, ln_scale: f64, goal: Goal, tolerance: Tolerance) -> Resu
     }
 }
 
-struct Task<'a, R, S> {
-    layout: &'a Layout<'a>,
-    summand: &'a S,
-    probe: Probe<'a, R>,
-    level: R,
-    tolerance: Tolerance,
-}
-
 impl<R: Precision, S: Summand> Task<'_, R, S> {
-    /// The integrand in units of `exp(level)`, with its rounding bound.
-    fn value(&self, node: Node<R>) -> R {
-        self.summand.value(Node { ln_weight: node.ln_weight - self.level, ..node })
-    }
-
     fn depth(&self, stop: &Stop<R>) -> f64 {
         (stop.height - self.level).to_f64()
     }
 
-    fn run(&self, scans: &[Scan<'_, R>]) -> Result<Total> {
-        // The scan gives a first idea of the integral, and a bound on its rounding.
+    /// A first idea of the integral of the absolute value, and a bound on its rounding.
+    fn survey(&self, scans: &[Scan<'_, R>]) -> (f64, f64) {
         let (mut rough, mut noise) = (0.0, 0.0);
         for scan in scans {
             for (index, stop) in
@@ -140,6 +126,11 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
                 (rough, noise) = (rough + found.value.abs() * width, noise + found.error * width);
             }
         }
+        (rough, noise)
+    }
+
+    fn run(&self, scans: &[Scan<'_, R>]) -> Result<Total> {
+        let (rough, noise) = self.survey(scans);
         if !(rough + noise).is_finite()
             || !R::EXTENDED && noise > self.tolerance.allowed_error(rough)
         {
@@ -156,16 +147,27 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         // The masses ride along, scaled down so that they ask for little accuracy.
         let mass_factor = checks_mass.then(|| (1e-2 * size).max(1e8 * slack));
         let (mut total, mut masses) = (Total { error: noise, ..Total::default() }, [0.0; 2]);
+        let parts = self.layout.members.iter().flatten().map(|member| member.parts::<f64>().len());
+        let mut budget = MOST_EVALUATIONS * parts.sum::<usize>();
         for scan in scans {
             let densities = if R::EXTENDED { None } else { Some(self.densities(scan)) };
             for integral in self.stretches(scan, &matters) {
                 let tolerance = self.tolerance.scaled(0.25).or_absolute(slack);
                 let count = if checks_mass { 3 } else { 1 };
                 let integral = integral.tolerance(tolerance).relative_to(Size::Largest);
-                let found = integral.of_several(count, |v, values| match &densities {
-                    Some(densities) => self.on_lanes(scan, densities, v, mass_factor, values),
-                    None => self.one_by_one(scan, v, mass_factor, values),
+                let found = integral.of_several(count, |v, values| {
+                    budget = budget.saturating_sub(v.len());
+                    match &densities {
+                        _ if budget == 0 => values.fill(f64::NAN),
+                        Some(densities) => self.on_lanes(scan, densities, v, mass_factor, values),
+                        None => self.one_by_one(scan, v, mass_factor, values),
+                    }
                 });
+                if budget == 0 {
+                    return Err(Error::NotConverged(
+                        "the integral, within its limit of work,".into(),
+                    ));
+                }
                 let found = found.map_err(|error| match error {
                     Error::ToleranceMissed { .. } => {
                         Error::NotConverged("the integral, at this tolerance,".into())
@@ -178,7 +180,6 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
                 masses.iter_mut().zip(&found[1..]).for_each(|(mass, found)| *mass += found.value);
             }
         }
-        total.magnitude = total.magnitude.max(0.25 * rough.min(10.0 * total.magnitude));
         if self.layout.members[1].is_none() {
             masses[1] = masses[0];
         }
@@ -244,96 +245,5 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             .map(|root| root.value)
             .filter(|&v| from + 1e-9 * step < v && v < to - 1e-9 * step)
             .collect()
-    }
-
-    fn densities(&self, scan: &Scan<'_, R>) -> [LnDensity<'_>; 2] {
-        [0, 1].map(|side| {
-            let parts = self.layout.members[side].map(View::parts::<f64>).unwrap_or_default();
-            LnDensity::new(scan.piece.present[side].iter().map(|&index| parts[index]))
-        })
-    }
-
-    fn one_by_one(
-        &self,
-        scan: &Scan<'_, R>,
-        v: &[f64],
-        mass_factor: Option<f64>,
-        values: &mut [f64],
-    ) {
-        for (index, &at) in v.iter().enumerate() {
-            let site = match scan.ray.chart {
-                Chart::Counts => (
-                    Site::new(scan.ray.origin(), R::constant(at.copysign(scan.ray.spread)), None),
-                    R::zero(),
-                ),
-                _ => scan.ray.site(at),
-            };
-            let node = self.probe.at(scan.piece, site);
-            values[index] = self.value(node).to_f64();
-            for (side, ln) in [node.ln_p, node.ln_q].into_iter().enumerate() {
-                if let Some(factor) = mass_factor {
-                    let ln_mass = (ln + node.ln_weight - self.level).to_f64();
-                    values[(side + 1) * v.len() + index] = factor * ln_mass.exp();
-                }
-            }
-        }
-    }
-
-    fn on_lanes(
-        &self,
-        scan: &Scan<'_, R>,
-        densities: &[LnDensity<'_>; 2],
-        all: &[f64],
-        mass_factor: Option<f64>,
-        values: &mut [f64],
-    ) {
-        let (ray, level) = (scan.ray, self.level.to_f64());
-        let mut buffers = [[0.0; BLOCK]; 5];
-        for (block, v) in all.chunks(BLOCK).enumerate() {
-            let [offsets, ln_distances, ln_weights, ln_p, ln_q] =
-                buffers.each_mut().map(|buffer| &mut buffer[..v.len()]);
-            if ray.chart == Chart::Counts {
-                offsets
-                    .iter_mut()
-                    .zip(v)
-                    .for_each(|(offset, steps)| *offset = steps.copysign(ray.spread));
-                ln_weights.fill(-level);
-            } else {
-                dispatch(Placing { ray, v, level, offsets, ln_distances, ln_weights });
-            }
-            let ln_distances =
-                matches!(ray.chart, Chart::Logarithmic { .. }).then_some(&*ln_distances);
-            let x = Sites { origin: ray.origin(), offsets, ln_distances };
-            densities[0].ln_at(x, ln_p);
-            densities[1].ln_at(x, ln_q);
-            let rows = values.chunks_mut(all.len()).map(|row| &mut row[block * BLOCK..][..v.len()]);
-            for (row, ln_density) in rows.zip([None, Some(&*ln_p), Some(&*ln_q)]) {
-                match ln_density.zip(mass_factor) {
-                    Some((ln_density, factor)) => {
-                        dispatch(Masses { ln_density, ln_weights, factor, row })
-                    }
-                    None => self.summand.values(Nodes { ln_p, ln_q, ln_weights, x }, row),
-                }
-            }
-        }
-    }
-}
-
-struct Masses<'a> {
-    ln_density: &'a [f64],
-    ln_weights: &'a [f64],
-    factor: f64,
-    row: &'a mut [f64],
-}
-
-impl mutua_numerics::Kernel for Masses<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: mutua_numerics::Lanes>(self) {
-        for start in (0..self.row.len()).step_by(L::LEN) {
-            let ln = L::load(&self.ln_density[start..]) + L::load(&self.ln_weights[start..]);
-            (ln.exp() * self.factor).store(&mut self.row[start..]);
-        }
     }
 }

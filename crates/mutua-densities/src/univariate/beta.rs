@@ -28,11 +28,13 @@ impl Family for Beta {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        let (a, b, ln, ln_rest) = (constants[0], constants[1], x.ln(), x.ln_complement());
-        let excess = b * x.value() + a * x.minus(R::one());
-        let below = gamma::fall(a, excess / a, ln + constants[2]);
-        let above = gamma::fall(b, -excess / b, ln_rest + constants[3]);
-        -(below + above + ln + ln_rest)
+        inlined!(R, {
+            let (a, b, ln, ln_rest) = (constants[0], constants[1], x.ln(), x.ln_complement());
+            let excess = b * x.value() + a * x.minus(R::one());
+            let below = gamma::fall(a, excess / a, ln + constants[2]);
+            let above = gamma::fall(b, -excess / b, ln_rest + constants[3]);
+            -(below + above + ln + ln_rest)
+        })
     }
 
     #[inline(always)]
@@ -42,12 +44,14 @@ impl Family for Beta {
 
     #[inline(always)]
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        let (total, other_total) = (p[0] + p[1], q[0] + q[1]);
-        let mut sum = -stirling_divergence(total, other_total);
-        for i in 0..2 {
-            sum += gamma::kl([p[i], total], [q[i], other_total]);
-        }
-        Some(sum)
+        inlined!(R, {
+            let (total, other_total) = (p[0] + p[1], q[0] + q[1]);
+            let mut sum = -stirling_divergence(total, other_total);
+            for i in 0..2 {
+                sum += gamma::kl([p[i], total], [q[i], other_total]);
+            }
+            Some(sum)
+        })
     }
 
     #[inline(always)]

@@ -28,16 +28,22 @@ impl Family for Binomial {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        let (trials, p, successes, failures) =
-            (constants[0], constants[1], x.value(), -x.minus(constants[0]));
-        let excess = failures * p - successes * p.complement();
-        let fall = mass_divergence(successes, trials * p, excess)
-            + mass_divergence(failures, trials * p.complement(), -excess);
-        let (none, all) = (successes.is_zero(), failures.is_zero());
-        // The binomial coefficient is n / (k (n − k) B(k, n − k)).
-        let (a, b) = (R::select(none, R::one(), successes), R::select(all, R::one(), failures));
-        let inner = (a.recip() + b.recip()).ln() - beta::ln_normalizer(a, b) - fall;
-        R::select(none | all, times_ln(trials, R::select(none, constants[3], constants[2])), inner)
+        inlined!(R, {
+            let (trials, p, successes, failures) =
+                (constants[0], constants[1], x.value(), -x.minus(constants[0]));
+            let excess = failures * p - successes * p.complement();
+            let fall = mass_divergence(successes, trials * p, excess)
+                + mass_divergence(failures, trials * p.complement(), -excess);
+            let (none, all) = (successes.is_zero(), failures.is_zero());
+            // The binomial coefficient is n / (k (n − k) B(k, n − k)).
+            let (a, b) = (R::select(none, R::one(), successes), R::select(all, R::one(), failures));
+            let inner = (a.recip() + b.recip()).ln() - beta::ln_normalizer(a, b) - fall;
+            R::select(
+                none | all,
+                times_ln(trials, R::select(none, constants[3], constants[2])),
+                inner,
+            )
+        })
     }
 
     #[inline(always)]

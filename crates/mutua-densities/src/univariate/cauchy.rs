@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::prelude::*;
-use super::student_t::ln_1p_square;
+use super::student_t::ln_power;
 
 family! {
     /// The density `1 / (π scale (1 + z²))` with `z = (x − location) / scale`.
@@ -27,7 +27,7 @@ impl Family for Cauchy {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        -ln_1p_square(x.minus(constants[0]) * constants[1])
+        ln_power(x.minus(constants[0]) * constants[1], -R::one())
     }
 
     #[inline(always)]

@@ -124,6 +124,11 @@ macro_rules! family {
                     smallvec::smallvec![$(self.$field),+]
                 }
 
+                #[inline(always)]
+                fn precise_parameters<R: Real>(&self) -> mutua_numerics::Numbers<R> {
+                    smallvec::smallvec![$(R::constant(self.$field)),+]
+                }
+
                 #[inline]
                 fn with_parameters(&self, parameters: &[f64]) -> mutua_core::Result<Self> {
                     match *parameters {

@@ -81,7 +81,9 @@ impl Family for Gumbel {
 /// KL(p ‖ q), where q's location is `shift` above p's, and p's scale is `stretch`, both in q's scales.
 #[inline(always)]
 pub(super) fn kl<R: Real>(shift: R, stretch: R) -> R {
-    let spreading = ln_gamma_divergence(R::one(), stretch);
-    let ln_factorial = stretch.ln() + spreading - R::euler_gamma() * (stretch - 1.0);
-    exp_remainder(shift + ln_factorial) + spreading
+    inlined!(R, {
+        let spreading = ln_gamma_divergence(R::one(), stretch);
+        let ln_factorial = stretch.ln() + spreading - R::euler_gamma() * (stretch - 1.0);
+        exp_remainder(shift + ln_factorial) + spreading
+    })
 }

@@ -34,10 +34,12 @@ impl Family for Laplace {
 
     #[inline(always)]
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        let z = (p[0] - q[0]) / p[1];
-        // The term |z|³/6 has no third derivative at zero; the mean of its two sides is the cubic tensor.
-        let shifting = R::select(z.is_zero(), z.square() * 0.5, exp_remainder(-z.abs()));
-        Some(ratio_divergence(p[1], q[1]) + p[1] / q[1] * shifting)
+        inlined!(R, {
+            let z = (p[0] - q[0]) / p[1];
+            // The term |z|³/6 has no third derivative at zero; the mean of its two sides is the cubic tensor.
+            let shifting = R::select(z.is_zero(), z.square() * 0.5, exp_remainder(-z.abs()));
+            Some(ratio_divergence(p[1], q[1]) + p[1] / q[1] * shifting)
+        })
     }
 
     fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {

@@ -41,9 +41,11 @@ impl Family for Normal {
 
     #[inline(always)]
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        let inverse = q[1].recip();
-        let (shift, stretch) = ((p[0] - q[0]) * inverse, (p[1] - q[1]) * inverse);
-        Some(ratio_divergence(p[1], q[1]) + (shift.square() + stretch.square()) * 0.5)
+        inlined!(R, {
+            let inverse = q[1].recip();
+            let (shift, stretch) = ((p[0] - q[0]) * inverse, (p[1] - q[1]) * inverse);
+            Some(ratio_divergence(p[1], q[1]) + (shift.square() + stretch.square()) * 0.5)
+        })
     }
 
     #[inline(always)]

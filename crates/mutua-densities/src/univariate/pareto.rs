@@ -24,12 +24,14 @@ impl Family for Pareto {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        let excess = x.minus(constants[0]) / constants[0];
-        let mut ln = excess.ln_1p();
-        if excess.above(1e300).any() {
-            ln = R::select(excess.above(1e300), x.ln() - constants[0].ln(), ln);
-        }
-        R::select(excess.below(0.0), R::constant(f64::NEG_INFINITY), -(constants[1] + 1.0) * ln)
+        inlined!(R, {
+            let excess = x.minus(constants[0]) / constants[0];
+            let mut ln = excess.ln_1p();
+            if excess.above(1e300).any() {
+                ln = R::select(excess.above(1e300), x.ln() - constants[0].ln(), ln);
+            }
+            R::select(excess.below(0.0), R::constant(f64::NEG_INFINITY), -(constants[1] + 1.0) * ln)
+        })
     }
 
     #[inline(always)]

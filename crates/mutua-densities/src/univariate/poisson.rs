@@ -19,10 +19,12 @@ impl Family for Poisson {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        let (rate, none) = (constants[0], x.value().is_zero());
-        let count = R::select(none, R::one(), x.value());
-        let fall = mass_divergence(count, rate, -x.minus(rate));
-        R::select(none, -rate, -(fall + gamma::ln_normalizer(count) + count.ln()))
+        inlined!(R, {
+            let (rate, none) = (constants[0], x.value().is_zero());
+            let count = R::select(none, R::one(), x.value());
+            let fall = mass_divergence(count, rate, -x.minus(rate));
+            R::select(none, -rate, -(fall + gamma::ln_normalizer(count) + count.ln()))
+        })
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use mutua_core::Error;
 pub(super) use mutua_core::{Result, Space};
 pub(super) use mutua_numerics::special::*;
 use mutua_numerics::{Dual, Formula, bracketed_root};
-pub(super) use mutua_numerics::{Mask, Numbers, Real, Scalar};
+pub(super) use mutua_numerics::{Mask, Numbers, Real, Scalar, inlined, outlined};
 pub(super) use rand::{Rng, RngExt};
 pub(super) use smallvec::smallvec;
 

@@ -30,7 +30,7 @@ impl Family for StudentT {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        ln_1p_square(x.minus(constants[0]) * constants[1]) * constants[2]
+        ln_power(x.minus(constants[0]) * constants[1], constants[2])
     }
 
     #[inline(always)]
@@ -101,17 +101,22 @@ impl StudentT {
     }
 }
 
-/// `ln(1 + z²)`, even where the square overflows.
+/// `exponent · ln(1 + z²)` for a negative exponent, even where the square overflows.
 #[inline(always)]
-pub(super) fn ln_1p_square<R: Real>(z: R) -> R {
-    let square = z.square();
-    let huge = square.above(1e300);
-    if huge.any() { R::select(huge, ln_square(z), square.ln_1p()) } else { square.ln_1p() }
+pub(super) fn ln_power<R: Real>(z: R, exponent: R) -> R {
+    inlined!(R, {
+        let square = z.square();
+        // The plain logarithm is faster, and only a large exponent magnifies what it loses.
+        let is_plain = !(square.above(1e300) | exponent.below(-20.0)).any();
+        exponent * if is_plain { (square + 1.0).ln() } else { careful_ln(z) }
+    })
 }
 
-#[cold]
-fn ln_square<R: Real>(z: R) -> R {
-    mutua_numerics::outlined!(R, z.abs().ln() * 2.0)
+fn careful_ln<R: Real>(z: R) -> R {
+    outlined!(R, {
+        let (huge, ln) = (z.abs().above(1e150), z.square().ln_1p());
+        if huge.any() { R::select(huge, z.abs().ln() * 2.0, ln) } else { ln }
+    })
 }
 
 /// `ln (√x Γ(x) / Γ(x + ½))`, which tends to 0.

@@ -34,13 +34,15 @@ impl Family for VonMises {
 
     #[inline(always)]
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        let (of_p, of_q, gap) = (bessel_i(0.0, p[1]), bessel_i(0.0, q[1]), q[1] - p[1]);
-        let spreading = R::select(
-            p[1].below(1.0),
-            of_q.ln - of_p.ln - of_p.ratio * gap,
-            of_q.ln_scaled - of_p.ln_scaled + of_p.ratio_complement * gap,
-        );
-        Some(spreading + of_p.ratio * q[1] * versine(p[0] - q[0]))
+        inlined!(R, {
+            let (of_p, of_q, gap) = (bessel_i(0.0, p[1]), bessel_i(0.0, q[1]), q[1] - p[1]);
+            let spreading = R::select(
+                p[1].below(1.0),
+                of_q.ln - of_p.ln - of_p.ratio * gap,
+                of_q.ln_scaled - of_p.ln_scaled + of_p.ratio_complement * gap,
+            );
+            Some(spreading + of_p.ratio * q[1] * versine(p[0] - q[0]))
+        })
     }
 
     #[inline(always)]

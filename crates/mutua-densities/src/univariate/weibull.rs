@@ -25,9 +25,11 @@ impl Family for Weibull {
 
     #[inline(always)]
     fn ln_kernel_at<R: Real>(&self, constants: &[R], x: Site<R>) -> R {
-        let ln = x.ln();
-        let z = (ln - constants[1]) * constants[0];
-        z - z.exp() - ln
+        inlined!(R, {
+            let ln = x.ln();
+            let z = (ln - constants[1]) * constants[0];
+            z - z.exp() - ln
+        })
     }
 
     #[inline(always)]

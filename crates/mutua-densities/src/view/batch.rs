@@ -28,6 +28,7 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     /// The density of `member`, times `weight`.
+    #[inline]
     pub fn new(member: View<'a>, weight: f64) -> Self {
         let (constants, ln_normalizer) = member.0.constants_and_normalizer();
         let ln_weight = if weight == 1.0 { 0.0 } else { weight.ln() };
@@ -40,6 +41,7 @@ impl<'a> Prepared<'a> {
     }
 
     /// Writes the logarithm of a univariate density at each site. They must be inside the support.
+    #[inline]
     pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
         self.member.0.ln_at_sites(&self.constants, self.shift, sites, values);
     }
@@ -58,8 +60,13 @@ impl<F: Family> Kernel for AtSites<'_, F> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let constants = splat::<L>(self.constants);
-        let constants = constants.as_slice();
+        // A short batch would feel the cost of moving a list of lanes.
+        let (mut few, many) = ([L::zero(); 4], self.constants.len() > 4);
+        for (lanes, &constant) in few.iter_mut().zip(self.constants) {
+            *lanes = L::constant(constant);
+        }
+        let all = if many { splat::<L>(self.constants) } else { Vec::new() };
+        let constants = if many { &all[..] } else { &few[..self.constants.len()] };
         let Sites { origin, offsets, ln_distances } = self.sites;
         for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
             let start = block * L::LEN;
@@ -141,10 +148,10 @@ pub(super) fn of_components_at_sites(
 }
 
 #[inline(always)]
-fn splat<L: Lanes>(numbers: &[f64]) -> Numbers<L> {
-    let mut splatted = Numbers::from_elem(L::zero(), numbers.len());
-    for (lanes, &number) in splatted.iter_mut().zip(numbers) {
-        *lanes = L::constant(number);
+fn splat<L: Lanes>(numbers: &[f64]) -> Vec<L> {
+    let mut splatted = Vec::with_capacity(numbers.len());
+    for &number in numbers {
+        splatted.push(L::constant(number));
     }
     splatted
 }

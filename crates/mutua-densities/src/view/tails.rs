@@ -5,7 +5,32 @@ use mutua_numerics::{Real, Scalar, Tracked, Wide};
 use super::{Precision, View, ends};
 use crate::{Growth, Site, Tail};
 
+/// A [`Tail`] in brief.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Decay {
+    /// A power law of this index.
+    PowerLaw(f64),
+    /// Faster than any power law, with this leading growth.
+    Faster(Growth),
+}
+
+impl From<Tail> for Decay {
+    #[inline]
+    fn from(tail: Tail) -> Self {
+        match tail.leading() {
+            (Growth::Ln, index) => Self::PowerLaw(index),
+            (growth, _) => Self::Faster(growth),
+        }
+    }
+}
+
 impl View<'_> {
+    /// The tails that it declares, in brief and at less cost.
+    #[inline]
+    pub fn decay(self) -> Option<[Decay; 2]> {
+        self.0.declared_decay()
+    }
+
     /// The [`tails`](crate::Family::tails) of a member that is univariate and not a mixture. If it
     /// declares none, the leading term of each is measured.
     pub fn tails<R: Precision>(self) -> [Tail<R>; 2] {

@@ -64,7 +64,10 @@ fn densities_are_right_on_and_beyond_the_boundary() {
         let (member, mut batch) = (parsed(text), [0.0]);
         member.ln_densities(Points::new(&[x], 1), &mut batch).unwrap();
         for found in [member.ln_density(&[x]).unwrap(), batch[0]] {
-            assert!(found == expected || (found - expected).abs() < 1e-13, "{text} at {x}: {found}");
+            assert!(
+                found == expected || (found - expected).abs() < 1e-13,
+                "{text} at {x}: {found}"
+            );
         }
     }
     assert!(parsed("dirichlet([1, 1, 1])").ln_density(&[0.0]).unwrap_err().is_bad_input());

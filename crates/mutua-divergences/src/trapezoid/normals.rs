@@ -40,13 +40,13 @@ impl<'a> Grid<'a> {
         }
         let origin = sides[0].bulks[0].centre;
         let (mut low, mut high) = (0.0_f64, 0.0_f64);
-        for Bulk { centre, spread, .. } in covered.iter().flat_map(|side| &side.bulks) {
+        for Bulk { centre, spread, .. } in covered.iter().flat_map(|side| side.bulks) {
             (low, high) = (
                 low.min(centre - origin - COVERED * spread),
                 high.max(centre - origin + COVERED * spread),
             );
         }
-        let spreads = sides.iter().flat_map(|side| &side.bulks).map(|bulk| bulk.spread);
+        let spreads = sides.iter().flat_map(|side| side.bulks).map(|bulk| bulk.spread);
         let step = 0.19 * spreads.fold(f64::INFINITY, f64::min);
         let count = (high - low) / step;
         let count = (count < MOST_NODES / 4.0 && (1e-10..1e10).contains(&step))
@@ -92,8 +92,8 @@ impl<'a> Grid<'a> {
         let mut sums = Sums::default();
         terms.fill(self.step.ln());
         sums.add(form, [ln_p, ln_q], terms);
-        sums.end_with(terms);
-        sums.end_with(&terms[self.count - 2..]);
+        sums.end_with(terms[0], terms[1]);
+        sums.end_with(terms[self.count - 1], terms[self.count - 2]);
         sums
     }
 }
@@ -116,7 +116,7 @@ impl Kernel for Marching<'_> {
         let Grid { origin, first, step, .. } = *self.grid;
         let runs = self.values.as_chunks_mut::<RUN>().0;
         for (&(weight, _), &Bulk { centre, spread, .. }) in
-            self.side.parts.iter().zip(&self.side.bulks)
+            self.side.parts.iter().zip(self.side.bulks)
         {
             let height = weight / (spread * std::f64::consts::TAU.sqrt());
             let (start, stride) =

@@ -38,9 +38,11 @@ impl Sums {
         dispatch(Adding { sums: self, form, ln_p, ln_q, terms: ln_weights });
     }
 
-    /// Notes the outermost two terms at one end. The terms fall by a sixteenth or more at each step there.
-    pub(super) fn end_with(&mut self, terms: &[f64]) {
-        self.beyond += 16.0 * (terms[0].abs() + terms[1].abs());
+    /// Notes the last two terms at one end, past which the terms fall ever faster.
+    pub(super) fn end_with(&mut self, last: f64, before: f64) {
+        let (last, before) = (last.abs(), before.abs());
+        self.beyond +=
+            if last <= 0.5 * before { last + 1e-3 * before } else { 32.0 * (last + before) };
     }
 
     pub(super) fn value(&self) -> f64 {
@@ -52,7 +54,8 @@ impl Sums {
     pub(super) fn edge(&self) -> f64 {
         let s = self.by_place;
         let size = |x: f64, y: f64| (x * x + y * y).sqrt();
-        let [even, odd] = [1.0, -1.0].map(|sign| [0, 1, 2, 3].map(|j| s[j] + sign * s[j + 4]));
+        let even = [s[0] + s[4], s[1] + s[5], s[2] + s[6], s[3] + s[7]];
+        let odd = [s[0] - s[4], s[1] - s[5], s[2] - s[6], s[3] - s[7]];
         let second = size(even[0] - even[2], even[1] - even[3]);
         let third = size(
             odd[0] + (odd[3] - odd[1]) * FRAC_1_SQRT_2,

@@ -11,7 +11,13 @@ use rand::{RngExt, SeedableRng};
 use crate::{by_both_routes, parsed};
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    }
 }
 
 /// One member of each family, with parameters whose sizes are within `decades` of 1, and a mixture
@@ -32,7 +38,8 @@ fn members(seed: u64, decades: f64) -> Vec<Distribution> {
     }
     assert!(members.len() >= 19);
     for names in [["normal", "gamma"], ["poisson", "geometric"], ["von_mises", "von_mises"]] {
-        let mut parts = names.map(|name| members.iter().find(|member| member.name() == name).unwrap().clone());
+        let mut parts =
+            names.map(|name| members.iter().find(|member| member.name() == name).unwrap().clone());
         if parts[0] == parts[1] {
             parts[1] = parsed("von_mises(1, 2)");
         }

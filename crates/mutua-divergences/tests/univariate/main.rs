@@ -12,5 +12,6 @@ fn parsed(text: &str) -> Distribution {
 
 /// The divergence by the best route, and by quadrature.
 fn by_both_routes(kind: Kind, p: &Distribution, q: &Distribution) -> [Result<Estimate>; 2] {
-    [Route::Auto, Route::Quadrature].map(|route| Divergence::new(kind).with_route(route).between(p, q))
+    [Route::Auto, Route::Quadrature]
+        .map(|route| Divergence::new(kind).with_route(route).between(p, q))
 }

@@ -13,7 +13,10 @@ fn assert_value(kind: Kind, p: &str, q: &str, expected: f64) {
         let found = found.unwrap_or_else(|error| panic!("{kind:?} of {p} and {q}: {error}"));
         let slack = found.error + 1e-15 * expected.abs();
         let is_right = found.value == expected || (found.value - expected).abs() <= slack;
-        assert!(is_right && found.error <= 1e-10 * expected.abs() + 1e-50, "{kind:?} of {p} and {q}: {found}");
+        assert!(
+            is_right && found.error <= 1e-10 * expected.abs() + 1e-50,
+            "{kind:?} of {p} and {q}: {found}"
+        );
     }
 }
 
@@ -25,9 +28,13 @@ fn kl_matches_mpmath() {
         ("student_t(0, 1, 4)", "student_t(1, 2, 7)", 0.32333979966070966),
         ("student_t(1e9, 1, 4)", "student_t(1000000001, 2, 7)", 0.32333979966070966),
         ("student_t(0, 1, 3)", "student_t(0, 1, 3.000000001)", 8.455740330094517e-21),
-        (humps, "mixture([0.5, 0.5], [normal(-1, 1), normal(3, 0.25)])", 1.3462873664100171),
-        (humps, "mixture([0.25, 0.75], [normal(-2, 0.5), normal(1.000000000001, 1)])", 3.293605445617602e-25),
-        ("poisson(3)", "geometric(0.25)", 0.31787038032666447),
+        (humps, "mixture([0.5, 0.5], [normal(-1, 1), normal(3, 0.25)])", 1.346287366410017),
+        (
+            humps,
+            "mixture([0.25, 0.75], [normal(-2, 0.5), normal(1.000000000001, 1)])",
+            3.293605445617602e-25,
+        ),
+        ("poisson(3)", "geometric(0.25)", 0.3178703803266645),
     ] {
         assert_value(Kind::Kl, p, q, expected);
     }
@@ -39,7 +46,7 @@ fn the_relatives_match_mpmath() {
         (Kind::JensenShannon, 0.15384942995991125),
         (Kind::Bhattacharyya, 0.20315609517405196),
         (Kind::Hellinger, -(-0.20315609517405196_f64).exp_m1()),
-        (Kind::Chernoff, 0.22304577416555448),
+        (Kind::Chernoff, 0.2230457741655545),
         (Kind::TotalVariation, 0.43431335314288514),
         (Kind::Renyi(3.0), 0.9240933550053567),
         (Kind::Renyi(INF), 1.3513181166724104),
@@ -91,7 +98,8 @@ fn infinity_is_decided_exactly_at_each_threshold() {
             "mixture([0.5, 0.5], [uniform(-1, 0), inverse_gamma(3, 1)])",
         ),
     ] {
-        let value = |q| Divergence::new(Kind::Renyi(order)).between(&parsed(p), &parsed(q)).unwrap().value;
+        let value =
+            |q| Divergence::new(Kind::Renyi(order)).between(&parsed(p), &parsed(q)).unwrap().value;
         assert!(value(finite).is_finite() && value(infinite) == INF, "{p}");
     }
 }
@@ -128,7 +136,8 @@ fn the_method_and_the_tolerance_are_honoured() {
 #[test]
 fn along_a_ray_of_the_cone_the_symmetric_sum_is_the_mass_times_the_squared_step() {
     let (t, step) = (2.0_f64, 1e-3);
-    let [u, v] = [0.5, -0.5].map(|half| Unnormalised::new((t + half * step).exp(), Normal::STANDARD).unwrap());
+    let [u, v] = [0.5, -0.5]
+        .map(|half| Unnormalised::new((t + half * step).exp(), Normal::STANDARD).unwrap());
     let papers = u.relative_entropy(&v).unwrap().value + v.relative_entropy(&u).unwrap().value;
     let extended = cone_kl(&u, &v).unwrap().value + cone_kl(&v, &u).unwrap().value;
     for sum in [papers, extended] {

@@ -1,31 +1,35 @@
 //! What is left of a convex function after its tangent: the pieces of closed forms of KL.
 
 use super::{digamma_remainder, ln_1p_remainder, ln_ratio, ratio_divergence, stirling_remainder};
-use crate::{Mask, Real, outlined};
+use crate::{Mask, Real, inlined, outlined};
 
 /// `x − ln(1 + x)`, where `ln` is that logarithm, known better than `1 + x` would give it.
 #[inline(always)]
 pub fn ln_1p_remainder_given<R: Real>(x: R, ln: R) -> R {
-    let near = x.abs().below(0.3);
-    if !near.any() {
-        return x - ln;
-    }
-    R::select(near, ln_1p_remainder(R::select(near, x, R::zero())), x - ln)
+    inlined!(R, {
+        let near = x.abs().below(0.3);
+        if !near.any() {
+            return x - ln;
+        }
+        R::select(near, ln_1p_remainder(R::select(near, x, R::zero())), x - ln)
+    })
 }
 
 /// `p ln(p/q) − p + q` for `p, q ≥ 0`, where `gap` is `q − p`, which the caller may know better
 /// than their difference. It is `q` if `p` is 0, and otherwise infinite if `q` is.
 #[inline(always)]
 pub fn mass_divergence<R: Real>(p: R, q: R, gap: R) -> R {
-    let near = gap.abs().less(p * 0.3);
-    let mut value = gap;
-    if near.any() {
-        value = p * ln_1p_remainder(R::select(near, gap / p, R::zero()));
-    }
-    if near.all() {
-        return value;
-    }
-    R::select(near, value, R::select(p.is_zero(), q, gap + p * ln_ratio(p, q)))
+    inlined!(R, {
+        let near = gap.abs().less(p * 0.3);
+        let mut value = gap;
+        if near.any() {
+            value = p * ln_1p_remainder(R::select(near, gap / p, R::zero()));
+        }
+        if near.all() {
+            return value;
+        }
+        R::select(near, value, R::select(p.is_zero(), q, gap + p * ln_ratio(p, q)))
+    })
 }
 
 /// `ln Γ(b) − ln Γ(a) − (b − a) ψ(a)`, which is KL between gammas of shapes `a` and `b` and one rate.
