@@ -115,11 +115,11 @@ impl Drop for Interrupted {
     }
 }
 
+/// Boxed, so that recording is compiled once and not for each closure.
+type Body<'a> = Box<dyn FnOnce(&[Symbol]) -> Vec<Symbol> + 'a>;
+
 /// What `body` computes from its inputs, and the first fault met on the way.
-pub(crate) fn record(
-    inputs: usize,
-    body: Box<dyn FnOnce(&[Symbol]) -> Vec<Symbol> + '_>,
-) -> (Program, Option<Error>) {
+pub(crate) fn record(inputs: usize, body: Body) -> (Program, Option<Error>) {
     static RECORDINGS: AtomicU32 = AtomicU32::new(0);
     let recording = Recording {
         identity: RECORDINGS.fetch_add(1, Ordering::Relaxed),
