@@ -1,6 +1,7 @@
 //! The metric, connections and curvature of a contrast at a point.
 
 mod curvature;
+mod frame;
 mod local;
 mod quantity;
 

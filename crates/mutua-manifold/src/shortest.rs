@@ -8,6 +8,8 @@ mod revolution;
 mod warped;
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_numerics::special::ln_ratio;
+use mutua_numerics::{evaluate_accurately, formula};
 
 pub(crate) use closed::{Straight, half_plane, plane_length, sphere, straight, weibull};
 pub(crate) use normal::{between_normals, normal_bounds};
@@ -71,4 +73,9 @@ fn judged(value: f64, error: f64, method: Method, tolerance: Tolerance) -> Resul
     } else {
         Err(Error::ToleranceMissed { value, error })
     }
+}
+
+/// `ln(ab / cd)`, with its digits.
+fn ln_cross_ratio(factors: [f64; 4]) -> f64 {
+    evaluate_accurately(&formula!(|x| ln_ratio(x[0] * x[1], x[2] * x[3])), &factors, 1e-13).value
 }

@@ -3,6 +3,7 @@
 use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
+use super::frame::Frame;
 use super::local::{Connections, Local, pair_index, seconds};
 use super::quantity::indices;
 use crate::cholesky::total;
@@ -26,11 +27,11 @@ impl<R: Bounded> Forms<R> {
         at: Local<'_>,
         alpha: f64,
         directions: &[Vec<R>],
-        frame: &[Vec<R>],
+        frame: &Frame<R>,
     ) -> Result<Self> {
         let pairs = seconds(directions);
         let fourth = (!at.geometry.is_dually_flat).then(|| at.pair(&pairs, &pairs)).transpose()?;
-        let connections = at.connections(&pairs, frame)?;
+        let connections = frame.connections(at, &pairs)?;
         Ok(Self { alpha, directions: directions.len(), connections, fourth })
     }
 
@@ -60,18 +61,18 @@ impl<R: Bounded> Forms<R> {
         let term = |[i, l]: [usize; 2]| inverse_metric[i][l] * self.riemann([i, j, k, l]);
         total(indices(self.directions).map(term))
     }
+}
 
-    /// The directions must be orthonormal.
-    pub(super) fn scalar(&self) -> R {
-        total(indices(self.directions).map(|[i, j]| self.riemann([i, j, j, i])))
-    }
+pub(super) fn scalar<R: Bounded>(at: Local<'_>, alpha: f64, frame: &Frame<R>) -> Result<R> {
+    let (forms, unit) = (Forms::new(at, alpha, &frame.vectors, frame)?, frame.doubt * 2.0 + 1.0);
+    Ok(total(indices(forms.directions).map(|[i, j]| forms.riemann([i, j, j, i]) * unit)))
 }
 
 pub(super) fn sectional<R: Bounded>(
     at: Local<'_>,
     alpha: f64,
     plane: &[Vec<R>; 2],
-    frame: &[Vec<R>],
+    frame: &Frame<R>,
 ) -> Result<R> {
     let products = at.metric(plane)?;
     let area = products[(0, 0)] * products[(1, 1)] - products[(0, 1)].square();

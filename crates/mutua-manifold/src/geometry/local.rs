@@ -1,10 +1,10 @@
 //! Pairings at one point, in one precision, along chosen directions.
 
-use mutua_core::{Error, Result};
+use mutua_core::Result;
 use mutua_numerics::{Matrix, Real};
 
 use super::Geometry;
-use crate::pairing::{Derivatives, Request, dot_products};
+use crate::pairing::{Derivatives, Request};
 use crate::precision::{Bounded, Germ, germ};
 
 /// A derivative of one argument of the contrast.
@@ -112,29 +112,4 @@ impl Local<'_> {
         let exponential = self.pair(&against, along)?.transpose();
         Ok(Connections { mixture: self.pair(along, &against)?, exponential })
     }
-}
-
-/// An orthonormal frame for `metric`. Vector `i` has no components past the `i`th.
-pub(crate) fn orthonormal_frame<R: Bounded>(metric: &Matrix<R>) -> Result<Vec<Vec<R>>> {
-    let whitening =
-        |metric: &Matrix<R>| metric.cholesky().solve_lower(Matrix::identity(metric.rows()));
-    // Running bounds grow exponentially through a factorisation, except near the identity. So the
-    // first one is only a change of basis, taken as exact, and the second bears the error.
-    let rough = whitening(metric);
-    let rough = Matrix::from_fn(rough.rows(), rough.rows(), |i, j| rough[(i, j)].trusted());
-    let lowered = dot_products(&rows(&rough), &rows(metric));
-    let correction = whitening(&dot_products(&rows(&rough), &rows(&lowered)));
-    let frame = dot_products(&rows(&correction), &rows(&rough.transpose()));
-    if (0..frame.rows()).all(|i| frame[(i, i)].error().less(frame[(i, i)] * 0.5)) {
-        return Ok(rows(&frame));
-    }
-    Err(Error::Undefined(
-        "the metric is not positive definite at this point, as far as rounding can tell".into(),
-    ))
-}
-
-/// The vector whose inner products with an orthonormal `frame` are `components`.
-pub(crate) fn combine<R: Real>(frame: &[Vec<R>], components: &[R]) -> Vec<R> {
-    let entry = |k| crate::cholesky::total(frame.iter().zip(components).map(|(e, &c)| e[k] * c));
-    (0..frame.len()).map(entry).collect()
 }

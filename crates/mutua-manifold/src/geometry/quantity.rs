@@ -4,9 +4,9 @@ use mutua_core::{Error, Result, Tolerance};
 use mutua_numerics::{Accurate, Matrix, Real};
 
 use super::curvature;
-use super::local::{Local, Probe, combine, constants, orthonormal_frame, pair_index, seconds};
+use super::frame::Frame;
+use super::local::{Connections, Local, Probe, constants, pair_index, seconds};
 use crate::cholesky::total;
-use crate::pairing::dot_products;
 use crate::precision::{Bounded, Fast, Precise};
 
 /// Which third-order form.
@@ -84,7 +84,7 @@ impl Quantity<'_> {
     fn dense<R: Bounded>(self, at: Local<'_>, axes: &[Vec<R>]) -> Result<Vec<Component<R>>> {
         let metric = at.metric(axes)?;
         let length = lengths(&metric);
-        let frame = || orthonormal_frame(&metric);
+        let frame = || Frame::new(at, &metric);
         let of_metric = || covariant(&length, |[i, j]| metric[(i, j)]);
         Ok(match self {
             Self::Third(third) => {
@@ -104,35 +104,31 @@ impl Quantity<'_> {
             Self::Ricci { alpha } => {
                 let frame = frame()?;
                 let forms = curvature::Forms::new(at, alpha, axes, &frame)?;
-                let inverse: Vec<Vec<R>> = axes.iter().map(|axis| raised(&frame, axis)).collect();
+                let inverse: Vec<Vec<R>> = axes.iter().map(|axis| frame.raised(axis)).collect();
                 covariant(&length, |index| forms.ricci(&inverse, index))
             }
             Self::Scalar { alpha } => {
-                let frame = frame()?;
-                vec![(curvature::Forms::new(at, alpha, &frame, &frame)?.scalar(), R::one())]
+                vec![(curvature::scalar(at, alpha, &frame()?)?, R::one())]
             }
             Self::Sectional { alpha, plane } => {
                 vec![(curvature::sectional(at, alpha, &plane.map(constants), &frame()?)?, R::one())]
             }
-            Self::LnVolume => {
-                let frame = frame()?;
-                vec![(-total((0..axes.len()).map(|i| frame[i][i].ln())), R::one())]
-            }
+            Self::LnVolume => vec![(frame()?.ln_volume(), R::one())],
             Self::Raised(covector) => {
                 let (frame, covector) = (frame()?, constants(covector));
-                let vector = raised(&frame, &covector);
+                let vector = frame.raised(&covector);
                 let size = total(vector.iter().zip(&covector).map(|(&v, &w)| v * w)).abs().sqrt();
-                vector.into_iter().zip(spans(&frame)).map(|(v, span)| (v, span * size)).collect()
+                vector.into_iter().zip(frame.spans()).map(|(v, span)| (v, span * size)).collect()
             }
             Self::Turning { alpha, velocity } => {
                 let (frame, velocity) = (frame()?, constants(velocity));
-                let connections = at.connections(&across(axes, &velocity), &frame)?;
-                let (span, speed) = (spans(&frame), speed_bound(&velocity, &length));
+                let connections = frame.connections(at, &across(axes, &velocity))?;
+                let (span, speed) = (frame.spans(), speed_bound(&velocity, &length));
                 let of_axis = |i: usize| -> Vec<Component<R>> {
                     let lowered: Vec<R> =
                         (0..axes.len()).map(|k| connections.symbol(alpha, (i, k))).collect();
                     let sizes = span.iter().map(|&span| span * length[i] * speed);
-                    combine(&frame, &lowered).into_iter().zip(sizes).collect()
+                    frame.combine(&lowered).into_iter().zip(sizes).collect()
                 };
                 (0..axes.len()).flat_map(of_axis).collect()
             }
@@ -149,7 +145,7 @@ impl Quantity<'_> {
 }
 
 impl Third {
-    fn of<R: Real>(self, connections: &super::local::Connections<R>, place: (usize, usize)) -> R {
+    fn of<R: Real>(self, connections: &Connections<R>, place: (usize, usize)) -> R {
         match self {
             Self::Cubic => connections.cubic(place),
             Self::Christoffel { alpha } => connections.symbol(alpha, place),
@@ -194,15 +190,6 @@ fn speed_bound<R: Real>(velocity: &[R], lengths: &[R]) -> R {
 
 fn across<'a, R>(axes: &'a [Vec<R>], velocity: &'a [R]) -> Vec<Probe<'a, R>> {
     axes.iter().map(|axis| Probe::Second(axis, velocity)).collect()
-}
-
-/// How far each coordinate can move along a unit vector.
-fn spans<R: Real>(frame: &[Vec<R>]) -> Vec<R> {
-    (0..frame.len()).map(|k| total(frame.iter().map(|vector| vector[k].square())).sqrt()).collect()
-}
-
-fn raised<R: Bounded>(frame: &[Vec<R>], covector: &[R]) -> Vec<R> {
-    combine(frame, dot_products(frame, &[covector.to_vec()]).entries())
 }
 
 /// Every list of indices, with the last running fastest.

@@ -6,14 +6,15 @@
 //! moving it out in stages, and the nodes are refined until two levels agree.
 
 mod descent;
+mod dirichlet;
 mod lagrangians;
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_numerics::bracketed_root;
 
 use descent::Iterate;
-pub(crate) use lagrangians::{
-    automatic, automatic_curve, dirichlet, normal_inverse_gamma, student_t,
-};
+pub(crate) use dirichlet::dirichlet;
+pub(crate) use lagrangians::{automatic, automatic_curve, normal_inverse_gamma, student_t};
 
 use super::{Ends, Goal, Path, Shortest, judged};
 use crate::chart::advanced;
@@ -21,15 +22,52 @@ use crate::grid::{Curve, Grid};
 
 /// A metric, evaluated at all the nodes at once. Each list holds one coordinate after another.
 trait Lagrangian {
-    /// Whether it fills [`Terms::dense`].
-    fn is_dense(&self) -> bool {
-        false
+    fn pace(&self) -> Pace {
+        Pace::Even
     }
 
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()>;
 }
 
-#[derive(Debug, Clone, Default)]
+/// How the length is shared out over the parameter τ of the nodes. For any share `ρ(τ)` that sums to
+/// 1, the least `∫ g(x′, x′) / ρ dτ` is the squared length.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Pace {
+    Even,
+    /// `ρ = 30 τ² (1 − τ)²`, for coordinates that change abruptly at an end.
+    SlowAtEnds,
+}
+
+impl Pace {
+    fn share(self, tau: f64) -> f64 {
+        match self {
+            Self::Even => 1.0,
+            Self::SlowAtEnds => 30.0 * (tau * (1.0 - tau)).powi(2),
+        }
+    }
+
+    /// The τ at fraction `t` of the length.
+    fn place(self, t: f64) -> f64 {
+        let excess = |tau: f64| tau.powi(3) * (10.0 + tau * (6.0 * tau - 15.0)) - t;
+        match self {
+            Self::Even => t,
+            Self::SlowAtEnds => bracketed_root(excess, 0.0, 1.0, 0.0).map_or(t, |root| root.value),
+        }
+    }
+
+    /// Multiplies the value at each node by a power of its share.
+    fn apply(self, grid: &Grid, power: i32, values: &mut [f64]) {
+        if self != Self::Even {
+            let taus = grid.nodes.iter().cycle();
+            values
+                .iter_mut()
+                .zip(taus)
+                .for_each(|(value, &tau)| *value *= self.share(tau).powi(power));
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
 struct Terms {
     /// `g(v, v)` at each node.
     squared_speed: Vec<f64>,
@@ -63,9 +101,9 @@ impl Problem<'_> {
         parameters: impl Fn(&[f64]) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<Shortest> {
         let (length, curve) = self.solve(ends.goal, ends.tolerance)?;
-        let deviation = curve.deviation * length.value;
+        let (deviation, pace) = (curve.deviation * length.value, self.lagrangian.pace());
         let path = (ends.goal == Goal::Path)
-            .then(|| -> Path { Box::new(move |t| Ok(parameters(&curve.offset(t)))) });
+            .then(|| -> Path { Box::new(move |t| Ok(parameters(&curve.offset(pace.place(t))))) });
         Ok(Shortest { length, deviation, path })
     }
 
@@ -77,14 +115,15 @@ impl Problem<'_> {
         };
         let mut coarse = self.reach()?;
         let is_short = coarse.energy < 1.0;
-        coarse.descend(self, if is_short { slack } else { slack.max(1e-5) })?;
+        coarse.descend(self, if is_short { slack } else { slack.max(1e-5) });
+        let mut level_slack = slack;
         loop {
             let grid = coarse.grid.finer().ok_or_else(unsettled)?;
             let mut fine = coarse.refined(self, grid)?;
             let moved = fine.decrement;
-            fine.descend(self, slack)?;
+            fine.descend(self, level_slack);
             let length = fine.energy.sqrt();
-            let unconverged = 2.0 * fine.decrement / length + 32.0 * f64::EPSILON * length;
+            let unconverged = 4.0 * fine.decrement / length + 32.0 * f64::EPSILON * length;
             let error = (length - coarse.energy.sqrt()).abs() + unconverged;
             let deviation = (moved + fine.decrement).sqrt() / length;
             let is_settled = match goal {
@@ -96,6 +135,8 @@ impl Problem<'_> {
                 let curve = Curve { grid, velocity: fine.velocity, deviation };
                 return if is_settled { Ok((length, curve)) } else { Err(unsettled()) };
             }
+            // While the levels differ much, there is no use in polishing them.
+            level_slack = slack.max(1e-3 * (error / length).powi(2));
             coarse = fine;
         }
     }
@@ -113,7 +154,11 @@ impl Problem<'_> {
             stride = stride.min(1.0 - reached);
             let further: Vec<f64> = self.gap.iter().map(|gap| gap * stride).collect();
             let (trial, length) = match &best {
-                None => (Iterate::new(self, coarsest, coarsest.constants(&further)), 0.0),
+                None => {
+                    let mut velocity = coarsest.constants(&further);
+                    self.lagrangian.pace().apply(coarsest, 1, &mut velocity);
+                    (Iterate::new(self, coarsest, velocity), 0.0)
+                }
                 Some(best) => {
                     let velocity = advanced(&best.velocity, 1.0, &best.cheapest_change(&further));
                     (Iterate::new(self, best.grid, velocity), best.energy.sqrt())
@@ -127,10 +172,10 @@ impl Problem<'_> {
             if is_last {
                 return Ok(trial);
             }
-            trial.descend(self, 1e-3)?;
+            trial.descend(self, 1e-3);
             while (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt() {
                 trial = trial.refined(self, trial.grid.finer().ok_or_else(unsettled)?)?;
-                trial.descend(self, 1e-3)?;
+                trial.descend(self, 1e-3);
             }
             (best, reached, stride) = (Some(trial), reached + stride, 4.0 * stride);
         }

@@ -7,6 +7,7 @@
 use std::f64::consts::LN_2;
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
 use mutua_quadrature::{Cumulative, Integral};
 
@@ -93,7 +94,7 @@ impl Problem {
         let width = if ln_y.max(0.5 * rise) < 300.0 {
             2.0 * (0.5 * ln_y.exp()).hypot((0.5 * rise).sinh()).asinh()
         } else {
-            mutua_numerics::special::ln_add_exp(2.0 * ln_y, rise)
+            ln_add_exp(2.0 * ln_y, rise)
         };
         // e^(2 start) = (e^rise − e^−width) / (e^width − e^rise), and the two brackets multiply to y² e^rise.
         let ln_numerator = rise + (-(-rise - width).exp_m1()).ln();
@@ -161,7 +162,7 @@ impl Problem {
 impl Arc {
     /// Over the fraction of the width.
     fn integral(&self, tolerance: Tolerance) -> Integral {
-        let whole = Integral::over(0.0, 1.0).tolerance(tolerance);
+        let whole = Integral::over(0.0, 1.0).smooth().tolerance(tolerance);
         if self.width < 8.0 {
             return whole;
         }

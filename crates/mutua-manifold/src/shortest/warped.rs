@@ -3,12 +3,12 @@
 
 use mutua_core::{Estimate, Result, wrap_angle};
 use mutua_numerics::special::ln_ratio;
-use mutua_numerics::{Matrix, Real, Wide, evaluate_accurately, formula};
+use mutua_numerics::{Matrix, Real, Wide};
 
 use super::normal::Stretch;
 use super::revolution::{Problem, Surface};
-use super::{Ends, Goal, Path, Shortest};
-use crate::chart::angle_gap;
+use super::{Ends, Goal, Path, Shortest, ln_cross_ratio};
+use crate::chart::{advanced, angle_gap};
 use crate::known::information::directional;
 
 /// `ln f` at the two ends, and its rise from the first to the second with all its digits.
@@ -71,9 +71,7 @@ fn on_surface(
 /// The angle is the change in `ln(shape / rate)`.
 pub(crate) fn gamma(ends: Ends<'_>) -> Result<Shortest> {
     let (shape, rate) = (ends.from[0], ends.from[1]);
-    let cross_ratio = formula!(|x| ln_ratio(x[2] * x[1], x[0] * x[3]));
-    let turn =
-        evaluate_accurately(&cross_ratio, &[shape, rate, ends.to[0], ends.to[1]], 1e-13).value;
+    let turn = ln_cross_ratio([ends.to[0], rate, shape, ends.to[1]]);
     let radii = Radii::of_shapes(shape, ends.to[0]);
     on_surface(Surface::Gamma { size: 1 }, radii, turn.abs(), ends, move |own, share| {
         vec![own, (rate.ln() + ln_ratio(own, shape) - share * turn).exp()]
@@ -113,12 +111,12 @@ pub(crate) fn von_mises_fisher(chords: [f64; 2], ends: Ends<'_>) -> Result<Short
     let (start, angle) = (ends.from[..entries].to_vec(), 2.0 * chords[0].atan2(chords[1]));
     let across = |vector: &[f64]| {
         let along: f64 = vector.iter().zip(&start).map(|(a, b)| a * b).sum();
-        let rest = crate::chart::advanced(vector, -along, &start);
+        let rest = advanced(vector, -along, &start);
         let size = rest.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
         (size > 0.0).then(|| rest.iter().map(|entry| entry / size).collect::<Vec<f64>>())
     };
     let sign = if chords[0] < chords[1] { -1.0 } else { 1.0 };
-    let toward = across(&crate::chart::advanced(&ends.to[..entries], sign, &start));
+    let toward = across(&advanced(&ends.to[..entries], sign, &start));
     // Between equal or opposite means the path does not leave their line.
     let toward = toward.unwrap_or_else(|| vec![0.0; entries]);
     directed(entries, angle, ends, move |share| {

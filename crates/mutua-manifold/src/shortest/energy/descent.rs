@@ -118,10 +118,21 @@ impl Iterate {
             dense: Vec::new(),
         };
         problem.lagrangian.evaluate(&position, &velocity, &mut terms)?;
-        let Terms { squared_speed, momentum: mut gradient, force, stiffness, dense } = terms;
-        let compliance = match problem.lagrangian.is_dense() {
-            true => Compliance::dense(grid, dense).ok_or_else(unsettled)?,
-            false => Compliance::diagonal(grid, &stiffness),
+        let Terms {
+            mut squared_speed,
+            momentum: mut gradient,
+            mut force,
+            mut stiffness,
+            mut dense,
+        } = terms;
+        let pace = problem.lagrangian.pace();
+        for values in [&mut squared_speed, &mut gradient, &mut force, &mut stiffness] {
+            pace.apply(grid, -1, values);
+        }
+        dense.iter_mut().zip(&grid.nodes).for_each(|(metric, &tau)| *metric /= pace.share(tau));
+        let compliance = match dense.is_empty() {
+            true => Compliance::diagonal(grid, &stiffness),
+            false => Compliance::dense(grid, dense).ok_or_else(unsettled)?,
         };
         // Euler–Lagrange in integral form: on a geodesic, momentum − ∫ force is constant.
         grid.add_integrals(&force, -1.0, &mut gradient);
@@ -143,11 +154,16 @@ impl Iterate {
     /// The same path on the next finer `grid`.
     pub(super) fn refined(&self, problem: Problem<'_>, grid: &'static Grid) -> Result<Self> {
         // A velocity may span many orders of magnitude, but in units of length it is tame.
+        let pace = problem.lagrangian.pace();
+        let mut stiffness = self.stiffness.clone();
+        pace.apply(self.grid, 1, &mut stiffness);
         let (ln_stiffness, speeds): (Vec<f64>, Vec<f64>) =
-            self.stiffness.iter().zip(&self.velocity).map(|(g, v)| (g.ln(), v * g.sqrt())).unzip();
-        let stiffness: Vec<f64> = grid.refined(&ln_stiffness).iter().map(|ln| ln.exp()).collect();
+            stiffness.iter().zip(&self.velocity).map(|(g, v)| (g.ln(), v * g.sqrt())).unzip();
+        let mut stiffness: Vec<f64> =
+            grid.refined(&ln_stiffness).iter().map(|ln| ln.exp()).collect();
         let mut velocity = grid.refined(&speeds);
         velocity.iter_mut().zip(&stiffness).for_each(|(speed, g)| *speed /= g.sqrt());
+        pace.apply(grid, -1, &mut stiffness);
         let drift = difference(&self.grid.totals(&self.velocity), &grid.totals(&velocity));
         let change = Compliance::diagonal(grid, &stiffness).cheapest_change(grid, drift);
         Self::new(problem, grid, advanced(&velocity, 1.0, &change))
@@ -172,24 +188,24 @@ impl Iterate {
         excess
     }
 
-    /// Lowers the energy until the decrement is below `slack` times it, or rounding stops it.
-    pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64) -> Result<()> {
-        const MOST_STEPS: usize = 3000;
-        const MEMORY: usize = 16;
+    /// Lowers the energy until the decrement is below `slack` times it, or rounding or the limit on
+    /// work stops it.
+    pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64) {
+        const MEMORY: usize = 24;
         /// Steps in a row that may pass with no new low of the energy or of the decrement.
         const PATIENCE: usize = 30;
         let mut history = VecDeque::with_capacity(MEMORY);
         let (mut least, mut idle) = (f64::INFINITY, 0);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..100 + 4 * self.grid.len() {
             let excess = self.excess(&history);
             let slope = dot(&excess, &self.gradient);
             if self.decrement.max(slope) <= slack * self.energy || idle > PATIENCE {
                 self.decrement = self.decrement.max(slope);
-                return Ok(());
+                return;
             }
             let Some(next) = self.search(problem, &excess, slope) else {
                 if history.is_empty() {
-                    return Ok(());
+                    return;
                 }
                 history.clear();
                 continue;
@@ -208,7 +224,6 @@ impl Iterate {
             least = least.min(next.decrement);
             *self = next;
         }
-        Err(unsettled())
     }
 
     /// Backtracks along `−excess`, on which half the energy falls at the rate `slope`.

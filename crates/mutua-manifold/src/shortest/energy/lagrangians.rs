@@ -3,18 +3,17 @@
 
 use mutua_core::{Estimate, Result, Tolerance};
 use mutua_numerics::special::ln_ratio;
-use mutua_numerics::{Dual, Kernel, Lanes, Real, dispatch, evaluate_accurately, formula, outlined};
+use mutua_numerics::{Dual, Kernel, Lanes, Real, dispatch, outlined};
 use nalgebra::{DMatrix, DVector};
 
 use super::{Lagrangian, Problem, Terms};
-use crate::chart::advanced;
 use crate::geometry::{Geometry, MOST_FOR_CURVATURE, Quantity};
 use crate::grid::Curve;
-use crate::known::information::{gamma_shape, gamma_shape_with_slope, student};
-use crate::shortest::{Ends, Goal, Shortest, judged};
+use crate::known::information::{gamma_shape, student};
+use crate::shortest::{Ends, Goal, Shortest, judged, ln_cross_ratio};
 
 /// A Lagrangian that is written for a block of nodes.
-trait Vectorised: Copy {
+pub(super) trait Vectorised: Copy {
     /// Writes each coordinate's `[momentum, force, stiffness]`, and returns the squared speed.
     fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L;
 }
@@ -56,90 +55,6 @@ impl<V: Vectorised> Lagrangian for V {
         dispatch(AtNodes { metric: *self, position, velocity, terms });
         Ok(())
     }
-}
-
-/// Dirichlets, by logits `z` of the mean and then `s = ln Σα`. Only differences of logits count.
-///
-/// With `yᵢ` the rate of `ln(αᵢ/Σα)` and `r` for [`gamma_shape`], the squared speed is
-/// `Σ αᵢ yᵢ² + Σ r(αᵢ) (s′ + yᵢ)² − r(Σα) s′²`, which does not cancel for large α.
-#[derive(Clone, Copy)]
-struct Dirichlet;
-
-impl Vectorised for Dirichlet {
-    #[inline(always)]
-    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
-        let classes = position.len() - 1;
-        let (total, growth) = (position[classes].exp(), velocity[classes]);
-        let mut largest = position[0];
-        for &logit in &position[1..classes] {
-            largest = largest.max(logit);
-        }
-        let (mut sum, mut drift) = (L::zero(), L::zero());
-        for i in 0..classes {
-            terms[i][2] = (position[i] - largest).exp();
-            sum += terms[i][2];
-            drift += terms[i][2] * velocity[i];
-        }
-        let unit = total / sum;
-        drift = drift / sum;
-        let (mut squared_speed, mut pull, mut push, mut shape_stiffness) =
-            (L::zero(), L::zero(), L::zero(), L::zero());
-        for i in 0..classes {
-            let (alpha, y) = (terms[i][2] * unit, velocity[i] - drift);
-            let ((r, slope), rate) = (gamma_shape_with_slope(alpha), growth + y);
-            let force = (alpha * y.square() + slope * rate.square()) * 0.5;
-            squared_speed += alpha * y.square() + r * rate.square();
-            (pull, push, shape_stiffness) = (pull + r * rate, push + force, shape_stiffness + r);
-            terms[i] = [alpha * y + r * rate, force, alpha + r];
-        }
-        // Each logit also moves every share, through the normalisation.
-        let inverse = sum.recip();
-        for i in 0..classes {
-            let share = (position[i] - largest).exp() * inverse;
-            terms[i][0] -= share * pull;
-            terms[i][1] -= share * (push + pull * (velocity[i] - drift));
-        }
-        let (r, slope) = gamma_shape_with_slope(total);
-        terms[classes] =
-            [pull - r * growth, push - slope * growth.square() * 0.5, shape_stiffness - r];
-        squared_speed - r * growth.square()
-    }
-}
-
-/// `ln(ab / cd)`, with its digits.
-fn ln_cross_ratio(factors: [f64; 4]) -> f64 {
-    evaluate_accurately(&formula!(|x| ln_ratio(x[0] * x[1], x[2] * x[3])), &factors, 1e-13).value
-}
-
-pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
-    let Ends { from, to, .. } = ends;
-    let largest = (0..from.len()).fold(0, |best, i| if from[i] > from[best] { i } else { best });
-    let logit_gap = |i: usize| {
-        if i == largest {
-            0.0
-        } else {
-            ln_cross_ratio([to[i], from[largest], from[i], to[largest]])
-        }
-    };
-    let [total, other_total] = [from, to].map(|alpha| alpha.iter().sum::<f64>());
-    let added: f64 = from.iter().zip(to).map(|(from, to)| to - from).sum();
-    let growth = if added.abs() < 0.5 * total {
-        (added / total).ln_1p()
-    } else {
-        ln_ratio(other_total, total)
-    };
-    let gap: Vec<f64> = (0..from.len()).map(logit_gap).chain([growth]).collect();
-    let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
-    let start: Vec<f64> = logits.chain([total.ln()]).collect();
-    let origin = start.clone();
-    Problem { lagrangian: &Dirichlet, start: &start, gap: &gap }.shortest(ends, move |offset| {
-        let mut point = advanced(&origin, 1.0, offset);
-        let ln_total = point.pop().unwrap_or_default();
-        let ln_sum = point
-            .iter()
-            .fold(f64::NEG_INFINITY, |sum, &z| mutua_numerics::special::ln_add_exp(sum, z));
-        point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
-    })
 }
 
 /// A metric that is diagonal. Its first coordinate is a location, on which it does not depend.
@@ -224,10 +139,6 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
 
 /// Any geometry, in its free coordinates.
 impl Lagrangian for Geometry {
-    fn is_dense(&self) -> bool {
-        true
-    }
-
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
         let (nodes, n) = (terms.squared_speed.len(), self.dimension());
         for node in 0..nodes {

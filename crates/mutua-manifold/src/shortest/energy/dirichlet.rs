@@ -1,0 +1,131 @@
+//! The energy of a path of betas or Dirichlets.
+
+use mutua_core::Result;
+use mutua_numerics::Lanes;
+use mutua_numerics::special::{ln_add_exp, ln_ratio};
+use nalgebra::{DMatrix, DVector};
+
+use super::lagrangians::Vectorised;
+use super::{Lagrangian, Pace, Problem, Terms};
+use crate::chart::advanced;
+use crate::known::information::gamma_shape_with_slope;
+use crate::shortest::{Ends, Shortest, ln_cross_ratio};
+
+/// Dirichlets, by logits `z` of the mean and then `s = ln Σα`. Only differences of logits count.
+///
+/// With `yᵢ` the rate of `ln(αᵢ/Σα)` and `r` for `gamma_shape`, the squared speed is
+/// `Σ αᵢ yᵢ² + Σ r(αᵢ) (s′ + yᵢ)² − r(Σα) s′²`, which does not cancel for large α.
+#[derive(Clone, Copy)]
+struct Dirichlet;
+
+impl Vectorised for Dirichlet {
+    #[inline(always)]
+    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
+        let classes = position.len() - 1;
+        let (total, growth) = (position[classes].exp(), velocity[classes]);
+        let mut largest = position[0];
+        for &logit in &position[1..classes] {
+            largest = largest.max(logit);
+        }
+        let (mut sum, mut drift) = (L::zero(), L::zero());
+        for i in 0..classes {
+            terms[i][2] = (position[i] - largest).exp();
+            sum += terms[i][2];
+            drift += terms[i][2] * velocity[i];
+        }
+        let unit = total / sum;
+        drift = drift / sum;
+        let (mut squared_speed, mut pull, mut push, mut shape_stiffness) =
+            (L::zero(), L::zero(), L::zero(), L::zero());
+        for i in 0..classes {
+            let (alpha, y) = (terms[i][2] * unit, velocity[i] - drift);
+            let ((r, slope), rate) = (gamma_shape_with_slope(alpha), growth + y);
+            let force = (alpha * y.square() + slope * rate.square()) * 0.5;
+            squared_speed += alpha * y.square() + r * rate.square();
+            (pull, push, shape_stiffness) = (pull + r * rate, push + force, shape_stiffness + r);
+            terms[i] = [alpha * y + r * rate, force, alpha + r];
+        }
+        // Each logit also moves every share, through the normalisation.
+        let inverse = sum.recip();
+        for i in 0..classes {
+            let share = (position[i] - largest).exp() * inverse;
+            terms[i][0] -= share * pull;
+            terms[i][1] -= share * (push + pull * (velocity[i] - drift));
+        }
+        let (r, slope) = gamma_shape_with_slope(total);
+        terms[classes] =
+            [pull - r * growth, push - slope * growth.square() * 0.5, shape_stiffness - r];
+        squared_speed - r * growth.square()
+    }
+}
+
+/// Dirichlets of which one class has nearly all of a small total. That class is then almost free to
+/// change, which couples the coordinates, and it changes abruptly at an end of the path.
+struct Lopsided;
+
+impl Lagrangian for Lopsided {
+    fn pace(&self) -> Pace {
+        Pace::SlowAtEnds
+    }
+
+    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
+        let (nodes, size) = (terms.squared_speed.len(), position.len() / terms.squared_speed.len());
+        let mut metrics = vec![DMatrix::zeros(size, size); nodes];
+        for axis in 0..size {
+            let mut unit = vec![0.0; position.len()];
+            unit[axis * nodes..][..nodes].fill(1.0);
+            Dirichlet.evaluate(position, &unit, terms)?;
+            for (place, &entry) in terms.momentum.iter().enumerate() {
+                metrics[place % nodes][(place / nodes, axis)] = entry;
+            }
+        }
+        // Moving all the logits together has no length, and must be given some.
+        for (node, metric) in metrics.iter_mut().enumerate() {
+            let mut common = DVector::from_fn(size, |i, _| terms.stiffness[i * nodes + node]);
+            *metric += DMatrix::from_diagonal(&(&common * 1e-13));
+            common[size - 1] = 0.0;
+            *metric += &common * (&common / common.sum()).transpose();
+        }
+        terms.dense = metrics;
+        Dirichlet.evaluate(position, velocity, terms)
+    }
+}
+
+fn is_lopsided(alpha: &[f64]) -> bool {
+    const MOST_CLASSES: usize = 32;
+    let (largest, rest) = alpha.iter().fold((0.0, 0.0), |(largest, rest): (f64, f64), &entry| {
+        (largest.max(entry), rest + largest.min(entry))
+    });
+    rest < 0.05 * largest.min(1.0) && alpha.len() <= MOST_CLASSES
+}
+
+pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
+    let Ends { from, to, .. } = ends;
+    let largest = (0..from.len()).fold(0, |best, i| if from[i] > from[best] { i } else { best });
+    let logit_gap = |i: usize| {
+        if i == largest {
+            0.0
+        } else {
+            ln_cross_ratio([to[i], from[largest], from[i], to[largest]])
+        }
+    };
+    let [total, other_total] = [from, to].map(|alpha| alpha.iter().sum::<f64>());
+    let added: f64 = from.iter().zip(to).map(|(from, to)| to - from).sum();
+    let growth = if added.abs() < 0.5 * total {
+        (added / total).ln_1p()
+    } else {
+        ln_ratio(other_total, total)
+    };
+    let gap: Vec<f64> = (0..from.len()).map(logit_gap).chain([growth]).collect();
+    let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
+    let start: Vec<f64> = logits.chain([total.ln()]).collect();
+    let origin = start.clone();
+    let lagrangian: &dyn Lagrangian =
+        if is_lopsided(from) || is_lopsided(to) { &Lopsided } else { &Dirichlet };
+    Problem { lagrangian, start: &start, gap: &gap }.shortest(ends, move |offset| {
+        let mut point = advanced(&origin, 1.0, offset);
+        let ln_total = point.pop().unwrap_or_default();
+        let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
+        point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
+    })
+}
