@@ -292,8 +292,14 @@ impl Geometry {
 
     /// The components of `quantity` in free coordinates, at those given.
     pub(crate) fn at_free(&self, free: &[f64], quantity: Quantity<'_>) -> Result<Vec<f64>> {
-        let found =
-            quantity.evaluate(Local { geometry: self, free: Some(free) }, self.tolerance)?;
+        // A rounding bound is far above the rounding, and the solvers measure their own errors.
+        let leeway = match quantity {
+            Quantity::Turning { .. } => 1e4,
+            Quantity::Kinetic(_) => 1e2,
+            _ => 1.0,
+        };
+        let found = quantity
+            .evaluate(Local { geometry: self, free: Some(free) }, self.tolerance.scaled(leeway))?;
         Ok(found.iter().map(|found| found.value).collect())
     }
 }

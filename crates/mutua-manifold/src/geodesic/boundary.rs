@@ -80,7 +80,7 @@ impl Geometry {
     }
 
     /// The metric in free coordinates.
-    pub(super) fn free_metric(&self, position: &[f64]) -> Result<DMatrix<f64>> {
+    pub(crate) fn free_metric(&self, position: &[f64]) -> Result<DMatrix<f64>> {
         Ok(DMatrix::from_vec(
             position.len(),
             position.len(),

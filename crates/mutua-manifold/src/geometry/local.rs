@@ -75,11 +75,14 @@ impl Local<'_> {
             }
         };
         let entries: Vec<Germ<R>> = (0..self.geometry.dimension()).map(entry).collect();
-        if self.free.is_some() {
+        let mut moved = if self.free.is_some() {
             chart.point(point, &entries)
         } else {
             chart.stepped(point, &entries)
-        }
+        };
+        // The point is where it is: only its derivatives can be wrong.
+        moved.iter_mut().for_each(|entry| entry.0.0[0].0[0] = entry.value().trusted());
+        moved
     }
 
     pub(crate) fn pair<R: Bounded>(

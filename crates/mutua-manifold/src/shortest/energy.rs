@@ -12,7 +12,7 @@ mod lagrangians;
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 use mutua_numerics::bracketed_root;
 
-use descent::Iterate;
+use descent::{Iterate, LONGEST_LEAP};
 pub(crate) use dirichlet::dirichlet;
 pub(crate) use lagrangians::{automatic, automatic_curve, normal_inverse_gamma, student_t};
 
@@ -22,6 +22,12 @@ use crate::grid::{Curve, Grid};
 
 /// A metric, evaluated at all the nodes at once. Each list holds one coordinate after another.
 trait Lagrangian {
+    /// The first of the coordinates that are logarithms, on which the metric depends exponentially.
+    /// All after it are too.
+    fn first_logarithm(&self) -> usize {
+        0
+    }
+
     fn pace(&self) -> Pace {
         Pace::Even
     }
@@ -165,15 +171,19 @@ impl Problem<'_> {
                 }
             };
             let growth = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy.sqrt() - length);
-            let Some(mut trial) = trial.ok().filter(|_| growth <= GROWTH) else {
-                stride *= (GROWTH / growth).clamp(1e-3, 0.5);
+            let Some(mut trial) =
+                trial.ok().filter(|trial| growth <= GROWTH && trial.leap <= LONGEST_LEAP)
+            else {
+                stride *= (GROWTH / growth.max(1.0)).clamp(1e-3, 0.5);
                 continue;
             };
             if is_last {
                 return Ok(trial);
             }
             trial.descend(self, 1e-3);
-            while (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt() {
+            while trial.leap > 0.5 * LONGEST_LEAP
+                || (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt()
+            {
                 trial = trial.refined(self, trial.grid.finer().ok_or_else(unsettled)?)?;
                 trial.descend(self, 1e-3);
             }

@@ -9,6 +9,10 @@ use super::{Problem, Terms, unsettled};
 use crate::chart::{advanced, difference};
 use crate::grid::{Grid, dot};
 
+/// The most that a logarithm may change in one node's share of the path. A longer leap could pass
+/// over a costly stretch unseen, and lower the sum below the true energy.
+pub(super) const LONGEST_LEAP: f64 = 3.0;
+
 /// A path, with its energy and what is needed to improve it.
 pub(super) struct Iterate {
     pub(super) grid: &'static Grid,
@@ -16,6 +20,8 @@ pub(super) struct Iterate {
     pub(super) energy: f64,
     /// The squared norm of the gradient: about how far the energy is above its minimum.
     pub(super) decrement: f64,
+    /// The largest change of a logarithm in one node's share of the path.
+    pub(super) leap: f64,
     /// Of half the energy, in the velocities, among the paths with the same ends.
     gradient: Vec<f64>,
     stiffness: Vec<f64>,
@@ -143,7 +149,14 @@ impl Iterate {
         if !(energy > 0.0 && (energy + decrement).is_finite()) {
             return Err(unsettled());
         }
-        Ok(Self { grid, velocity, energy, decrement, gradient, stiffness, compliance })
+        let mut leap = 0.0_f64;
+        for row in velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm()) {
+            leap = row
+                .iter()
+                .zip(&grid.weights)
+                .fold(leap, |most, (v, weight)| most.max(v.abs() * weight));
+        }
+        Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, compliance })
     }
 
     /// The change in the velocities that moves the end by `gap` with the least energy.
@@ -188,8 +201,8 @@ impl Iterate {
         excess
     }
 
-    /// Lowers the energy until the decrement is below `slack` times it, or rounding or the limit on
-    /// work stops it.
+    /// Lowers the energy until the decrement is below `slack` times it, or rounding, the limit on
+    /// work, or the need for more nodes stops it.
     pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64) {
         const MEMORY: usize = 24;
         /// Steps in a row that may pass with no new low of the energy or of the decrement.
@@ -199,7 +212,10 @@ impl Iterate {
         for _ in 0..100 + 4 * self.grid.len() {
             let excess = self.excess(&history);
             let slope = dot(&excess, &self.gradient);
-            if self.decrement.max(slope) <= slack * self.energy || idle > PATIENCE {
+            if self.decrement.max(slope) <= slack * self.energy
+                || idle > PATIENCE
+                || self.leap > 0.8 * LONGEST_LEAP
+            {
                 self.decrement = self.decrement.max(slope);
                 return;
             }
@@ -231,13 +247,14 @@ impl Iterate {
         const MOST_TRIALS: usize = 20;
         let mut length = (0.5 * self.energy / slope).min(1.0);
         for _ in 0..if slope > 0.0 { MOST_TRIALS } else { 0 } {
-            let trial =
-                Self::new(problem, self.grid, advanced(&self.velocity, -length, excess)).ok();
+            let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess))
+                .ok()
+                .filter(|trial| trial.leap <= LONGEST_LEAP);
             let rise = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy - self.energy);
             if rise <= NOISE * self.energy - 2e-4 * length * slope {
                 return trial;
             }
-            length *= (length * slope / (rise + 2.0 * length * slope)).clamp(0.1, 0.5);
+            length *= (length * slope / (rise + 2.0 * length * slope)).clamp(0.2, 0.5);
         }
         None
     }

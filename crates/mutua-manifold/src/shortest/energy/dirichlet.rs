@@ -19,6 +19,8 @@ use crate::shortest::{Ends, Shortest, ln_cross_ratio};
 struct Dirichlet;
 
 impl Vectorised for Dirichlet {
+    const FIRST_LOGARITHM: usize = 0;
+
     #[inline(always)]
     fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
         let classes = position.len() - 1;

@@ -7,6 +7,7 @@ use mutua_numerics::{Dual, Kernel, Lanes, Real, dispatch, outlined};
 use nalgebra::{DMatrix, DVector};
 
 use super::{Lagrangian, Problem, Terms};
+use crate::chart::advanced;
 use crate::geometry::{Geometry, MOST_FOR_CURVATURE, Quantity};
 use crate::grid::Curve;
 use crate::known::information::{gamma_shape, student};
@@ -14,6 +15,8 @@ use crate::shortest::{Ends, Goal, Shortest, judged, ln_cross_ratio};
 
 /// A Lagrangian that is written for a block of nodes.
 pub(super) trait Vectorised: Copy {
+    const FIRST_LOGARITHM: usize;
+
     /// Writes each coordinate's `[momentum, force, stiffness]`, and returns the squared speed.
     fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L;
 }
@@ -51,6 +54,10 @@ impl<V: Vectorised> Kernel for AtNodes<'_, V> {
 }
 
 impl<V: Vectorised> Lagrangian for V {
+    fn first_logarithm(&self) -> usize {
+        V::FIRST_LOGARITHM
+    }
+
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
         dispatch(AtNodes { metric: *self, position, velocity, terms });
         Ok(())
@@ -67,6 +74,8 @@ enum Orthogonal {
 }
 
 impl Vectorised for Orthogonal {
+    const FIRST_LOGARITHM: usize = 1;
+
     #[inline(always)]
     fn terms<L: Lanes>(self, x: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
         // Each entry depends on the last coordinate, and the first also on others through its unit.
@@ -139,6 +148,10 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
 
 /// Any geometry, in its free coordinates.
 impl Lagrangian for Geometry {
+    fn first_logarithm(&self) -> usize {
+        self.dimension()
+    }
+
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
         let (nodes, n) = (terms.squared_speed.len(), self.dimension());
         for node in 0..nodes {
@@ -172,11 +185,20 @@ pub(crate) fn automatic_curve(
     let (length, curve) =
         Problem { lagrangian: geometry, start: &start, gap: &gap }.solve(goal, tolerance)?;
     let mut error = length.error;
-    if geometry.chart.has_rounded_gaps() {
-        let metric = geometry.at_free(&start, Quantity::Metric)?;
-        let rounding =
-            |i: usize| metric[i * start.len() + i].sqrt() * start[i].abs() * f64::EPSILON;
-        error += (0..start.len()).filter(|&i| gap[i] != 0.0).map(rounding).sum::<f64>();
+    for t in [0.0, 1.0] {
+        let position = advanced(&start, t, &gap);
+        let (metric, velocity) =
+            (geometry.free_metric(&position)?, curve.grid.values_at(&curve.velocity, t));
+        let extent = |vector: &[f64]| -> f64 {
+            (0..gap.len()).map(|i| metric[(i, i)].sqrt() * vector[i].abs()).sum()
+        };
+        // Far from diagonal, a squared speed is a small difference of large terms.
+        error += 0.25 * f64::EPSILON * extent(&velocity).powi(2) / length.value;
+        if geometry.chart.has_rounded_gaps() {
+            let moved =
+                position.iter().zip(&gap).map(|(&x, &gap)| if gap == 0.0 { 0.0 } else { x });
+            error += f64::EPSILON * extent(&moved.collect::<Vec<_>>());
+        }
     }
     Ok((judged(length.value, error, length.method, tolerance)?, curve))
 }

@@ -140,11 +140,6 @@ impl Model {
         Self { top, bottom, exponents, direct }
     }
 
-    /// The gradient in H of `Σ Yᵢⱼ Xᵢⱼ`, for the inner product that counts each entry twice.
-    fn pulled_back(&self, weights: &DMatrix<f64>) -> DMatrix<f64> {
-        skew_part(self.bottom.transpose() * (weights * &self.top)) * 0.5
-    }
-
     /// Minimises the model. `None` if it has no minimum.
     fn step(&self, curvature: Curvature) -> Option<Step> {
         let size = self.top.ncols();
@@ -153,21 +148,32 @@ impl Model {
             Curvature::Exact => 0.5 * (a + b),
             Curvature::Majorant => (a * b).sqrt(),
         });
+        let (top, bottom) = (self.top.transpose(), self.bottom.transpose());
+        // The gradient in H of `Σ Yᵢⱼ Xᵢⱼ`, for the inner product that counts each entry twice.
+        let pulled_back = |weights: &DMatrix<f64>| skew_part(&bottom * (weights * &self.top)) * 0.5;
         let times_hessian = |change: &DMatrix<f64>| {
-            let x = &self.bottom * change * self.top.transpose();
-            self.pulled_back(
-                &(x.component_mul(&self.direct) + x.transpose().component_mul(&crossed)),
-            )
+            let x = &self.bottom * change * &top;
+            let (width, x) = (x.nrows(), x.as_slice());
+            let mut weights = Vec::with_capacity(x.len());
+            let columns =
+                self.direct.as_slice().chunks(width).zip(crossed.as_slice().chunks(width));
+            for (j, (direct, crossed)) in columns.enumerate() {
+                weights.extend(
+                    (0..width)
+                        .map(|i| direct[i] * x[j * width + i] + crossed[i] * x[i * width + j]),
+                );
+            }
+            pulled_back(&DMatrix::from_vec(width, width, weights))
         };
         let squares = |vectors: &DMatrix<f64>| vectors.component_mul(vectors);
         let diagonal = squares(&self.bottom).tr_mul(&(&self.direct * squares(&self.top)));
         let diagonal = (&diagonal + diagonal.transpose()).add_scalar(f64::MIN_POSITIVE);
 
         let exponents = DMatrix::from_diagonal(&DVector::from_column_slice(&self.exponents));
-        let mut residual = self.pulled_back(&exponents) * -2.0;
+        let mut residual = pulled_back(&exponents) * -2.0;
         let mut direction = residual.component_div(&diagonal);
         let mut norm = residual.dot(&direction);
-        let (goal, mut change, mut decrement) = (1e-10 * norm, DMatrix::zeros(size, size), 0.0);
+        let (goal, mut change, mut decrement) = (1e-8 * norm, DMatrix::zeros(size, size), 0.0);
         for _ in 0..(4 * size * size).min(2000) {
             if norm <= goal {
                 return Some(Step { change, decrement, is_solved: true });

@@ -1,0 +1,190 @@
+use mutua_core::parallel;
+use mutua_manifold::densities::{Distribution, MultivariateNormal};
+use mutua_manifold::numerics::Matrix;
+use mutua_manifold::{distance, distance_bounds, frechet_mean};
+use nalgebra::{DMatrix, DVector};
+use proptest::array::{uniform3, uniform4};
+use proptest::proptest;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::{assert_near, member, seeded};
+
+fn apart(p: &str, q: &str) -> f64 {
+    distance(&member(p), &member(q)).unwrap().value
+}
+
+/// One member of each family, from four numbers of moderate size.
+fn members([a, b, c, d]: [f64; 4]) -> Vec<Distribution> {
+    let [x, y, z, w] = [a, b, c, d].map(f64::exp);
+    let (share, matrix) =
+        (x / (x + y), format!("[[{}, {c}], [{c}, {}]]", z + c.abs(), w + c.abs()));
+    let texts = [
+        format!("gumbel({a}, {y})"),
+        format!("weibull({x}, {y})"),
+        format!("geometric({share})"),
+        format!("categorical([{}, {}, 0.5])", share / 2.0, 0.5 - share / 2.0),
+        format!("gamma({x}, {y})"),
+        format!("dirichlet([{x}, {y}, {z}])"),
+        format!("von_mises({}, {y})", 3.0 * a),
+        format!("student_t({a}, {y}, {z})"),
+        format!("wishart({}, {matrix})", 1.0 + x),
+        format!("normal_inverse_gamma({a}, {y}, {z}, {w})"),
+        format!("multivariate_normal([{a}, {b}], {matrix})"),
+    ];
+    texts.iter().map(|text| member(text)).collect()
+}
+
+fn normal(mean: &DVector<f64>, root: &DMatrix<f64>) -> MultivariateNormal {
+    let covariance = root * root.transpose();
+    let covariance = Matrix::from_fn(mean.len(), mean.len(), |i, j| covariance[(i, j)]);
+    MultivariateNormal::from_upper_triangle(
+        mean.as_slice(),
+        &covariance.upper_triangle().collect::<Vec<_>>(),
+    )
+    .unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    #[test]
+    fn the_distance_is_symmetric_and_obeys_the_triangle_inequality(numbers in uniform3(uniform4(-1.5..1.5_f64))) {
+        let [ps, qs, rs] = numbers.map(members);
+        for ((p, q), r) in ps.iter().zip(&qs).zip(&rs) {
+            let [there, back, onward, direct] = [(p, q), (q, p), (q, r), (p, r)].map(|(a, b)| distance(a, b).unwrap().value);
+            assert_near(back, there, 2e-10);
+            assert!(direct <= (there + onward) * (1.0 + 2e-10));
+        }
+    }
+
+    #[test]
+    fn the_distance_is_invariant_under_affine_maps_of_the_data(seed in 0..u64::MAX) {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let [a, b, map] = [(); 3].map(|()| DMatrix::from_fn(3, 3, |i, j| rng.random_range(-1.0..1.0) + 2.0 * f64::from(i == j)));
+        let [x, y, shift] = [(); 3].map(|()| DVector::from_fn(3, |_, _| rng.random_range(-5.0..5.0)));
+        let mapped = |mean, root| normal(&(&map * mean + &shift), &(&map * root));
+        let before = distance(&normal(&x, &a), &normal(&y, &b)).unwrap().value;
+        assert_near(distance(&mapped(&x, &a), &mapped(&y, &b)).unwrap().value, before, 1e-9);
+        let student = |location: f64, scale: f64, df| format!("student_t({location}, {scale}, {df})");
+        let (stretch, by) = (shift[0], shift[1]);
+        assert_near(
+            apart(&student(stretch * x[0] + by, stretch.abs(), 3), &student(stretch * y[0] + by, 2.0 * stretch.abs(), 9)),
+            apart(&student(x[0], 1.0, 3), &student(y[0], 2.0, 9)),
+            1e-9,
+        );
+    }
+}
+
+#[test]
+fn far_and_badly_scaled_normals_lie_between_the_bounds() {
+    // The linear algebra is too slow for all thousand unless it is optimised.
+    parallel::map_indices(if cfg!(debug_assertions) { 27 } else { 1000 }, |seed| {
+        let mut rng = StdRng::seed_from_u64(seed as u64);
+        let size = 2 + seed % 9;
+        let [a, b] = [(); 2].map(|()| {
+            let axes = DMatrix::from_fn(size, size, |_, _| rng.random_range(-1.0..1.0)).qr().q();
+            let (digits, middle) = (rng.random_range(0.0..3.0), rng.random_range(0.0..1.0));
+            axes * DMatrix::from_diagonal(&DVector::from_fn(size, |i, _| {
+                10_f64.powf(digits * (i as f64 / (size - 1) as f64 - middle))
+            }))
+        });
+        let direction = DVector::from_fn(size, |_, _| rng.random_range(-1.0..1.0)).normalize();
+        let (p, q) = (
+            normal(&DVector::zeros(size), &a),
+            normal(&(&a * direction * rng.random_range(0.0..100.0)), &b),
+        );
+        let (found, bounds) = (distance(&p, &q).unwrap(), distance_bounds(&p, &q).unwrap());
+        assert!(
+            bounds.lower.value <= found.value + found.error
+                && found.value <= bounds.upper.value + found.error,
+            "{seed}"
+        );
+    });
+}
+
+#[test]
+fn families_that_are_one_manifold_agree() {
+    // Each pair goes by two different methods.
+    assert_near(
+        apart("multivariate_normal([1], [[4]])", "multivariate_normal([90], [[0.25]])"),
+        apart("normal(1, 2)", "normal(90, 0.5)"),
+        1e-10,
+    );
+    assert_near(
+        apart("beta(0.7, 1e14)", "beta(30, 2e14)"),
+        apart("gamma(0.7, 1)", "gamma(30, 2)"),
+        1e-9,
+    );
+    assert_near(
+        apart("von_mises(0, 1e16)", "von_mises(3e-8, 4e16)"),
+        apart("normal(0, 1)", "normal(3, 0.5)"),
+        1e-9,
+    );
+    assert_near(
+        apart(
+            "normal_inverse_wishart([1], 2, 6, [[8]])",
+            "normal_inverse_wishart([2], 1, 3, [[2]])",
+        ),
+        apart("normal_inverse_gamma(1, 2, 3, 4)", "normal_inverse_gamma(2, 1, 1.5, 1)"),
+        1e-9,
+    );
+}
+
+#[test]
+fn opposite_bearings_are_joined_through_the_uniform_distribution() {
+    let legs =
+        apart("von_mises(0, 5)", "von_mises(0, 0)") + apart("von_mises(0, 0)", "von_mises(1, 80)");
+    assert_near(apart("von_mises(0, 5)", "von_mises(3.141592653589793, 80)"), legs, 1e-9);
+}
+
+#[test]
+fn close_members_keep_their_digits() {
+    // The step is 2⁻⁴⁰, and the distance is √g times it.
+    let (step, near) = (0.5_f64.powi(40), 1.0 + 0.5_f64.powi(40));
+    let cases = [
+        ("gamma(4, 1)".to_owned(), format!("gamma(4, {near})"), 2.0),
+        ("beta(1, 1)".to_owned(), format!("beta(1, {near})"), 1.0),
+        ("student_t(1, 1, 1)".to_owned(), format!("student_t({near}, 1, 1)"), 0.5_f64.sqrt()),
+        (
+            "multivariate_normal([1, 0], [[1, 0], [0, 1]])".to_owned(),
+            format!("multivariate_normal([{near}, 0], [[1, 0], [0, {near}]])"),
+            1.5_f64.sqrt(),
+        ),
+    ];
+    for (p, q, speed) in cases {
+        assert_near(apart(&p, &q) / step, speed, 1e-10);
+    }
+}
+
+#[test]
+fn the_frechet_mean_is_the_centre_of_symmetry() {
+    let corners =
+        ["dirichlet([9, 1, 2])", "dirichlet([1, 2, 9])", "dirichlet([2, 9, 1])"].map(member);
+    let centre = frechet_mean(&corners, &[]).unwrap();
+    for corner in &corners {
+        assert_near(
+            distance(&centre.mean, corner).unwrap().value.powi(2),
+            centre.variance.value,
+            1e-6,
+        );
+    }
+    let ends = ["normal(-4, 1)", "normal(4, 1)", "normal(0, 3)"].map(member);
+    // The half-ellipse μ² + 2σ² = 18 joins the first two, and the third is its top.
+    assert!(
+        distance(&frechet_mean(&ends, &[2.0, 2.0, 1.0]).unwrap().mean, &ends[2]).unwrap().value
+            < 1e-6
+    );
+    assert!(frechet_mean(&ends, &[1.0, -1.0, 1.0]).is_err());
+}
+
+#[test]
+fn members_of_different_families_are_refused() {
+    for (p, q) in [
+        ("normal(0, 1)", "cauchy(0, 1)"),
+        ("binomial(3, 0.5)", "binomial(4, 0.5)"),
+        ("dirichlet([1, 2])", "dirichlet([1, 2, 3])"),
+    ] {
+        assert!(distance(&member(p), &member(q)).unwrap_err().is_bad_input());
+    }
+}
