@@ -25,8 +25,8 @@ use crate::{Contrast, Tensor};
 /// The geometry that a contrast φ gives at one point, by automatic differentiation.
 ///
 /// The [`coordinates`](Self::coordinates) are the entries of the point, and tangent vectors are
-/// given in them. Each component meets the tolerance (1e-10 unless [set](Self::with_tolerance)),
-/// relative to itself or to the size that a unit component has in an orthonormal frame. Where `f64`
+/// given in them. Each component meets the [tolerance](Self::with_tolerance) (1e-10, or 1e-8 by
+/// quadrature), relative to itself or to the size that a unit component has in an orthonormal frame. Where `f64`
 /// cancels or overflows, 74 digits are used. A component that cannot be told from zero is zero.
 ///
 /// | forms | most coordinates |
@@ -76,7 +76,7 @@ impl Geometry {
         let point = &geometry.point;
         let natural = member.expectation_parameters(point).and(member.natural_parameters(point));
         if natural.is_some() || member.kl_formula(point, point).is_some() {
-            geometry.method = Method::ClosedForm;
+            (geometry.method, geometry.tolerance) = (Method::ClosedForm, Tolerance::DEFAULT);
         }
         geometry.is_dually_flat = Flat::suits(member);
         Ok(geometry)
@@ -94,7 +94,9 @@ impl Geometry {
     fn of_family<F: Family>(member: &F, source: OfFamily<F>) -> Result<Self> {
         check_support(member)?;
         let chart = Chart::of_signature(&member.signature())?;
-        Self::new(Arc::new(source), chart, &member.parameters(), Method::Quadrature)
+        let geometry =
+            Self::new(Arc::new(source), chart, &member.parameters(), Method::Quadrature)?;
+        Ok(geometry.with_tolerance(Tolerance::new(1e-8)?))
     }
 
     /// The geometry of any `contrast` at `point`.

@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     /// Which connection: 1 is the e-connection, 0 Levi-Civita's and -1 the m-connection
     #[arg(long, value_name = "A", default_value_t = 0.0, allow_hyphen_values = true)]
     alpha: f64,
-    /// The relative error accepted [default: 1e-10]
+    /// The relative error accepted [default: 1e-10, or 1e-8 by quadrature]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     tolerance: Option<f64>,
 }
@@ -61,7 +61,7 @@ struct Errors {
 }
 
 pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
-    let tolerance = arguments.tolerance.map_or(Ok(Tolerance::DEFAULT), Tolerance::new)?;
+    let tolerance = arguments.tolerance.map(Tolerance::new).transpose()?;
     let p = read_distribution("P", &arguments.p, session)?;
     let report = session.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
     session.answer(&report, |output| report.describe(output))
@@ -88,8 +88,8 @@ pub(super) fn distinct_names(member: &Distribution) -> Vec<String> {
 }
 
 impl Report {
-    fn new(p: &Distribution, alpha: f64, tolerance: Tolerance) -> mutua::Result<Self> {
-        let geometry = Geometry::try_from(p)?.with_tolerance(tolerance);
+    fn new(p: &Distribution, alpha: f64, tolerance: Option<Tolerance>) -> mutua::Result<Self> {
+        let geometry = tolerance.into_iter().fold(Geometry::try_from(p)?, Geometry::with_tolerance);
         // It comes first because its limit on the size is the lowest.
         let (curvature, reason) = match geometry.scalar_curvature(alpha) {
             Err(Error::Undefined(reason)) => (None, Some(reason)),

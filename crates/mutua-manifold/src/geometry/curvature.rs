@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
 use super::frame::Frame;
-use super::local::{Connections, Local, pair_index, seconds};
+use super::local::{Connections, Local, Probe, pair_index, seconds};
 use super::quantity::indices;
 use crate::cholesky::total;
 use crate::precision::Bounded;
@@ -18,7 +18,7 @@ pub(super) struct Forms<R> {
     directions: usize,
     /// Against an orthonormal frame.
     connections: Connections<R>,
-    /// `⟨A|B⟩`, unless `N` is known to vanish.
+    /// `N(A|B)`, unless it is known to vanish.
     fourth: Option<Matrix<R>>,
 }
 
@@ -30,23 +30,20 @@ impl<R: Bounded> Forms<R> {
         frame: &Frame<R>,
     ) -> Result<Self> {
         let pairs = seconds(directions);
-        let fourth = (!at.geometry.is_dually_flat).then(|| at.pair(&pairs, &pairs)).transpose()?;
         let connections = frame.connections(at, &pairs)?;
+        let fourth = (!at.geometry.is_dually_flat)
+            .then(|| normal_pairings(at, &pairs, &connections, frame))
+            .transpose()?;
         Ok(Self { alpha, directions: directions.len(), connections, fourth })
     }
 
     fn form(&self, first: usize, second: usize) -> R {
-        let Connections { mixture, exponential } = &self.connections;
         let cubic = |pair, k| self.connections.cubic((pair, k));
-        let frame = 0..mixture.columns();
+        let frame = 0..self.connections.mixture.columns();
         let (a, b) = (R::constant(self.alpha) + 1.0, R::constant(self.alpha).complement());
-        let skew = total(frame.clone().map(|k| cubic(first, k) * cubic(second, k))) * a * b * -0.25;
+        let skew = total(frame.map(|k| cubic(first, k) * cubic(second, k))) * a * b * -0.25;
         let Some(fourth) = &self.fourth else { return skew };
-        let normal = |left, right| {
-            let along = frame.clone().map(|k| mixture[(left, k)] * exponential[(right, k)]);
-            fourth[(left, right)] - total(along)
-        };
-        (normal(second, first) * a + normal(first, second) * b) * 0.5 + skew
+        (fourth[(second, first)] * a + fourth[(first, second)] * b) * 0.5 + skew
     }
 
     pub(super) fn riemann(&self, [i, j, k, l]: [usize; 4]) -> R {
@@ -61,6 +58,36 @@ impl<R: Bounded> Forms<R> {
         let term = |[i, l]: [usize; 2]| inverse_metric[i][l] * self.riemann([i, j, k, l]);
         total(indices(self.directions).map(term))
     }
+}
+
+/// `N(A|B)` is the pairing of the covariant derivatives. Subtracting the connections before pairing
+/// keeps an integral from cancelling, and their errors then count only as a product.
+fn normal_pairings<R: Bounded>(
+    at: Local<'_>,
+    pairs: &[Probe<'_, R>],
+    connections: &Connections<R>,
+    frame: &Frame<R>,
+) -> Result<Matrix<R>> {
+    let [(left, left_errors), (right, right_errors)] =
+        [&connections.mixture, &connections.exponential].map(|symbols| {
+            let of_pair = |pair| {
+                let exact: Vec<R> =
+                    frame.combine(symbols.row(pair)).into_iter().map(R::trusted).collect();
+                (exact, total(symbols.row(pair).iter().map(|symbol| symbol.error())))
+            };
+            (0..pairs.len()).map(of_pair).collect::<(Vec<Vec<R>>, Vec<R>)>()
+        });
+    let pairings = at.pair(&covariant(pairs, &left), &covariant(pairs, &right))?;
+    let doubt = |a: usize, b: usize| R::with_error(0.0, 1.0) * left_errors[a] * right_errors[b];
+    Ok(Matrix::from_fn(pairs.len(), pairs.len(), |a, b| pairings[(a, b)] + doubt(a, b)))
+}
+
+fn covariant<'a, R: Copy>(pairs: &[Probe<'a, R>], symbols: &'a [Vec<R>]) -> Vec<Probe<'a, R>> {
+    let corrected = |(&pair, symbol): (&Probe<'a, R>, &'a Vec<R>)| match pair {
+        Probe::Second(u, v) => Probe::Covariant(u, v, symbol),
+        other => other,
+    };
+    pairs.iter().zip(symbols).map(corrected).collect()
 }
 
 pub(super) fn scalar<R: Bounded>(at: Local<'_>, alpha: f64, frame: &Frame<R>) -> Result<R> {

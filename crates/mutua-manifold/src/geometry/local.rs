@@ -12,6 +12,8 @@ use crate::precision::{Bounded, Germ, germ};
 pub(crate) enum Probe<'a, R> {
     First(&'a [R]),
     Second(&'a [R], &'a [R]),
+    /// The second derivative along the first two, less the first derivative along the third.
+    Covariant(&'a [R], &'a [R], &'a [R]),
 }
 
 pub(crate) fn firsts<R>(directions: &[Vec<R>]) -> Vec<Probe<'_, R>> {
@@ -72,6 +74,7 @@ impl Local<'_> {
             match probe {
                 Probe::First(u) => germ(value, zero, zero, u[k]),
                 Probe::Second(u, v) => germ(value, u[k], v[k], zero),
+                Probe::Covariant(u, v, w) => germ(value, u[k], v[k], -w[k]),
             }
         };
         let entries: Vec<Germ<R>> = (0..self.geometry.dimension()).map(entry).collect();
@@ -94,7 +97,7 @@ impl Local<'_> {
             left: Derivatives { count: left.len(), germ: &|index| self.germ(left[index]) },
             right: Derivatives { count: right.len(), germ: &|index| self.germ(right[index]) },
             on_cone: self.geometry.on_cone,
-            accuracy: self.geometry.tolerance.relative() * 2e-3,
+            accuracy: (self.geometry.tolerance.relative() * 2e-3).min(2e-13),
         };
         R::pair(&*self.geometry.source, &request)
     }

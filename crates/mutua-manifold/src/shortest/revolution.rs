@@ -103,7 +103,7 @@ impl Problem {
         Arc { surface: self.surface, start, width, ln_clairaut, ln_angle: self.angle.ln() }
     }
 
-    /// The length, the arc, and the share of the angle by which the arc misses.
+    /// The length, the arc, and how far the arc may be from the geodesic.
     pub(super) fn solve(
         mut self,
         goal: Goal,
@@ -147,9 +147,11 @@ impl Problem {
                 Goal::Path => miss.abs() <= inner.relative() || left <= 1e-24 * value,
             };
             if settled {
+                // Where the angle hardly counts in the length, it hardly counts in the path.
+                let deviation = (miss.abs() * value).min(2.0 * (left * value).sqrt());
                 let rounding = f64::EPSILON * (8.0 + self.ln_radius.abs()) * value;
                 let error = left + length.error + leverage * turn.error + rounding;
-                return Ok((judged(value, error, Method::Solved, tolerance)?, arc, miss.abs()));
+                return Ok((judged(value, error, Method::Solved, tolerance)?, arc, deviation));
             }
             last = Some((ln_y, miss));
             let next = ln_y + step.clamp(-4.0 - miss.abs(), 4.0 + miss.abs());

@@ -65,7 +65,7 @@ fn on_surface(
             Ok(parameters(radial, oriented(turned)))
         })
     });
-    Ok(Shortest { length, deviation: length.error + miss * length.value, path })
+    Ok(Shortest { length, deviation: length.error + miss, path })
 }
 
 /// The angle is the change in `ln(shape / rate)`.

@@ -99,7 +99,8 @@ fn exponential_families_are_flat_at_alpha_one_and_minus_one() {
             1e-9,
         );
     }
-    assert!(geometry("gumbel(0, 1)").scalar_curvature(1.0).unwrap().value.abs() > 0.1);
+    // The Cauchy family has no cubic tensor, so each of its connections is the curved one of Levi-Civita.
+    assert_near(geometry("cauchy(0, 1)").scalar_curvature(1.0).unwrap().value, -4.0, 1e-10);
 }
 
 #[test]
@@ -193,4 +194,13 @@ fn what_has_no_geometry_is_refused_with_the_reason() {
     let kinked = Geometry::by_quadrature(&member("laplace(0, 2)")).unwrap();
     assert_near(kinked.metric().unwrap()[[0, 0]], 0.25, 1e-10);
     assert!(kinked.christoffel(0.0).unwrap_err().to_string().contains("kink"));
+}
+
+#[test]
+fn a_student_t_keeps_its_curvature_as_it_nears_the_normals() {
+    let [far, near] = [1e3, 2e3]
+        .map(|df| geometry(&format!("student_t(0, 1, {df})")).scalar_curvature(0.0).unwrap());
+    // The metric is smooth in 1/df, so the curvature has a limit.
+    assert_near(far.value, near.value, 1e-2);
+    assert!(near.error < 1e-7);
 }
