@@ -131,7 +131,7 @@ fn check_entries(rows: &[&[f64]]) -> Result<()> {
 /// For each point, the first one at zero divergence from it, with which it must agree in everything.
 fn merge_equal_points(rows: &[&[f64]]) -> Result<Vec<usize>> {
     let size = rows.len();
-    let differ = |a: f64, b: f64| a != b && !((a - b).abs() <= 0.1 * TOLERANCE * a.min(b));
+    let differ = |a: f64, b: f64| a != b && (a - b).abs() > 0.1 * TOLERANCE * a.min(b);
     let original = |i: usize| {
         let j = (0..i).find(|&j| rows[i][j] == 0.0 || rows[j][i] == 0.0).unwrap_or(i);
         let entries = (0..size).flat_map(|m| [[(i, m), (j, m)], [(m, i), (m, j)]]);

@@ -127,7 +127,7 @@ impl PrintedNig {
     /// # Errors
     /// Unless μ is finite, ν and β are positive, and α is above ½.
     pub fn standard(&self) -> Result<NormalInverseGamma> {
-        if !(self.alpha > 0.5) {
+        if self.alpha <= 0.5 {
             return Err(Error::invalid_parameter("alpha", "above 0.5", self.alpha));
         }
         NormalInverseGamma::new(self.mu, self.nu, self.alpha - 0.5, self.beta)

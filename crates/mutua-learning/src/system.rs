@@ -8,6 +8,8 @@ mod simulation;
 
 use mutua_core::{Error, Result, Space};
 
+use crate::Belief;
+
 pub use self::dialogue::Dialogue;
 pub use self::nested::{Disagreement, Member, Order, System};
 pub use self::parsons::Parsons;
@@ -27,7 +29,7 @@ fn check_datum(space: &Space, datum: &[f64]) -> Result<()> {
     }
 }
 
-/// Replaces a value that is updated by being consumed.
-fn replace(belief: &mut crate::Belief, update: impl FnOnce(crate::Belief) -> crate::Belief) {
-    *belief = update(std::mem::replace(belief, crate::Belief::flat(Space::LINE)));
+/// Updates a belief in place, without copying its factors.
+fn replace(belief: &mut Belief, update: impl FnOnce(Belief) -> Belief) {
+    *belief = update(std::mem::replace(belief, Belief::flat(Space::LINE)));
 }

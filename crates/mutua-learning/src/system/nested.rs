@@ -69,6 +69,13 @@ impl Member {
         }
     }
 
+    fn agents(&self) -> Vec<&Belief> {
+        match self {
+            Self::Agent(belief) => vec![belief],
+            Self::System(system) => system.beliefs(),
+        }
+    }
+
     fn depth(&self) -> usize {
         match self {
             Self::Agent(_) => 0,
@@ -233,11 +240,7 @@ impl System {
 
 impl Agents for System {
     fn beliefs(&self) -> Vec<&Belief> {
-        let of_member = |member| match member {
-            &Member::Agent(ref belief) => vec![belief],
-            Member::System(system) => system.beliefs(),
-        };
-        self.members.iter().flat_map(of_member).collect()
+        self.members.iter().flat_map(Member::agents).collect()
     }
 
     fn perceive(&mut self, actions: &[f64]) -> Result<()> {

@@ -209,11 +209,12 @@ fn break_stick<R: Real>(logits: &[R], pieces: &mut [R]) -> R {
         for (index, &logit) in logits.iter().enumerate() {
             pieces[index] = (-logit).exp() * stick_odds(index, pieces.len());
         }
-        for index in 0..logits.len() {
-            let odds = pieces[index];
-            pieces[index] = rest / (odds + 1.0);
-            rest = pieces[index] * odds;
-            product *= pieces[index];
+        // The exponentials come first, since they do not wait for each other.
+        for piece in &mut pieces[..logits.len()] {
+            let odds = *piece;
+            *piece = rest / (odds + 1.0);
+            rest = *piece * odds;
+            product *= *piece;
         }
         pieces[logits.len()] = rest;
         product *= rest;

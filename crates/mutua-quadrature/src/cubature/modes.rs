@@ -83,6 +83,6 @@ impl Cubature<'_> {
             self.field.ln_value(&piece.point(&moved))
         };
         let highest = mode.ln_value + 1e-12 * (1.0 + mode.ln_value.abs());
-        inward(0.0) < mode.ln_value && (-30..=30).all(|depth| !(inward(f64::from(depth)) > highest))
+        inward(0.0) < mode.ln_value && !(-30..=30).any(|depth| inward(depth.into()) > highest)
     }
 }
