@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use kuva::RasterBackend;
-use kuva::prelude::{Figure, Layout, LinePlot, Plot, ScatterPlot, SvgBackend};
+use kuva::prelude::{Figure, Layout, LinePlot, Plot, ScatterPlot, SvgBackend, TickFormat};
 
 use crate::failure::{Failure, Result};
-use crate::{files, labels};
+use crate::{files, labels, rounding};
 
 // Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 pub(crate) const BLUE: &str = "#0072b2";
@@ -38,6 +39,11 @@ pub(crate) fn dots(points: impl IntoIterator<Item = (f64, f64)>, colour: &str) -
     ScatterPlot::new().with_data(points).with_color(colour).with_size(4.0)
 }
 
+/// kuva keeps three decimals, so that close ticks would read alike. This drops only rounding noise.
+fn tick(value: f64) -> String {
+    rounding::rounded(format!("{value:.13e}").parse().unwrap_or(value), 0.0)
+}
+
 /// One pair of axes, and what is drawn on them.
 pub(crate) struct Panel {
     plots: Vec<Plot>,
@@ -47,8 +53,12 @@ pub(crate) struct Panel {
 impl Panel {
     /// Named axes, with ranges that hold `plots`.
     pub(crate) fn new(title: &str, [x, y]: [&str; 2], plots: Vec<Plot>) -> Self {
-        let layout =
-            Layout::auto_from_plots(&plots).with_title(title).with_x_label(x).with_y_label(y);
+        let mut layout = Layout::auto_from_plots(&plots).with_title(title).with_x_label(x).with_y_label(y);
+        for format in [&mut layout.x_tick_format, &mut layout.y_tick_format] {
+            if matches!(format, TickFormat::Auto) {
+                *format = TickFormat::Custom(Arc::new(tick));
+            }
+        }
         Self { plots, layout }
     }
 

@@ -34,7 +34,7 @@ use self::form::Form;
 use self::header::Header;
 use self::json_lines::JsonLines;
 use self::layout::Layout;
-#[allow(unused_imports, reason = "`realise` is not here yet")]
+
 pub(crate) use self::matrix::{Matrix, matrix};
 pub(crate) use self::names::{listed, quoted};
 use self::opening::Opening;
@@ -152,6 +152,9 @@ fn open(
             "line {line} holds numbers, but a header that names the columns must come first"
         )));
     };
+    if opening.is_whole && opening.records.len() == index + 1 {
+        return Err(Failure::BadInput("it has a header, but no rows of data".into()));
+    }
     if index > 0 {
         reading.notes.push(format!(
             "skipped what is above the header on line {}",

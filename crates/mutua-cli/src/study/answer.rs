@@ -111,9 +111,10 @@ impl<'a> Answer<'a> {
         central_interval(&law).ok()
     }
 
-    /// The posterior that the answer leads with: the consensus, unless it has no mode.
+    /// The posterior that the answer leads with: the consensus, unless the rows disagree or veto.
     pub(super) fn leading_side(&self) -> usize {
-        usize::from(self.learned.consensus.mode.is_none())
+        let found = &self.diagnostics;
+        usize::from(self.learned.consensus.mode.is_none() || found.disagree || !found.vetoes.is_empty())
     }
 
     /// For soft labels, the most probable class under the mode of a side, and its probability.

@@ -56,19 +56,19 @@ impl Study {
     ) -> Result<()> {
         let report = Report { study: self, options, extras, learning: options.learning()? };
         Clock::share(session, Phase::Write, |clock| {
-            // A shard is worth saving even if it is too small to answer by itself.
+            let answers = Answers::new(&report, clock)?;
+            // Drawn first, so that a plot that cannot be made stops the run before any file changes.
+            if let Some(file) = &options.plot {
+                file.save(figure::panels(&answers)?)?;
+            }
             if let Some(path) = &options.save {
                 self.save(path)?;
             }
-            let answers = Answers::new(&report, clock)?;
             if let Some(path) = &options.output {
                 files::write_atomically(path, |output| sheets::write_groups(&answers, output))?;
             }
             if let Some(path) = extras.sources {
                 files::write_atomically(path, |output| sheets::write_sources(&answers, output))?;
-            }
-            if let Some(file) = &options.plot {
-                file.save(figure::panels(&answers)?)?;
             }
             let mut output = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
             if session.wants_json() {

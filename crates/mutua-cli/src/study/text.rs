@@ -62,7 +62,19 @@ fn chance(p_value: f64) -> String {
     if p_value < 1e-300 { "p < 1e-300".into() } else { format!("p = {}", significant(p_value, 2)) }
 }
 
-/// The first sentence: whether the rows, which are each a `noun`, agree.
+/// The first lines. Disagreement comes before the `finding`, since it says how to read that.
+fn open(page: &mut Page, answer: &Answer, noun: &str, finding: String) {
+    let mut lines = [finding, verdict(answer, noun)];
+    if answer.diagnostics.disagree {
+        lines.reverse();
+    }
+    lines.into_iter().for_each(|line| page.say(line));
+    if answer.diagnostics.disagree && answer.learned.consensus.mode.is_some() {
+        page.say("The consensus assumes that they agree, so it claims too much.");
+    }
+}
+
+/// Whether the rows, which are each a `noun`, agree.
 fn verdict(answer: &Answer, noun: &str) -> String {
     let (found, rows) = (&answer.diagnostics, answer.summary().rows());
     let subject = counted(rows, noun);
@@ -141,7 +153,7 @@ fn describe_gaps(page: &mut Page, answer: &Answer) {
                 .filter(|&side| reasons[side] == Some(reason))
                 .map(|side| SIDES[side])
                 .collect();
-            page.say(format!("For the {} posterior: {reason}.", sides.join(" and the ")));
+            page.say(format!("For the {}: {reason}.", sides.join(" and the ").replace("conventional", "conventional posterior")));
         }
     }
 }

@@ -133,10 +133,11 @@ impl Header {
         self.cells(column).any(number::is_number)
     }
 
-    /// Whether at least half of the column's cells are words.
+    /// Whether nearly all of the column is words. A column of numbers with a slip in it is not.
     pub(super) fn has_text(&self, column: usize) -> bool {
         let words = self.cells(column).filter(|cell| is_text(cell)).count();
-        words > 0 && words >= self.cells(column).filter(|cell| number::is_number(cell)).count()
+        let numbers = self.cells(column).filter(|cell| number::is_number(cell)).count();
+        words > if names::is_identifier(&self.names[column]) { 0 } else { 3 * numbers }
     }
 
     pub(super) fn is_blank(&self, column: usize) -> bool {

@@ -54,8 +54,8 @@ pub(super) struct Number {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Notation {
     mark: Mark,
-    /// Only the user's word lets `1,234` or `1.234` be read as thousands.
-    is_stated: bool,
+    /// `1,234` or `1.234` is thousands only on the user's word, or beside a number such as `1,234.5`.
+    has_thousands: bool,
 }
 
 impl Notation {
@@ -74,7 +74,8 @@ impl Notation {
                 is_needed(Mark::Comma, Mark::Point) && !is_needed(Mark::Point, Mark::Comma);
             if is_comma { Mark::Comma } else { Mark::Point }
         });
-        Self { mark, is_stated: stated.is_some() }
+        let shows_both = |cell: &str| cell.contains('.') && cell.contains(',') && read(cell, mark).is_some();
+        Self { mark, has_thousands: stated.is_some() || cells.clone().any(shows_both) }
     }
 
     /// Whether a number as programs write it means the same here.
@@ -93,7 +94,7 @@ impl Notation {
             });
         };
         let is_grouped = cell.contains(self.mark.decimal_and_grouping().1);
-        if is_grouped && !self.is_stated && read(cell, other).is_some() {
+        if is_grouped && !self.has_thousands && read(cell, other).is_some() {
             return Err(Fault::AmbiguousMark);
         }
         Ok(number)

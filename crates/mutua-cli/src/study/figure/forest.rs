@@ -43,21 +43,31 @@ fn posterior(
     Some(line(label, scale, marginal?.median?, marginal?.interval?, colour))
 }
 
-fn panel(title: &str, axis: &str, scale: Scale, lines: Vec<ForestRow>) -> Panel {
+fn panel(title: &str, axis: &str, scale: Scale, mut lines: Vec<ForestRow>) -> Panel {
     let height = (lines.len() as f64 * LINE_HEIGHT + 120.0).max(420.0);
+    // A posterior's marker is small, so as not to hide a narrow interval.
+    let heaviest = lines.iter().filter_map(|line| line.weight).fold(0.0, f64::max);
+    for line in lines.iter_mut().filter(|_| heaviest > 0.0) {
+        line.weight.get_or_insert(0.3 * heaviest);
+    }
+    let lowest = lines.iter().map(|line| line.ci_lower).fold(1.0, f64::min);
+    let highest = lines.iter().map(|line| line.ci_upper).fold(1.0, f64::max);
     let is_ratio = scale == Scale::Ratio;
-    let forest = ForestPlot { rows: lines, ..ForestPlot::new() }
-        .with_null_value(1.0)
-        .with_show_null_line(is_ratio);
+    let forest = ForestPlot { rows: lines, ..ForestPlot::new() }.with_marker_size(5.0).with_whisker_width(2.0);
+    let forest = forest.with_null_value(1.0).with_show_null_line(is_ratio);
     let axis = match scale {
         Scale::Plain => axis.into(),
         Scale::Ratio => "ratio".into(),
         Scale::Degrees => format!("{axis} in degrees"),
     };
-    Panel::new(title, [&format!("{axis}, with its 95% interval"), ""], vec![forest.into()])
-        .with_layout(|layout| {
-            if is_ratio { layout.with_log_x() } else { layout }.with_height(height)
-        })
+    let panel = Panel::new(title, [&format!("{axis}, with its 95% interval"), ""], vec![forest.into()]);
+    panel.with_layout(|layout| match layout.with_height(height) {
+        // A narrower range of ratios would hold too few ticks of a logarithmic axis.
+        layout if is_ratio && lowest > 0.0 && highest / lowest > 5.0 => {
+            layout.with_log_x().with_x_axis_min(lowest / 1.1).with_x_axis_max(highest * 1.1)
+        }
+        layout => layout,
+    })
 }
 
 /// The first parameter that is learned, and its place.
@@ -113,7 +123,7 @@ pub(super) fn of_groups(answers: &Answers) -> Panel {
     let (mut axis, mut scale, mut lines, mut legend) =
         (String::new(), Scale::Plain, Vec::new(), Vec::new());
     for (group, answer) in answered {
-        let side = if answer.diagnostics.disagree { 1 } else { answer.leading_side() };
+        let side = answer.leading_side();
         let (entry, name) = first_parameter(answer);
         scale = Scale::of(answer, entry);
         let (line, kind, colour) =

@@ -44,7 +44,7 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
     match answer.summary().concentration() {
         Some(Concentration::Estimated(kappa)) => {
             page.say(format!(
-                "The concentration κ = {} is estimated from the angles; --concentration fixes it.",
+                "The concentration κ = {} is estimated from the angles.",
                 significant(kappa, 3)
             ));
         }

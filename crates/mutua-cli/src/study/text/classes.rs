@@ -4,7 +4,7 @@ use mutua::densities::Family;
 
 use super::page::{Page, cells, counted, name, some_of};
 use super::scale::NONE;
-use super::{Scale, row_name, verdict};
+use super::{Scale, open, row_name};
 use crate::rounding::{percent, rounded};
 use crate::study::answer::{Answer, SIDES};
 
@@ -12,7 +12,7 @@ const TOP_CLASSES: usize = 10;
 const TOP_VETOES: usize = 3;
 
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
-    let (found, classes) = (&answer.diagnostics, answer.like().parameters().len());
+    let classes = answer.like().parameters().len();
     let leader = |side: usize| match answer.leading_class(side) {
         Some((class, share)) => format!(
             "the {} favours {} ({})",
@@ -22,14 +22,12 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
         ),
         None => format!("there is no {}", SIDES[side]),
     };
-    page.say(verdict(answer, "soft label"));
-    page.say(match (answer.leading_side(), found.disagree || !found.vetoes.is_empty()) {
-        (0, false) => format!("Pooled, {}, and {}.", leader(0), leader(1)),
-        (0, true) => format!("Averaged, {}; {}.", leader(1), leader(0)),
-        _ => format!("Averaged, {}.", leader(1)),
-    });
+    let has_consensus = answer.learned.consensus.mode.is_some();
+    let first = answer.leading_side();
+    let finding = if has_consensus { format!("Pooled, {}, and {}.", leader(first), leader(1 - first)) } else { format!("Pooled, {}.", leader(1)) };
+    open(page, answer, "soft label", finding);
 
-    let sides = if answer.leading_side() == 0 { &[0, 1, 2][..] } else { &[1, 2] };
+    let sides = if has_consensus { &[0, 1, 2][..] } else { &[1, 2] };
     let modes = answer.sides().map(|side| side.mode.as_ref().map(Family::parameters));
     let cell = |side: usize, class: usize| {
         let Some(share) = modes[side].as_ref().map(|mode| mode[class]) else { return NONE.into() };

@@ -3,7 +3,7 @@
 use mutua::densities::Normal;
 
 use super::page::{Page, cells};
-use super::{Scale, verdict};
+use super::{Scale, open};
 use crate::rounding::significant;
 use crate::study::answer::{Answer, central_interval};
 use crate::study::report::Report;
@@ -14,8 +14,7 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     let noun = if scale == Scale::Ratio { "ratio" } else { "mean" };
     let phrase = |centre: String, range: String| format!("{centre} (95% interval {range})");
 
-    page.say(verdict(answer, "estimate"));
-    page.say(match found.random_effects {
+    let finding = match found.random_effects {
         _ if !found.disagree => format!(
             "The consensus {noun} is {}.",
             phrase(scale.centre(consensus), scale.range(consensus))
@@ -30,10 +29,8 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
         None => {
             format!("Allowing for that, the population's {noun} is {}.", scale.centre(population))
         }
-    });
-    if found.disagree {
-        page.say("The consensus assumes that they agree, so its interval is too narrow.");
-    }
+    };
+    open(page, answer, "estimate", finding);
 
     let row = |name: &str, marginal| cells([name, &scale.centre(marginal), &scale.range(marginal)]);
     let mut rows = vec![row("consensus (fixed effect)", consensus)];

@@ -4,7 +4,7 @@ use mutua::densities::{Distribution, Family};
 use mutua::learning::parameter_names;
 
 use super::page::{Page, cells, name, some_of};
-use super::{Scale, verdict};
+use super::{Scale, open};
 use crate::rounding::{percent, significant};
 use crate::study::answer::{Answer, SIDES};
 
@@ -29,7 +29,7 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
             .fold(0, |best, class| if numbers[class] > numbers[best] { class } else { best });
         return format!("{} ({})", name(&answer.study.class(class)), percent(numbers[class]));
     }
-    let is_named = !matches!(mode, Distribution::MultivariateNormal(_)) && shown(answer) > 1;
+    let is_named = !matches!(mode, Distribution::MultivariateNormal(_)) && answer.diagnostics.rayleigh.is_none();
     let entries =
         parameter_names(mode).into_iter().take(shown(answer)).enumerate().map(|(entry, name)| {
             let sd = answer.learned.consensus.parameter(&name).and_then(|marginal| marginal.sd);
@@ -43,48 +43,34 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
     let found = &answer.diagnostics;
     let is_track = !found.spread.is_empty();
-    page.say(verdict(
-        answer,
-        &if is_track { "track".into() } else { format!("{} row", answer.like().name()) },
-    ));
-    let [consensus, population, _] =
-        answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
-    match (consensus, population) {
-        (Some(consensus), population) if !found.disagree || population.is_none() => {
-            page.say(format!("The consensus is {consensus}."));
+    let [consensus, population, _] = answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
+    let finding = match (consensus, population) {
+        (_, Some(population)) if answer.leading_side() == 1 => {
+            let link = if is_track { "is centred on" } else { "has" };
+            format!("The population, which allows for that, {link} {population}.")
         }
-        (consensus, Some(population)) => {
-            page.say(format!(
-                "The population, which allows for that, is {}{population}.",
-                if is_track { "centred on " } else { "" }
-            ));
-            if consensus.is_some() {
-                page.say("The consensus assumes that they agree, so it is too narrow.");
-            }
-        }
-        _ => {}
-    }
+        (Some(consensus), _) => format!("The consensus {} {consensus}.", if is_track { "is at" } else { "has" }),
+        (None, _) => "Neither posterior has a mode.".into(),
+    };
+    open(page, answer, &if is_track { "track".into() } else { format!("{} row", answer.like().name()) }, finding);
 
     let heading = if is_track {
-        cells(["± its uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
+        cells(["± uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
     } else {
-        cells(["± its uncertainty", SIDES[0], SIDES[1], SIDES[2]])
+        cells(["± uncertainty", SIDES[0], SIDES[1], SIDES[2]])
     };
     let names = parameter_names(answer.like());
-    let rows = names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().filter_map(
-        |(entry, name)| {
-            let (scale, marginals) =
-                (Scale::of(answer, entry), answer.sides().map(|side| side.parameter(name)));
-            let mut row: Vec<_> = [name.clone()]
-                .into_iter()
-                .chain(marginals.map(|marginal| scale.centre(marginal)))
-                .collect();
-            if let Some(spread) = found.spread.get(entry) {
-                row.insert(2, format!("± {}", scale.width(spread.intersection_sd)));
-            }
-            marginals.iter().any(Option::is_some).then_some(row)
-        },
-    );
+    let modes = answer.sides().map(|side| side.mode.as_ref().map(Family::parameters));
+    let rows = names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().map(|(entry, name)| {
+        let scale = Scale::of(answer, entry);
+        let precision = answer.learned.consensus.parameter(name).and_then(|marginal| marginal.sd);
+        let cell = |side: usize| match (answer.sides()[side].parameter(name), &modes[side]) {
+            (None, Some(mode)) => scale.value(mode[entry], precision.unwrap_or(f64::INFINITY)) + " (mode)",
+            (marginal, _) => scale.centre(marginal),
+        };
+        let correlated = found.spread.get(entry).map(|spread| format!("± {}", scale.width(spread.intersection_sd)));
+        [name.clone(), cell(0)].into_iter().chain(correlated).chain([cell(1), cell(2)]).collect()
+    });
     page.table([heading].into_iter().chain(rows));
     if shown(answer) > TOP_PARAMETERS {
         page.say(format!(

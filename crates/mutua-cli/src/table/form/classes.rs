@@ -13,6 +13,8 @@ use crate::table::options::Options;
 
 /// How far a printed total may be from the sum of its printed parts.
 const ROUNDING: f64 = 0.02;
+/// In fewer rows, votes may well rise by one each time.
+const FEWEST_NUMBERED_ROWS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Numbers {
@@ -100,11 +102,17 @@ fn check_names(columns: &[usize], header: &Header) -> Result<()> {
 
 /// Refuses a column of numbers that is probably no class.
 fn check_unambiguous(columns: &[usize], header: &Header, options: &Options) -> Result<()> {
-    let identifier = columns.iter().find(|&&column| names::is_identifier(&header.names[column]));
-    let suspect = identifier.map(|&column| (column, "is named like an identifier")).or_else(|| {
-        let total = total_among(&header.numbers(columns, options)).filter(|_| !options.logits)?;
-        Some((columns[total], "equals the sum of the others"))
-    });
+    let rows = header.numbers(columns, options);
+    let identifier = columns.iter().position(|&column| names::is_identifier(&header.names[column]));
+    let numbers_the_rows = |&entry: &usize| {
+        rows.len() >= FEWEST_NUMBERED_ROWS && rows.windows(2).all(|pair| pair[1][entry] == pair[0][entry] + 1.0)
+    };
+    let suspects = [
+        (identifier, "is named like an identifier"),
+        (total_among(&rows).filter(|_| !options.logits), "equals the sum of the others"),
+        ((0..columns.len()).find(numbers_the_rows), "seems to number the rows"),
+    ];
+    let suspect = suspects.into_iter().find_map(|(entry, reason)| Some((columns[entry?], reason)));
     let Some((column, reason)) = suspect else { return Ok(()) };
     Err(Failure::BadInput(format!(
         "the column {} {reason}; give --ignore {} if it is not a class, or else name all of {} in --classes",
