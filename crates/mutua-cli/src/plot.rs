@@ -53,7 +53,8 @@ pub(crate) struct Panel {
 impl Panel {
     /// Named axes, with ranges that hold `plots`.
     pub(crate) fn new(title: &str, [x, y]: [&str; 2], plots: Vec<Plot>) -> Self {
-        let mut layout = Layout::auto_from_plots(&plots).with_title(title).with_x_label(x).with_y_label(y);
+        let mut layout =
+            Layout::auto_from_plots(&plots).with_title(title).with_x_label(x).with_y_label(y);
         for format in [&mut layout.x_tick_format, &mut layout.y_tick_format] {
             if matches!(format, TickFormat::Auto) {
                 *format = TickFormat::Custom(Arc::new(tick));

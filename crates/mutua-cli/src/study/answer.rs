@@ -114,7 +114,9 @@ impl<'a> Answer<'a> {
     /// The posterior that the answer leads with: the consensus, unless the rows disagree or veto.
     pub(super) fn leading_side(&self) -> usize {
         let found = &self.diagnostics;
-        usize::from(self.learned.consensus.mode.is_none() || found.disagree || !found.vetoes.is_empty())
+        usize::from(
+            self.learned.consensus.mode.is_none() || found.disagree || !found.vetoes.is_empty(),
+        )
     }
 
     /// For soft labels, the most probable class under the mode of a side, and its probability.

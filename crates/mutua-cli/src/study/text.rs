@@ -153,7 +153,10 @@ fn describe_gaps(page: &mut Page, answer: &Answer) {
                 .filter(|&side| reasons[side] == Some(reason))
                 .map(|side| SIDES[side])
                 .collect();
-            page.say(format!("For the {}: {reason}.", sides.join(" and the ").replace("conventional", "conventional posterior")));
+            page.say(format!(
+                "For the {}: {reason}.",
+                sides.join(" and the ").replace("conventional", "conventional posterior")
+            ));
         }
     }
 }

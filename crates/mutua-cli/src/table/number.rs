@@ -74,7 +74,8 @@ impl Notation {
                 is_needed(Mark::Comma, Mark::Point) && !is_needed(Mark::Point, Mark::Comma);
             if is_comma { Mark::Comma } else { Mark::Point }
         });
-        let shows_both = |cell: &str| cell.contains('.') && cell.contains(',') && read(cell, mark).is_some();
+        let shows_both =
+            |cell: &str| cell.contains('.') && cell.contains(',') && read(cell, mark).is_some();
         Self { mark, has_thousands: stated.is_some() || cells.clone().any(shows_both) }
     }
 

@@ -53,14 +53,17 @@ fn panel(title: &str, axis: &str, scale: Scale, mut lines: Vec<ForestRow>) -> Pa
     let lowest = lines.iter().map(|line| line.ci_lower).fold(1.0, f64::min);
     let highest = lines.iter().map(|line| line.ci_upper).fold(1.0, f64::max);
     let is_ratio = scale == Scale::Ratio;
-    let forest = ForestPlot { rows: lines, ..ForestPlot::new() }.with_marker_size(5.0).with_whisker_width(2.0);
+    let forest = ForestPlot { rows: lines, ..ForestPlot::new() }
+        .with_marker_size(5.0)
+        .with_whisker_width(2.0);
     let forest = forest.with_null_value(1.0).with_show_null_line(is_ratio);
     let axis = match scale {
         Scale::Plain => axis.into(),
         Scale::Ratio => "ratio".into(),
         Scale::Degrees => format!("{axis} in degrees"),
     };
-    let panel = Panel::new(title, [&format!("{axis}, with its 95% interval"), ""], vec![forest.into()]);
+    let panel =
+        Panel::new(title, [&format!("{axis}, with its 95% interval"), ""], vec![forest.into()]);
     panel.with_layout(|layout| match layout.with_height(height) {
         // A narrower range of ratios would hold too few ticks of a logarithmic axis.
         layout if is_ratio && lowest > 0.0 && highest / lowest > 5.0 => {

@@ -24,7 +24,11 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
     };
     let has_consensus = answer.learned.consensus.mode.is_some();
     let first = answer.leading_side();
-    let finding = if has_consensus { format!("Pooled, {}, and {}.", leader(first), leader(1 - first)) } else { format!("Pooled, {}.", leader(1)) };
+    let finding = if has_consensus {
+        format!("Pooled, {}, and {}.", leader(first), leader(1 - first))
+    } else {
+        format!("Pooled, {}.", leader(1))
+    };
     open(page, answer, "soft label", finding);
 
     let sides = if has_consensus { &[0, 1, 2][..] } else { &[1, 2] };

@@ -29,7 +29,8 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
             .fold(0, |best, class| if numbers[class] > numbers[best] { class } else { best });
         return format!("{} ({})", name(&answer.study.class(class)), percent(numbers[class]));
     }
-    let is_named = !matches!(mode, Distribution::MultivariateNormal(_)) && answer.diagnostics.rayleigh.is_none();
+    let is_named = !matches!(mode, Distribution::MultivariateNormal(_))
+        && answer.diagnostics.rayleigh.is_none();
     let entries =
         parameter_names(mode).into_iter().take(shown(answer)).enumerate().map(|(entry, name)| {
             let sd = answer.learned.consensus.parameter(&name).and_then(|marginal| marginal.sd);
@@ -43,16 +44,24 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
     let found = &answer.diagnostics;
     let is_track = !found.spread.is_empty();
-    let [consensus, population, _] = answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
+    let [consensus, population, _] =
+        answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
     let finding = match (consensus, population) {
         (_, Some(population)) if answer.leading_side() == 1 => {
             let link = if is_track { "is centred on" } else { "has" };
             format!("The population, which allows for that, {link} {population}.")
         }
-        (Some(consensus), _) => format!("The consensus {} {consensus}.", if is_track { "is at" } else { "has" }),
+        (Some(consensus), _) => {
+            format!("The consensus {} {consensus}.", if is_track { "is at" } else { "has" })
+        }
         (None, _) => "Neither posterior has a mode.".into(),
     };
-    open(page, answer, &if is_track { "track".into() } else { format!("{} row", answer.like().name()) }, finding);
+    open(
+        page,
+        answer,
+        &if is_track { "track".into() } else { format!("{} row", answer.like().name()) },
+        finding,
+    );
 
     let heading = if is_track {
         cells(["± uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
@@ -61,16 +70,27 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
     };
     let names = parameter_names(answer.like());
     let modes = answer.sides().map(|side| side.mode.as_ref().map(Family::parameters));
-    let rows = names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().map(|(entry, name)| {
-        let scale = Scale::of(answer, entry);
-        let precision = answer.learned.consensus.parameter(name).and_then(|marginal| marginal.sd);
-        let cell = |side: usize| match (answer.sides()[side].parameter(name), &modes[side]) {
-            (None, Some(mode)) => scale.value(mode[entry], precision.unwrap_or(f64::INFINITY)) + " (mode)",
-            (marginal, _) => scale.centre(marginal),
-        };
-        let correlated = found.spread.get(entry).map(|spread| format!("± {}", scale.width(spread.intersection_sd)));
-        [name.clone(), cell(0)].into_iter().chain(correlated).chain([cell(1), cell(2)]).collect()
-    });
+    let rows =
+        names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().map(|(entry, name)| {
+            let scale = Scale::of(answer, entry);
+            let precision =
+                answer.learned.consensus.parameter(name).and_then(|marginal| marginal.sd);
+            let cell = |side: usize| match (answer.sides()[side].parameter(name), &modes[side]) {
+                (None, Some(mode)) => {
+                    scale.value(mode[entry], precision.unwrap_or(f64::INFINITY)) + " (mode)"
+                }
+                (marginal, _) => scale.centre(marginal),
+            };
+            let correlated = found
+                .spread
+                .get(entry)
+                .map(|spread| format!("± {}", scale.width(spread.intersection_sd)));
+            [name.clone(), cell(0)]
+                .into_iter()
+                .chain(correlated)
+                .chain([cell(1), cell(2)])
+                .collect()
+        });
     page.table([heading].into_iter().chain(rows));
     if shown(answer) > TOP_PARAMETERS {
         page.say(format!(

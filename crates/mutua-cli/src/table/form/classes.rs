@@ -105,7 +105,8 @@ fn check_unambiguous(columns: &[usize], header: &Header, options: &Options) -> R
     let rows = header.numbers(columns, options);
     let identifier = columns.iter().position(|&column| names::is_identifier(&header.names[column]));
     let numbers_the_rows = |&entry: &usize| {
-        rows.len() >= FEWEST_NUMBERED_ROWS && rows.windows(2).all(|pair| pair[1][entry] == pair[0][entry] + 1.0)
+        rows.len() >= FEWEST_NUMBERED_ROWS
+            && rows.windows(2).all(|pair| pair[1][entry] == pair[0][entry] + 1.0)
     };
     let suspects = [
         (identifier, "is named like an identifier"),
