@@ -20,6 +20,13 @@ pub(super) fn central_interval(law: &impl Family) -> mutua::Result<[f64; 2]> {
     Ok([law.quantile(0.025)?, law.upper_quantile(0.025)?])
 }
 
+/// The most probable class. Its `name` also has those of any that tie with it.
+pub(super) struct Leader {
+    pub(super) class: usize,
+    pub(super) name: String,
+    pub(super) share: f64,
+}
+
 pub(super) struct Answer<'a> {
     pub(super) study: &'a Study,
     pub(super) pool: &'a Pool,
@@ -119,14 +126,19 @@ impl<'a> Answer<'a> {
         )
     }
 
-    /// For soft labels, the most probable class under the mode of a side, and its probability.
-    pub(super) fn leading_class(&self, side: usize) -> Option<(usize, f64)> {
-        let Some(Distribution::Categorical(mode)) = &self.sides()[side].mode else { return None };
-        mode.probabilities()
-            .iter()
-            .copied()
-            .enumerate()
-            .reduce(|best, next| if next.1 > best.1 { next } else { best })
+    /// For soft labels, what the mode of a side favours.
+    pub(super) fn leader(&self, side: usize) -> Option<Leader> {
+        self.leader_of(self.sides()[side].mode.as_ref()?)
+    }
+
+    pub(super) fn leader_of(&self, mode: &Distribution) -> Option<Leader> {
+        let Distribution::Categorical(mode) = mode else { return None };
+        let shares = mode.probabilities();
+        let share = shares.iter().copied().fold(0.0, f64::max);
+        let tied: Vec<_> =
+            (0..shares.len()).filter(|&class| shares[class] >= share * (1.0 - 1e-12)).collect();
+        let names: Vec<_> = tied.iter().map(|&class| self.study.class(class)).collect();
+        Some(Leader { class: *tied.first()?, name: names.join(" or "), share })
     }
 
     /// The classes of soft labels, from the most probable in the population down.

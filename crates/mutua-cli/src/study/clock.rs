@@ -24,12 +24,19 @@ impl Clock {
     }
 
     pub(crate) fn computing<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.count(1, work)
+    }
+
+    /// For one of many tasks, while the pool's other threads are at work on theirs.
+    pub(crate) fn computing_beside_others<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.count(rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads()), work)
+    }
+
+    fn count<T>(&self, threads: usize, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
-        // Inside the pool, the other threads are at work during the same time.
-        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        self.nanoseconds
-            .fetch_add(start.elapsed().as_nanos() as u64 / threads as u64, Ordering::Relaxed);
+        let share = start.elapsed().as_nanos() as u64 / threads as u64;
+        self.nanoseconds.fetch_add(share, Ordering::Relaxed);
         result
     }
 }

@@ -139,8 +139,9 @@ impl<'a> Answers<'a> {
         let task = |start: usize| {
             let range = start..groups.len().min(start + in_task);
             let later = range.clone().filter(|&group| group >= self.first.len());
-            let later: Vec<_> =
-                self.clock.computing(|| later.map(|group| self.report.outcome(group)).collect());
+            let later: Vec<_> = self.clock.computing_beside_others(|| {
+                later.map(|group| self.report.outcome(group)).collect()
+            });
             let outcomes: Vec<_> =
                 range.filter_map(|group| self.first.get(group)).chain(&later).collect();
             failures.fetch_add(

@@ -102,8 +102,8 @@ pub(super) fn write_groups(answers: &Answers, output: &mut dyn Write) -> Result<
                 csv.number(answer.summary().weight())?;
                 csv.text(truth(answer.diagnostics.disagree))?;
                 if has_classes {
-                    let leader = answer.leading_class(answer.leading_side());
-                    csv.text(&leader.map(|(class, _)| study.class(class)).unwrap_or_default())?;
+                    let leader = answer.leader(answer.leading_side());
+                    csv.text(&leader.map(|leader| leader.name).unwrap_or_default())?;
                 }
                 write_sides(csv, answer)?;
                 let values = extra_values(answer);

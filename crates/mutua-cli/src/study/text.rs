@@ -155,7 +155,10 @@ fn describe_gaps(page: &mut Page, answer: &Answer) {
                 .collect();
             page.say(format!(
                 "For the {}: {reason}.",
-                sides.join(" and the ").replace("conventional", "conventional posterior")
+                match sides.len() {
+                    3 => "three posteriors".into(),
+                    _ => sides.join(" and the ").replace("conventional", "conventional posterior"),
+                }
             ));
         }
     }

@@ -51,6 +51,9 @@ impl<'a> JsonLines<'a> {
         // A fault is met again, with its line, when the rows are read.
         if let Some(first) = lines(blocks.ahead(), 1).find_map(|(_, text)| reader.row(text).ok()?) {
             options.check_fit(first.member.name())?;
+            if ![0, first.member.parameters().len()].contains(&options.classes.len()) {
+                return Err(Failure::BadInput("--classes must name each class of the rows".into()));
+            }
             let keys = first.other_keys;
             reader.ignored =
                 (!keys.is_empty()).then(|| format!("ignored the keys {}", listed(keys)));

@@ -29,7 +29,7 @@ impl Gathering<'_> {
         let reading = Clock::share(session, Phase::Read, |clock| match self.request.by {
             // Each batch is summarised by the thread that parsed it, while it is still in the cache.
             None => {
-                let summarise = |batch| clock.computing(|| self.pool(batch));
+                let summarise = |batch| clock.computing_beside_others(|| self.pool(batch));
                 table::read(path, options, &self.request, summarise, |later| {
                     clock.computing(|| match groups.first_mut() {
                         Some((_, pool)) => self.append(pool, later),

@@ -7,7 +7,7 @@ use mutua::learning::{Marginal, parameter_names};
 use super::{COLOURS, key, with_legend};
 use crate::failure::Result;
 use crate::plot::{self, GREY, PURPLE, Panel};
-use crate::study::answer::{Answer, SIDES, central_interval};
+use crate::study::answer::{Answer, Leader, SIDES, central_interval};
 use crate::study::report::Answers;
 use crate::study::text::Scale;
 
@@ -129,39 +129,38 @@ pub(super) fn of_groups(answers: &Answers) -> Panel {
         let side = answer.leading_side();
         let (entry, name) = first_parameter(answer);
         scale = Scale::of(answer, entry);
-        let (line, kind, colour) =
-            match (answer.leading_class(side), answer.diagnostics.random_effects) {
-                (Some((class, _)), _) => {
-                    axis = "probability of the leading class".into();
-                    let label = format!("{group}: {}", answer.study.class(class));
-                    (
-                        posterior(
-                            &label,
-                            scale,
-                            answer.sides()[side].parameters.get(class),
-                            COLOURS[side],
-                        ),
+        let (line, kind, colour) = match (answer.leader(side), answer.diagnostics.random_effects) {
+            (Some(Leader { class, name, .. }), _) => {
+                axis = "probability of the leading class".into();
+                let label = format!("{group}: {name}");
+                (
+                    posterior(
+                        &label,
+                        scale,
+                        answer.sides()[side].parameters.get(class),
+                        COLOURS[side],
+                    ),
+                    SIDES[side],
+                    COLOURS[side],
+                )
+            }
+            (None, fit) => {
+                let marginal = answer.sides()[side].parameter(&name);
+                axis = name;
+                match fit.filter(|_| side == 1) {
+                    Some(fit) => (
+                        Some(line(group, scale, fit.mean, fit.interval, PURPLE)),
+                        "random effects",
+                        PURPLE,
+                    ),
+                    None => (
+                        posterior(group, scale, marginal, COLOURS[side]),
                         SIDES[side],
                         COLOURS[side],
-                    )
+                    ),
                 }
-                (None, fit) => {
-                    let marginal = answer.sides()[side].parameter(&name);
-                    axis = name;
-                    match fit.filter(|_| side == 1) {
-                        Some(fit) => (
-                            Some(line(group, scale, fit.mean, fit.interval, PURPLE)),
-                            "random effects",
-                            PURPLE,
-                        ),
-                        None => (
-                            posterior(group, scale, marginal, COLOURS[side]),
-                            SIDES[side],
-                            COLOURS[side],
-                        ),
-                    }
-                }
-            };
+            }
+        };
         lines.extend(line);
         if !legend.contains(&(kind, colour)) {
             legend.push((kind, colour));

@@ -3,9 +3,10 @@
 use mutua::densities::Family;
 
 use super::page::{Page, cells, counted, name, some_of};
+use super::parameters::brief;
 use super::scale::NONE;
 use super::{Scale, open, row_name};
-use crate::rounding::{percent, rounded};
+use crate::rounding::rounded;
 use crate::study::answer::{Answer, SIDES};
 
 const TOP_CLASSES: usize = 10;
@@ -13,13 +14,8 @@ const TOP_VETOES: usize = 3;
 
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
     let classes = answer.like().parameters().len();
-    let leader = |side: usize| match answer.leading_class(side) {
-        Some((class, share)) => format!(
-            "the {} favours {} ({})",
-            SIDES[side],
-            name(&answer.study.class(class)),
-            percent(share)
-        ),
+    let leader = |side: usize| match &answer.sides()[side].mode {
+        Some(mode) => format!("the {} favours {}", SIDES[side], brief(answer, mode)),
         None => format!("there is no {}", SIDES[side]),
     };
     let has_consensus = answer.learned.consensus.mode.is_some();

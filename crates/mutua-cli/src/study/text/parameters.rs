@@ -23,12 +23,10 @@ fn shown(answer: &Answer) -> usize {
 
 /// A mode in a few words, as precise as the consensus is.
 pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
-    let numbers = mode.parameters();
-    if let Distribution::Categorical(_) = mode {
-        let class = (0..numbers.len())
-            .fold(0, |best, class| if numbers[class] > numbers[best] { class } else { best });
-        return format!("{} ({})", name(&answer.study.class(class)), percent(numbers[class]));
+    if let Some(leader) = answer.leader_of(mode) {
+        return format!("{} ({})", name(&leader.name), percent(leader.share));
     }
+    let numbers = mode.parameters();
     let is_named = !matches!(mode, Distribution::MultivariateNormal(_))
         && answer.diagnostics.rayleigh.is_none();
     let entries =

@@ -49,7 +49,21 @@ pub(super) fn fit(header: &Header, options: &Options) -> Result<Fit, Lack> {
         _ if wants_limits => return Err("`lower` and `upper`".into()),
         _ => return Err("`sd`, `se`, `variance`, or `lower` and `upper`".into()),
     };
-    Ok(Fit { family: "normal", columns, form: form.map(Form::Estimates) })
+    let rival = MEAN.iter().filter_map(|&key| header.find(&[key])).find(|&rival| rival != mean);
+    let form = match rival.filter(|_| header.is_free(mean)) {
+        Some(rival) => Err(rivalry("estimate", "mean", [mean, rival], header)),
+        None => form.map(Form::Estimates),
+    };
+    Ok(Fit { family: "normal", columns, form })
+}
+
+fn rivalry(role: &str, key: &str, [column, rival]: [usize; 2], header: &Header) -> Failure {
+    Failure::BadInput(format!(
+        "both {} and {} could be the {role}; choose with --column {key}={}, or --ignore one",
+        header.shown(column),
+        header.shown(rival),
+        header.names[column]
+    ))
 }
 
 fn with_sd(
@@ -66,12 +80,7 @@ fn with_sd(
     let mut rivals = [SE, VARIANCE, SD].into_iter().filter_map(|keys| header.find(keys));
     let rival = rivals.find(|&rival| rival != column && !(is_metafor(rival) && is_metafor(column)));
     if let (Some(rival), true) = (rival, header.is_free(column)) {
-        return refuse(format!(
-            "both {name} and {} could be the error bar; choose with --column {}={}, or --ignore the other",
-            header.shown(rival),
-            keys[0],
-            header.names[column]
-        ));
+        return Err(rivalry("error bar", keys[0], [column, rival], header));
     }
     let could_be_sample = keys != SE && !is_metafor(column);
     let size = match (header.find(SIZE).filter(|_| could_be_sample), options.sd_of) {
