@@ -104,7 +104,8 @@ impl<F: Family> Mixture<F> {
                         term = R::select(outside(&component.support(), x), nothing, term);
                     }
                 }
-                sum = R::select(weight.is_zero() | term.equal(nothing), sum, ln_add_exp(sum, term));
+                let both = R::select(sum.equal(nothing), term, ln_add_exp(sum, term));
+                sum = R::select(weight.is_zero() | term.equal(nothing), sum, both);
             }
             sum
         })

@@ -1,6 +1,6 @@
 //! The entry points.
 
-use mutua_core::{Estimate, Result, Tolerance};
+use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_densities::{Family, View};
 
 use crate::integrand::Integrand;
@@ -96,9 +96,9 @@ impl Divergence {
 
     /// The f-divergence `∫ q f(p/q)`, to this tolerance; the kind and the route play no part.
     ///
-    /// `f` is called with ratios from 1e-300 to 1e300. Beyond them it is continued by its limits
-    /// `f(0)` and `f(t)/t`, and the error estimate shows if it has not reached them. The ratio is an
-    /// `f64`, so near-equal arguments keep fewer digits than in the built-in kinds.
+    /// `f` is called with ratios from 1e-300 to 1e300. Beyond them it is continued as a constant, a
+    /// logarithm or a power, whichever it was last seen to follow. The ratio is an `f64`, so
+    /// near-equal arguments keep fewer digits than in the built-in kinds.
     ///
     /// ```
     /// use mutua_divergences::Divergence;
@@ -121,7 +121,10 @@ impl Divergence {
     ) -> Result<Estimate> {
         match Pair::new(p.view(), q.view(), self.route, self.tolerance)? {
             pair if pair.is_equal() && f(1.0).is_finite() => Ok(Estimate::exact(f(1.0))),
-            pair => pair.integral(Integrand::Custom(&f)),
+            pair => pair.integral(Integrand::Custom(&f)).map_err(|error| match error {
+                Error::Overflow(_) => Error::NotFinite("the f-divergence".into()),
+                error => error,
+            }),
         }
     }
 }

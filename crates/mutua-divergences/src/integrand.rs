@@ -89,34 +89,73 @@ fn jensen_shannon<R: Real>(gap: R, lost: R) -> R {
     R::select(near, ln + contrast * gap, far) * total * 0.25
 }
 
+/// `f(p/q) q / max(p, q)`, as `value · exp(ln_factor)`.
+struct Share {
+    value: f64,
+    error: f64,
+    ln_factor: f64,
+}
+
+impl Share {
+    /// From `ln(p/q)` and its `uncertainty`. Past the range of `f64`, `f` is continued as it was
+    /// last seen to behave: as a constant, a logarithm or a power.
+    fn new(f: &dyn Fn(f64) -> f64, ln_ratio: f64, uncertainty: f64) -> Self {
+        const FARTHEST: f64 = 690.0;
+        let at = |ln: f64| f(ln.exp()) * (-ln.max(0.0)).exp();
+        // A fast-growing f overflows before the ratio does.
+        let within = [1.0, 4.0, 16.0].map(|part| ln_ratio.clamp(-FARTHEST / part, FARTHEST / part));
+        let ln = within.into_iter().find(|&ln| at(ln).is_finite()).unwrap_or(ln_ratio);
+        let last = at(ln);
+        let (value, change, ln_factor) = if ln == ln_ratio {
+            let step = uncertainty + 2.0 * f64::EPSILON * (1.0 + ln.abs());
+            (last, at(ln - step.copysign(ln)) - last, 0.0)
+        } else {
+            let (half, quarter, beyond) = (at(0.5 * ln), at(0.25 * ln), ln_ratio / ln - 1.0);
+            if (last - half).abs() <= 1e-3 * (half - quarter).abs() + 1e-14 * last.abs() {
+                (last, last - half, 0.0)
+            } else if last / half > 100.0 {
+                let (rate, before) = (2.0 * (last / half).ln(), 4.0 * (half / quarter).ln());
+                (last, last * ((rate - before) * beyond).abs().min(1.0), rate * beyond)
+            } else {
+                let (slope, before) = (2.0 * (last - half), 4.0 * (half - quarter));
+                (last + slope * beyond, (slope - before) * beyond, 0.0)
+            }
+        };
+        Self { value, error: change.abs() + 4.0 * f64::EPSILON * value.abs(), ln_factor }
+    }
+
+    fn at<R: Precision>(f: &dyn Fn(f64) -> f64, ln_p: R, ln_q: R) -> Self {
+        const LARGEST: f64 = 1e200;
+        let (ratio, found) = (ln_p - ln_q, (ln_p - ln_q).accurate());
+        if !(ratio.abs().above(LARGEST) && ratio.abs().below(f64::INFINITY)) {
+            return Self::new(f, found.value, found.error);
+        }
+        // Only a logarithm is still growing here, and it does so in proportion.
+        let share = Self::new(f, LARGEST.copysign(found.value), 0.0);
+        let rest =
+            if share.value.abs() > 1e100 { (ratio.abs() / LARGEST).ln().to_f64() } else { 0.0 };
+        Self { ln_factor: share.ln_factor + rest, ..share }
+    }
+}
+
 /// `f(p/q) q / max(p, q)` from `ln(p/q)`, and a bound on its error.
 pub(crate) fn custom_share(f: &dyn Fn(f64) -> f64, ln_ratio: f64, uncertainty: f64) -> [f64; 2] {
-    const FARTHEST: f64 = 690.0;
-    let at = |ln: f64| f(ln.exp()) * (-ln.max(0.0)).exp();
-    // A fast-growing f overflows before the ratio does.
-    let reach =
-        [FARTHEST, FARTHEST / 4.0, FARTHEST / 16.0].map(|reach| ln_ratio.clamp(-reach, reach));
-    let ln = reach.into_iter().find(|&ln| at(ln).is_finite()).unwrap_or(ln_ratio);
-    let value = at(ln);
-    let change = if ln == ln_ratio {
-        let step = uncertainty + 2.0 * f64::EPSILON * (1.0 + ln.abs());
-        (at(ln - step.copysign(ln)) - value).abs()
-    } else {
-        (at(0.5 * ln) - value).abs() * (2.0 * ln_ratio / ln).min(1e100)
-    };
-    [value, change + 4.0 * f64::EPSILON * value.abs()]
+    let Share { value, error, ln_factor } = Share::new(f, ln_ratio, uncertainty);
+    [value, error].map(|part| part * ln_factor.exp())
 }
 
 impl Summand for Integrand<'_> {
     fn value<R: Precision>(&self, Node { ln_p, ln_q, ln_weight, .. }: Node<R>) -> R {
         let Self::Custom(f) = self else { return self.weighted(ln_p, ln_q, ln_weight) };
-        let larger = mass(ln_p.max(ln_q) + ln_weight);
-        if larger.is_zero() {
-            return larger;
+        let ln_larger = ln_p.max(ln_q) + ln_weight;
+        if ln_larger.equal(R::constant(f64::NEG_INFINITY)) {
+            return R::zero();
         }
-        let ratio = (ln_p - ln_q).accurate();
-        let [value, error] = custom_share(f, ratio.value, ratio.error);
-        larger * R::uncertain(value, error)
+        let Share { value, error, ln_factor } = Share::at(f, ln_p, ln_q);
+        match mass(ln_larger + ln_factor) {
+            scale if scale.is_zero() => scale,
+            scale => scale * R::uncertain(value, error),
+        }
     }
 
     fn ln_bound<R: Precision>(&self, Node { ln_p, ln_q, .. }: Node<R>) -> R {
@@ -134,7 +173,8 @@ impl Summand for Integrand<'_> {
             Self::Power(order) => larger.max(ln_between(ln_p, ln_q, order)),
             Self::LnOverlap(order) => ln_between(ln_p, ln_q, order),
             Self::Custom(f) => {
-                larger + custom_share(f, (ln_p - ln_q).to_f64(), 0.0)[0].abs().ln_1p()
+                let share = Share::at(f, ln_p, ln_q);
+                larger + (share.value.abs().ln_1p() + share.ln_factor)
             }
             _ => larger,
         }
@@ -169,12 +209,20 @@ impl Kernel for OnLanes<'_> {
     fn run<L: Lanes>(self) {
         let Nodes { ln_p, ln_q, ln_weights, .. } = self.nodes;
         for at in (0..self.values.len()).step_by(L::LEN) {
-            let value = self.integrand.weighted(
-                L::load(&ln_p[at..]),
-                L::load(&ln_q[at..]),
-                L::load(&ln_weights[at..]),
-            );
+            let (ln_p, ln_q) = (L::load(&ln_p[at..]), L::load(&ln_q[at..]));
+            let ln_weight = L::load(&ln_weights[at..]);
+            let mut value = self.integrand.weighted(ln_p, ln_q, ln_weight);
+            if matches!(self.integrand, Integrand::Kl) {
+                value = unless_underflowing(value, ln_p + ln_weight, ln_p - ln_q, 1e250);
+            }
             value.store(&mut self.values[at..]);
         }
     }
+}
+
+/// `value`, or NaN where `ln(p/q)` is above `limit` before the mass has underflowed. Their product
+/// may still matter once it has, which only extended precision can tell.
+#[inline(always)]
+pub(crate) fn unless_underflowing<L: Lanes>(value: L, ln_mass: L, ln_ratio: L, limit: f64) -> L {
+    L::select(ln_ratio.above(limit) & ln_mass.above(-800.0), L::constant(f64::NAN), value)
 }

@@ -97,7 +97,7 @@ fn by_forms(
     let densities = [LnDensity::new(sides[0].parts), LnDensity::new(sides[1].parts)];
     let task = Task::new(sides, &densities, is_logarithmic, tolerance)?;
     for &form in forms {
-        let (value, error) = task.run(form)?;
+        let (value, error) = task.run(form).filter(|(value, _)| value.is_finite())?;
         let error = error + task.noise(form, value);
         if error <= tolerance.allowed_error(value) && value > 0.0 {
             return Some(Estimate { value, error, method: Method::Quadrature });
@@ -123,9 +123,6 @@ impl<'a, 'b> Task<'a, 'b> {
         tolerance: Tolerance,
     ) -> Option<Self> {
         let mut size = 4.0 + densities[0].largest_shift() + densities[1].largest_shift();
-        if sides.iter().any(|side| side.parts.len() > 1) {
-            size += normals::DRIFT;
-        }
         let bulks = || sides.iter().flat_map(|side| side.bulks);
         if is_logarithmic {
             // The range is cut by the tails, and a distant q could put mass beyond it.
@@ -140,12 +137,20 @@ impl<'a, 'b> Task<'a, 'b> {
         Some(Self { sides, densities, is_logarithmic, tolerance, rounding: ROUNDING * size })
     }
 
+    /// Whether the integrand holds the logarithm of a sum of densities.
+    fn is_mixed(&self, form: Form<'_>) -> bool {
+        matches!(form, Form::NonNegative(Integrand::JensenShannon))
+            || self.sides.iter().any(|side| side.parts.len() > 1)
+    }
+
     /// A non-negative form is flat where the densities are equal, so it feels rounding less.
     fn noise(&self, form: Form<'_>, value: f64) -> f64 {
-        match form {
-            Form::PlainKl => self.rounding * (1.0 + value.abs()),
-            Form::NonNegative(_) => 2.0 * self.rounding * (value.sqrt() + value),
-        }
+        let drift = if self.is_mixed(form) { normals::DRIFT * ROUNDING } else { 0.0 };
+        (self.rounding + drift)
+            * match form {
+                Form::PlainKl => 1.0 + value.abs(),
+                Form::NonNegative(_) => 2.0 * (value.sqrt() + value),
+            }
     }
 
     /// The integral, and the error of the rule.
@@ -153,7 +158,7 @@ impl<'a, 'b> Task<'a, 'b> {
         // The plain form has no mass but where p has.
         let covered =
             if matches!(form, Form::PlainKl) { &self.sides[..1] } else { &self.sides[..] };
-        let is_mixed = self.sides.iter().any(|side| side.parts.len() > 1);
+        let is_mixed = self.is_mixed(form);
         let allowed = |sums: &Sums| {
             let value = sums.value();
             (0.5 * self.tolerance.allowed_error(value)).max(self.noise(form, value))

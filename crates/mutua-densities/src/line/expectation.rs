@@ -62,29 +62,24 @@ impl View<'_> {
     }
 
     pub(crate) fn integrated_mean(self) -> Result<f64> {
-        let support = self.support();
         // About a point near the mass, a distant origin costs no digits.
-        let mut centre = [self.parts::<f64>()[0].1.bulk()?.centre];
-        if support == Space::Circle {
-            let sine = self.expect(Expectation::Sine(centre[0]))?.value;
-            let cosine = 1.0 - self.expect(Expectation::Versine(centre[0]))?.value;
+        let centre = self.central_point()?;
+        if self.support() == Space::Circle {
+            let sine = self.expect(Expectation::Sine(centre))?.value;
+            let cosine = 1.0 - self.expect(Expectation::Versine(centre))?.value;
             if sine.hypot(cosine) < 1e-10 {
                 return Err(Error::Undefined(format!(
                     "this `{}` has no mean direction",
                     self.name()
                 )));
             }
-            return Ok(wrap_angle(centre[0] + sine.atan2(cosine)));
+            return Ok(wrap_angle(centre + sine.atan2(cosine)));
         }
-        if let Space::Interval { .. } = support {
-            self.parts::<f64>()[0].1.support().point_at(&centre.clone(), &mut centre);
+        let mean = centre + self.expect(Expectation::Offset(centre))?.value;
+        if mean.abs() < 1e-2 * centre.abs() {
+            return Ok(self.expect(Expectation::Offset(0.0))?.value);
         }
-        let mean = centre[0] + self.expect(Expectation::Offset(centre[0]))?.value;
-        if mean.abs() < 1e-2 * centre[0].abs() {
-            Ok(self.expect(Expectation::Offset(0.0))?.value)
-        } else {
-            Ok(mean)
-        }
+        Ok(mean)
     }
 
     pub(crate) fn integrated_variance(self) -> Result<f64> {
@@ -108,11 +103,22 @@ impl View<'_> {
             Err(Error::Overflow(_)) => Ok(f64::NEG_INFINITY),
             found => found.map(|found| found.value.min(0.0)),
         };
-        let below = ln_mass([low, x])?;
-        if below < -0.5 {
-            return Ok(Shares::from_below(below.exp()));
-        }
         let next = if matches!(self.support(), Space::Counts { .. }) { x + 1.0 } else { x };
-        Ok(Shares::from_above(ln_mass([next, high])?.exp()))
+        let below = || ln_mass([low, x]).map(|ln| Shares::from_below(ln.exp()));
+        let above = || ln_mass([next, high]).map(|ln| Shares::from_above(ln.exp()));
+        // The side away from the bulk is nearly always the smaller, which is the one to integrate.
+        if x < self.central_point()? {
+            below().and_then(|shares| if shares.below < 0.9 { Ok(shares) } else { above() })
+        } else {
+            above().and_then(|shares| if shares.above < 0.9 { Ok(shares) } else { below() })
+        }
+    }
+
+    /// The centre of the bulk of the first part.
+    fn central_point(self) -> Result<f64> {
+        let part = self.parts::<f64>()[0].1;
+        let mut centre = [part.bulk()?.centre];
+        part.support().point_at(&centre.clone(), &mut centre);
+        Ok(centre[0])
     }
 }

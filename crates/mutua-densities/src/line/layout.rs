@@ -156,8 +156,15 @@ fn pieces(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>, discrete: bool) -> Ve
     let [first, last] =
         range.map_or(ends(&Space::LINE), |[low, high]| [low - margin, high + margin]);
     let mut cuts: Vec<f64> = parts.iter().flatten().flat_map(|part| part.ends).collect();
-    cuts.retain(|&cut| first < cut && cut < last);
     cuts.extend([first, last]);
+    // Not even extended precision sees a peak from an end so many widths away: it becomes a cut too.
+    let farthest =
+        cuts.iter().filter(|cut| cut.is_finite()).fold(0.0, |most, cut| cut.abs().max(most));
+    let features = parts.iter().flatten().map(|part| part.feature);
+    let lost = features
+        .filter(|feature| feature.chart == Chart::Linear && feature.spread < 1e-40 * farthest);
+    cuts.extend(lost.map(|feature| feature.centre.to_f64()));
+    cuts.retain(|&cut| first <= cut && cut <= last);
     cuts.sort_by(f64::total_cmp);
     cuts.dedup();
     let piece = |bounds: &[f64]| {

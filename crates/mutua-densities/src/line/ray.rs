@@ -85,7 +85,8 @@ impl Ray {
     pub(super) fn site<R: Precision>(&self, v: f64) -> (Site<R>, R) {
         // Rounding the offset only moves the node by a rounding of v, so it counts as exact.
         let (sinh, ln_cosh_rest) = stretch(v.min(300.0));
-        let ln_slope = R::constant(v) + (ln_cosh_rest + self.spread.abs().ln());
+        let rest = ln_cosh_rest + self.spread.abs().ln();
+        let ln_slope = R::uncertain(rest, f64::EPSILON * (1.0 + rest.abs())) + v;
         let offset = match self.chart {
             Chart::Counts => R::constant(self.steps(v).copysign(self.spread)),
             _ if v > 300.0 || sinh * self.spread.abs() > 1e300 => {

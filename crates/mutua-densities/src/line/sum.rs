@@ -39,6 +39,8 @@ pub(super) fn add_up<R: Precision>(
     if ln_scale > 900.0 && goal != Goal::Logarithm || ln_scale.is_infinite() {
         return Err(Error::Overflow("the integral".into()));
     }
+    // The scale must be exactly the one that is multiplied back in.
+    let level = R::constant(ln_scale);
     let scaled = match goal {
         // The width of the peak changes the logarithm by less than this.
         Goal::Logarithm if tolerance.allowed_error(ln_scale) > 200.0 => {

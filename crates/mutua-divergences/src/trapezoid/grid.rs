@@ -101,7 +101,7 @@ impl Grid {
             is_logarithmic: true,
             level: 0,
         };
-        (low > -1e6 && high < 300.0).then_some(grid)?.resolving(sides, 0.17, is_mixed)
+        (low > -500.0 && high < 300.0).then_some(grid)?.resolving(sides, 0.17, is_mixed)
     }
 
     /// At the coarsest level that is likely to do. `fineness` was fitted to random pairs.

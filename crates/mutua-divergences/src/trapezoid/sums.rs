@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
-use crate::integrand::Integrand;
+use crate::integrand::{Integrand, unless_underflowing};
 
 /// Nodes come in runs of this many, and the sums keep them apart by their place in a run.
 pub(super) const RUN: usize = 8;
@@ -96,7 +96,9 @@ impl Kernel for Adding<'_> {
                 let term = match form {
                     Form::PlainKl => {
                         let mass = (ln_p + ln_weight).exp();
-                        L::select(mass.is_zero(), mass, mass * (ln_p - ln_q))
+                        let term = L::select(mass.is_zero(), mass, mass * (ln_p - ln_q));
+                        // The nodes are far apart out there, so the warning must come early.
+                        unless_underflowing(term, ln_p + ln_weight, ln_p - ln_q, 1e40)
                     }
                     Form::NonNegative(integrand) => integrand.weighted(ln_p, ln_q, ln_weight),
                 };

@@ -54,6 +54,8 @@ fn the_relatives_match_mpmath() {
     ] {
         assert_value(kind, "normal(0, 1)", "cauchy(1, 1)", expected);
     }
+    // Between two distant peaks the integrand has poles close to the axis.
+    assert_value(Kind::JensenShannon, "normal(0, 1)", "normal(8, 1)", 0.6930536454829199);
 }
 
 #[test]
@@ -71,6 +73,21 @@ fn extreme_pairs_match_their_definitions() {
         assert_value(Kind::Kl, &p, &q, shape * (1.0 - LN_2));
     }
     assert_value(Kind::Kl, "geometric(1e-12)", "geometric(2e-12)", 1.0 - LN_2 + 0.5e-12);
+    let (entropy, ln_width) = (0.5 * (std::f64::consts::TAU.ln() + 1.0), 2e200_f64.ln());
+    assert_value(
+        Kind::Renyi(0.5),
+        "normal(0, 1)",
+        "uniform(-1e200, 1e200)",
+        ln_width - entropy + 0.5 - LN_2,
+    );
+    // These integrands still matter where p has underflowed and ln q has overflowed.
+    let slow =
+        |p: &str, q: &str| by_both_routes(Kind::Kl, &parsed(p), &parsed(q)).map(Result::unwrap);
+    for [closed, numeric] in
+        [slow("gamma(1.014, 1)", "inverse_gamma(3, 1)"), slow("logistic(0, 0.975)", "gumbel(0, 1)")]
+    {
+        assert!((closed.value - numeric.value).abs() <= closed.error + numeric.error);
+    }
     assert_value(Kind::Kl, "exponential(2)", "weibull(1, 0.5)", 0.0);
     assert_value(Kind::Renyi(0.0), "uniform(0, 1)", "uniform(0, 2)", LN_2);
     assert_value(Kind::Renyi(0.0), "normal(0, 1)", "gamma(1, 2)", 0.0);
@@ -121,6 +138,10 @@ fn a_closure_gives_the_built_in_kinds() {
     let of = |f: fn(f64) -> f64| Divergence::default().of_function(f, &p, &q).unwrap().value;
     assert!((of(|t| 0.5 * (t - 1.0).abs()) - 0.43431335314288514).abs() < 1e-10);
     assert!((of(|t| t * t.ln()) - kl(&p, &q).unwrap().value).abs() < 1e-10);
+    // Here p/q is beyond f64 where much of the mass is. KL is σ²/2 − ½ − ln σ.
+    let (wide, narrow) = (parsed("normal(0, 30)"), Normal::STANDARD);
+    let found = Divergence::default().of_function(|t| t * t.ln(), &wide, &narrow).unwrap();
+    assert!((found.value / (449.5 - 30_f64.ln()) - 1.0).abs() < 1e-10);
 }
 
 #[test]
