@@ -36,6 +36,7 @@ register! {
     logistic::Logistic,
     gumbel::Gumbel,
     weibull::Weibull,
+    rayleigh::Rayleigh,
     pareto::Pareto,
     uniform::Uniform,
     bernoulli::Bernoulli,
