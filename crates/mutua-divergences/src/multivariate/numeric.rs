@@ -128,7 +128,11 @@ impl Parts<'_> {
 
     /// The relative error that sampling aims at, unless the caller insists on another.
     fn modest_tolerance(&self) -> f64 {
+        let are_normal =
+            self.members.iter().all(|member| member.downcast_ref::<MultivariateNormal>().is_some());
         match self.space.width().pow(2) * self.members.len() {
+            // Other families are drawn at random, and gain less from more points.
+            ..=4096 if !are_normal => 4e-3,
             ..=64 => 1e-4,
             65..=4096 => 1e-3,
             _ => 1e-2,
@@ -159,11 +163,14 @@ impl Parts<'_> {
 
     /// The relative error that a rule is asked for, or `None` if no rule suits.
     fn rule_tolerance(&self, is_smooth: bool, tolerance: Tolerance, effort: Effort) -> Option<f64> {
+        // Each part of a mixture takes a lattice of its own, which must resolve the others.
+        let is_mixed = self.members.len() > 2;
         let within_reach = match (self.space.dimension(), is_smooth) {
-            (..=1, _) | (..=3, true) => 0.0,
-            (2, false) => 1e-8,
-            (4, true) => 1e-6,
-            (5, true) if effort == Effort::Strict && tolerance.relative() < 1e-4 => 0.0,
+            (..=1, _) | (2, true) => 0.0,
+            (2, false) => 1e-6,
+            (3, true) if !is_mixed => 0.0,
+            (4, true) if !is_mixed => 1e-6,
+            (3..=5, true) if effort == Effort::Strict && tolerance.relative() < 1e-4 => 0.0,
             _ => return None,
         };
         Some(tolerance.relative().max(if effort == Effort::Best { within_reach } else { 0.0 }))

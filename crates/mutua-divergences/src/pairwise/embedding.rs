@@ -91,12 +91,13 @@ pub(super) fn embedder<'a, F: Family>(
 ) -> Option<Box<dyn Embedder + 'a>> {
     let (first, kind, tolerance) =
         (*views.first()?, divergence.kind(), divergence.tolerance().relative());
-    if !views.iter().all(|&view| first.is_same_family(view)) {
+    // The bounds leave out a few roundings, which matter only at the very tightest tolerances.
+    if tolerance < 1e-13 || !views.iter().all(|&view| first.is_same_family(view)) {
         return None;
     }
     let of_kl = || -> Option<Box<dyn Embedder + 'a>> {
         if let Some(members) = downcast::<Categorical>(views) {
-            return categorical::embedder(members, kind);
+            return categorical::embedder(members, kind, tolerance);
         }
         if !matches!(kind, Kind::Kl | Kind::Jeffreys | Kind::CrossEntropy) {
             return None;

@@ -1,14 +1,15 @@
-//! Every divergence between categorical distributions that is a sum over the classes.
+//! The divergences between categorical distributions that are matrix products.
 
-use std::f64::consts::LN_2;
+mod unfactored;
 
 use mutua_densities::{Categorical, Family};
-use mutua_numerics::special::{exp_remainder, ln_1p_remainder_given, ln_ratio, mass_divergence};
-use mutua_numerics::{DoubleDouble, Kernel, Lanes, Wide, dispatch};
+use mutua_numerics::special::{exp_remainder, ln_1p_remainder_given, ln_ratio};
+use mutua_numerics::{Kernel, Lanes, Wide, dispatch};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean};
 use crate::Kind;
-use crate::pairwise::kernels::{PANEL, Rule, Tile};
+use crate::pairwise::kernels::PANEL;
+use unfactored::Unfactored;
 
 /// How far, as a norm, the rounded probabilities of a member may be from the true ones.
 const ROUNDING: f64 = 2.0 * f64::EPSILON;
@@ -21,11 +22,13 @@ enum Sum {
         order: f64,
         factor: Option<f64>,
     },
-    JensenShannon,
-    TotalVariation,
 }
 
-pub(super) fn embedder(members: Vec<&Categorical>, kind: Kind) -> Option<Box<dyn Embedder + '_>> {
+pub(super) fn embedder(
+    members: Vec<&Categorical>,
+    kind: Kind,
+    tolerance: f64,
+) -> Option<Box<dyn Embedder + '_>> {
     let sum = match kind {
         Kind::Kl | Kind::Jeffreys | Kind::CrossEntropy | Kind::Renyi(1.0) => Sum::Kl,
         Kind::Hellinger => Sum::Overlap { order: 0.5, factor: None },
@@ -33,8 +36,9 @@ pub(super) fn embedder(members: Vec<&Categorical>, kind: Kind) -> Option<Box<dyn
         Kind::Renyi(order @ 1e-3..=16.0) => {
             Sum::Overlap { order, factor: Some((order - 1.0).recip()) }
         }
-        Kind::JensenShannon => Sum::JensenShannon,
-        Kind::TotalVariation => Sum::TotalVariation,
+        Kind::JensenShannon | Kind::TotalVariation => {
+            return Some(Box::new(Unfactored { members, kind, tolerance }));
+        }
         _ => return None,
     };
     let may_be_infinite = matches!(sum, Sum::Kl | Sum::Overlap { order: 1.0.., .. });
@@ -59,6 +63,15 @@ pub(super) fn embedder(members: Vec<&Categorical>, kind: Kind) -> Option<Box<dyn
     Some(Box::new(Members { members, sum, supports, both_ways: kind == Kind::Jeffreys }))
 }
 
+/// Writes what the true probabilities exceed the rounded ones by.
+fn write_rounding(member: &Categorical, excesses: &mut [f64]) {
+    let pairs = member.precise_parameters::<Wide>().into_iter().zip(member.probabilities());
+    excesses
+        .iter_mut()
+        .zip(pairs)
+        .for_each(|(excess, (precise, &rounded))| *excess = (precise - rounded).into());
+}
+
 struct Members<'a> {
     members: Vec<&'a Categorical>,
     sum: Sum,
@@ -73,10 +86,6 @@ impl Embedder for Members<'_> {
         let mut centre = mean(rows.iter().map(|&row| self.members[row].probabilities())).into_vec();
         centre.resize(centre.len().next_multiple_of(PANEL), 0.0);
         Box::new(About { all: self, centre, care })
-    }
-
-    fn has_centre(&self) -> bool {
-        self.sum != Sum::TotalVariation
     }
 }
 
@@ -102,11 +111,7 @@ impl About<'_> {
         let power = if let Sum::Overlap { order, .. } = sum { order.max(1.0) } else { 1.0 };
         if self.care == Care::Thorough && terms.size < 1e-3 {
             // This near the centre, the rounding of the probabilities themselves would show.
-            for (low, (precise, &high)) in
-                low.iter_mut().zip(member.precise_parameters::<Wide>().into_iter().zip(&*high))
-            {
-                *low = DoubleDouble::from(precise - high).high;
-            }
+            write_rounding(member, low);
             terms = dispatch(Centred { sum, side, centre, high, low: Some(low), features });
             terms.error += 1e-30 * terms.size;
         } else {
@@ -128,39 +133,11 @@ impl Embedding for About<'_> {
             members.iter().zip(features.chunks_mut(self.width())).zip(terms)
         {
             let member = self.all.members[member];
-            if matches!(self.all.sum, Sum::Kl | Sum::Overlap { .. }) {
-                *terms = if member.underflows() {
-                    Terms::UNKNOWN
-                } else {
-                    self.centred(member, side, &mut scratch, features)
-                };
-                continue;
-            }
-            features.iter_mut().zip(member.probabilities()).for_each(|(half, p)| *half = 0.5 * p);
-            *terms = match (self.all.sum, self.care) {
-                (Sum::JensenShannon, Care::Quick) => {
-                    let offset = features
-                        .iter()
-                        .filter(|&&half| half > 0.0)
-                        .map(|half| half * (half.ln() + LN_2))
-                        .sum::<f64>();
-                    Terms { offset, error: 4.0 * f64::EPSILON * (1.0 - offset), ..Terms::default() }
-                }
-                // The error is ROUNDING times the root of the entry, which is small beside 1e-9.
-                (Sum::JensenShannon, Care::Thorough) => {
-                    Terms { error: ROUNDING * 1e-9_f64.sqrt(), ..Terms::default() }
-                }
-                _ => Terms { error: 0.5 * ROUNDING, ..Terms::default() },
+            *terms = if member.underflows() {
+                Terms::UNKNOWN
+            } else {
+                self.centred(member, side, &mut scratch, features)
             };
-        }
-    }
-
-    fn combine(&self, tile: Tile<'_, '_>) {
-        match (self.all.sum, self.care) {
-            (Sum::TotalVariation, _) => tile.sum::<Distance, 4>(),
-            (Sum::JensenShannon, Care::Quick) => tile.sum::<MixedEntropy, 2>(),
-            (Sum::JensenShannon, Care::Thorough) => tile.sum::<ToMidpoint, 1>(),
-            _ => tile.multiply(),
         }
     }
 
@@ -182,8 +159,12 @@ impl Embedding for About<'_> {
     }
 
     fn transform(&self, values: &mut [f64]) {
-        if let Sum::Overlap { factor, .. } = self.all.sum {
-            dispatch(FromOverlap { factor, values });
+        match self.all.sum {
+            Sum::Kl => {}
+            Sum::Overlap { factor: Some(factor), .. } => dispatch(FromOverlap { factor, values }),
+            Sum::Overlap { factor: None, .. } => {
+                values.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0))
+            }
         }
     }
 }
@@ -258,7 +239,7 @@ impl Kernel for Centred<'_> {
 }
 
 struct FromOverlap<'a> {
-    factor: Option<f64>,
+    factor: f64,
     values: &'a mut [f64],
 }
 
@@ -269,43 +250,8 @@ impl Kernel for FromOverlap<'_> {
     fn run<L: Lanes>(self) {
         for values in self.values.chunks_mut(L::LEN) {
             let sum = L::load_padded(values);
-            let entry = match self.factor {
-                Some(factor) => L::select(sum.above(f64::MAX), sum, (-sum).ln_1p() * factor),
-                None => sum.min(L::one()),
-            };
-            entry.store_truncated(values);
+            L::select(sum.above(f64::MAX), sum, (-sum).ln_1p() * self.factor)
+                .store_truncated(values);
         }
-    }
-}
-
-/// `|p − q| / 2`, from the halves.
-struct Distance;
-
-impl Rule for Distance {
-    #[inline(always)]
-    fn add<L: Lanes>(sum: L, of_row: L, of_column: L) -> L {
-        sum + (of_row - of_column).abs()
-    }
-}
-
-/// `−m ln m` for the mean `m` of `p` and `q`, from the halves.
-struct MixedEntropy;
-
-impl Rule for MixedEntropy {
-    #[inline(always)]
-    fn add<L: Lanes>(sum: L, of_row: L, of_column: L) -> L {
-        let mean = of_row + of_column;
-        (-mean).mul_add((mean + f64::MIN_POSITIVE).ln(), sum)
-    }
-}
-
-/// The term of the Jensen–Shannon divergence itself, which is slower and does not cancel.
-struct ToMidpoint;
-
-impl Rule for ToMidpoint {
-    #[inline(always)]
-    fn add<L: Lanes>(sum: L, of_row: L, of_column: L) -> L {
-        let (middle, gap) = ((of_row + of_column) * 0.5, (of_column - of_row) * 0.5);
-        sum + mass_divergence(of_row, middle, gap) + mass_divergence(of_column, middle, -gap)
     }
 }
