@@ -55,6 +55,17 @@ impl Panel {
     pub(crate) fn new(title: &str, [x, y]: [&str; 2], plots: Vec<Plot>) -> Self {
         let mut layout =
             Layout::auto_from_plots(&plots).with_title(title).with_x_label(x).with_y_label(y);
+        // kuva pads a single value by 1, which a large one does not feel.
+        for (range, data) in [
+            (&mut layout.x_range, &mut layout.data_x_range),
+            (&mut layout.y_range, &mut layout.data_y_range),
+        ] {
+            if range.0 == range.1 && range.0 != 0.0 {
+                let margin = 0.1 * range.0.abs();
+                *range = (range.0 - margin, range.1 + margin);
+                *data = Some(*range);
+            }
+        }
         for format in [&mut layout.x_tick_format, &mut layout.y_tick_format] {
             if matches!(format, TickFormat::Auto) {
                 *format = TickFormat::Custom(Arc::new(tick));

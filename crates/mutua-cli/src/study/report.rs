@@ -88,6 +88,11 @@ impl Study {
 }
 
 impl Report<'_> {
+    /// Whether the consensus is that of the rows as given, so that their diagnostics describe it.
+    pub(super) fn is_of_rows_alone(&self) -> bool {
+        self.options.prior.is_none() && self.extras.criterion.is_none()
+    }
+
     pub(super) fn prior(
         &self,
         rows: &Summary<Distribution>,

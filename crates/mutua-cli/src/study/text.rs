@@ -41,12 +41,15 @@ fn describe(page: &mut Page, report: &Report, answer: &Answer) -> Result<()> {
         Distribution::Normal(_) => estimates::describe(page, report, answer),
         Distribution::Categorical(_) => classes::describe(page, answer),
         _ if answer.diagnostics.rayleigh.is_some() => bearings::describe(page, answer),
-        _ => parameters::describe(page, answer),
+        _ => parameters::describe(page, report, answer),
     }
     if let Some(sources) = answer.sources()?.filter(|_| answer.summary().rows() > 1) {
         describe_sources(page, answer, &sources)?;
     }
-    describe_gaps(page, answer);
+    // Weights that add up to 1 leave these gaps by design.
+    if report.extras.criterion.is_none() {
+        describe_gaps(page, answer);
+    }
     page.say(basis(report, answer));
     Ok(())
 }
@@ -181,7 +184,10 @@ fn basis(report: &Report, answer: &Answer) -> String {
     let mut basis = format!("{prior} in the {volume} volume.");
     let integrated = answer.sides().into_iter().filter(|side| side.method != Method::ClosedForm);
     if let Some(side) = integrated.max_by(|a, b| a.error.total_cmp(&b.error)) {
-        basis += &format!(" Integrals are by {}, to {:.0e}.", side.method, side.error);
+        // An error too small to reach the digits shown is left to the JSON.
+        let error =
+            if side.error > 1e-6 { format!(", to {:.0e}", side.error) } else { String::new() };
+        basis += &format!(" Integrals are by {}{error}.", side.method);
     }
     if let Some(criterion) = report.extras.criterion {
         let size = if criterion == Criterion::Trace { "trace" } else { "determinant" };

@@ -114,3 +114,21 @@ fn from_text(mut blocks: Blocks) -> Result<Matrix> {
         if names.is_some() { Some(labels) } else { columns.into_iter().map(heading).collect() };
     Ok(Matrix { labels, rows })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_decimal_commas_are_told_from_entries() {
+        let plain = ["0,2\n1.5,0\n", "0;2\n1,5;0\n", "0,1\n0,2\n1.5,0\n", ",0,1\n0,0,2\n1,1.5,0\n"];
+        let named = ["a,b\n0,2\n1.5,0\n", "a,0,2\nb,1.5,0\n", "KL,a,b\na,0,2\nb,1.5,0\n"];
+        for text in plain.into_iter().chain(named) {
+            let matrix = read(text.as_bytes()).unwrap();
+            assert_eq!(matrix.rows, [[0.0, 2.0], [1.5, 0.0]], "{text}");
+            assert_eq!(matrix.labels == Some(vec!["a".into(), "b".into()]), named.contains(&text));
+        }
+        assert_eq!(read(&b"0,1\n2,0\n"[..]).unwrap().rows, [[0.0, 1.0], [2.0, 0.0]]);
+        assert_eq!(read(&b"0,3\n2,0\n"[..]).unwrap().rows, [[0.0, 3.0], [2.0, 0.0]]);
+    }
+}

@@ -76,9 +76,12 @@ impl Opening {
         let merit = |&delimiter: &u8| {
             let (opening, _) = Self::split(blocks, delimiter, OPENING_RECORDS);
             let header = opening.header(is_known).map(|index| &opening.records[index]);
-            let rows = opening.records.iter().filter(|record| record.is_like_data()).count();
             let (known, filled) = header.map_or((0, 0), |header| header_merit(header, is_known));
-            Reverse((known, filled > 1, rows))
+            // Only a known name makes a table of one column likely: `0,5` is otherwise two numbers.
+            let is_row = |record: &&Record| {
+                if known > 0 { record.is_like_data() } else { record.numbers() > 1 }
+            };
+            Reverse((known, opening.records.iter().filter(is_row).count(), filled > 1))
         };
         let delimiter = DELIMITERS.into_iter().min_by_key(merit).unwrap_or(b',');
         match Self::split(blocks, delimiter, SAMPLE_RECORDS) {

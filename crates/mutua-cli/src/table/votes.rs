@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use mutua::densities::Distribution;
+use unicode_normalization::UnicodeNormalization;
 
 use super::batch::{Batch, Data};
 use super::form::Classes;
@@ -22,6 +23,7 @@ pub(super) fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<Stri
         let voted: BTreeSet<_> = batches.iter().flat_map(|batch| batch.votes.iter()).collect();
         classes = voted.into_iter().map(str::to_owned).collect();
         classes.sort_by_key(|class| class.parse::<i64>().ok());
+        check_distinct(&classes)?;
     }
     mutua::Error::check_limit("the number of classes in long form", classes.len(), MOST_CLASSES)?;
     if let [only] = &classes[..] {
@@ -49,4 +51,28 @@ pub(super) fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<Stri
         batch.data = Data::Votes { votes, ballots: ballots.clone() };
     }
     Ok(classes)
+}
+
+/// Refuses classes that are probably one class typed in two ways, such as `cat` and `Cat.`.
+fn check_distinct(classes: &[String]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for class in classes {
+        let folded: String = class
+            .nfkc()
+            .flat_map(char::to_lowercase)
+            .filter(|symbol| !symbol.is_control())
+            .collect();
+        // `1` and `1.0` are alike too.
+        let likeness = folded
+            .parse()
+            .map_or_else(|_| folded.trim_end_matches('.').into(), |number: f64| number.to_string());
+        if let Some(other) = seen.insert(likeness, class) {
+            return Err(Failure::BadInput(format!(
+                "the labels {} and {} look like one class; spell them alike, or name every class with --classes",
+                quoted(other),
+                quoted(class)
+            )));
+        }
+    }
+    Ok(())
 }

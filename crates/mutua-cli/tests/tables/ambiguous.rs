@@ -61,6 +61,7 @@ fn other_doubts_name_their_options() {
         assert_refused(table, "", &[option]);
         assert!(learn(table, option)["population"]["mode"].is_object());
     }
+    assert_refused("annotator,label\n1,cat\n2,Cat.\n", "", &["`cat`", "`Cat.`", "--classes"]);
     assert_refused("mean,se\n2,1\n", "--log", &["--log=logs", "--log=ratios"]);
     assert_refused("shape,scale\n2,1\n", "", &["--family", "weibull"]);
     assert_refused(format!("{TRIALS}Total,1,0.4\n"), "", &["line 5", "sum up"]);

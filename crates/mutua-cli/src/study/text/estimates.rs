@@ -34,8 +34,8 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
 
     let row = |name: &str, marginal| cells([name, &scale.centre(marginal), &scale.range(marginal)]);
     let mut rows = vec![row("consensus (fixed effect)", consensus)];
-    if let (Some(spread), Some(mean), None) =
-        (found.spread.first(), consensus.and_then(|mean| mean.mean), report.extras.criterion)
+    if let (Some(spread), Some(mean), true) =
+        (found.spread.first(), consensus.and_then(|mean| mean.mean), report.is_of_rows_alone())
     {
         let sd = spread.intersection_sd;
         let interval = Normal::new(mean, sd).and_then(|law| central_interval(&law)).ok();

@@ -7,6 +7,7 @@ use super::page::{Page, cells, name, some_of};
 use super::{Scale, open};
 use crate::rounding::{percent, significant};
 use crate::study::answer::{Answer, SIDES};
+use crate::study::report::Report;
 
 const TOP_PARAMETERS: usize = 8;
 /// So many numbers fit in a sentence.
@@ -39,7 +40,7 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
     if is_named || shown(answer) == 1 { entries } else { format!("({entries})") }
 }
 
-pub(super) fn describe(page: &mut Page, answer: &Answer) {
+pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     let found = &answer.diagnostics;
     let is_track = !found.spread.is_empty();
     let [consensus, population, _] =
@@ -61,7 +62,8 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
         finding,
     );
 
-    let heading = if is_track {
+    let intersection = if report.is_of_rows_alone() { &found.spread[..] } else { &[] };
+    let heading = if !intersection.is_empty() {
         cells(["± uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
     } else {
         cells(["± uncertainty", SIDES[0], SIDES[1], SIDES[2]])
@@ -79,8 +81,7 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
                 }
                 (marginal, _) => scale.centre(marginal),
             };
-            let correlated = found
-                .spread
+            let correlated = intersection
                 .get(entry)
                 .map(|spread| format!("± {}", scale.width(spread.intersection_sd)));
             [name.clone(), cell(0)]
