@@ -1,8 +1,9 @@
 //! Soft labels.
 
-use mutua_core::Tolerance;
+use std::f64::consts::FRAC_PI_2;
+
 use mutua_learning::{Approach, Predictive, learn, smoothed_shares};
-use mutua_quadrature::{Distances, Integral};
+use mutua_quadrature::Integral;
 use statrs::function::gamma::ln_gamma;
 
 use super::*;
@@ -15,13 +16,14 @@ fn means(side: &Inference<Distribution>) -> Vec<f64> {
     side.parameters.iter().map(|marginal| marginal.mean.unwrap()).collect()
 }
 
-/// The integral of `f(x, length − x)` from 0 to `length`.
+/// The integral of `f(x, length − x)` from 0 to `length`. With `x = length sin² t`, an inverse square
+/// root at either end is smooth.
 fn along(length: f64, f: impl Fn(f64, f64) -> f64) -> f64 {
-    let integral = Integral::over(0.0, length).tolerance(Tolerance::new(1e-11).unwrap());
-    let integrand = |Distances { from_low, to_high, .. }: Distances<'_>, values: &mut [f64]| {
-        (0..values.len()).for_each(|i| values[i] = f(from_low[i], to_high[i]));
+    let integrand = |t: f64| {
+        let (sine, cosine) = t.sin_cos();
+        f(length * sine * sine, length * cosine * cosine) * 2.0 * length * sine * cosine
     };
-    integral.of_distances(integrand).unwrap().value
+    Integral::over(0.0, FRAC_PI_2).of(integrand).unwrap().value
 }
 
 proptest! {
