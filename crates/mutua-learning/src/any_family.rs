@@ -6,6 +6,7 @@
 //! [`Problem`] finds its mode, judges its tails, and integrates it.
 
 mod coarse_graining;
+mod deviations;
 mod domain;
 mod formulas;
 mod integration;
@@ -15,9 +16,13 @@ mod moving_mean;
 mod normal_limit;
 mod objective;
 mod problem;
+mod profile;
 mod report;
+mod slices;
 mod summits;
 mod surface;
+mod survey;
+mod vast;
 mod weighted;
 
 use mutua_core::{Error, Method, Result, Volume};

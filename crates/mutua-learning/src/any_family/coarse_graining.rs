@@ -110,7 +110,8 @@ fn between(
     let summits = [p, q].map(Problem::summits);
     let of_p = p.integration(&summits[0], volume, names)?;
     let of_q = q.integration(&summits[1], volume, names)?;
-    let (q_mass, ()) = of_q.run(tolerance, &|attempt| Ok((attempt.cubature.ln_mass()?, ())))?;
+    let (q_mass, ()) =
+        of_q.by_cubature(tolerance, &|attempt| Ok((attempt.cubature.ln_mass()?, ())))?;
     let ln_ratios = |coordinates: Points<'_>, values: &mut [f64]| {
         let (count, (mut points, _)) = (coordinates.count(), of_p.domain.chart.place(coordinates));
         p.objective.ln_values(Points::new(&points, count), values);
@@ -129,7 +130,7 @@ fn between(
         let mut found = attempt.cubature.expectations(1, ln_ratios)?;
         Ok((found.ln_mass, found.means.swap_remove(0)?))
     };
-    let (p_mass, mean) = of_p.run(tolerance, &mean_ratio)?;
+    let (p_mass, mean) = of_p.by_cubature(tolerance, &mean_ratio)?;
     let value = (mean.value - p_mass.value + q_mass.value).max(0.0);
     Ok(Estimate { value, error: mean.error + p_mass.error + q_mass.error, ..mean })
 }

@@ -4,6 +4,8 @@ use mutua_core::{Points, Result};
 use mutua_densities::{Family, Parameter, View};
 use mutua_numerics::{Formula, Numbers, Real, Tracked, Wide};
 
+use super::vast::Vast;
+
 /// The formulas of a family in one type of number.
 pub(super) trait FormulasIn<R> {
     /// The closed form of `KL(p ‖ q)`, or NaN.
@@ -13,7 +15,7 @@ pub(super) trait FormulasIn<R> {
 
 /// One member of a family, standing for all of them.
 pub(super) trait Formulas:
-    Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tracked<Wide>>
+    Sync + FormulasIn<Tracked<f64>> + FormulasIn<Vast> + FormulasIn<Wide>
 {
     fn member(&self) -> View<'_>;
     fn own_parameters(&self) -> Numbers;

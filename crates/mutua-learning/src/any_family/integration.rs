@@ -5,19 +5,22 @@ use mutua_quadrature::{Cubature, Mode};
 
 use super::domain::Domain;
 use super::interpolant::Interpolant;
+use super::objective::Objective;
 use super::problem::Problem;
 use super::summits::SEARCH_WEIGHT;
-use super::surface::Measure;
+use super::surface::{MOST_CHECKED, Measure, Surface};
 use crate::bayes::tails::Tails;
 use crate::bayes::unrolled::Axis;
 
-/// By dimension, the tolerance that is aimed at by default. A lattice's error estimate is that of
-/// twice its step, so its true error is far smaller.
-const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-9, 1e-7, 1e-5, 1e-3];
+/// By dimension, the tolerance that is aimed at by default. The error estimates are cautious,
+/// so the true errors are far smaller.
+const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-8, 1e-6, 1e-5, 1e-3];
 /// The tolerances that are tried when the default one is missed.
 const FALLBACKS: [f64; 3] = [1e-6, 1e-4, 1e-2];
 /// The fewest rows and points, and the least weight, for an [`Interpolant`].
 const INTERPOLATED_FROM: usize = 200;
+/// With more parameters than this, the tails are followed only if the weight is small beside them.
+const MOST_PROBED: usize = 6;
 
 pub(super) struct Integration<'a> {
     pub(super) problem: &'a Problem<'a>,
@@ -26,6 +29,9 @@ pub(super) struct Integration<'a> {
     pub(super) volume: &'a Volume,
     pub(super) tails: Tails,
 }
+
+/// Finds the mass of a measure, and more, given the tolerances to try.
+type Task<'a, T> = dyn Fn(&dyn Field, &[f64]) -> Result<(Estimate, T)> + 'a;
 
 /// One try at some integrals.
 pub(super) struct Attempt<'a> {
@@ -58,13 +64,19 @@ impl Problem<'_> {
                 &format!(" where `{}` shrinks to 0 at a point", names[entry]),
             ));
         }
-        let top = summits.first().map(|top| domain.chart.point(&top.point));
-        let tails = self.tails(domain, top.as_ref().unwrap_or(&domain.starts[0]), volume)?;
-        if let Some((entry, is_upper)) = tails.divergence() {
+        let mut integration = Integration {
+            problem: self,
+            domain,
+            summits,
+            volume,
+            tails: Tails::light(domain.chart.wholly()),
+        };
+        integration.follow_tails()?;
+        if let Some((entry, is_upper)) = integration.tails.divergence() {
             let way = if is_upper { "rises" } else { "falls" };
             return Err(improper(volume, &format!(" as `{}` {way}", names[entry])));
         }
-        Ok(Integration { problem: self, domain, summits, volume, tails })
+        Ok(integration)
     }
 }
 
@@ -80,59 +92,88 @@ fn massless() -> Error {
 }
 
 impl Integration<'_> {
-    /// The evidence, and whatever else `task` finds beside the cubature's own mass. It meets a
-    /// tolerance that the caller chose, or else does as well as the dimension allows.
-    pub(super) fn run<T>(
+    /// The tails are those of a few of the rows with the whole weight, since far away the rows look alike.
+    fn follow_tails(&mut self) -> Result<()> {
+        let (problem, chart) = (self.problem, self.domain.chart.wholly());
+        let dimension = chart.axes().len();
+        if dimension > MOST_PROBED && problem.weight() > 2.0 * dimension as f64 + 10.0 {
+            return Ok(());
+        }
+        let objective =
+            Objective::new(problem.family, problem.objective.data.thinned(MOST_CHECKED / 3))?;
+        let start = chart.coordinates(&self.domain.chart.point(&self.starts()[0]));
+        let function = Surface { objective: &objective, ..problem.surface(&chart, &start) };
+        let measure = Measure { function: &function, chart: &chart, volume: self.volume };
+        self.tails = if dimension == 2 && self.has_slices() {
+            self.tails_of_slices(&measure)
+        } else {
+            Tails::measure(chart.clone(), &measure, &start)
+        };
+        Ok(())
+    }
+
+    /// The evidence, and whatever else `task` finds beside the mass of the measure that it is given.
+    /// It is also given the tolerances to try: the caller's, or else the best for the dimension and
+    /// some looser ones.
+    pub(super) fn with_measure<T>(
         &self,
         asked: Tolerance,
-        task: &dyn Fn(&Attempt<'_>) -> Result<(Estimate, T)>,
+        task: &Task<'_, T>,
     ) -> Result<(Estimate, T)> {
         let (problem, chart) = (self.problem, &self.domain.chart);
-        let space = Space::Product(chart.spaces());
         let mut tolerances = vec![asked.relative()];
         if asked == Tolerance::DEFAULT {
-            let first =
-                DEFAULT_TOLERANCES[space.dimension().clamp(1, DEFAULT_TOLERANCES.len()) - 1];
+            let dimension = Space::Product(chart.spaces()).dimension();
+            let first = DEFAULT_TOLERANCES[dimension.clamp(1, DEFAULT_TOLERANCES.len()) - 1];
             tolerances = [first]
                 .into_iter()
                 .chain(FALLBACKS.into_iter().filter(|&own| own > first))
                 .collect();
         }
-        let starts = self.starts();
+        let start = self.starts().swap_remove(0);
         let (surface, interpolant) =
-            (problem.surface(chart, &starts[0]), self.interpolant(tolerances[0]));
+            (problem.surface(chart, &start), self.interpolant(tolerances[0]));
         let (function, level, error): (&dyn Field, _, _) = match &interpolant {
             Some(fit) => (fit, fit.level, fit.error + 4.0 * f64::EPSILON * fit.level.abs()),
             None => (&surface, 0.0, 0.0),
         };
-        let measure = Measure { function, chart, volume: self.volume };
-        let cubature =
-            starts.iter().fold(Cubature::new(&space, &measure), |own, start| own.start(start));
-        let centre = &chart.point(&starts[0]);
-        let mut tolerances = tolerances.into_iter().peekable();
-        let outcome = loop {
-            let tolerance = tolerances.next().map_or(Ok(asked), Tolerance::new)?;
-            let is_last = tolerances.peek().is_none();
-            match task(&Attempt {
-                cubature: cubature.clone().tolerance(tolerance),
-                centre,
-                is_last,
-            }) {
-                Err(failure) if !is_last && is_shortfall(&failure) => {}
-                outcome => break outcome,
-            }
-        };
+        let outcome = task(&Measure { function, chart, volume: self.volume }, &tolerances);
         let (mass, found) = outcome.map_err(|failure| match failure {
             Error::Divergent(_) => improper(self.volume, ""),
             Error::Undefined(_) if self.summits.is_empty() => massless(),
             _ => Error::Undefined(format!("it could not be integrated: {failure}")),
         })?;
-        let error = mass.error + error + problem.objective.error_at(centre);
+        let error = mass.error + error + problem.objective.error_at(&chart.point(&start));
         Ok((Estimate { value: mass.value + level, error, ..mass }, found))
     }
 
+    /// The same for a `task` on a cubature, which is tried at each tolerance in turn.
+    pub(super) fn by_cubature<T>(
+        &self,
+        asked: Tolerance,
+        task: &dyn Fn(&Attempt<'_>) -> Result<(Estimate, T)>,
+    ) -> Result<(Estimate, T)> {
+        let (space, starts) = (Space::Product(self.domain.chart.spaces()), self.starts());
+        let centre = &self.domain.chart.point(&starts[0]);
+        self.with_measure(asked, &|measure, tolerances| {
+            let mut cubature = Cubature::new(&space, measure);
+            if self.problem.kinks(self.domain).is_empty() && !self.problem.family.support_moves() {
+                cubature = cubature.smooth();
+            }
+            let cubature = starts.iter().fold(cubature, |own, start| own.start(start));
+            let attempt = |index: usize| {
+                let cubature = cubature.clone().tolerance(Tolerance::new(tolerances[index])?);
+                task(&Attempt { cubature, centre, is_last: index + 1 == tolerances.len() })
+            };
+            (1..tolerances.len()).fold(attempt(0), |outcome, index| match outcome {
+                Err(failure) if is_shortfall(&failure) => attempt(index),
+                outcome => outcome,
+            })
+        })
+    }
+
     /// The summits that have mass at the true weight, or else a point inside the domain.
-    fn starts(&self) -> Vec<Vec<f64>> {
+    pub(super) fn starts(&self) -> Vec<Vec<f64>> {
         let depth = |summit: &Mode| {
             (self.summits[0].ln_value - summit.ln_value) * self.problem.weight() / SEARCH_WEIGHT
         };
@@ -148,8 +189,10 @@ impl Integration<'_> {
         let (problem, chart) = (self.problem, &self.domain.chart);
         let (axes, count) = (chart.axes(), problem.objective.data.len());
         let is_worthwhile = count.min(problem.weight() as usize) >= INTERPOLATED_FROM;
-        let fits =
-            axes.len() <= 3 && !axes.contains(&Axis::Kept) && !problem.family.support_moves();
+        let fits = axes.len() <= 3
+            && !axes.contains(&Axis::Kept)
+            && !problem.family.support_moves()
+            && problem.kinks(self.domain).is_empty();
         let summit =
             self.summits.first().filter(|_| is_worthwhile && fits && self.starts().len() == 1)?;
         let (surface, shrink) =

@@ -22,6 +22,8 @@ const LEVELS: usize = 4;
 const HALF_RANGE: f64 = 8.0;
 /// The rows that stand for all in an integral of its own, which is only needed far from the mode.
 const MOST_ROWS: usize = 256;
+/// The most nodes in such an integral, beside those for kinks. Only a vast KL needs more.
+const MOST_NODES: usize = 4096;
 
 pub(super) struct MovingMean<'a> {
     family: &'a dyn Formulas,
@@ -140,9 +142,15 @@ impl<'a> MovingMean<'a> {
             for kinked in others.chain([own]).filter(|bulk| !bulk.smooth) {
                 integral = integral.break_at(kinked.centre);
             }
+            let mut spent = 0;
             let tolerance = Tolerance::new(10.0 * Self::ACCURACY)?.or_absolute(Self::ACCURACY);
             let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_batch(
                 |free, values| {
+                    spent += free.len();
+                    if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
+                        return values.fill(f64::NAN);
+                    }
+
                     let at = |&free: &f64| {
                         if is_interval { place(&self.support, free) } else { (free, 1.0) }
                     };

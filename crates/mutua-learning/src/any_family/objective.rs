@@ -1,9 +1,10 @@
 //! `ln f` or `ln g`, as a function of the parameters.
 
 use mutua_core::{Error, Field, Points, Result, parallel};
-use mutua_densities::{Prepared, Sites, View};
+use mutua_densities::{Laplace, Prepared, Sites, View};
 use mutua_numerics::{Numbers, Real};
 
+use super::deviations::Deviations;
 use super::formulas::{Formulas, FormulasIn};
 use super::mixture_rule::MixtureRule;
 use super::moving_mean::MovingMean;
@@ -57,6 +58,7 @@ pub(super) struct Objective<'a> {
     family: &'a dyn Formulas,
     pub(super) data: Data,
     row_sum: RowSum<'a>,
+    deviations: Option<Deviations>,
 }
 
 impl<'a> Objective<'a> {
@@ -75,11 +77,17 @@ impl<'a> Objective<'a> {
         } else {
             RowSum::Moving(MovingMean::new(family, data.rows.clone())?)
         };
-        Ok(Self { family, data, row_sum })
+        let deviations = member.downcast_ref::<Laplace>().map(|_| Deviations::new(&data.points));
+        Ok(Self { family, data, row_sum, deviations })
     }
 
     pub(super) fn is_closed(&self) -> bool {
         matches!(self.row_sum, RowSum::Closed)
+    }
+
+    /// Whether the cost of the points' sum does not grow with their number.
+    pub(super) fn has_running_sums(&self) -> bool {
+        self.deviations.is_some()
     }
 
     /// The error that a rule of integration leaves in the value at `parameters`.
@@ -161,7 +169,11 @@ impl<'a> Objective<'a> {
         if self.data.points.is_empty() {
             return of_rows;
         }
-        of_rows + of_member(&|y| ln_likelihood(y, &self.data.points))
+        of_rows
+            + match &self.deviations {
+                Some(sums) => sums.ln_likelihood(&self.data.points, node[0], node[1]),
+                None => of_member(&|y| ln_likelihood(y, &self.data.points)),
+            }
     }
 }
 
@@ -172,7 +184,8 @@ impl Field for Objective<'_> {
         if is_by_row && self.data.points.is_empty() {
             values.fill(0.0);
         } else {
-            let length = TASK.div_ceil(self.data.len().max(64));
+            let points = if self.has_running_sums() { 0 } else { self.data.points.len() };
+            let length = TASK.div_ceil((self.data.rows.len() + points).max(64));
             parallel::map_chunks_mut(values, length, |chunk, values| {
                 for (index, value) in (chunk * length..).zip(values) {
                     *value = self.rest_at(&nodes.point(index), is_by_row);

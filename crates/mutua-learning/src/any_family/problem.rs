@@ -6,14 +6,14 @@ use mutua_densities::Role;
 use super::domain::Domain;
 use super::formulas::Formulas;
 use super::objective::{Data, Objective};
-use super::surface::{MOST_CHECKED, Measure, Surface};
-use crate::bayes::tails::Tails;
+use super::surface::{Measure, Surface};
+
 use crate::bayes::unrolled::{Axis, Unrolled};
 
 /// The most parameters of a family that is integrated.
 const MOST_PARAMETERS: usize = 64;
-/// With more parameters than this, the tails are followed only if the weight is small beside them.
-const MOST_PROBED: usize = 6;
+/// The most rows, or points that are summed one by one, whose kinks are cut at.
+const MOST_KINKS: usize = 200;
 
 pub(super) struct Problem<'a> {
     pub(super) family: &'a dyn Formulas,
@@ -49,19 +49,37 @@ impl<'a> Problem<'a> {
         Surface { family: self.family, objective: &self.objective, chart, start, power: 1.0 }
     }
 
-    /// The tails, followed from the parameters `start`. They are those of a few of the rows with
-    /// the whole weight, since far away the rows look alike.
-    pub(super) fn tails(&self, domain: &Domain, start: &[f64], volume: &Volume) -> Result<Tails> {
-        let chart = domain.chart.wholly();
-        let dimension = chart.axes().len();
-        if dimension > MOST_PROBED && self.weight() > 2.0 * dimension as f64 + 10.0 {
-            return Ok(Tails::light(chart));
+    /// The coordinate of the location, for a family that has just one.
+    pub(super) fn location_axis(&self, domain: &Domain) -> Option<usize> {
+        let &[location] = &domain.locations[..] else { return None };
+        domain.chart.layout().find(|&(_, entry, _)| entry == location).map(|(.., axis)| axis)
+    }
+
+    /// The locations of the rows and the points, or of about `most` of each, in increasing order.
+    pub(super) fn places(&self, domain: &Domain, most: [usize; 2]) -> Vec<f64> {
+        let Data { rows, points, .. } = &self.objective.data;
+        let &[location] = &domain.locations[..] else { return Vec::new() };
+        let mut places = rows.thinned(most[0]).items().coordinate(location).to_vec();
+        places.extend(points.thinned(most[1]).items().coordinate(0));
+        places.sort_by(f64::total_cmp);
+        places.dedup();
+        places
+    }
+
+    /// The kinks along the location, for a family whose peak may be a corner. Those of many rows are
+    /// too faint to matter, since KL smooths them twice.
+    pub(super) fn kinks(&self, domain: &Domain) -> Vec<f64> {
+        let (member, data) = (self.family.member(), &self.objective.data);
+        if !member.is_univariate() || !member.bulk().is_ok_and(|bulk| !bulk.smooth) {
+            return Vec::new();
         }
-        let data = self.objective.data.thinned(MOST_CHECKED / 3);
-        let (objective, start) = (Objective::new(self.family, data)?, chart.coordinates(start));
-        let function = Surface { objective: &objective, ..self.surface(&chart, &start) };
-        let measure = Measure { function: &function, chart: &chart, volume };
-        Ok(Tails::measure(chart.clone(), &measure, &start))
+        let all_or_none = |count: usize| if count <= MOST_KINKS { count } else { 0 };
+        let points = if self.objective.has_running_sums() {
+            data.points.len()
+        } else {
+            all_or_none(data.points.len())
+        };
+        self.places(domain, [all_or_none(data.rows.len()), points])
     }
 
     /// The entry of the scale, if the mass is infinite where members shrink onto the heaviest point.

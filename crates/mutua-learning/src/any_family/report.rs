@@ -1,11 +1,11 @@
 //! One side's evidence and marginals.
 
-use mutua_core::{Error, Estimate, Points, Result, Space, Tolerance, parallel};
+use mutua_core::{Error, Estimate, Points, Result, Space, Tolerance, parallel, wrap_angle};
 
 use super::integration::{Attempt, Integration, is_shortfall};
 use crate::Marginal;
 use crate::bayes::MarginalLaw;
-use crate::bayes::moments::{Quantity, spreads};
+use crate::bayes::moments::{Quantity, Spread, spreads};
 use crate::bayes::unrolled::Factor;
 
 /// The evidence, and the marginal of each entry that is not held, with its place among the parameters.
@@ -13,10 +13,16 @@ pub(super) type Report = (Estimate, Vec<(usize, Marginal)>);
 
 impl Integration<'_> {
     /// `tail` is the probability on each side of an interval.
-    pub(super) fn report(&self, tail: f64, tolerance: Tolerance) -> Result<Report> {
+    pub(super) fn report(&self, tail: f64, asked: Tolerance) -> Result<Report> {
         let (ln_evidence, mut marginals) = match self.normal_limit(tail) {
             Some(report) => report,
-            None => self.run(tolerance, &|attempt| self.attempt(attempt, tail))?,
+            None if self.has_slices() => self.with_measure(asked, &|measure, tolerances| {
+                let (mass, marginals) = self.by_slices(measure, tail, 0.1 * tolerances[0])?;
+                let Estimate { value, error, .. } = mass;
+                let is_met = tolerances.iter().any(|&tolerance| error <= tolerance);
+                is_met.then_some((mass, marginals)).ok_or(Error::ToleranceMissed { value, error })
+            })?,
+            None => self.by_cubature(asked, &|attempt| self.attempt(attempt, tail))?,
         };
         for (entry, marginal) in &mut marginals {
             marginal.mean = marginal.mean.filter(|_| self.tails.has_moment(*entry, 1));
@@ -25,46 +31,77 @@ impl Integration<'_> {
         Ok((ln_evidence, marginals))
     }
 
-    fn attempt(&self, attempt: &Attempt<'_>, tail: f64) -> Result<Report> {
-        let chart = &self.domain.chart;
-        let mut entries = Vec::new();
-        for (factor, entry, axis) in chart.layout().filter(|(factor, ..)| factor.span() > 0) {
-            entries.extend((0..factor.width()).map(|step| (factor, entry + step, axis + step)));
-        }
-        let quantity = |&(factor, entry, _): &(&Factor, usize, usize)| Quantity {
+    /// For each coordinate, its factor and its entry among the parameters.
+    pub(super) fn entries(&self) -> Vec<(&Factor, usize)> {
+        let layout = self.domain.chart.layout();
+        layout
+            .flat_map(|(factor, entry, _)| {
+                (entry..entry + factor.span()).map(move |at| (factor, at))
+            })
+            .collect()
+    }
+
+    pub(super) fn quantity(&self, factor: &Factor, entry: usize, centre: &[f64]) -> Quantity {
+        Quantity {
             entry,
-            centre: attempt.centre[entry],
+            centre: centre[entry],
             is_angle: *factor == Factor::Kept(Space::Circle),
             has_moments: [1, 2].map(|order| self.tails.has_moment(entry, order)),
+        }
+    }
+
+    fn attempt(&self, attempt: &Attempt<'_>, tail: f64) -> Result<Report> {
+        let (entries, cubature) = (self.entries(), &attempt.cubature);
+        let quantities: Vec<Quantity> = entries
+            .iter()
+            .map(|&(factor, entry)| self.quantity(factor, entry, attempt.centre))
+            .collect();
+        let place = |coordinates: Points<'_>| self.domain.chart.place(coordinates).0;
+        let (mass, spreads) = spreads(cubature, Some(&place), &quantities)?;
+        let check = |failure: Option<&Error>| match failure {
+            Some(failure) if !attempt.is_last && is_shortfall(failure) => Err(failure.clone()),
+            _ => Ok(()),
         };
-        let quantities: Vec<Quantity> = entries.iter().map(quantity).collect();
-        let place = |coordinates: Points<'_>| chart.place(coordinates).0;
-        let (mass, spreads) = spreads(&attempt.cubature, Some(&place), &quantities)?;
-        let if_found = |found: Result<f64>| match found {
-            Err(failure) if !attempt.is_last && is_shortfall(&failure) => Err(failure),
-            found => Ok(found.ok().filter(|value| value.is_finite())),
+        spreads
+            .iter()
+            .flat_map(|own| [&own.mean, &own.sd])
+            .try_for_each(|own| check(own.as_ref().err()))?;
+        let of_axis = |axis: usize| {
+            let ((factor, entry), law) = (entries[axis], MarginalLaw::new(cubature, axis, false));
+            check(law.as_ref().err())?;
+            let quantile = |share: f64| law.as_ref().map_err(Error::clone)?.place(share);
+            let quantiles = [tail, 0.5, 1.0 - tail].map(quantile);
+            Ok((
+                entry,
+                marginal(factor, self.domain.origin[entry], spreads[axis].clone(), quantiles),
+            ))
         };
-        let marginal = |index: usize| {
-            let ((factor, entry, axis), spread) = (entries[index], spreads[index].clone());
-            let origin = self.domain.origin[entry];
-            let mean = if_found(spread.mean.map(|mean| mean.value + origin))?;
-            let sd = if_found(spread.sd.map(|sd| sd.value))?;
-            let law = MarginalLaw::new(&attempt.cubature, axis, quantities[index].is_angle);
-            let [low, median, high] = [tail, 0.5, 1.0 - tail].map(|probability| {
-                let found =
-                    law.as_ref().map_err(Error::clone).and_then(|law| law.place(probability));
-                if_found(found.map(|coordinate| {
-                    let mut x = [coordinate];
-                    if let Factor::Free(space) = factor {
-                        space.point_at(&[coordinate], &mut x);
-                    }
-                    x[0] + origin
-                }))
-            });
-            let interval = low?.zip(high?).map(<[f64; 2]>::from);
-            Ok((entry, Marginal { mean, sd, median: median?, interval, ..Marginal::default() }))
-        };
-        let marginals = parallel::map_indices(entries.len(), marginal);
-        Ok((mass, marginals.into_iter().collect::<Result<_>>()?))
+        Ok((
+            mass,
+            parallel::map_indices(entries.len(), of_axis).into_iter().collect::<Result<_>>()?,
+        ))
+    }
+}
+
+/// The marginal of a parameter, from the `spread` of its offset from `origin`, and from the
+/// `quantiles` of its coordinate: the lower end of the interval, the median, and the upper end.
+pub(super) fn marginal(
+    factor: &Factor,
+    origin: f64,
+    spread: Spread,
+    quantiles: [Result<f64>; 3],
+) -> Marginal {
+    let finite = |found: Result<f64>| found.ok().filter(|value| value.is_finite());
+    let is_angle = *factor == Factor::Kept(Space::Circle);
+    // Angles that balance have no centre for an interval to be about.
+    let is_placed = !(is_angle && spread.mean.is_err());
+    let parameter = |at: f64| if is_angle { wrap_angle(at) } else { factor.entry_at(at) + origin };
+    let [low, median, high] = quantiles.map(|at| finite(at.map(parameter)).filter(|_| is_placed));
+    Marginal {
+        name: String::new(),
+        mean: finite(spread.mean.map(|mean| mean.value + origin)),
+        sd: finite(spread.sd.map(|sd| sd.value)),
+        median,
+        interval: low.zip(high).map(<[f64; 2]>::from),
     }
 }

@@ -1,10 +1,11 @@
 //! An objective in coordinates without a boundary, out to where `f64` cannot hold the parameters.
 
 use mutua_core::{Field, Points, Volume};
-use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
+use mutua_numerics::{Numbers, Real, Tracked, Wide};
 
 use super::formulas::{Formulas, FormulasIn};
 use super::objective::Objective;
+use super::vast::Vast;
 use crate::bayes::unrolled::{Axis, Unrolled};
 
 /// The most rows and points for which far values are checked, and redone in extended precision.
@@ -16,6 +17,10 @@ const VOLUME_REACH: f64 = 100.0;
 const SQUARE_REACH: f64 = 350.0;
 /// The same where a logarithm tends to a boundary that is not zero.
 const BOUNDARY_REACH: f64 = 16.0;
+/// The largest logit that 74 digits can hold.
+const WIDE_REACH: f64 = 140.0;
+/// Beyond this logarithm a volume form and the Jacobian cancel to rounding.
+const LAST_REACH: f64 = 1e10;
 
 /// `power` times the objective, on the coordinates of `chart`.
 #[derive(Clone, Copy)]
@@ -67,23 +72,43 @@ fn outside(coordinates: Points<'_>, ranges: &[[f64; 2]]) -> Vec<usize> {
 }
 
 impl Surface<'_> {
-    /// The value, if its rounding bound in this type is small enough.
-    fn checked<R: Scalar>(&self, family: &dyn FormulasIn<Tracked<R>>, at: &[f64]) -> Option<f64> {
-        let coordinates: Numbers<_> = at.iter().map(|&x| Tracked::<R>::constant(x)).collect();
-        let mut point = Numbers::from_elem(Tracked::zero(), self.chart.width());
+    fn value_in<R: Real>(&self, family: &dyn FormulasIn<R>, at: &[f64]) -> R {
+        let coordinates: Numbers<R> = at.iter().map(|&x| R::constant(x)).collect();
+        let mut point = Numbers::from_elem(R::zero(), self.chart.width());
         self.chart.point_at(&coordinates, &mut point);
-        let Tracked { value, error } = self.objective.value_in(family, &point);
-        let (value, error) = (value.to_f64(), error.to_f64());
-        let is_known = error <= 1e-9 * (self.objective.data.weight() + value.abs());
-        (is_known && value.is_finite() || R::EXTENDED && value == f64::NEG_INFINITY)
-            .then_some(value)
+        self.objective.value_in(family, &point)
+    }
+
+    /// The value at a point far from the start, where `f64` gave `plain`. It is NaN where a formula
+    /// cancels to nothing.
+    fn far_value(&self, at: &[f64], point: &[f64], plain: f64, ranges: &[[f64; 2]]) -> f64 {
+        let is_inside = at.iter().zip(ranges).all(|(x, [low, high])| low <= x && x <= high);
+        // A probability near 1 needs more digits. They are slow, but one number needs few values.
+        if !is_inside && at.len() == 1 && ranges[0][1] < SQUARE_REACH {
+            return if at[0] > WIDE_REACH {
+                f64::NAN
+            } else {
+                self.value_in::<Wide>(self.family, at).into()
+            };
+        }
+        if !is_inside || plain.is_nan() {
+            return self.value_in::<Vast>(self.family, at).rounded();
+        }
+        let point: Numbers<_> = point.iter().map(|&entry| Tracked::exact(entry)).collect();
+        let Tracked { value, error } = self.objective.value_in::<Tracked>(self.family, &point);
+        if error > 1e-6 * (self.objective.data.weight() + value.abs()) && error.is_finite() {
+            f64::NAN
+        } else {
+            plain
+        }
     }
 }
 
 impl Field for Surface<'_> {
     fn ln_values(&self, coordinates: Points<'_>, values: &mut [f64]) {
         let (points, _) = self.chart.place(coordinates);
-        self.objective.ln_values(Points::new(&points, coordinates.count()), values);
+        let points = Points::new(&points, coordinates.count());
+        self.objective.ln_values(points, values);
         if self.objective.is_closed() && self.objective.data.len() <= MOST_CHECKED {
             let plain = plain_ranges(self.chart, SQUARE_REACH);
             let near = |(&[low, high], start): (&[f64; 2], &f64)| match high {
@@ -92,15 +117,14 @@ impl Field for Surface<'_> {
             };
             let ranges: Numbers<_> = plain.iter().zip(self.start).map(near).collect();
             for index in outside(coordinates, &ranges) {
-                let at = coordinates.point(index);
-                let is_plain = at.iter().zip(&plain).all(|(x, [low, high])| low <= x && x <= high);
-                if !(is_plain && values[index] == f64::NEG_INFINITY) {
-                    let quick = self.checked::<f64>(self.family, &at);
-                    let found = quick.or_else(|| self.checked::<Wide>(self.family, &at));
-                    let unknown =
-                        if self.family.support_moves() { f64::NEG_INFINITY } else { f64::NAN };
-                    values[index] = found.unwrap_or(unknown);
-                }
+                let value = self.far_value(
+                    &coordinates.point(index),
+                    &points.point(index),
+                    values[index],
+                    &plain,
+                );
+                let has_crossed = value.is_nan() && self.family.support_moves();
+                values[index] = if has_crossed { f64::NEG_INFINITY } else { value };
             }
         }
         values.iter_mut().for_each(|value| *value *= self.power);
@@ -119,6 +143,9 @@ impl Measure<'_> {
         let (points, _) = self.chart.place(Points::new(&both.collect::<Vec<_>>(), 2));
         let mut ln_volumes = [0.0; 2];
         self.volume.ln_values(Points::new(&points, 2), &mut ln_volumes);
+        if excess > LAST_REACH {
+            return f64::NAN;
+        }
         ln_volumes[0] + (ln_volumes[1] - ln_volumes[0]) / STEP * excess
     }
 }

@@ -58,8 +58,10 @@ impl Weighted {
 
     /// At most `count` of the items, evenly spaced by weight, with the same total weight.
     pub(super) fn thinned(&self, count: usize) -> Self {
-        if self.len() <= count {
-            return self.clone();
+        match count {
+            0 => return Self::default(),
+            _ if self.len() <= count => return self.clone(),
+            _ => {}
         }
         let (share, mut below) = (self.total() / count as f64, 0.0);
         let marks = |below: f64| (below / share + 0.5).floor();

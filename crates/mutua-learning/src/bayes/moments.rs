@@ -40,18 +40,19 @@ pub(crate) fn spreads(
         }
     })?;
     let spread = |(quantity, means): (&Quantity, &[Result<Estimate>])| {
-        let (first, second) = (means[0].clone(), means[1].clone());
-        if quantity.is_angle {
-            quantity.circular(first, second)
-        } else {
-            quantity.linear(first, second)
-        }
+        quantity.spread(means[0].clone(), means[1].clone())
     };
     Ok((found.ln_mass, quantities.iter().zip(found.means.chunks(2)).map(spread).collect()))
 }
 
 impl Quantity {
-    fn powers(&self, offset: f64) -> [f64; 2] {
+    /// From the means of the [`powers`](Self::powers).
+    pub(crate) fn spread(&self, first: Result<Estimate>, second: Result<Estimate>) -> Spread {
+        if self.is_angle { self.circular(first, second) } else { self.linear(first, second) }
+    }
+
+    /// The two functions of the offset from the centre whose means are needed.
+    pub(crate) fn powers(&self, offset: f64) -> [f64; 2] {
         match self.has_moments {
             _ if self.is_angle => [offset.sin(), versine(offset)],
             [true, true] => [offset, offset * offset],

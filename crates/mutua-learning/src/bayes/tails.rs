@@ -1,16 +1,16 @@
 //! How a density dies away, far beyond where an integral would stop looking.
 //!
 //! Let `u` be the logarithm of a coordinate's distance from the peak, or of its nearness to a
-//! boundary. The marginal density of `u` is followed out to `u = 300`, doubling `u` at each rung and
-//! taking each slice by Laplace's method. If it falls as `exp(−p u)`, the moments of order below `p`
-//! exist. If it falls as a power of `u`, none does, however steep the power: its slope halves at
-//! each rung, which shows long before a moment's integrand turns upward.
+//! boundary. The marginal density of `u` is followed out to `u = 300`, doubling `u` at each rung. If it
+//! falls as `exp(−p u)`, the moments of order below `p` exist. If it falls as a power of `u`, none
+//! does, however steep the power: its slope halves at each rung, which shows long before a moment's
+//! integrand turns upward.
+
+mod laplace;
 
 use std::f64::consts::LN_2;
 
-use mutua_core::{Field, Points, Space, parallel};
-use mutua_numerics::Matrix;
-use mutua_quadrature::{Cubature, Mode};
+use mutua_core::{Space, parallel};
 
 use super::unrolled::{Axis, Factor, Unrolled};
 
@@ -35,19 +35,11 @@ impl Tails {
         Self { exponents: vec![[f64::INFINITY; 2]; chart.axes().len()], chart }
     }
 
-    /// Follows a `density` on the coordinates of `chart` outward from the peak nearest to `start`.
-    pub(crate) fn measure(chart: Unrolled, density: &dyn Field, start: &[f64]) -> Self {
-        let (spaces, axes) = (chart.spaces(), chart.axes());
-        let peak = match highest_mode(&spaces, density, start) {
-            Some(mode) => Peak::of(&spaces, mode),
-            None => Peak { centre: start.to_vec(), covariance: Matrix::identity(axes.len()) },
-        };
-        let ends = parallel::map_indices(2 * axes.len(), |index| {
-            let (axis, is_upper) = (index / 2, index % 2 == 1);
-            let ladder = Ladder { spaces: &spaces, axes: &axes, density, peak: &peak, axis };
-            exponent(&ladder.climb(is_upper))
-        });
-        Self { chart, exponents: ends.chunks(2).map(|pair| [pair[0], pair[1]]).collect() }
+    /// From the exponent at the lower or the upper end of each axis, as [`follow`] finds it.
+    pub(crate) fn new(chart: Unrolled, exponent: &(dyn Fn(usize, bool) -> f64 + Sync)) -> Self {
+        let ends =
+            parallel::map_indices(2 * chart.axes().len(), |end| exponent(end / 2, end % 2 == 1));
+        Self { chart, exponents: ends.as_chunks().0.to_vec() }
     }
 
     /// An entry of a point along which the mass is infinite, and whether that is at its upper end.
@@ -79,187 +71,66 @@ impl Tails {
     }
 }
 
-fn highest_mode(spaces: &[Space], density: &dyn Field, start: &[f64]) -> Option<Mode> {
-    // With no density at its start, the search would scatter over the whole space.
-    if !density.ln_value(start).is_finite() {
-        return None;
-    }
-    let space = Space::Product(spaces.to_vec());
-    Cubature::new(&space, density).start(start).modes().ok()?.into_iter().next()
-}
-
-/// A mode, with the covariance among the coordinates that are lines and the identity for the rest.
-struct Peak {
-    centre: Vec<f64>,
-    covariance: Matrix,
-}
-
-impl Peak {
-    fn of(spaces: &[Space], mode: Mode) -> Self {
-        let (mut places, mut free) = (Vec::new(), 0);
-        for space in spaces {
-            places.extend(vec![(*space == Space::LINE).then_some(free); space.width()]);
-            free += space.dimension();
+/// The exponent at one end of an axis whose peak has this centre and width. `ln_slice(u, coordinate)`
+/// is the logarithm of the marginal density, for as long as it can be had.
+pub(crate) fn follow(
+    axis: Axis,
+    [centre, width]: [f64; 2],
+    is_upper: bool,
+    ln_slice: &mut dyn FnMut(f64, f64) -> Option<f64>,
+) -> f64 {
+    let sign = if is_upper { 1.0 } else { -1.0 };
+    let reach = match axis {
+        Axis::Kept => return f64::INFINITY,
+        Axis::Linear => REACH,
+        Axis::Logarithmic { ends: [low, high] } => {
+            let end = if is_upper { high } else { low };
+            let length = if (low + high).is_finite() { (high - low).abs().max(end) } else { 1.0 };
+            let room = (length / (NEAREST * end)).ln() - sign * centre;
+            if end.is_finite() { room.min(REACH) } else { REACH }
         }
-        let covariance =
-            Matrix::from_fn(places.len(), places.len(), |i, j| match (places[i], places[j]) {
-                (Some(i), Some(j)) => mode.covariance[(i, j)],
-                _ => f64::from(i == j),
-            });
-        Self { centre: mode.point, covariance }
-    }
-
-    fn sd(&self, axis: usize) -> f64 {
-        self.covariance[(axis, axis)].sqrt()
-    }
-}
-
-/// One slice: its `u`, the logarithm of its mass, and the place and widths of its peak.
-#[derive(Clone)]
-struct Rung {
-    u: f64,
-    ln_mass: f64,
-    centre: Vec<f64>,
-    widths: Vec<f64>,
-}
-
-struct Ladder<'a> {
-    spaces: &'a [Space],
-    axes: &'a [Axis],
-    density: &'a dyn Field,
-    peak: &'a Peak,
-    axis: usize,
-}
-
-impl Ladder<'_> {
-    /// The rungs towards one end, as far as they can be had.
-    fn climb(&self, is_upper: bool) -> Vec<Rung> {
-        let (origin, sign) = (self.peak.centre[self.axis], if is_upper { 1.0 } else { -1.0 });
-        let reach = match self.axes[self.axis] {
-            Axis::Kept => return Vec::new(),
-            Axis::Linear => REACH,
-            Axis::Logarithmic { ends: [low, high] } => {
-                let end = if is_upper { high } else { low };
-                let length =
-                    if (low + high).is_finite() { (high - low).abs().max(end) } else { 1.0 };
-                let room = (length / (NEAREST * end)).ln() - sign * origin;
-                if end.is_finite() { room.min(REACH) } else { REACH }
-            }
+    };
+    // Each holds `u`, and the logarithm of its density.
+    let mut rungs: Vec<[f64; 2]> = Vec::new();
+    for u in (1 - RUNGS..=0).map(|power| reach * 2_f64.powi(power)).filter(|&u| u > 0.0) {
+        let (step, ln_jacobian) =
+            if axis == Axis::Linear { (width * u.exp(), u) } else { (u, 0.0) };
+        let Some(height) = ln_slice(u, centre + sign * step).filter(|own| own.is_finite()) else {
+            break;
         };
-        let widths = (0..self.axes.len()).map(|axis| self.peak.sd(axis)).collect();
-        let mut rungs =
-            vec![Rung { u: 0.0, ln_mass: 0.0, centre: self.peak.centre.clone(), widths }];
-        for u in (1 - RUNGS..=0).map(|power| reach * 2_f64.powi(power)).filter(|&u| u > 0.0) {
-            let (step, ln_jacobian) = match self.axes[self.axis] {
-                Axis::Linear => (self.peak.sd(self.axis) * u.exp(), u),
-                _ => (u, 0.0),
-            };
-            let guesses = self.guesses(&rungs, u, origin + sign * step).into_iter();
-            let height = |guess: &Rung| self.density.ln_value(&guess.centre).max(f64::MIN);
-            let best = guesses.max_by(|a, b| height(a).total_cmp(&height(b)));
-            let Some(rung) = best.and_then(|guess| self.settle(guess)) else { break };
-            rungs.push(Rung { ln_mass: rung.ln_mass + ln_jacobian, ..rung });
-            if let [_, .., a, b, c] = &rungs[..]
-                && slope(b, c) < 1e3 * slope(a, b).min(-1.0)
-            {
-                break;
-            }
+        rungs.push([u, height + ln_jacobian]);
+        if let [.., a, b, c] = rungs[..]
+            && slope(b, c) < 1e3 * slope(a, b).min(-1.0)
+        {
+            break;
         }
-        rungs.split_off(1)
     }
-
-    /// Where the peak of the slice at `u` may be: where it last was, or further the way it was going.
-    fn guesses(&self, rungs: &[Rung], u: f64, held: f64) -> Vec<Rung> {
-        let last = &rungs[rungs.len() - 1];
-        let (mut still, mut moving) = (Rung { u, ..last.clone() }, Rung { u, ..last.clone() });
-        for axis in (0..self.axes.len()).filter(|&axis| self.axes[axis] != Axis::Kept) {
-            if let [.., before, _] = rungs {
-                let ahead = (u - last.u) / (last.u - before.u);
-                moving.centre[axis] += (last.centre[axis] - before.centre[axis]) * ahead;
-                if self.axes[axis] == Axis::Linear {
-                    moving.widths[axis] *= (last.widths[axis] / before.widths[axis]).powf(ahead);
-                }
-            } else {
-                let (covariance, own) = (&self.peak.covariance, self.axis);
-                let shear = covariance[(axis, own)] / covariance[(own, own)];
-                moving.centre[axis] += shear * (held - last.centre[own]);
-            }
-        }
-        still.widths.clone_from(&moving.widths);
-        (still.centre[self.axis], moving.centre[self.axis]) = (held, held);
-        vec![still, moving]
-    }
-
-    /// Finds the peak of a slice from a guess at it.
-    fn settle(&self, guess: Rung) -> Option<Rung> {
-        let others = || (0..self.axes.len()).filter(|&axis| axis != self.axis);
-        let is_kept = |axis: usize| self.axes[axis] == Axis::Kept;
-        let mut spaces = self.spaces.to_vec();
-        let starts =
-            spaces.iter().scan(0, |at, space| Some(std::mem::replace(at, *at + space.width())));
-        spaces.remove(starts.take_while(|&start| start < self.axis).count());
-        let start: Vec<f64> =
-            others().map(|axis| if is_kept(axis) { guess.centre[axis] } else { 0.0 }).collect();
-        let mode = highest_mode(&spaces, &Slice { ladder: self, guess: &guess }, &start)?;
-        let mut rung = guess;
-        rung.ln_mass = mode.ln_value + mode.covariance.cholesky().ln_diagonal_product();
-        let peak = Peak::of(&spaces, mode);
-        for (place, axis) in others().enumerate() {
-            if is_kept(axis) {
-                rung.centre[axis] = peak.centre[place];
-            } else {
-                rung.ln_mass += rung.widths[axis].ln();
-                rung.centre[axis] += rung.widths[axis] * peak.centre[place];
-                rung.widths[axis] *= peak.sd(place);
-            }
-        }
-        rung.ln_mass.is_finite().then_some(rung)
-    }
+    exponent(&rungs)
 }
 
-/// The density with one coordinate held, and the other lines in units of their guessed widths.
-struct Slice<'a> {
-    ladder: &'a Ladder<'a>,
-    guess: &'a Rung,
-}
-
-impl Field for Slice<'_> {
-    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
-        let (held, Rung { centre, widths, .. }) = (self.ladder.axis, self.guess);
-        let mut whole = Vec::with_capacity(centre.len() * points.count());
-        for (axis, kind) in self.ladder.axes.iter().enumerate() {
-            if axis == held {
-                whole.resize(whole.len() + points.count(), centre[axis]);
-                continue;
-            }
-            let own = points.coordinate(axis - usize::from(axis > held));
-            match kind {
-                Axis::Kept => whole.extend(own),
-                _ => whole.extend(own.iter().map(|z| centre[axis] + widths[axis] * z)),
-            }
-        }
-        self.ladder.density.ln_values(Points::new(&whole, points.count()), values);
-    }
-}
-
-fn slope(near: &Rung, far: &Rung) -> f64 {
-    (far.ln_mass - near.ln_mass) / (far.u - near.u)
+fn slope(near: [f64; 2], far: [f64; 2]) -> f64 {
+    (far[1] - near[1]) / (far[0] - near[0])
 }
 
 /// The limit of minus the slope: 0 for a power of `u` that has a finite mass, and −1 for any infinite mass.
-fn exponent(rungs: &[Rung]) -> f64 {
-    let [.., a, b, c] = rungs else { return f64::INFINITY };
+fn exponent(rungs: &[[f64; 2]]) -> f64 {
+    let [.., a, b, c] = *rungs else { return f64::INFINITY };
     let (earlier, last) = (slope(a, b), slope(b, c));
-    // A ladder that ends early has met a wall, or a range that `f64` cannot hold.
-    if rungs.len() < RUNGS as usize - 3 && last < earlier {
+    let holds_less = |near: [f64; 2], far: [f64; 2]| near[1] - far[1] > (1.0 + MARGIN) * LN_2;
+    // A fall that is still steepening has met a wall, or is the core of a narrow peak.
+    if last < 1.5 * earlier && holds_less(a, b) {
         return f64::INFINITY;
     }
     // The slope of −p u − q ln u is this far from −p.
     let limit = if earlier < last { 2.0 * last - earlier } else { last };
-    let is_exponential = limit.abs() > 0.4 * last.abs() && limit.abs() > 1e-4;
-    match is_exponential {
-        true if limit < 0.0 => -limit,
-        false if b.ln_mass - c.ln_mass > (1.0 + MARGIN) * LN_2 => 0.0,
-        _ => -1.0,
+    if -limit > (0.4 * last.abs()).max(1e-4) {
+        -limit
+    } else if holds_less(b, c) {
+        0.0
+    } else if holds_less(a, b) && rungs.len() > 3 {
+        // A turn at the last rung alone may be rounding.
+        exponent(&rungs[..rungs.len() - 1]).min(if last < 0.0 { 0.0 } else { f64::INFINITY })
+    } else {
+        -1.0
     }
 }

@@ -50,6 +50,15 @@ impl Factor {
         }
     }
 
+    /// The entry that has this coordinate, where each entry has its own.
+    pub(crate) fn entry_at(&self, coordinate: f64) -> f64 {
+        let mut entry = [coordinate];
+        if let Self::Free(space @ Space::Interval { .. }) = self {
+            space.point_at(&[coordinate], &mut entry);
+        }
+        entry[0]
+    }
+
     fn axes(&self) -> Vec<Axis> {
         let positive = Axis::Logarithmic { ends: [0.0, f64::INFINITY] };
         match *self {
