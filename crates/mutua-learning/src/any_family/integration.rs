@@ -8,13 +8,13 @@ use super::interpolant::Interpolant;
 use super::objective::Objective;
 use super::problem::Problem;
 use super::summits::SEARCH_WEIGHT;
-use super::surface::{MOST_CHECKED, Measure, Surface};
+use super::surface::{MOST_CHECKED, Measure, Near, Surface};
 use crate::bayes::tails::Tails;
 use crate::bayes::unrolled::Axis;
 
 /// By dimension, the tolerance that is aimed at by default. The error estimates are cautious,
 /// so the true errors are far smaller.
-const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-8, 1e-6, 1e-5, 1e-3];
+const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-8, 1e-5, 1e-4, 1e-3];
 /// The tolerances that are tried when the default one is missed.
 const FALLBACKS: [f64; 3] = [1e-6, 1e-4, 1e-2];
 /// The fewest rows and points, and the least weight, for an [`Interpolant`].
@@ -106,6 +106,9 @@ impl Integration<'_> {
         let measure = Measure { function: &function, chart: &chart, volume: self.volume };
         self.tails = if dimension == 2 && self.has_slices() {
             self.tails_of_slices(&measure)
+        } else if !objective.is_closed() {
+            let near = Near { function: &measure, axes: chart.axes(), start: &start };
+            Tails::measure(chart.clone(), &near, &start)
         } else {
             Tails::measure(chart.clone(), &measure, &start)
         };

@@ -14,6 +14,7 @@ use mutua_quadrature::{Integral, Size};
 use super::formulas::Formulas;
 use super::mixture_rule::place;
 use super::objective::{dot, exponentials, sites};
+use super::summits::SEARCH_WEIGHT;
 use super::weighted::Weighted;
 
 /// The rules have 128, 256, … nodes.
@@ -36,6 +37,8 @@ pub(super) struct MovingMean<'a> {
     /// The peak of `L`, and the width of a typical row.
     peak: Bulk,
     tables: [OnceLock<Table>; LEVELS],
+    /// The mean at one of the rows, which is no more than its maximum.
+    attained: f64,
 }
 
 /// A trapezoid rule, with the nodes of the rule of twice its step first.
@@ -47,8 +50,8 @@ struct Table {
 }
 
 impl<'a> MovingMean<'a> {
-    /// The error accepted in the mean of KL over the rows.
-    pub(super) const ACCURACY: f64 = 1e-12;
+    /// The error accepted in the mean of KL over the rows, near the mode.
+    pub(super) const ACCURACY: f64 = 1e-11;
 
     pub(super) fn new(family: &'a dyn Formulas, rows: Weighted) -> Result<Self> {
         let (support, sample) = (family.member().support(), rows.thinned(MOST_ROWS));
@@ -63,7 +66,18 @@ impl<'a> MovingMean<'a> {
         let location = family.layout().iter().position(|own| own.role == Role::Location);
         let location = location.filter(|_| support == Space::LINE);
         let tables = Default::default();
-        Ok(Self { family, rows, sample: (sample, bulks), support, location, peak, tables })
+        let (sample, attained) = ((sample, bulks), f64::NEG_INFINITY);
+        let mut mean = Self { family, rows, sample, support, location, peak, tables, attained };
+        let at_rows: Vec<f64> =
+            mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
+        mean.attained = at_rows.into_iter().fold(attained, f64::max) / mean.rows.total();
+        Ok(mean)
+    }
+
+    /// The error accepted in this mean. It is larger where the posterior has less mass.
+    fn allowed_error(&self, mean: f64) -> f64 {
+        let depth = (self.attained - mean).max(0.0) * self.rows.total().min(SEARCH_WEIGHT);
+        (Self::ACCURACY * (0.7 * depth).exp()).min(1e-4)
     }
 
     /// `−Σ w KL(x ‖ row)`.
@@ -117,10 +131,11 @@ impl<'a> MovingMean<'a> {
             // Halving the step squares the error, or nearly.
             let doubt = ((even - odd).abs() / (1.0 + (even + odd).abs())).powf(1.7);
             let error = (mass - 1.0).abs().max(doubt);
-            if error <= Self::ACCURACY {
+            let allowed = self.allowed_error(even + odd);
+            if error <= allowed {
                 return Some((even + odd) / mass);
             }
-            if error.is_nan() || error.powi(1 << (LEVELS - 1 - level)) > 1e3 * Self::ACCURACY {
+            if error.is_nan() || error.powi(1 << (LEVELS - 1 - level)) > 1e3 * allowed {
                 break;
             }
         }
@@ -143,7 +158,7 @@ impl<'a> MovingMean<'a> {
                 integral = integral.break_at(kinked.centre);
             }
             let mut spent = 0;
-            let tolerance = Tolerance::new(10.0 * Self::ACCURACY)?.or_absolute(Self::ACCURACY);
+            let tolerance = Tolerance::new(Self::ACCURACY)?.or_absolute(Self::ACCURACY);
             let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_batch(
                 |free, values| {
                     spent += free.len();

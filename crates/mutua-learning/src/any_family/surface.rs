@@ -170,3 +170,24 @@ impl Field for Measure<'_> {
         }
     }
 }
+
+/// A function that is unknown where a logarithm is far from the start. An integral for KL costs the
+/// more, the more scales it spans, and a search in three dimensions would ask for thousands.
+pub(super) struct Near<'a> {
+    pub(super) function: &'a dyn Field,
+    pub(super) axes: Vec<Axis>,
+    pub(super) start: &'a [f64],
+}
+
+impl Field for Near<'_> {
+    fn ln_values(&self, coordinates: Points<'_>, values: &mut [f64]) {
+        for (index, value) in values[..coordinates.count()].iter_mut().enumerate() {
+            let at = coordinates.point(index);
+            let is_near = |axis: usize| {
+                self.axes[axis] == Axis::Linear || (at[axis] - self.start[axis]).abs() < 2.0 * NEAR
+            };
+            *value =
+                if (0..at.len()).all(is_near) { self.function.ln_value(&at) } else { f64::NAN };
+        }
+    }
+}

@@ -24,7 +24,7 @@ pub struct Probability {
     measure: Belief,
     tolerance: Option<Tolerance>,
     ln_mass: Estimate,
-    /// A point in the bulk.
+    /// The rough median of each entry.
     centre: Vec<f64>,
     tails: Tails,
     spreads: OnceLock<Result<Vec<Spread>>>,
@@ -35,9 +35,7 @@ impl Probability {
         let (space, chart) = (measure.space(), Unrolled::intervals(measure.space()).wholly());
         let cubature = cubature(&measure, tolerance);
         let ln_mass = cubature.ln_mass()?;
-        let heaviest =
-            cubature.weighted_points(256)?.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
-        let centre = heaviest.map_or_else(|| vec![0.0; space.width()], |(point, _)| point);
+        let centre = medians(cubature.weighted_points(256)?, space.width());
         let tails = if space.has_chart() && space.dimension() <= MOST_PROBED {
             let density = InCoordinates { chart: &chart, density: &measure };
             Tails::measure(chart.clone(), &density, &chart.coordinates(&centre))
@@ -187,4 +185,17 @@ impl Probability {
 
 fn cubature(measure: &Belief, tolerance: Option<Tolerance>) -> Cubature<'_> {
     tolerance.into_iter().fold(measure.cubature(), Cubature::tolerance)
+}
+
+fn medians(mut points: Vec<(Vec<f64>, f64)>, width: usize) -> Vec<f64> {
+    let median = |entry: usize| {
+        points.sort_unstable_by(|a, b| a.0[entry].total_cmp(&b.0[entry]));
+        let mut below = 0.0;
+        let middle = points.iter().find(|(_, weight)| {
+            below += weight;
+            below >= 0.5
+        });
+        middle.map_or(0.0, |(point, _)| point[entry])
+    };
+    (0..width).map(median).collect()
 }
