@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use mutua_core::{Error, Result, Space};
+use mutua_core::{Error, Result, Space, wrap_angle};
 use mutua_densities::{Parameter, Role};
 use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Dual, Real, Scalar, Wide};
@@ -156,6 +156,15 @@ impl Chart {
         point
     }
 
+    /// As [`point`](Self::point), with angles in (−π, π].
+    pub(crate) fn wrapped_point(&self, like: &[f64], free: &[f64]) -> Vec<f64> {
+        let mut point = self.point(like, free);
+        for (_, entries) in self.factors.iter().filter(|(space, _)| *space == Space::Circle) {
+            point[entries.start] = wrap_angle(point[entries.start]);
+        }
+        point
+    }
+
     /// The derivatives of the independent entries of `point`, by row, in its `free` coordinates.
     pub(crate) fn jacobian(&self, point: &[f64], free: &[f64]) -> DMatrix<f64> {
         let independent = self.independent(point);
@@ -174,7 +183,7 @@ impl Chart {
         curve: Curve,
     ) -> impl Fn(f64) -> Result<Vec<f64>> + use<> {
         let (chart, from, start) = (self.clone(), from.to_vec(), self.free(from));
-        move |t| Ok(chart.point(&from, &advanced(&start, 1.0, &curve.offset(t))))
+        move |t| Ok(chart.wrapped_point(&from, &advanced(&start, 1.0, &curve.offset(t))))
     }
 
     /// The change in the free coordinates, with its digits kept for points that are close. Angles

@@ -22,8 +22,9 @@ use crate::shortest::{self, DISTANCE, Ends, Goal, Shortest, Straight, energy};
 /// | any other of one parameter | quadrature of `√g` |
 /// | beta, Dirichlet, Student t, normal-inverse-gamma; any other, up to 24 coordinates | least energy, on Gauss nodes |
 ///
-/// The last method reaches distances of about 100. Where a family has positive curvature, the path
-/// that it finds is the shortest among its neighbours.
+/// The last method has up to 1024 nodes, and fails for a path too long or too sharply bent for them.
+/// Where a family has positive curvature, a solved path is only known to be the shortest among its
+/// neighbours; for far normals the better of two starts is kept.
 ///
 /// ```
 /// use mutua_densities::MultivariateNormal;

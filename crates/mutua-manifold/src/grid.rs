@@ -7,7 +7,7 @@ use mutua_quadrature::gauss_legendre;
 use nalgebra::DMatrix;
 
 /// The number of nodes at each level: whole blocks of lanes.
-const SIZES: [usize; 12] = [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512];
+const SIZES: [usize; 14] = [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024];
 
 /// Several polynomials are held one after another, each by its values at all the nodes.
 #[derive(Debug)]
@@ -15,6 +15,8 @@ pub(crate) struct Grid {
     level: usize,
     pub(crate) nodes: Vec<f64>,
     pub(crate) weights: Vec<f64>,
+    /// Column `r` holds the Legendre series of the `r`th Lagrange polynomial, without the factors `2k + 1`.
+    series: DMatrix<f64>,
     /// Row `r` holds the integrals of the `r`th Lagrange polynomial from 0 to each node.
     integration: Vec<f64>,
     /// Row `r` holds the `r`th Lagrange polynomial of the level below at each node.
@@ -33,11 +35,18 @@ impl Grid {
     fn at_level(level: usize) -> &'static Self {
         static GRIDS: [OnceLock<Grid>; SIZES.len()] = [const { OnceLock::new() }; SIZES.len()];
         GRIDS[level].get_or_init(|| {
-            let rule = gauss_legendre(SIZES[level]);
-            let nodes = rule.nodes.iter().map(|node| 0.5 + 0.5 * node).collect();
-            let weights = rule.weights.iter().map(|weight| 0.5 * weight).collect();
-            let mut grid = Self { level, nodes, weights, integration: vec![], refinement: vec![] };
-            grid.integration = transposed(grid.nodes.iter().map(|&t| grid.integral_weights(t)));
+            let (size, rule) = (SIZES[level], gauss_legendre(SIZES[level]));
+            let nodes: Vec<f64> = rule.nodes.iter().map(|node| 0.5 + 0.5 * node).collect();
+            let weights: Vec<f64> = rule.weights.iter().map(|weight| 0.5 * weight).collect();
+            let of_node =
+                |r: usize| legendre(size - 1, nodes[r]).into_iter().map(move |value| (r, value));
+            let series = (0..size).flat_map(of_node).map(|(r, value)| value * weights[r]);
+            let series = DMatrix::from_vec(size, size, series.collect());
+            let integrals: Vec<f64> =
+                nodes.iter().flat_map(|&t| legendre_integrals(size, t)).collect();
+            let integration =
+                (DMatrix::from_row_slice(size, size, &integrals) * &series).data.into();
+            let mut grid = Self { level, nodes, weights, series, integration, refinement: vec![] };
             if let Some(coarser) = level.checked_sub(1).map(Self::at_level) {
                 grid.refinement = transposed(grid.nodes.iter().map(|&t| coarser.value_weights(t)));
             }
@@ -65,26 +74,6 @@ impl Grid {
         terms.iter().map(|term| term / total).collect()
     }
 
-    /// The integral of each Lagrange polynomial from 0 to `t`, by its Legendre series.
-    fn integral_weights(&self, t: f64) -> Vec<f64> {
-        let x = 2.0 * t - 1.0;
-        let next =
-            |k: f64, x: f64, own: f64, before: f64| (x * own - before) * (k / (k + 1.0)) + x * own;
-        let points: Vec<f64> = self.nodes.iter().map(|node| 2.0 * node - 1.0).collect();
-        let (mut before, mut own) = (vec![1.0; self.len()], points.clone());
-        let (mut at_end, mut sums) = ([1.0, x], vec![t; self.len()]);
-        for degree in 1..self.len() {
-            let k = degree as f64;
-            let after = next(k, x, at_end[1], at_end[0]);
-            for r in 0..self.len() {
-                sums[r] += 0.5 * (after - at_end[0]) * own[r];
-                (before[r], own[r]) = (own[r], next(k, points[r], own[r], before[r]));
-            }
-            at_end = [at_end[1], after];
-        }
-        sums.iter().zip(&self.weights).map(|(sum, weight)| sum * weight).collect()
-    }
-
     /// The value of each polynomial at `t`.
     pub(crate) fn values_at(&self, values: &[f64], t: f64) -> Vec<f64> {
         weighted(values, &self.value_weights(t))
@@ -92,7 +81,7 @@ impl Grid {
 
     /// The integral of each polynomial from 0 to `t`.
     pub(crate) fn integrals_to(&self, values: &[f64], t: f64) -> Vec<f64> {
-        weighted(values, &self.integral_weights(t))
+        weighted(values, &weighted(self.series.as_slice(), &legendre_integrals(self.len(), t)))
     }
 
     /// The integral of each polynomial from 0 to 1.
@@ -142,6 +131,22 @@ impl Grid {
     pub(crate) fn at_node(&self, values: &[f64], node: usize) -> Vec<f64> {
         values[node..].iter().step_by(self.len()).copied().collect()
     }
+}
+
+/// The Legendre polynomials of [0, 1] at `t`, up to this `degree`.
+fn legendre(degree: usize, t: f64) -> Vec<f64> {
+    let x = 2.0 * t - 1.0;
+    let mut values = vec![1.0, x];
+    for k in 1..degree {
+        values.push((x * values[k] - values[k - 1]) * (k as f64 / (k + 1) as f64) + x * values[k]);
+    }
+    values
+}
+
+/// `2k + 1` times the integral of each of the first `count` of them from 0 to `t`.
+fn legendre_integrals(count: usize, t: f64) -> Vec<f64> {
+    let values = legendre(count, t);
+    std::iter::once(t).chain(values.windows(3).map(|three| 0.5 * (three[2] - three[0]))).collect()
 }
 
 /// The sum of the products, in four strands so that it vectorises.

@@ -57,7 +57,7 @@ impl Geometry {
         if error.is_nan() || error > 100.0 * self.tolerance.relative() {
             return Err(Error::NotConverged("the integration of the geodesic".into()));
         }
-        let point = self.chart.point(&self.point, &end);
+        let point = self.chart.wrapped_point(&self.point, &end);
         let vector = self.chart.jacobian(&point, &end)
             * DVector::from_column_slice(&runs[1][2 * end.len()..]);
         Ok(Arrival { point, vector: vector.data.into(), error })

@@ -37,6 +37,6 @@ pub(crate) fn one_parameter(geometry: &Geometry, ends: Ends<'_>) -> Result<Short
     let error = total.error + 0.5 * geometry.tolerance.allowed_error(total.value);
     Ok(ends.exact(Estimate { error, ..total }, || {
         let (chart, like) = (geometry.chart.clone(), ends.from.to_vec());
-        move |t| Ok(chart.point(&like, &[start + lengths.quantile(t)? * gap]))
+        move |t| Ok(chart.wrapped_point(&like, &[start + lengths.quantile(t)? * gap]))
     }))
 }

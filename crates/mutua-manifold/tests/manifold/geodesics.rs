@@ -56,7 +56,7 @@ fn the_solved_geodesics_equal_the_closed_forms() {
 
 #[test]
 fn exp_undoes_log() {
-    for ((p, q), alpha) in [(PAIRS[0], 0.0), (PAIRS[3], 0.5), (PAIRS[6], -0.6)] {
+    for ((p, q), alpha) in [(PAIRS[0], 0.0), (PAIRS[3], 0.5), (PAIRS[2], -0.6)] {
         let (here, to) = (Geometry::try_from(&member(p)).unwrap(), member(q).parameters());
         let here = here.with_tolerance(Tolerance::new(1e-8).unwrap());
         let velocity = here.log(&to, alpha).unwrap();

@@ -209,7 +209,7 @@ impl Iterate {
         const PATIENCE: usize = 30;
         let mut history = VecDeque::with_capacity(MEMORY);
         let (mut least, mut idle) = (f64::INFINITY, 0);
-        for _ in 0..100 + 4 * self.grid.len() {
+        for _ in 0..100 + 4 * self.grid.len().min(256) {
             let excess = self.excess(&history);
             let slope = dot(&excess, &self.gradient);
             if self.decrement.max(slope) <= slack * self.energy

@@ -16,7 +16,7 @@ pub(super) fn least<R: Scalar>(
     start: Option<DMatrix<f64>>,
     ends: Ends<'_>,
 ) -> Lift<R> {
-    /// Pairs that are nearer than this have one minimum.
+    /// Only far pairs have been seen to have a second minimum.
     const FAR: f64 = 6.0;
     let slack = match ends.goal {
         Goal::Length => 0.1 * ends.tolerance.relative(),
