@@ -11,14 +11,14 @@ use crate::labels::shortened;
 use crate::rounding::significant;
 
 const MOST_ROWS: usize = 30;
-const MOST_COLUMNS: usize = 10;
+const MOST_COLUMNS: usize = 8;
 const MOST_NEIGHBOURS: usize = 5;
 
 pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new();
     table.load_style(NOTHING);
     let (rows, label) = (answer.rows.len().min(MOST_ROWS), |row: usize| {
-        shortened(&answer.rows[row], 24).to_string()
+        shortened(&answer.rows[row], 20).to_string()
     });
     let columns =
         match &answer.entries {
@@ -26,7 +26,7 @@ pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) ->
                 writeln!(output, "{title}, with P down the side and Q across the top\n")?;
                 let columns = matrix.columns().min(MOST_COLUMNS);
                 table.add_row([String::new()].into_iter().chain(
-                    answer.columns[..columns].iter().map(|label| shortened(label, 12).to_string()),
+                    answer.columns[..columns].iter().map(|label| shortened(label, 10).to_string()),
                 ));
                 for row in 0..rows {
                     table.add_row([label(row)].into_iter().chain(
@@ -90,7 +90,7 @@ fn accuracy(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()> {
     let accuracy = answer.accuracy();
     writeln!(
         output,
-        "Relative error at most {:.0e} ({}).",
+        "Largest relative error: {:.1e} ({}).",
         accuracy.relative_error, accuracy.method
     )
 }
