@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use mutua_core::{Error, Result, Space, Tolerance};
+use mutua_core::{Result, Space, Tolerance};
 use mutua_densities::{Bulk, Prepared, Role, Sites, View};
 use mutua_numerics::Numbers;
 use mutua_quadrature::{Integral, Size};
@@ -159,7 +159,8 @@ impl<'a> MovingMean<'a> {
             }
             let mut spent = 0;
             let tolerance = Tolerance::new(Self::ACCURACY)?.or_absolute(Self::ACCURACY);
-            let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_batch(
+            let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_several(
+                2,
                 |free, values| {
                     spent += free.len();
                     if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
@@ -173,23 +174,20 @@ impl<'a> MovingMean<'a> {
                     let means = mean_ln_density(self.family, rows, Sites { origin, ..sites(&x) });
                     let mut own = vec![0.0; x.len()];
                     density.ln_at(sites(&x), &mut own);
-                    exponentials(&own, values);
-                    for (i, value) in values.iter_mut().enumerate() {
-                        let mass = *value * jacobians[i];
-                        *value = if mass > 0.0 { mass * (means[i] - own[i]) } else { 0.0 };
+                    let (masses, terms) = values.split_at_mut(x.len());
+                    exponentials(&own, masses);
+                    for (i, (mass, term)) in masses.iter_mut().zip(terms).enumerate() {
+                        *mass = if *mass > 0.0 { *mass * jacobians[i] } else { 0.0 };
+                        *term = if *mass > 0.0 { *mass * (means[i] - own[i]) } else { 0.0 };
                     }
                 },
-            );
-            match found {
-                Err(Error::ToleranceMissed { value, error }) if error < 1e-6 * value.abs() => {
-                    Ok(value)
-                }
-                // KL is infinite, or too large for any weight to matter.
-                Err(Error::Divergent(_) | Error::NotFinite(_) | Error::ToleranceMissed { .. }) => {
-                    Ok(f64::NEG_INFINITY)
-                }
-                found => Ok(found?.value),
-            }
+            )?;
+            // A member whose peak was missed would seem to have no divergence at all.
+            Ok(if (found[0].value - 1.0).abs() < 1e-8 {
+                found[1].value / found[0].value
+            } else {
+                f64::NAN
+            })
         })?
     }
 }

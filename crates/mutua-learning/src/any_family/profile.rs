@@ -3,6 +3,7 @@
 //! The logarithm of a posterior is far smoother than the posterior, so some sixty values fix it.
 //! Masses, moments and quantiles are then integrals of the polynomial, which cost no more values.
 
+use std::collections::VecDeque;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
@@ -13,7 +14,7 @@ use super::survey::{Guide, Stretch, Survey};
 
 const HIGHEST_DEGREE: usize = 32;
 /// The most panels that are halved.
-const MOST_SPLITS: usize = 100;
+const MOST_SPLITS: usize = 160;
 /// The tolerance at which a [`Survey`] is enough.
 pub(super) const ROUGH: f64 = 0.5;
 
@@ -99,10 +100,10 @@ impl Profile {
         let mut profile =
             Self { panels: Vec::new(), level: survey.ln_mass, error: survey.lost(), tolerance };
         // Each stretch waits with the tail of the panel that it is half of.
-        let mut pending: Vec<_> =
-            survey.stretches().into_iter().rev().map(|own| (own, f64::INFINITY)).collect();
+        let mut pending: VecDeque<_> =
+            survey.stretches().into_iter().map(|own| (own, f64::INFINITY)).collect();
         let mut splits = 0;
-        while let Some((stretch, earlier_tail)) = pending.pop() {
+        while let Some((stretch, earlier_tail)) = pending.pop_front() {
             let Fit { panel, tail, noise, masses } = profile.fit(guide, line, stretch)?;
             let (mass, middle) = (masses[0] + masses[1], panel.map.at(0.0).0);
             // Halving does not help against rounding.
@@ -116,11 +117,14 @@ impl Profile {
             }
             splits += 1;
             let spans = [[stretch.span[0], middle], [middle, stretch.span[1]]];
-            for (span, mass) in spans.into_iter().zip(masses).rev() {
-                pending
-                    .push((Stretch { span, ln_bound: profile.level + mass.ln(), ..stretch }, tail));
+            for (span, mass) in spans.into_iter().zip(masses) {
+                pending.push_back((
+                    Stretch { span, ln_bound: profile.level + mass.ln(), ..stretch },
+                    tail,
+                ));
             }
         }
+        profile.panels.sort_by(|a, b| a.map.span[0].total_cmp(&b.map.span[0]));
         Ok(profile)
     }
 

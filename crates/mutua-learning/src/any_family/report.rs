@@ -67,7 +67,9 @@ impl Integration<'_> {
             .flat_map(|own| [&own.mean, &own.sd])
             .try_for_each(|own| check(own.as_ref().err()))?;
         let of_axis = |axis: usize| {
-            let ((factor, entry), law) = (entries[axis], MarginalLaw::new(cubature, axis, false));
+            let (factor, entry) = entries[axis];
+            let centre = spreads[axis].mean.as_ref().ok().filter(|_| quantities[axis].is_angle);
+            let law = MarginalLaw::new(cubature, axis, centre.map(|mean| mean.value));
             check(law.as_ref().err())?;
             let quantile = |share: f64| law.as_ref().map_err(Error::clone)?.place(share);
             let quantiles = [tail, 0.5, 1.0 - tail].map(quantile);

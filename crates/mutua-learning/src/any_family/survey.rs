@@ -11,6 +11,8 @@ const RESOLVED: f64 = 10.0;
 /// The fall at which a peak's core ends and its flanks begin.
 const SHOULDER: f64 = 2.0;
 const MOST_ROUNDS: usize = 200;
+/// Rounding makes peaks without end, and each would be resolved.
+const MOST_SAMPLES: usize = 300;
 const FARTHEST: f64 = 1e100;
 
 /// What is known of a density on a line before it is evaluated.
@@ -83,6 +85,8 @@ impl<'a> Survey<'a> {
             wanted = survey.wanted(round);
             if wanted.is_empty() {
                 return Ok(survey);
+            } else if survey.samples.len() + wanted.len() > MOST_SAMPLES {
+                break;
             }
         }
         Err(Error::NotConverged("the search for the mass".into()))
@@ -146,8 +150,16 @@ impl<'a> Survey<'a> {
             let (from, to) = (self.samples[near], self.samples[far]);
             let allowed = if self.is_peak(near) { RESOLVED } else { 3.0 * self.depth };
             let gap = to.at - from.at;
+            // A steep rise behind a peak may go on into the gap, and hide a higher one there.
+            let behind =
+                self.samples.get((2 * near).wrapping_sub(far)).filter(|_| self.is_peak(near));
+            let rise =
+                |own: &Sample| (from.height - own.height - rounding) * gap / (from.at - own.at);
+            let hidden = behind.map_or(0.0, rise);
+            let change =
+                (from.height - to.height).max(if hidden.is_finite() { hidden } else { 0.0 });
             // A logarithm may fall a long way under an emphasis, or over a long distance, and be smooth.
-            let is_cliff = from.height - to.height > allowed + rounding
+            let is_cliff = change > allowed + rounding
                 && self.matters(near)
                 && (self.is_peak(near) || !self.matters(far));
             let ln_at_stake =
@@ -189,7 +201,8 @@ impl<'a> Survey<'a> {
                 .iter()
                 .min_by(|a, b| distance(a).total_cmp(&distance(b)))
                 .unwrap_or(&self.top);
-            let is_core = peak.height - low.height.max(high.height) < SHOULDER;
+            let is_core = peak.height - low.height.max(high.height) < SHOULDER
+                && (low.height - high.height).abs() <= RESOLVED;
             let emphasised = |own: Sample| own.height + (self.guide.emphasis)(own.at);
             let ln_bound = emphasised(low).max(emphasised(high)) + (high.at - low.at).ln();
             match stretches.last_mut() {

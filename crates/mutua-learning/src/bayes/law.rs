@@ -1,6 +1,6 @@
 //! The distribution of one entry of a random point.
 
-use std::f64::consts::PI;
+use std::f64::consts::{PI, TAU};
 
 use mutua_core::{Error, Estimate, Result, wrap_angle};
 use mutua_quadrature::{Cubature, Marginal};
@@ -9,18 +9,20 @@ use crate::options::tail_outside;
 
 /// The marginal distribution of one entry, from [`Probability::marginal`](super::Probability::marginal).
 ///
-/// The circle of an angle is cut opposite its highest mode, and its quantiles are in (−π, π].
+/// The circle of an angle is cut opposite its circular mean, and its quantiles are in (−π, π].
 #[derive(Debug, Clone)]
 pub struct MarginalLaw {
     law: Marginal,
-    /// The unwrapped median of an angle.
-    turn: Option<f64>,
+    /// The point opposite the cut of an angle, within half a turn of the law's own median.
+    centre: Option<f64>,
 }
 
 impl MarginalLaw {
-    pub(crate) fn new(cubature: &Cubature<'_>, entry: usize, is_angle: bool) -> Result<Self> {
+    /// `centre` is given for an angle.
+    pub(crate) fn new(cubature: &Cubature<'_>, entry: usize, centre: Option<f64>) -> Result<Self> {
         let law = cubature.marginal(entry)?;
-        Ok(Self { turn: is_angle.then(|| law.quantile(0.5)).transpose()?, law })
+        let unwrapped = |centre: f64| law.quantile(0.5).map(|at| at + wrap_angle(centre - at));
+        Ok(Self { centre: centre.map(unwrapped).transpose()?, law })
     }
 
     /// The probability that the entry is at most `x`; for an angle, that it lies between the cut and `x`.
@@ -28,7 +30,8 @@ impl MarginalLaw {
     /// # Errors
     /// `x` is NaN, or an infinite angle.
     pub fn cdf(&self, x: f64) -> Result<Estimate> {
-        Ok(self.law.cdf(self.unwrapped(x)?))
+        let (x, found) = (self.unwrapped(x)?, self.law.cdf(0.0));
+        Ok(Estimate { value: (self.below(x) - self.below_cut()).clamp(0.0, 1.0), ..found })
     }
 
     /// The density at `x`, or the probability of `x` if the entry is discrete.
@@ -36,7 +39,7 @@ impl MarginalLaw {
     /// # Errors
     /// As for [`cdf`](Self::cdf).
     pub fn density(&self, x: f64) -> Result<f64> {
-        Ok(self.law.density(self.unwrapped(x)?))
+        Ok(self.turns(self.unwrapped(x)?).map(|x| self.law.density(x)).fold(0.0, f64::max))
     }
 
     /// The least `x` at which the [distribution function](Self::cdf) reaches `probability`.
@@ -44,10 +47,11 @@ impl MarginalLaw {
     /// # Errors
     /// Unless the probability is further from 0 and 1 than the error of that function.
     pub fn quantile(&self, probability: f64) -> Result<Estimate> {
-        let (x, error) = (self.law.quantile(probability)?, self.error());
-        let miss = |shifted: f64| self.law.quantile(shifted).map_or(f64::MAX, |at| (at - x).abs());
-        let error = miss(probability - error).max(miss(probability + error));
-        Ok(Estimate { value: self.wrapped(x), error, ..self.law.cdf(x) })
+        let (value, found) = (self.place(probability)?, self.law.cdf(0.0));
+        let gap = |at: f64| if self.centre.is_some() { wrap_angle(at - value) } else { at - value };
+        let miss =
+            |shift: f64| self.place(probability + shift).map_or(f64::MAX, |at| gap(at).abs());
+        Ok(Estimate { value, error: miss(-found.error).max(miss(found.error)), ..found })
     }
 
     /// The quantile at ½.
@@ -68,29 +72,35 @@ impl MarginalLaw {
         Ok([self.quantile(tail)?, self.quantile(1.0 - tail)?])
     }
 
-    /// The error of the distribution function.
-    pub(crate) fn error(&self) -> f64 {
-        self.law.cdf(0.0).error
-    }
-
     /// The value of the [`quantile`](Self::quantile) alone.
     pub(crate) fn place(&self, probability: f64) -> Result<f64> {
-        Ok(self.wrapped(self.law.quantile(probability)?))
+        if self.centre.is_none() || !(probability > 0.0 && probability < 1.0) {
+            return self.law.quantile(probability);
+        }
+        let (share, margin) = ((probability + self.below_cut()).rem_euclid(1.0), self.margin());
+        Ok(wrap_angle(self.law.quantile(share.clamp(margin, 1.0 - margin))?))
     }
 
-    fn wrapped(&self, x: f64) -> f64 {
-        if self.turn.is_some() { wrap_angle(x) } else { x }
+    /// How near to 0 or 1 a probability may be and still have a quantile.
+    pub(super) fn margin(&self) -> f64 {
+        (2.0 * self.law.cdf(0.0).error).clamp(f64::EPSILON, 0.5)
+    }
+
+    /// `x`, and for an angle the same a turn before and after, since the law is cut elsewhere.
+    fn turns(&self, x: f64) -> impl Iterator<Item = f64> {
+        [x, x - TAU, x + TAU].into_iter().take(if self.centre.is_some() { 3 } else { 1 })
+    }
+
+    fn below(&self, x: f64) -> f64 {
+        self.turns(x).map(|x| self.law.cdf(x).value).sum()
+    }
+
+    fn below_cut(&self) -> f64 {
+        self.centre.map_or(0.0, |centre| self.below(centre - PI))
     }
 
     fn unwrapped(&self, x: f64) -> Result<f64> {
-        let near = self.turn.map_or(x, |median| median + wrap_angle(x - median));
-        if near.is_nan() {
-            return Err(Error::invalid_parameter("x", "a number", x));
-        }
-        // The cut is opposite the mode, which is not quite opposite the median.
-        let share = self.law.cdf(near).value;
-        let is_past = self.turn.is_some() && self.law.density(near) == 0.0;
-        let other = if share > 0.5 { near - 2.0 * PI } else { near + 2.0 * PI };
-        Ok(if is_past && self.law.density(other) > 0.0 { other } else { near })
+        let near = self.centre.map_or(x, |centre| centre + wrap_angle(x - centre));
+        if near.is_nan() { Err(Error::invalid_parameter("x", "a number", x)) } else { Ok(near) }
     }
 }

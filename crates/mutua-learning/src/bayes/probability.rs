@@ -120,7 +120,9 @@ impl Probability {
     /// See [`Probability`].
     pub fn marginal(&self, entry: usize) -> Result<MarginalLaw> {
         self.check(entry)?;
-        MarginalLaw::new(&self.cubature(), entry, self.is_angle(entry))
+        // Angles that balance have no mean, and may be cut anywhere.
+        let centre = || self.mean(entry).map_or(0.0, |mean| mean.value);
+        MarginalLaw::new(&self.cubature(), entry, self.is_angle(entry).then(centre))
     }
 
     /// `count` independent points. The same state of `rng` gives the same points.

@@ -18,8 +18,7 @@ pub(super) fn by_inversion(
     count: usize,
     rng: &mut dyn Rng,
 ) -> Result<Vec<Numbers>> {
-    // The law cannot place a quantile in a tail that holds less than its own error.
-    let margin = 2.0 * law.error();
+    let margin = law.margin();
     let draw = |_| law.place(rng.sample::<f64, _>(Open01).clamp(margin, 1.0 - margin));
     (0..count).map(draw).map(|x| Ok(Numbers::from_slice(&[x?]))).collect()
 }
