@@ -100,8 +100,9 @@ fn mirror(answers: Vec<Answer<'_>>) {
     let mut rows: Vec<&mut [f64]> = answers.into_iter().filter_map(whole).collect();
     for start in (0..rows.len()).step_by(BAND) {
         for row in start..rows.len() {
-            for column in start..row.min(start + BAND) {
-                rows[row][column] = rows[column][row];
+            let (above, below) = rows.split_at_mut(row);
+            for (entry, mirrored) in below[0].iter_mut().zip(above).skip(start).take(BAND) {
+                *entry = mirrored[row];
             }
         }
     }

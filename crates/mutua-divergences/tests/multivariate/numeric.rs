@@ -18,7 +18,7 @@ fn assert_within(found: Estimate, expected: Estimate, relative: f64) {
 fn along_diagonal(size: usize, origin: f64, parts: &[[f64; 3]]) -> [Distribution; 2] {
     let weights: Vec<f64> = parts.iter().map(|part| part[0]).collect();
     let root = (size as f64).sqrt();
-    let in_space = parts.iter().map(|&[_, shift, variance]| {
+    let mut in_space = parts.iter().map(|&[_, shift, variance]| {
         let row =
             |i| (0..size).map(|j| f64::from(i == j) + (variance - 1.0) / size as f64).collect();
         MultivariateNormal::new(
@@ -28,11 +28,11 @@ fn along_diagonal(size: usize, origin: f64, parts: &[[f64; 3]]) -> [Distribution
         .unwrap()
         .into()
     });
-    let on_line = parts
+    let mut on_line = parts
         .iter()
         .map(|&[_, shift, variance]| Normal::new(shift * root, variance.sqrt()).unwrap().into());
     match parts {
-        [_] => [in_space.last().unwrap(), on_line.last().unwrap()],
+        [_] => [in_space.next().unwrap(), on_line.next().unwrap()],
         _ => [
             Mixture::new(&weights, in_space).unwrap().into(),
             Mixture::new(&weights, on_line).unwrap().into(),
