@@ -137,6 +137,28 @@ impl Delimited<'_> {
             .weight
             .map(|column| Flaw::unless_non_negative(column, row[column]))
             .transpose()?;
+        if (self.keeps_labels && layout.has(Role::Label))
+            || layout.has(Role::Group)
+            || layout.has(Role::Vote)
+        {
+            self.push_with_text(row, record, batch)?;
+        } else {
+            layout.form.push(row, &mut batch.data)?;
+        }
+        if let Some(weight) = weight {
+            batch.weights.push(weight);
+            batch.remarks.has_percent_weights |= record.has_percent_weight;
+        }
+        Ok(())
+    }
+
+    fn push_with_text(
+        &self,
+        row: &[f64],
+        record: &mut Record,
+        batch: &mut Batch,
+    ) -> Result<(), Flaw> {
+        let layout = self.layout;
         let label = if self.keeps_labels && layout.has(Role::Label) {
             Some(self.text(&record.label, Role::Label)?)
         } else {
@@ -154,8 +176,6 @@ impl Delimited<'_> {
         let vote = layout.has(Role::Vote).then(|| key(Role::Vote, &record.vote)).transpose()?;
         layout.form.push(row, &mut batch.data)?;
 
-        batch.weights.extend(weight);
-        batch.remarks.has_percent_weights |= record.has_percent_weight;
         for (texts, text) in
             [(&mut batch.labels, label), (&mut batch.groups, group), (&mut batch.votes, vote)]
         {

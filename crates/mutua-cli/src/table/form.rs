@@ -138,7 +138,7 @@ impl Form {
     }
 
     /// Adds to `data` what the `row` of numbers writes; its entries are in the table's columns.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, row: &[f64], data: &mut Data) -> Result<(), Flaw> {
         match (self, data) {
             (Self::Estimates(form), Data::Estimates { means, sds }) => {

@@ -158,7 +158,7 @@ impl Estimates {
         self.log != Log::Off
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn mean_and_sd(&self, row: &[f64]) -> Result<(f64, f64), Flaw> {
         let positive = |column: usize, requirement| match row[column] {
             value if value > 0.0 => Ok(value),
