@@ -141,8 +141,12 @@ impl Integration<'_> {
         Tails::new(self.domain.chart.clone(), &|axis, is_upper| {
             let nest = self.nest(measure, axis);
             let peak = nest.guide(&[], &|_| 0.0).guesses[0];
+            let mut previous = f64::NEG_INFINITY;
             follow(axes[axis], peak, is_upper, &mut |_, at| {
-                Some(nest.line(&[], &[at], 1e-4).ok()?[0].value)
+                let Height { value, error } = nest.line(&[], &[at], 1e-4).ok()?[0];
+                // A slice that is cut short or too narrow to resolve has at least the mass found.
+                let has_risen = value >= std::mem::replace(&mut previous, value);
+                (error < 0.1 || has_risen).then_some(value)
             })
         })
     }

@@ -1,5 +1,8 @@
 //! Slices of a density in any dimension, each by Laplace's method about its own peak.
 
+use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use mutua_core::{Field, Points, Space};
 use mutua_numerics::Matrix;
 use mutua_quadrature::{Cubature, Mode};
@@ -9,6 +12,8 @@ use crate::bayes::unrolled::{Axis, Unrolled};
 
 /// A peak that is wider than this in a logarithm is a shelf, whose mass its curvature does not tell.
 const WIDEST: f64 = 100.0;
+/// The values that the search of one slice may take, for each entry of its Hessian.
+const VALUES_IN_SEARCH: isize = 150;
 
 impl Tails {
     /// Follows a `density` on the coordinates of `chart` outward from the peak nearest to `start`.
@@ -123,7 +128,10 @@ impl Ladder<'_> {
         spaces.remove(starts.take_while(|&start| start < self.axis).count());
         let start: Vec<f64> =
             others().map(|axis| if is_kept(axis) { guess.centre[axis] } else { 0.0 }).collect();
-        let mode = highest_mode(&spaces, &Slice { ladder: self, guess: &guess }, &start)?;
+        let room = AtomicIsize::new(VALUES_IN_SEARCH * (start.len() as isize + 1).pow(2));
+        let slice = Slice { ladder: self, guess: &guess, room };
+        let mode =
+            highest_mode(&spaces, &slice, &start).filter(|_| slice.room.load(Relaxed) >= 0)?;
         let mut rung = guess;
         let (mut ln_mass, factor) = (mode.ln_value, mode.covariance.cholesky());
         let free = spaces.iter().flat_map(|space| vec![*space == Space::LINE; space.dimension()]);
@@ -152,10 +160,16 @@ impl Ladder<'_> {
 struct Slice<'a> {
     ladder: &'a Ladder<'a>,
     guess: &'a Rung,
+    /// How many more values may be asked for. A slice with no peak would ask for thousands.
+    room: AtomicIsize,
 }
 
 impl Field for Slice<'_> {
     fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
+        let count = points.count() as isize;
+        if self.room.fetch_sub(count, Relaxed) < count {
+            return values.fill(f64::NAN);
+        }
         let (held, Rung { centre, widths, .. }) = (self.ladder.axis, self.guess);
         let mut whole = Vec::with_capacity(centre.len() * points.count());
         for (axis, kind) in self.ladder.axes.iter().enumerate() {
