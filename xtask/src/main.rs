@@ -1,5 +1,12 @@
 //! The repository's chores: `cargo xtask --help` lists them.
 
+mod bench;
+mod features;
+mod install_check;
+mod metadata;
+mod processor;
+mod track;
+
 use clap::Parser;
 use xshell::{Shell, cmd};
 
@@ -9,22 +16,49 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Check formatting, lints and docs, and run every test
     Test,
+    /// Build each crate and each feature alone, and check which crate may use which
+    Features,
+    /// Install the command, and build programs on the packaged crates, outside the checkout
+    InstallCheck,
+    /// Run the criterion benchmarks, and save or compare their results
+    Bench(bench::Arguments),
+    /// Build a git revision and this tree, and fail if this one is slower
+    Track(track::Arguments),
+    /// Time mutua beside other libraries and programs; `cargo xtask peers --help` says more
+    #[command(disable_help_flag = true)]
+    Peers {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
     let shell = Shell::new()?;
-    shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    shell.change_dir(std::fs::canonicalize(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?);
     match Task::parse() {
         Task::Test => test(&shell),
+        Task::Features => features::run(&shell),
+        Task::InstallCheck => install_check::run(&shell),
+        Task::Bench(arguments) => bench::run(&shell, &arguments),
+        Task::Track(arguments) => track::run(&shell, &arguments),
+        Task::Peers { arguments } => peers(&shell, &arguments),
     }
 }
 
 fn test(shell: &Shell) -> anyhow::Result<()> {
+    // Incremental state only slows a run that checks everything once.
+    let _cold = shell.push_env("CARGO_INCREMENTAL", "0");
     cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
-    cmd!(shell, "cargo test --locked --workspace").run()?;
-    cmd!(shell, "cargo doc --locked --workspace --no-deps")
-        .env("RUSTDOCFLAGS", "--deny warnings")
-        .run()?;
+    // A macro declares these modules, so cargo does not find them.
+    let families = shell.read_dir("crates/mutua-densities/src/univariate")?.into_iter().filter(|path| path.is_file());
+    cmd!(shell, "rustfmt --edition 2024 --check {families...}").quiet().run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings").run()?;
+    cmd!(shell, "cargo test --locked --workspace --exclude mutua-benches --all-features").run()?;
+    cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "--deny warnings").run()?;
     Ok(())
+}
+
+fn peers(shell: &Shell, arguments: &[String]) -> anyhow::Result<()> {
+    let build = bench::Build::new(shell)?;
+    Ok(build.command(shell, "peers")?.env("MUTUA_PROCESSOR", processor::name()).args(arguments).run()?)
 }
