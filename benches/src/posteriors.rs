@@ -80,7 +80,7 @@ impl Posterior {
             Self::Simplex { mode, .. } => (Space::Simplex { classes: 4 }, mode.into()),
         };
         let field = LnFormula(self);
-        let moments = Cubature::new(&space, &field).start(&start).tolerance(tolerance).moments()?;
+        let moments = Cubature::new(&space, &field).start(&start).smooth().tolerance(tolerance).moments()?;
         let others = moments.means.into_iter().chain(moments.variances).map(|moment| Ok(moment?.value));
         [Ok(moments.ln_mass.value.exp())].into_iter().chain(others).collect()
     }

@@ -54,6 +54,11 @@ fn test(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "rustfmt --edition 2024 --check {families...}").quiet().run()?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings").run()?;
     cmd!(shell, "cargo test --locked --workspace --exclude mutua-benches --all-features").run()?;
+    // Building the tests has built the examples too.
+    let examples = metadata::Workspace::read(shell)?.target_directory.join("debug/examples");
+    for source in shell.read_dir("crates/mutua/examples")? {
+        shell.cmd(examples.join(source.file_stem().unwrap_or_default())).ignore_stdout().run()?;
+    }
     cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "--deny warnings").run()?;
     Ok(())
 }

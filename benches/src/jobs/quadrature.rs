@@ -39,7 +39,7 @@ impl MixtureKl {
     }
 
     fn integrate(&self) -> Result<Estimate> {
-        Integral::over(-20.0, 20.0).around(0.0, 3.0).of_formula(self)
+        Integral::over(-20.0, 20.0).around(0.0, 3.0).smooth().of_formula(self)
     }
 }
 

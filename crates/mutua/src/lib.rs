@@ -1,4 +1,4 @@
-//! Bayesian learning from data that are themselves distributions, and the geometry behind it.
+#![doc = include_str!("../README.md")]
 
 #[cfg(all(feature = "learning", feature = "symplectic"))]
 pub mod verify;
@@ -17,3 +17,29 @@ pub use mutua_numerics as numerics;
 pub use mutua_quadrature as quadrature;
 #[cfg(feature = "symplectic")]
 pub use mutua_symplectic as symplectic;
+
+/// What the common jobs need: `use mutua::prelude::*`.
+pub mod prelude {
+    pub use mutua_core::{Estimate, Space, Tolerance};
+    #[cfg(feature = "densities")]
+    pub use mutua_densities::{
+        BayesianProduct, Categorical, Convolve, Distribution, Family, Mixture, MultivariateNormal,
+        Normal, VonMises,
+    };
+    #[cfg(feature = "divergences")]
+    pub use mutua_divergences::{Divergence, Kind, Pairwise, kl};
+    #[cfg(feature = "learning")]
+    pub use mutua_learning::{Rows, Summary, learn};
+    #[cfg(feature = "manifold")]
+    pub use mutua_manifold::{Geometry, distance, geodesic};
+    pub use mutua_numerics::{Real, formula};
+    #[cfg(feature = "quadrature")]
+    pub use mutua_quadrature::{Cubature, Integral};
+}
+
+/// The Rust examples of the repository's manual run as doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/accuracy.md")]
+#[doc = include_str!("../../../docs/mathematics.md")]
+struct Manual;
