@@ -1,5 +1,4 @@
 //! The `mutua` command: read, call, report, plot. It holds no mathematics.
-#![allow(dead_code, reason = "the commands that use these helpers are not all here yet")]
 
 mod commands;
 mod csv_output;
