@@ -12,7 +12,9 @@ fn variants(across: Across) -> Vec<(String, InstructionSet, usize)> {
     let (widest, cores) = (InstructionSet::Avx512, rayon::current_num_threads());
     match across {
         Across::Nothing => vec![("threads=1".into(), widest, 1)],
-        Across::Lanes => vec![("scalar".into(), InstructionSet::Portable, 1), ("simd".into(), widest, 1)],
+        Across::Lanes => {
+            vec![("scalar".into(), InstructionSet::Portable, 1), ("simd".into(), widest, 1)]
+        }
         Across::Threads => {
             let counts = (1..=cores).filter(|&count| count.is_power_of_two() || count == cores);
             counts.map(|count| (format!("threads={count}"), widest, count)).collect()

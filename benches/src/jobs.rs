@@ -31,7 +31,11 @@ pub struct Job {
 
 impl Job {
     /// `prepare` draws the inputs, and returns the work, which must succeed.
-    fn new<T, W>(name: impl Into<String>, across: Across, prepare: impl Fn() -> W + Send + Sync + 'static) -> Self
+    fn new<T, W>(
+        name: impl Into<String>,
+        across: Across,
+        prepare: impl Fn() -> W + Send + Sync + 'static,
+    ) -> Self
     where
         W: FnMut() -> mutua::Result<T> + Send + 'static,
     {

@@ -39,7 +39,8 @@ impl Formula for Posterior {
             Self::Simplex { weight, mode } => {
                 let mut divergence = R::zero();
                 for (&share, mode) in x.iter().zip(mode) {
-                    divergence += share * share.mul_add(R::constant(mode.recip()), R::constant(1e-300)).ln();
+                    divergence +=
+                        share * share.mul_add(R::constant(mode.recip()), R::constant(1e-300)).ln();
                 }
                 divergence * -weight
             }
@@ -58,7 +59,8 @@ impl Posterior {
             return Self::Normal { weight, mean, variance: squares.sum::<f64>() / weight };
         }
         let labels = draw.simplex_rows(rows);
-        let geometric = [0, 1, 2, 3].map(|k| labels.iter().map(|row| row[k].powf(weight.recip())).product::<f64>());
+        let geometric = [0, 1, 2, 3]
+            .map(|k| labels.iter().map(|row| row[k].powf(weight.recip())).product::<f64>());
         Self::Simplex { weight, mode: geometric.map(|mean| mean / geometric.iter().sum::<f64>()) }
     }
 
@@ -76,12 +78,19 @@ impl Posterior {
     /// The cubature misses the tolerance.
     pub fn moments(&self, tolerance: Tolerance) -> mutua::Result<Vec<f64>> {
         let (space, start) = match *self {
-            Self::Normal { mean, variance, .. } => (Space::half_plane(), vec![mean, variance.sqrt()]),
+            Self::Normal { mean, variance, .. } => {
+                (Space::half_plane(), vec![mean, variance.sqrt()])
+            }
             Self::Simplex { mode, .. } => (Space::Simplex { classes: 4 }, mode.into()),
         };
         let field = LnFormula(self);
-        let moments = Cubature::new(&space, &field).start(&start).smooth().tolerance(tolerance).moments()?;
-        let others = moments.means.into_iter().chain(moments.variances).map(|moment| Ok(moment?.value));
+        let moments = Cubature::new(&space, &field)
+            .start(&start)
+            .smooth()
+            .with_tolerance(tolerance)
+            .moments()?;
+        let others =
+            moments.means.into_iter().chain(moments.variances).map(|moment| Ok(moment?.value));
         [Ok(moments.ln_mass.value.exp())].into_iter().chain(others).collect()
     }
 }

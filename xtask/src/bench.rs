@@ -38,7 +38,9 @@ pub(crate) fn run(shell: &Shell, arguments: &Arguments) -> anyhow::Result<()> {
     let build = Build::new(shell)?;
     let file = |name: &str| build.target.join("bench").join(format!("{name}.json"));
     let read = |name: &String| -> anyhow::Result<Record> {
-        let text = shell.read_file(file(name)).with_context(|| format!("run `cargo xtask bench --save {name}` first"))?;
+        let text = shell
+            .read_file(file(name))
+            .with_context(|| format!("run `cargo xtask bench --save {name}` first"))?;
         Ok(serde_json::from_str(&text)?)
     };
     let stored = arguments.against.as_ref().map(read).transpose()?;

@@ -21,22 +21,31 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     let has_wasm = Path::new(&wasm_library).exists();
     for package in workspace.libraries() {
         let alone = ["--locked", "--package", &package.name, "--no-default-features"];
-        let tree = cmd!(shell, "cargo tree {alone...} --edges normal --prefix none --target {WASM}").read()?;
+        let tree =
+            cmd!(shell, "cargo tree {alone...} --edges normal --prefix none --target {WASM}")
+                .read()?;
         if let Some(name) = tree.split_whitespace().find(|name| NOT_BY_DEFAULT.contains(name)) {
             bail!("{} pulls in {name} with no feature on", package.name);
         }
         cmd!(shell, "cargo clippy --quiet {alone...} -- --deny warnings").run()?;
         for feature in package.features.keys().filter(|feature| *feature != "default") {
-            cmd!(shell, "cargo clippy --quiet {alone...} --features {feature} -- --deny warnings").run()?;
+            cmd!(shell, "cargo clippy --quiet {alone...} --features {feature} -- --deny warnings")
+                .run()?;
         }
         if has_wasm {
-            let features = package.features.keys().filter(|feature| !["default", "parallel"].contains(&feature.as_str()));
+            let features = package
+                .features
+                .keys()
+                .filter(|feature| !["default", "parallel"].contains(&feature.as_str()));
             let features = features.cloned().collect::<Vec<_>>().join(",");
-            cmd!(shell, "cargo build --quiet {alone...} --features={features} --target {WASM}").run()?;
+            cmd!(shell, "cargo build --quiet {alone...} --features={features} --target {WASM}")
+                .run()?;
         }
     }
     if !has_wasm {
-        eprintln!("NOT BUILT for {WASM}, only its dependencies checked: run `rustup target add {WASM}` first");
+        eprintln!(
+            "NOT BUILT for {WASM}, only its dependencies checked: run `rustup target add {WASM}` first"
+        );
     }
     Ok(())
 }
@@ -47,7 +56,10 @@ fn arrows(architecture: &str) -> BTreeMap<&str, Vec<&str>> {
         cell.split('`').filter(|word| word.starts_with("mutua")).collect()
     }
     let rows = architecture.lines().filter_map(|line| line.strip_prefix('|')?.strip_suffix('|'));
-    rows.filter_map(|row| Some((*crates(row.split_once('|')?.0).first()?, crates(row.rsplit_once('|')?.1)))).collect()
+    rows.filter_map(|row| {
+        Some((*crates(row.split_once('|')?.0).first()?, crates(row.rsplit_once('|')?.1)))
+    })
+    .collect()
 }
 
 fn reaches(arrows: &BTreeMap<&str, Vec<&str>>, from: &str, to: &str, steps: usize) -> bool {
@@ -60,9 +72,15 @@ fn check_arrows(workspace: &Workspace, architecture: &str) -> anyhow::Result<()>
     for package in workspace.published() {
         let name = package.name.as_str();
         ensure!(arrows.contains_key(name), "{ARCHITECTURE} has no row for {name}");
-        ensure!(!reaches(&arrows, name, name, arrows.len()), "the arrows of {ARCHITECTURE} lead from {name} back to it");
+        ensure!(
+            !reaches(&arrows, name, name, arrows.len()),
+            "the arrows of {ARCHITECTURE} lead from {name} back to it"
+        );
         for used in package.uses().filter(|used| used.starts_with("mutua")) {
-            ensure!(reaches(&arrows, name, used, arrows.len()), "{name} uses {used}, which {ARCHITECTURE} does not allow");
+            ensure!(
+                reaches(&arrows, name, used, arrows.len()),
+                "{name} uses {used}, which {ARCHITECTURE} does not allow"
+            );
         }
     }
     Ok(())
@@ -70,7 +88,9 @@ fn check_arrows(workspace: &Workspace, architecture: &str) -> anyhow::Result<()>
 
 #[test]
 fn a_crate_may_use_what_its_arrows_lead_to_and_nothing_else() {
-    let arrows = arrows("| crate | may use |\n| `mutua-a` | |\n| `mutua-b` | `mutua-a` |\n| `mutua-c` | `mutua-b` |");
+    let arrows = arrows(
+        "| crate | may use |\n| `mutua-a` | |\n| `mutua-b` | `mutua-a` |\n| `mutua-c` | `mutua-b` |",
+    );
     assert!(reaches(&arrows, "mutua-c", "mutua-a", 3));
     assert!(!reaches(&arrows, "mutua-a", "mutua-b", 3));
 }

@@ -50,20 +50,33 @@ fn test(shell: &Shell) -> anyhow::Result<()> {
     let _cold = shell.push_env("CARGO_INCREMENTAL", "0");
     cmd!(shell, "cargo fmt --all --check").run()?;
     // A macro declares these modules, so cargo does not find them.
-    let families = shell.read_dir("crates/mutua-densities/src/univariate")?.into_iter().filter(|path| path.is_file());
+    let families = shell
+        .read_dir("crates/mutua-densities/src/univariate")?
+        .into_iter()
+        .filter(|path| path.is_file());
     cmd!(shell, "rustfmt --edition 2024 --check {families...}").quiet().run()?;
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings").run()?;
+    cmd!(
+        shell,
+        "cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings"
+    )
+    .run()?;
     cmd!(shell, "cargo test --locked --workspace --exclude mutua-benches --all-features").run()?;
     // Building the tests has built the examples too.
     let examples = metadata::Workspace::read(shell)?.target_directory.join("debug/examples");
     for source in shell.read_dir("crates/mutua/examples")? {
         shell.cmd(examples.join(source.file_stem().unwrap_or_default())).ignore_stdout().run()?;
     }
-    cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "--deny warnings").run()?;
+    cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps")
+        .env("RUSTDOCFLAGS", "--deny warnings")
+        .run()?;
     Ok(())
 }
 
 fn peers(shell: &Shell, arguments: &[String]) -> anyhow::Result<()> {
     let build = bench::Build::new(shell)?;
-    Ok(build.command(shell, "peers")?.env("MUTUA_PROCESSOR", processor::name()).args(arguments).run()?)
+    Ok(build
+        .command(shell, "peers")?
+        .env("MUTUA_PROCESSOR", processor::name())
+        .args(arguments)
+        .run()?)
 }

@@ -29,7 +29,9 @@ struct Dependency {
 
 impl Workspace {
     pub(crate) fn read(shell: &Shell) -> anyhow::Result<Self> {
-        Ok(serde_json::from_str(&cmd!(shell, "cargo metadata --no-deps --format-version 1").read()?)?)
+        Ok(serde_json::from_str(
+            &cmd!(shell, "cargo metadata --no-deps --format-version 1").read()?,
+        )?)
     }
 
     pub(crate) fn published(&self) -> impl Iterator<Item = &Package> {
@@ -44,6 +46,9 @@ impl Workspace {
 impl Package {
     /// What it depends on outside its tests.
     pub(crate) fn uses(&self) -> impl Iterator<Item = &str> {
-        self.dependencies.iter().filter(|dependency| dependency.kind.is_none()).map(|dependency| &*dependency.name)
+        self.dependencies
+            .iter()
+            .filter(|dependency| dependency.kind.is_none())
+            .map(|dependency| &*dependency.name)
     }
 }

@@ -17,7 +17,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(shell: &Shell, arguments: &Arguments) -> anyhow::Result<()> {
-    cmd!(shell, "valgrind --version").read().context("valgrind is missing: apt-get install valgrind")?;
+    cmd!(shell, "valgrind --version")
+        .read()
+        .context("valgrind is missing: apt-get install valgrind")?;
     let build = Build::new(shell)?;
     let base_shell = check_out(shell, &arguments.base, &build)?;
     let base_build = Build::new(&base_shell)?;
@@ -47,9 +49,11 @@ fn check_out(shell: &Shell, revision: &str, build: &Build) -> anyhow::Result<She
 
 fn compare_instructions(shell: &Shell, base: &Shell, build: &Build) -> anyhow::Result<()> {
     // The runner must be the very version of the library.
-    let (tools, package) = (build.target.join("tools"), cmd!(shell, "cargo pkgid gungraun").read()?);
+    let (tools, package) =
+        (build.target.join("tools"), cmd!(shell, "cargo pkgid gungraun").read()?);
     let version = package.rsplit('@').next().unwrap_or_default();
-    cmd!(shell, "cargo install --quiet --locked --debug gungraun-runner@{version} --root {tools}").run()?;
+    cmd!(shell, "cargo install --quiet --locked --debug gungraun-runner@{version} --root {tools}")
+        .run()?;
 
     let home = tempfile::tempdir()?;
     let count = |shell: &Shell, options: &[&str]| {
@@ -60,5 +64,6 @@ fn compare_instructions(shell: &Shell, base: &Shell, build: &Build) -> anyhow::R
             .run()
     };
     count(base, &["--save-baseline=base"])?;
-    count(shell, &["--baseline=base", INSTRUCTION_LIMIT]).context("a kernel takes more instructions than before")
+    count(shell, &["--baseline=base", INSTRUCTION_LIMIT])
+        .context("a kernel takes more instructions than before")
 }

@@ -26,7 +26,10 @@ impl Input {
             Self::Text(text) => file.write_all(text.as_bytes())?,
             Self::NormalRows(count) => draw().write_normal_rows(count, &mut file)?,
             Self::Members(count, workload) => {
-                draw().members(workload, count).iter().try_for_each(|member| writeln!(file, "{}", json!(member)))?;
+                draw()
+                    .members(workload, count)
+                    .iter()
+                    .try_for_each(|member| writeln!(file, "{}", json!(member)))?;
             }
             Self::Pairs(count, workload) => {
                 for (id, (p, q)) in draw().pairs(workload, count).iter().enumerate() {
@@ -47,10 +50,15 @@ fn job(name: &str, arguments: &'static str, input: Input, across: Across) -> Job
             Input::NormalRows(_) | Input::Text(_) => Some(directory.path().join("input.csv")),
             Input::Members(..) | Input::Pairs(..) => Some(directory.path().join("input.jsonl")),
         };
-        file.iter().try_for_each(|file| input.write(File::create(file)?)).expect("the input can be written");
+        file.iter()
+            .try_for_each(|file| input.write(File::create(file)?))
+            .expect("the input can be written");
         move || {
             let mut command = Command::new(crate::command());
-            command.args(arguments.split(' ')).args(&file).arg(format!("--threads={}", rayon::current_num_threads()));
+            command
+                .args(arguments.split(' '))
+                .args(&file)
+                .arg(format!("--threads={}", rayon::current_num_threads()));
             let status = command.current_dir(directory.path()).stdout(Stdio::null()).status();
             assert!(status.is_ok_and(|status| status.success()), "mutua {arguments} failed");
             Ok(())
@@ -67,10 +75,30 @@ pub(super) fn jobs() -> Vec<Job> {
         job("learn 10000 soft labels", "learn", Members(10_000, "categorical10"), Threads),
         job("learn 10000 tracks", "learn", Members(10_000, "mvn4"), Threads),
         job("divergence of one pair", "divergence normal(0,1) cauchy(0,1)", Input::None, Nothing),
-        job("divergence of 100000 normal pairs", "divergence --json --pairs", Pairs(100_000, "normal"), Threads),
-        job("divergence of 10000 mixture pairs", "divergence --json --pairs", Pairs(10_000, "mixtures"), Threads),
-        job("pairwise 2000 mvn8 to npy", "pairwise --output out.npy", Members(2000, "mvn8"), Threads),
-        job("pairwise 1000 gamma to csv", "pairwise --output out.csv", Members(1000, "gamma"), Threads),
+        job(
+            "divergence of 100000 normal pairs",
+            "divergence --json --pairs",
+            Pairs(100_000, "normal"),
+            Threads,
+        ),
+        job(
+            "divergence of 10000 mixture pairs",
+            "divergence --json --pairs",
+            Pairs(10_000, "mixtures"),
+            Threads,
+        ),
+        job(
+            "pairwise 2000 mvn8 to npy",
+            "pairwise --output out.npy",
+            Members(2000, "mvn8"),
+            Threads,
+        ),
+        job(
+            "pairwise 1000 gamma to csv",
+            "pairwise --output out.csv",
+            Members(1000, "gamma"),
+            Threads,
+        ),
         job("distance of 1000 beta pairs", "distance --json --pairs", Pairs(1000, "beta"), Threads),
         job("geometry", "geometry student_t(0,1,5)", Input::None, Nothing),
         job("geodesic", "geodesic gamma(1,2) gamma(9,1)", Input::None, Nothing),
@@ -82,7 +110,12 @@ pub(super) fn jobs() -> Vec<Job> {
     ];
     for rows in [100_000, 1_000_000, 10_000_000] {
         jobs.push(job(&format!("learn {rows} rows"), "learn", NormalRows(rows), Threads));
-        jobs.push(job(&format!("learn {rows} rows without diagnostics"), "learn --no-diagnostics", NormalRows(rows), Threads));
+        jobs.push(job(
+            &format!("learn {rows} rows without diagnostics"),
+            "learn --no-diagnostics",
+            NormalRows(rows),
+            Threads,
+        ));
     }
     jobs
 }

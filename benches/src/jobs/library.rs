@@ -1,12 +1,12 @@
 //! Densities, divergences, geometry and learning, through the library.
 
+use mutua::densities::Distribution;
 use mutua::densities::{Family, Normal};
 use mutua::divergences::{Divergence, Kind, Pairwise, Route, jeffreys_centroid};
 use mutua::learning::{Summary, learn};
 use mutua::manifold::{FisherRao, Geometry};
 use mutua::symplectic::Cusp;
 use mutua::{Estimate, Result, Tolerance};
-use mutua::densities::Distribution;
 
 use super::{Across, Job, draw};
 
@@ -40,7 +40,9 @@ pub(super) fn jobs() -> Vec<Job> {
 }
 
 fn densities() -> Vec<Job> {
-    let quantiles = |members: &[Distribution]| members.iter().map(|member| member.quantile(1e-3)).collect::<Result<Vec<_>>>();
+    let quantiles = |members: &[Distribution]| {
+        members.iter().map(|member| member.quantile(1e-3)).collect::<Result<Vec<_>>>()
+    };
     vec![
         on_members("quantile", (16, "beta"), Across::Nothing, quantiles),
         on_members("1000 samples", (16, "gamma"), Across::Nothing, |members| {
@@ -52,32 +54,72 @@ fn densities() -> Vec<Job> {
 fn divergences() -> Vec<Job> {
     let numeric = |p: &_, q: &_| Divergence::default().with_route(Route::Quadrature).between(p, q);
     let mut jobs = Vec::new();
-    jobs.extend(["mixtures", "student", "positive", "mixtures200", "far_normal"].map(|name| on_pairs("numeric KL", name, numeric)));
-    jobs.extend(["normal", "gamma", "mvn8", "mvn128"].map(|name| on_pairs("closed KL", name, mutua::divergences::kl)));
-    for (name, kind) in [("Hellinger", Kind::Hellinger), ("Jensen-Shannon", Kind::JensenShannon), ("total variation", Kind::TotalVariation)] {
+    jobs.extend(
+        ["mixtures", "student", "positive", "mixtures200", "far_normal"]
+            .map(|name| on_pairs("numeric KL", name, numeric)),
+    );
+    jobs.extend(
+        ["normal", "gamma", "mvn8", "mvn128"]
+            .map(|name| on_pairs("closed KL", name, mutua::divergences::kl)),
+    );
+    for (name, kind) in [
+        ("Hellinger", Kind::Hellinger),
+        ("Jensen-Shannon", Kind::JensenShannon),
+        ("total variation", Kind::TotalVariation),
+    ] {
         jobs.push(on_pairs(name, "gamma", move |p, q| Divergence::new(kind).between(p, q)));
     }
     let matrix = |members: &[Distribution]| Pairwise::new(members).matrix();
-    let large = [(2000, "categorical100"), (1000, "mvn8"), (1000, "mvn32"), (4000, "normal"), (4000, "gamma"), (200, "student")];
+    let large = [
+        (2000, "categorical100"),
+        (1000, "mvn8"),
+        (1000, "mvn32"),
+        (4000, "normal"),
+        (4000, "gamma"),
+        (200, "student"),
+    ];
     jobs.extend(large.map(|size| on_members("pairwise", size, Across::Threads, matrix)));
-    jobs.extend([(20, "mvn2"), (1000, "far_normal"), (1000, "weibull")].map(|size| on_members("pairwise", size, Across::Nothing, matrix)));
-    jobs.push(on_members("nearest 10", (10_000, "mvn8"), Across::Threads, |members| Pairwise::new(members).nearest(10)));
-    jobs.push(on_members("Jeffreys centroid", (100, "gamma"), Across::Nothing, |members| jeffreys_centroid(members, None)));
+    jobs.extend(
+        [(20, "mvn2"), (1000, "far_normal"), (1000, "weibull")]
+            .map(|size| on_members("pairwise", size, Across::Nothing, matrix)),
+    );
+    jobs.push(on_members("nearest 10", (10_000, "mvn8"), Across::Threads, |members| {
+        Pairwise::new(members).nearest(10)
+    }));
+    jobs.push(on_members("Jeffreys centroid", (100, "gamma"), Across::Nothing, |members| {
+        jeffreys_centroid(members, None)
+    }));
     jobs
 }
 
 fn geometry() -> Vec<Job> {
-    let distance = |p: &Distribution, q: &_| FisherRao::new(p)?.with_tolerance(Tolerance::new(1e-8)?).distance(p, q);
-    let workloads = ["normal", "beta_distance", "gamma_distance", "dirichlet_distance", "mvn2", "mvn8"];
+    let distance = |p: &Distribution, q: &_| {
+        FisherRao::new(p)?.with_tolerance(Tolerance::new(1e-8)?).distance(p, q)
+    };
+    let workloads =
+        ["normal", "beta_distance", "gamma_distance", "dirichlet_distance", "mvn2", "mvn8"];
     let mut jobs = Vec::from(workloads.map(|name| on_pairs("distance", name, distance)));
     let curvature = |members: &[Distribution]| Geometry::of(&members[0])?.scalar_curvature(0.0);
-    jobs.extend(["gamma", "student", "mvn3"].map(|name| on_members("curvature", (1, name), Across::Nothing, curvature)));
-    jobs.extend([2, 8].map(|n| Job::new(format!("cusp/{n}"), Across::Nothing, move || move || Cusp::new(n))));
+    jobs.extend(
+        ["gamma", "student", "mvn3"]
+            .map(|name| on_members("curvature", (1, name), Across::Nothing, curvature)),
+    );
+    jobs.extend(
+        [2, 8]
+            .map(|n| Job::new(format!("cusp/{n}"), Across::Nothing, move || move || Cusp::new(n))),
+    );
     jobs
 }
 
 fn learning() -> Vec<Job> {
-    let sizes = [(13, "normal"), (100, "mvn4"), (100, "categorical10"), (200, "categorical1000"), (24, "gamma"), (24, "weibull")];
+    let sizes = [
+        (13, "normal"),
+        (100, "mvn4"),
+        (100, "categorical10"),
+        (200, "categorical1000"),
+        (24, "gamma"),
+        (24, "weibull"),
+    ];
     let mut jobs = Vec::from(sizes.map(|size| on_members("learn", size, Across::Nothing, learn)));
     jobs.push(Job::new("summary/1000000 normal_rows", Across::Lanes, || {
         let [means, sds] = draw().normal_rows(1_000_000);

@@ -66,17 +66,25 @@ pub(super) fn jobs() -> Vec<Job> {
         }),
         Job::new("quadrature/batch of 2000 mixture integrands", Across::Threads, || {
             let integrands = MixtureKl::draw(2000);
-            move || Ok(parallel::map_indices(integrands.len(), |index| integrands[index].integrate()))
+            move || {
+                Ok(parallel::map_indices(integrands.len(), |index| integrands[index].integrate()))
+            }
         }),
         Job::new("quadrature/end-point singularity", Across::Lanes, || {
             || Integral::over(0.0, 1.0).of_formula(&formula!(|x| x[0].ln() / x[0].sqrt()))
         }),
         Job::new("quadrature/quasi-Monte Carlo in 10 dimensions", Across::Threads, || {
             let bump = formula!(|x| (x[0] * x[3] + x[5] * x[9] - x[1] * x[7]).exp());
-            move || UnitCube::new(10).tolerance(Tolerance::new(1e-6)?).integrate(1, |points, values| points.evaluate(&bump, values))
+            move || {
+                UnitCube::new(10)
+                    .with_tolerance(Tolerance::new(1e-6)?)
+                    .integrate(1, |points, values| points.evaluate(&bump, values))
+            }
         }),
     ];
-    for (workload, rows) in [("normal_rows", 10), ("normal_rows", 10_000), ("simplex_rows", 5), ("simplex_rows", 500)] {
+    for (workload, rows) in
+        [("normal_rows", 10), ("normal_rows", 10_000), ("simplex_rows", 5), ("simplex_rows", 500)]
+    {
         jobs.push(Job::new(format!("cubature/{rows} {workload}"), Across::Nothing, move || {
             let posterior = Posterior::draw(&mut draw(), workload, rows);
             move || posterior.moments(Tolerance::new(1e-8)?)

@@ -14,6 +14,8 @@ mod realise;
 mod simulate;
 mod verify;
 
+pub(crate) use divergence::RouteName;
+
 use crate::failure::Result;
 use crate::session::Session;
 

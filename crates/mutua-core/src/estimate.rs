@@ -98,6 +98,16 @@ impl fmt::Display for Method {
     }
 }
 
+/// Whether a closed form may be used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub enum Route {
+    /// By a closed form if there is one, and numerically otherwise.
+    #[default]
+    Auto,
+    /// By quadrature or summation, even if there is a closed form.
+    Quadrature,
+}
+
 /// The error that a caller accepts: the larger of a relative and an absolute bound.
 ///
 /// The default is 1e-10 relative.

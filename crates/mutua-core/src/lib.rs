@@ -8,6 +8,6 @@ pub mod parallel;
 mod space;
 
 pub use error::{Error, Result};
-pub use estimate::{Estimate, Method, Tolerance};
+pub use estimate::{Estimate, Method, Route, Tolerance};
 pub use field::{Field, LnFn, LnFormula, Points, Volume};
 pub use space::{Space, wrap_angle};

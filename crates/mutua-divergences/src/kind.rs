@@ -25,13 +25,3 @@ pub enum Kind {
     /// `ln sup p/q` at infinity. For a negative order it is not positive.
     Renyi(f64),
 }
-
-/// How a divergence is found.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Route {
-    /// By a closed form if there is one, and numerically otherwise.
-    #[default]
-    Auto,
-    /// By quadrature or summation, even if there is a closed form.
-    Quadrature,
-}

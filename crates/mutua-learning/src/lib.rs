@@ -22,7 +22,7 @@ pub use diagnostics::{
 pub use forms::{normal_from_limits, smoothed_shares};
 pub use inference::{Inference, Learned, Marginal, parameter_names};
 pub use learning::{Learning, learn};
-pub use options::{Approach, Options, VolumeKind};
+pub use options::{Options, VolumeKind};
 pub use posterior::Predictive;
 pub use realise::*;
 pub use rows::Rows;
@@ -31,7 +31,8 @@ pub use summary::{Concentration, Summary};
 pub use system::*;
 
 pub use mutua_core::{
-    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Space, Tolerance, Volume,
+    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Route, Space, Tolerance,
+    Volume,
 };
 pub use mutua_densities as densities;
 pub use mutua_numerics as numerics;

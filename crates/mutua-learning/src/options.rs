@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mutua_core::{Error, Result, Tolerance};
+use mutua_core::{Error, Result, Route, Tolerance};
 use mutua_numerics::special::{Shares, normal_quantile};
 
 /// How to turn the functions `f` and `g` into posteriors.
@@ -11,7 +11,7 @@ pub struct Options {
     /// The volume form of the flat prior. `None` takes the family's default.
     pub volume: Option<VolumeKind>,
     /// Whether closed forms are used.
-    pub method: Approach,
+    pub route: Route,
     /// The error accepted in anything that is integrated.
     pub tolerance: Tolerance,
     /// The probability inside each central interval: 0.95 by default.
@@ -20,7 +20,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { volume: None, method: Approach::Auto, tolerance: Tolerance::DEFAULT, level: 0.95 }
+        Self { volume: None, route: Route::Auto, tolerance: Tolerance::DEFAULT, level: 0.95 }
     }
 }
 
@@ -46,16 +46,6 @@ impl fmt::Display for VolumeKind {
             Self::Coordinate => "coordinate",
         })
     }
-}
-
-/// Whether a posterior's closed form is used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
-pub enum Approach {
-    /// The closed form where there is one, and integration otherwise.
-    #[default]
-    Auto,
-    /// Integration, even where there is a closed form.
-    Quadrature,
 }
 
 /// The probability on each side of a central interval that holds `level`.

@@ -16,7 +16,7 @@ use mutua_numerics::Numbers;
 pub use self::predictive::Predictive;
 use crate::summary::function::{Function, Side, Terms};
 use crate::summary::sums::Sums;
-use crate::{Approach, Inference, Marginal, Options, Summary, VolumeKind, any_family};
+use crate::{Inference, Marginal, Options, Route, Summary, VolumeKind, any_family};
 
 /// Which posterior is wanted of some rows.
 pub(crate) struct Question<'a, F> {
@@ -82,14 +82,14 @@ impl<F: Family> Question<'_, F> {
             function => function?,
         };
         let setting = Setting { side, volume, options, tail };
-        let outcome = match (&function, options.method) {
+        let outcome = match (&function, options.route) {
             (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting)?,
             (Function::Bearings(peak), _) => bearings::posterior(peak, setting)?,
-            (Function::Normal(peak), Approach::Auto) => normal::univariate(peak, setting),
-            (Function::Tracks(peak, angles), Approach::Auto) => {
+            (Function::Normal(peak), Route::Auto) => normal::univariate(peak, setting),
+            (Function::Tracks(peak, angles), Route::Auto) => {
                 normal::multivariate(peak, angles, setting)?
             }
-            (Function::Normal(_) | Function::Tracks(..), Approach::Quadrature) => {
+            (Function::Normal(_) | Function::Tracks(..), Route::Quadrature) => {
                 normal::integrated(rows.like(), &function, setting)?
             }
             (Function::Pooled(_), _) => {

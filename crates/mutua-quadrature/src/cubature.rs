@@ -111,7 +111,7 @@ impl<'a> Cubature<'a> {
     }
 
     /// Sets the error accepted: relative to the mass, and for the mean of `g` to the mean of `|g|`.
-    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+    pub fn with_tolerance(self, tolerance: Tolerance) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
 
@@ -124,7 +124,7 @@ impl<'a> Cubature<'a> {
     }
 
     /// Sets the seed for quasi-Monte Carlo; the default is 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 

@@ -109,12 +109,12 @@ impl UnitCube {
     }
 
     /// Sets the error accepted.
-    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+    pub fn with_tolerance(self, tolerance: Tolerance) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
 
     /// Sets the seed of the scrambling; the default is 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 

@@ -177,7 +177,7 @@ impl Integral {
 
     /// Sets the error accepted; the default is 1e-10 relative.
     #[inline]
-    pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
+    pub fn with_tolerance(mut self, tolerance: Tolerance) -> Self {
         self.tolerance = tolerance;
         self
     }

@@ -51,14 +51,21 @@ impl Record {
                 _ => continue,
             };
             if let Some(plain_rounds) = self.seconds.get(&format!("{job}/{plain}")) {
-                println!("{job}: {variant} is {:.2}× {plain}", fastest(plain_rounds) / fastest(rounds));
+                println!(
+                    "{job}: {variant} is {:.2}× {plain}",
+                    fastest(plain_rounds) / fastest(rounds)
+                );
             }
         }
     }
 
     /// Prints each change, and fails if a benchmark is slower by more than its noise.
     pub(crate) fn compare_with(&self, base: &Self) -> anyhow::Result<()> {
-        ensure!(self.processor == base.processor, "the stored results are from another processor, {}", base.processor);
+        ensure!(
+            self.processor == base.processor,
+            "the stored results are from another processor, {}",
+            base.processor
+        );
         println!("{} against {}, on {}", self.commit, base.commit, self.processor);
         let (mut compared, mut slower) = (0, Vec::new());
         for (name, rounds) in &self.seconds {
@@ -92,8 +99,12 @@ struct Change {
 
 impl Change {
     fn between(base: &[f64], new: &[f64]) -> Self {
-        let spread = |rounds: &[f64]| rounds.iter().copied().fold(0.0, f64::max) / fastest(rounds) - 1.0;
-        Self { time: fastest(new) / fastest(base) - 1.0, noise: LEAST_NOISE + spread(base).max(spread(new)) }
+        let spread =
+            |rounds: &[f64]| rounds.iter().copied().fold(0.0, f64::max) / fastest(rounds) - 1.0;
+        Self {
+            time: fastest(new) / fastest(base) - 1.0,
+            noise: LEAST_NOISE + spread(base).max(spread(new)),
+        }
     }
 }
 

@@ -16,19 +16,41 @@ use crate::peer::{self, Peer, Peers};
 use crate::{Arguments, report};
 
 /// What the scripts print after their version, as places in mutua's answer.
-const ANSWERS: [&str; 5] =
-    ["/consensus/mode/mean", "/diagnostics/q", "/population/mode/mean", "/population/mode/sd", "/diagnostics/tau_squared"];
+const ANSWERS: [&str; 5] = [
+    "/consensus/mode/mean",
+    "/diagnostics/q",
+    "/population/mode/mean",
+    "/population/mode/sd",
+    "/diagnostics/tau_squared",
+];
 
 pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Outcome>> {
     let large = peers.home.join(format!("normal_rows_{}.csv", arguments.seed));
     let polars = Target { speed: 1.0, memory: Some(10.0) };
     let contests: [(_, &Path, &[_], &[_]); 3] = [
-        ("learn, 1e7 rows, no diagnostics", &large, &["--no-diagnostics"], &[(peer::PANDAS, Target::speed(4.0)), (peer::POLARS, polars)]),
-        ("learn, 1e7 rows, with diagnostics", &large, &[], &[(peer::PANDAS_REML, Target::speed(3.0))]),
-        ("learn, 13 BCG trials", Path::new("docs/data/bcg.csv"), &[], &[(peer::METAFOR, Target::speed(50.0))]),
+        (
+            "learn, 1e7 rows, no diagnostics",
+            &large,
+            &["--no-diagnostics"],
+            &[(peer::PANDAS, Target::speed(4.0)), (peer::POLARS, polars)],
+        ),
+        (
+            "learn, 1e7 rows, with diagnostics",
+            &large,
+            &[],
+            &[(peer::PANDAS_REML, Target::speed(3.0))],
+        ),
+        (
+            "learn, 13 BCG trials",
+            Path::new("docs/data/bcg.csv"),
+            &[],
+            &[(peer::METAFOR, Target::speed(50.0))],
+        ),
     ];
     let mut outcomes = Vec::new();
-    for (title, table, options, rivals) in contests.into_iter().filter(|contest| contest.0.contains(&arguments.filter)) {
+    for (title, table, options, rivals) in
+        contests.into_iter().filter(|contest| contest.0.contains(&arguments.filter))
+    {
         if table == large && !large.exists() {
             let draft = large.with_extension("draft");
             Draw::new(arguments.seed).write_normal_rows(10_000_000, File::create(&draft)?)?;
@@ -45,7 +67,14 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
 }
 
 /// There is no tighter answer here, so each side's error is its distance from the other.
-fn hold(title: &str, ours: Command, table: &Path, rivals: &[(Peer, Target)], rounds: u16, peers: &Peers) -> anyhow::Result<Outcome> {
+fn hold(
+    title: &str,
+    ours: Command,
+    table: &Path,
+    rivals: &[(Peer, Target)],
+    rounds: u16,
+    peers: &Peers,
+) -> anyhow::Result<Outcome> {
     let (mut ours, mut scripts, mut missing) = (Timed::new(ours), Vec::new(), Vec::new());
     for &(peer, target) in rivals {
         match peers.command(peer) {
@@ -62,7 +91,10 @@ fn hold(title: &str, ours: Command, table: &Path, rivals: &[(Peer, Target)], rou
     }
 
     let answer: Value = serde_json::from_str(&ours.output)?;
-    let answers: Vec<_> = ANSWERS.iter().map(|place| answer.pointer(place).and_then(Value::as_f64).unwrap_or(f64::NAN)).collect();
+    let answers: Vec<_> = ANSWERS
+        .iter()
+        .map(|place| answer.pointer(place).and_then(Value::as_f64).unwrap_or(f64::NAN))
+        .collect();
     let mut rivals = Vec::new();
     for (name, target, Timed { output, mut run, .. }) in scripts {
         let mut lines = output.lines();
@@ -83,7 +115,11 @@ struct Timed {
 
 impl Timed {
     fn new(command: Command) -> Self {
-        Self { command, output: String::new(), run: Run { seconds: f64::INFINITY, error: 0.0, bytes: None } }
+        Self {
+            command,
+            output: String::new(),
+            run: Run { seconds: f64::INFINITY, error: 0.0, bytes: None },
+        }
     }
 
     fn once(&mut self) -> anyhow::Result<()> {

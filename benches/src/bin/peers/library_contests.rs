@@ -21,7 +21,8 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
     let mut outcomes = Vec::new();
     let mut hold = |title: String, make: &dyn Fn(&mut Draw) -> Result<Contest>| {
         if title.contains(&arguments.filter) {
-            let outcome = make(&mut Draw::new(arguments.seed))?.hold(title, arguments.rounds, peers)?;
+            let outcome =
+                make(&mut Draw::new(arguments.seed))?.hold(title, arguments.rounds, peers)?;
             println!("{}", report::rows(&outcome));
             outcomes.push(outcome);
         }
@@ -30,9 +31,13 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
     for (workload, target) in [("mixtures", 6.0), ("student", 4.0), ("positive", 3.0)] {
         hold(format!("numeric KL, {workload}"), &|draw| numeric_kl(draw, workload, target))?;
     }
-    for (workload, sizes, target) in [("normal_rows", [10, 10_000], 10.0), ("simplex_rows", [5, 500], 20.0)] {
+    for (workload, sizes, target) in
+        [("normal_rows", [10, 10_000], 10.0), ("simplex_rows", [5, 500], 20.0)]
+    {
         for rows in sizes {
-            hold(format!("cubature, {rows} {workload}"), &|draw| cubature(draw, workload, rows, target))?;
+            hold(format!("cubature, {rows} {workload}"), &|draw| {
+                cubature(draw, workload, rows, target)
+            })?;
         }
     }
     for (workload, size, targets) in [
@@ -42,7 +47,9 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
         ("normal", 4000, [1.5, 4.0]),
         ("gamma", 4000, [1.5, 4.0]),
     ] {
-        hold(format!("pairwise, {workload}, {size}²"), &|draw| pairwise(draw, workload, size, targets))?;
+        hold(format!("pairwise, {workload}, {size}²"), &|draw| {
+            pairwise(draw, workload, size, targets)
+        })?;
     }
     for workload in ["beta_distance", "gamma_distance", "dirichlet_distance"] {
         hold(format!("Fisher–Rao, {workload}"), &|draw| distance(draw, workload))?;
@@ -90,7 +97,16 @@ impl Contest {
     ) -> Result<Self> {
         let tighter = solve(Tolerance::new(accuracy * 1e-3)?)?;
         let ours = Box::new(move |tolerance| solve(tolerance).map(Answers::List));
-        Ok(Self { workload, problems: rows.len(), rows, accuracy, ours, tighter, rivals, is_adaptive: true })
+        Ok(Self {
+            workload,
+            problems: rows.len(),
+            rows,
+            accuracy,
+            ours,
+            tighter,
+            rivals,
+            is_adaptive: true,
+        })
     }
 
     fn hold(self, title: String, rounds: u16, peers: &Peers) -> anyhow::Result<Outcome> {
@@ -100,8 +116,15 @@ impl Contest {
                 Ok(command) => {
                     let mut server = Server::start(command, self.workload, &self.rows)?;
                     let (setting, error) = self.loosest_setting(&mut server)?;
-                    let (version, run) = (server.version.clone(), Run { seconds: f64::INFINITY, error, bytes: None });
-                    servers.push((server, setting, Rival { name: peer.name, version, target: Target::speed(target), run }));
+                    let (version, run) = (
+                        server.version.clone(),
+                        Run { seconds: f64::INFINITY, error, bytes: None },
+                    );
+                    servers.push((
+                        server,
+                        setting,
+                        Rival { name: peer.name, version, target: Target::speed(target), run },
+                    ));
                 }
                 Err(error) => missing.push(error.to_string()),
             }
@@ -125,7 +148,11 @@ impl Contest {
     }
 
     /// One side's turn. A short run is repeated, so that it too is seen with warm caches.
-    fn time(&self, run: &mut Run, mut once: impl FnMut() -> anyhow::Result<f64>) -> anyhow::Result<()> {
+    fn time(
+        &self,
+        run: &mut Run,
+        mut once: impl FnMut() -> anyhow::Result<f64>,
+    ) -> anyhow::Result<()> {
         let start = Instant::now();
         while start.elapsed().as_secs_f64() < 0.2 {
             run.seconds = run.seconds.min(once()? / self.problems as f64);
@@ -140,8 +167,14 @@ impl Contest {
         loop {
             server.time(setting)?;
             let answers = server.answers()?;
-            anyhow::ensure!(answers.len() == self.tighter.len(), "{} left out answers", server.version);
-            let wrong = relative_errors(&answers, &self.tighter).filter(|&error| error > self.accuracy).count();
+            anyhow::ensure!(
+                answers.len() == self.tighter.len(),
+                "{} left out answers",
+                server.version
+            );
+            let wrong = relative_errors(&answers, &self.tighter)
+                .filter(|&error| error > self.accuracy)
+                .count();
             if !self.is_adaptive || 100 * wrong <= answers.len() || setting < self.accuracy * 0.02 {
                 return Ok((setting, worst_error(&answers, &self.tighter)));
             }
@@ -155,9 +188,13 @@ fn numbers(member: &Distribution) -> Vec<f64> {
     match member {
         Distribution::Mixture(mixture) => {
             let parts = mixture.weights().iter().zip(mixture.components());
-            parts.flat_map(|(&weight, component)| [vec![weight], numbers(component)].concat()).collect()
+            parts
+                .flat_map(|(&weight, component)| [vec![weight], numbers(component)].concat())
+                .collect()
         }
-        Distribution::MultivariateNormal(normal) => [normal.mean(), normal.covariance().entries()].concat(),
+        Distribution::MultivariateNormal(normal) => {
+            [normal.mean(), normal.covariance().entries()].concat()
+        }
         Distribution::LogNormal(_) => [&[0.0], &member.parameters()[..]].concat(),
         Distribution::Weibull(_) => [&[1.0], &member.parameters()[..]].concat(),
         _ => member.parameters().to_vec(),
@@ -181,24 +218,43 @@ fn cubature(draw: &mut Draw, workload: &'static str, rows: usize, target: f64) -
     let posteriors: Vec<_> = (0..8).map(|_| Posterior::draw(draw, workload, rows)).collect();
     let rows = posteriors.iter().map(Posterior::numbers).collect();
     Contest::of_rows(workload, rows, 1e-8, vec![(peer::PCUBATURE, target)], move |tolerance| {
-        let moments: Result<Vec<_>> = posteriors.iter().map(|posterior| posterior.moments(tolerance)).collect();
+        let moments: Result<Vec<_>> =
+            posteriors.iter().map(|posterior| posterior.moments(tolerance)).collect();
         Ok(moments?.concat())
     })
 }
 
 fn distance(draw: &mut Draw, workload: &'static str) -> Result<Contest> {
     let pairs = draw.pairs(workload, 12);
-    let contest = Contest::of_rows(workload, rows_of(&pairs), 1e-8, vec![(peer::GEOMSTATS, 500.0)], move |tolerance| {
-        pairs.iter().map(|(p, q)| Ok(FisherRao::new(p)?.with_tolerance(tolerance).distance(p, q)?.value)).collect()
-    })?;
+    let contest = Contest::of_rows(
+        workload,
+        rows_of(&pairs),
+        1e-8,
+        vec![(peer::GEOMSTATS, 500.0)],
+        move |tolerance| {
+            pairs
+                .iter()
+                .map(|(p, q)| {
+                    Ok(FisherRao::new(p)?.with_tolerance(tolerance).distance(p, q)?.value)
+                })
+                .collect()
+        },
+    )?;
     Ok(Contest { is_adaptive: false, ..contest })
 }
 
 /// The whole matrix into fresh memory, judged by single calls on its first rows.
-fn pairwise(draw: &mut Draw, workload: &'static str, size: usize, [by_hand, jax]: [f64; 2]) -> Result<Contest> {
+fn pairwise(
+    draw: &mut Draw,
+    workload: &'static str,
+    size: usize,
+    [by_hand, jax]: [f64; 2],
+) -> Result<Contest> {
     let members = draw.members(workload, size);
     let single = Divergence::default().with_tolerance(Tolerance::new(1e-12)?);
-    let judged = members[..size / 50].iter().flat_map(|p| members.iter().map(move |q| Ok(single.between(p, q)?.value)));
+    let judged = members[..size / 50]
+        .iter()
+        .flat_map(|p| members.iter().map(move |q| Ok(single.between(p, q)?.value)));
     let mut tighter = judged.collect::<Result<Vec<_>>>()?;
     tighter.resize(size * size, 0.0);
     Ok(Contest {

@@ -49,7 +49,11 @@ fn main() -> anyhow::Result<()> {
 
     let failures: Vec<_> = outcomes.iter().flat_map(Outcome::failures).collect();
     if arguments.write_docs {
-        ensure!(outcomes.iter().all(|outcome| outcome.missing.is_empty()), "{}", failures.join("\n"));
+        ensure!(
+            outcomes.iter().all(|outcome| outcome.missing.is_empty()),
+            "{}",
+            failures.join("\n")
+        );
         report::write_docs(&outcomes)?;
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));

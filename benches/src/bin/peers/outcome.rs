@@ -57,16 +57,24 @@ impl Outcome {
     pub(crate) fn failures(&self) -> Vec<String> {
         let Self { title, ours, accuracy, .. } = self;
         let missed = self.rivals.iter().filter(|rival| !self.meets_target(rival));
-        let missed = missed.map(|rival| format!("{title}: the target against {} is missed", rival.name));
-        let wrong = (ours.error > *accuracy).then(|| format!("{title}: an error of {:.1e}", ours.error));
+        let missed =
+            missed.map(|rival| format!("{title}: the target against {} is missed", rival.name));
+        let wrong =
+            (ours.error > *accuracy).then(|| format!("{title}: an error of {:.1e}", ours.error));
         missed.chain(wrong).chain(self.missing.iter().cloned()).collect()
     }
 }
 
 /// The relative error of each answer, infinite for NaN. A true zero has none, and counts as right.
 pub(crate) fn relative_errors(found: &[f64], tighter: &[f64]) -> impl Iterator<Item = f64> {
-    let error = |(found, &tighter): (&f64, &f64)| if tighter == 0.0 { 0.0 } else { (found / tighter - 1.0).abs() };
-    found.iter().zip(tighter).map(error).map(|error| if error.is_nan() { f64::INFINITY } else { error })
+    let error = |(found, &tighter): (&f64, &f64)| {
+        if tighter == 0.0 { 0.0 } else { (found / tighter - 1.0).abs() }
+    };
+    found
+        .iter()
+        .zip(tighter)
+        .map(error)
+        .map(|error| if error.is_nan() { f64::INFINITY } else { error })
 }
 
 pub(crate) fn worst_error(found: &[f64], tighter: &[f64]) -> f64 {

@@ -20,15 +20,23 @@ pub(crate) struct Peer {
     packages: &'static str,
 }
 
-const fn peer(name: &'static str, file: &'static str, variant: &'static str, packages: &'static str) -> Peer {
+const fn peer(
+    name: &'static str,
+    file: &'static str,
+    variant: &'static str,
+    packages: &'static str,
+) -> Peer {
     Peer { name, file, variant, packages }
 }
 
-pub(crate) const SINH_SINH: Peer = peer("Boost sinh_sinh", "boost.cpp", "sinh_sinh", "libboost-math-dev");
-pub(crate) const KRONROD: Peer = peer("Boost gauss_kronrod", "boost.cpp", "gauss_kronrod", "libboost-math-dev");
+pub(crate) const SINH_SINH: Peer =
+    peer("Boost sinh_sinh", "boost.cpp", "sinh_sinh", "libboost-math-dev");
+pub(crate) const KRONROD: Peer =
+    peer("Boost gauss_kronrod", "boost.cpp", "gauss_kronrod", "libboost-math-dev");
 pub(crate) const QAG: Peer = peer("GSL qag", "gsl.cpp", "qag", "libgsl-dev");
 pub(crate) const QUAD: Peer = peer("SciPy quad", "quad.py", "quad", "numpy scipy");
-pub(crate) const PCUBATURE: Peer = peer("pcubature", "cubature.cpp", "pcubature", "libcubature-dev");
+pub(crate) const PCUBATURE: Peer =
+    peer("pcubature", "cubature.cpp", "pcubature", "libcubature-dev");
 pub(crate) const BY_HAND: Peer = peer("NumPy by hand", "pairwise.py", "by_hand", "numpy scipy");
 pub(crate) const JAX: Peer = peer("JAX", "pairwise.py", "jax", "jax");
 pub(crate) const PYTORCH: Peer = peer("PyTorch", "pairwise.py", "pytorch", "numpy torch");
@@ -46,7 +54,8 @@ pub(crate) struct Peers {
 
 impl Peers {
     pub(crate) fn new() -> anyhow::Result<Self> {
-        let target = std::env::var_os("MUTUA_TARGET").context("run this through `cargo xtask peers`")?;
+        let target =
+            std::env::var_os("MUTUA_TARGET").context("run this through `cargo xtask peers`")?;
         Ok(Self { home: Shell::new()?.create_dir(PathBuf::from(target).join("peers"))? })
     }
 
@@ -63,7 +72,10 @@ impl Peers {
                     "libcubature-dev" => &["-lcubature"],
                     _ => &[],
                 };
-                let compile = cmd!(shell, "c++ -O3 -march=native -std=c++17 {source} -o {program} {libraries...}");
+                let compile = cmd!(
+                    shell,
+                    "c++ -O3 -march=native -std=c++17 {source} -o {program} {libraries...}"
+                );
                 compile.quiet().run().with_context(from_debian)?;
                 cmd!(shell, "{program} {variant}")
             }
@@ -75,10 +87,14 @@ impl Peers {
                     let path = environment.display();
                     format!("{name} is missing: python3 -m venv {path} && {path}/bin/pip install {packages}")
                 })?;
-                cmd!(shell, "{python} {source} {variant}").env("PYTHONPYCACHEPREFIX", self.home.join("bytecode"))
+                cmd!(shell, "{python} {source} {variant}")
+                    .env("PYTHONPYCACHEPREFIX", self.home.join("bytecode"))
             }
             _ => {
-                cmd!(shell, "Rscript -e 'library(metafor)'").ignore_stderr().read().with_context(from_debian)?;
+                cmd!(shell, "Rscript -e 'library(metafor)'")
+                    .ignore_stderr()
+                    .read()
+                    .with_context(from_debian)?;
                 cmd!(shell, "Rscript {source}")
             }
         };

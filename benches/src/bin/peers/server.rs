@@ -21,14 +21,22 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(mut command: Command, workload: &str, rows: &[Vec<f64>]) -> anyhow::Result<Self> {
+    pub(crate) fn start(
+        mut command: Command,
+        workload: &str,
+        rows: &[Vec<f64>],
+    ) -> anyhow::Result<Self> {
         let files = tempfile::tempdir()?;
         let (input, output) = (files.path().join("rows"), files.path().join("answers"));
-        fs::write(&input, rows.iter().flatten().flat_map(|number| number.to_ne_bytes()).collect::<Vec<_>>())?;
+        fs::write(
+            &input,
+            rows.iter().flatten().flat_map(|number| number.to_ne_bytes()).collect::<Vec<_>>(),
+        )?;
         command.arg(workload).args([input, output]).arg(rows.len().to_string());
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let requests = process.stdin.take().context("no pipe to the peer")?;
-        let mut replies = BufReader::new(process.stdout.take().context("no pipe from the peer")?).lines();
+        let mut replies =
+            BufReader::new(process.stdout.take().context("no pipe from the peer")?).lines();
         let version = replies.next().context("the peer did not start")??;
         Ok(Self { version, process, requests, replies, files })
     }

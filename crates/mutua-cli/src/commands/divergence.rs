@@ -71,12 +71,21 @@ enum KindName {
 }
 
 #[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-enum RouteName {
+pub(crate) enum RouteName {
     /// By a closed form if there is one
     #[default]
     Auto,
     /// By quadrature or summation, even if there is a closed form
     Quadrature,
+}
+
+impl From<RouteName> for Route {
+    fn from(name: RouteName) -> Self {
+        match name {
+            RouteName::Auto => Self::Auto,
+            RouteName::Quadrature => Self::Quadrature,
+        }
+    }
 }
 
 impl Options {
@@ -107,11 +116,7 @@ impl Options {
             (KindName::Chernoff, _) => Kind::Chernoff,
             (KindName::TotalVariation, _) => Kind::TotalVariation,
         };
-        let route = match self.method {
-            RouteName::Auto => Route::Auto,
-            RouteName::Quadrature => Route::Quadrature,
-        };
-        let divergence = Divergence::new(kind).with_route(route);
+        let divergence = Divergence::new(kind).with_route(self.method.into());
         Ok(self.tolerance()?.map_or(divergence, |tolerance| divergence.with_tolerance(tolerance)))
     }
 }

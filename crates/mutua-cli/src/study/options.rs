@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use mutua::Tolerance;
 use mutua::densities::Distribution;
-use mutua::learning::{self, Approach, VolumeKind};
+use mutua::learning::{self, VolumeKind};
 
+use crate::commands::RouteName;
 use crate::failure::Result;
 use crate::plot::PlotFile;
 use crate::table::positive;
@@ -24,7 +25,7 @@ pub(crate) struct Options {
     volume: Option<Volume>,
     /// How to find the posteriors
     #[arg(long, value_enum, default_value = "auto")]
-    method: Method,
+    method: RouteName,
     /// The relative error accepted in an integral [default: 1e-10]
     #[arg(long, value_name = "T")]
     tolerance: Option<f64>,
@@ -47,14 +48,6 @@ enum Volume {
     Coordinate,
 }
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Method {
-    /// By a closed form where there is one
-    Auto,
-    /// By integration, even where there is a closed form
-    Quadrature,
-}
-
 impl Options {
     pub(crate) fn saves(&self) -> bool {
         self.save.is_some()
@@ -72,11 +65,8 @@ impl Options {
             Volume::FisherRao => VolumeKind::FisherRao,
             Volume::Coordinate => VolumeKind::Coordinate,
         });
-        let method = match self.method {
-            Method::Auto => Approach::Auto,
-            Method::Quadrature => Approach::Quadrature,
-        };
+        let route = self.method.into();
         let tolerance = self.tolerance.map_or(Ok(Tolerance::DEFAULT), Tolerance::new)?;
-        Ok(learning::Options { volume, method, tolerance, ..learning::Options::default() })
+        Ok(learning::Options { volume, route, tolerance, ..learning::Options::default() })
     }
 }

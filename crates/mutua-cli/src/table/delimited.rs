@@ -166,7 +166,7 @@ impl Delimited<'_> {
         };
         let mut key = |role, field| {
             let text = self.text(field, role)?;
-            if number::is_missing_text(&text) {
+            if number::is_missing_text(text) {
                 let flaw = cell_flaw(layout.column(role), field, Fault::Missing);
                 return Err(record.missing.insert(flaw).clone());
             }

@@ -162,7 +162,9 @@ mod tests {
 
     use super::*;
 
-    fn records(text: &[u8], line: u64) -> Vec<(u64, Result<Vec<Cow<'_, [u8]>>>)> {
+    type Record<'a> = Vec<Cow<'a, [u8]>>;
+
+    fn records(text: &[u8], line: u64) -> Vec<(u64, Result<Record<'_>>)> {
         let mut cursor = Cursor::new(text, b',', line);
         let mut records: Vec<(u64, Result<_>)> = Vec::new();
         while !cursor.rest().is_empty() && records.last().is_none_or(|(_, last)| last.is_ok()) {

@@ -97,10 +97,11 @@ pub(crate) fn sample_by_table(
     let (density, Bulk { centre, spread, .. }) = (FreeDensity::new(member), member.bulk()?);
     let circle = density.support == Space::Circle;
     let integral = if circle { Integral::circle() } else { Integral::line() };
-    let table =
-        integral.around(centre, spread).tolerance(Tolerance::DEFAULT).cumulative(|free, values| {
+    let table = integral.around(centre, spread).with_tolerance(Tolerance::DEFAULT).cumulative(
+        |free, values| {
             values.iter_mut().zip(density.ln_at(free)).for_each(|(value, ln)| *value = ln.exp());
-        });
+        },
+    );
     let table = table.ok().filter(|table| (table.total().value - 1.0).abs() < 1e-9);
     for point in points {
         let share = rng.sample(Open01);

@@ -156,7 +156,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             for integral in self.stretches(scan, &matters) {
                 let tolerance = self.tolerance.scaled(0.25).or_absolute(slack);
                 let count = if checks_mass { 3 } else { 1 };
-                let integral = integral.tolerance(tolerance).relative_to(Size::Largest);
+                let integral = integral.with_tolerance(tolerance).relative_to(Size::Largest);
                 let found = integral.of_several(count, |v, values| {
                     budget = budget.saturating_sub(v.len());
                     match &densities {

@@ -167,7 +167,7 @@ impl Density {
             .iter()
             .filter_map(|start| start.first().copied())
             .fold(Integral::on(&self.space)?, Integral::break_at);
-        let integral = self.tolerance.into_iter().fold(integral, Integral::tolerance);
+        let integral = self.tolerance.into_iter().fold(integral, Integral::with_tolerance);
         integral.ln_of(|x, values| measure.ln_values(Points::new(x, x.len()), values)).or(found)
     }
 
@@ -263,7 +263,7 @@ impl Density {
             .starts
             .iter()
             .fold(Cubature::new(&self.space, measure), |cubature, start| cubature.start(start));
-        self.tolerance.into_iter().fold(cubature, Cubature::tolerance)
+        self.tolerance.into_iter().fold(cubature, Cubature::with_tolerance)
     }
 
     /// The mean of `transform(ln field)` under this probability measure.

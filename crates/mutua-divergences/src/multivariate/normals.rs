@@ -104,7 +104,7 @@ fn shortfall(axes: &[Axis], t: f64, damping: f64) -> f64 {
 fn jensen_shannon(axes: &[Axis], tolerance: Tolerance) -> Result<Estimate> {
     // Beyond 16 the kernel is below 1e-21.
     let integrand = |t: f64| shortfall(axes, t, 0.0) / (2.0 * t * (PI * t).cosh());
-    Integral::over(0.0, 16.0).break_at(1.0).break_at(4.0).tolerance(tolerance).of(integrand)
+    Integral::over(0.0, 16.0).break_at(1.0).break_at(4.0).with_tolerance(tolerance).of(integrand)
 }
 
 fn total_variation(axes: &[Axis], tolerance: Tolerance) -> Result<Estimate> {
@@ -129,7 +129,7 @@ fn total_variation(axes: &[Axis], tolerance: Tolerance) -> Result<Estimate> {
         let within = breaks
             .into_iter()
             .fold(Integral::over(low, high), Integral::break_at)
-            .tolerance(tolerance)
+            .with_tolerance(tolerance)
             .of(integrand)?;
         Ok(Estimate { value: within.value + (0.5 * (-high).exp()).atan() * 2.0 / PI, ..within })
     };

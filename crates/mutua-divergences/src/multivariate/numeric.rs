@@ -157,7 +157,7 @@ impl Parts<'_> {
 
     fn cubature<'a>(&'a self, field: &'a dyn Field, relative: f64) -> Result<Cubature<'a>> {
         let cubature = Cubature::new(&self.space, field)
-            .tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
+            .with_tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
         Ok(Sampler::starts(self).iter().fold(cubature, |cubature, start| cubature.start(start)))
     }
 
@@ -188,7 +188,7 @@ impl Parts<'_> {
         let sampler = Sampler::new(self);
         let sampled = |relative: f64| {
             let cube = UnitCube::new(sampler.dimension())
-                .tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
+                .with_tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
             let found = cube.integrate(1, |cube, values| {
                 ratios(Points::new(&sampler.points(cube), cube.count()), values)
             });

@@ -165,7 +165,7 @@ impl Integration<'_> {
             }
             let cubature = starts.iter().fold(cubature, |own, start| own.start(start));
             let attempt = |index: usize| {
-                let cubature = cubature.clone().tolerance(Tolerance::new(tolerances[index])?);
+                let cubature = cubature.clone().with_tolerance(Tolerance::new(tolerances[index])?);
                 task(&Attempt { cubature, centre, is_last: index + 1 == tolerances.len() })
             };
             (1..tolerances.len()).fold(attempt(0), |outcome, index| match outcome {

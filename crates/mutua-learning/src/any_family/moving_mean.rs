@@ -159,9 +159,10 @@ impl<'a> MovingMean<'a> {
             }
             let mut spent = 0;
             let tolerance = Tolerance::new(Self::ACCURACY)?.or_absolute(Self::ACCURACY);
-            let found = integral.tolerance(tolerance).relative_to(Size::Magnitude).of_several(
-                2,
-                |free, values| {
+            let found = integral
+                .with_tolerance(tolerance)
+                .relative_to(Size::Magnitude)
+                .of_several(2, |free, values| {
                     spent += free.len();
                     if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
                         return values.fill(f64::NAN);
@@ -180,8 +181,7 @@ impl<'a> MovingMean<'a> {
                         *mass = if *mass > 0.0 { *mass * jacobians[i] } else { 0.0 };
                         *term = if *mass > 0.0 { *mass * (means[i] - own[i]) } else { 0.0 };
                     }
-                },
-            )?;
+                })?;
             // A member whose peak was missed would seem to have no divergence at all.
             Ok(if (found[0].value - 1.0).abs() < 1e-8 {
                 found[1].value / found[0].value

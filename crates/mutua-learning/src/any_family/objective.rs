@@ -50,7 +50,7 @@ enum RowSum<'a> {
     Closed,
     /// As a log-likelihood of fixed nodes.
     Fixed(MixtureRule),
-    Moving(MovingMean<'a>),
+    Moving(Box<MovingMean<'a>>),
 }
 
 /// `−Σ w KL + Σ w ln h(point)`. It is NaN where `f64` cannot hold the parameters.
@@ -75,7 +75,7 @@ impl<'a> Objective<'a> {
         } else if data.direction == Direction::FromRows {
             RowSum::Fixed(MixtureRule::new(family, &data.rows)?)
         } else {
-            RowSum::Moving(MovingMean::new(family, data.rows.clone())?)
+            RowSum::Moving(Box::new(MovingMean::new(family, data.rows.clone())?))
         };
         let deviations = member.downcast_ref::<Laplace>().map(|_| Deviations::new(&data.points));
         Ok(Self { family, data, row_sum, deviations })

@@ -173,7 +173,7 @@ impl Profile {
     /// An integral over the panels laid end to end, each of length 1.
     fn integral(&self, finest: f64) -> Result<Integral> {
         let whole = Integral::over(0.0, self.panels.len() as f64).relative_to(Size::Magnitude);
-        let whole = whole.tolerance(Tolerance::new(self.tolerance.clamp(finest, 1e-6))?);
+        let whole = whole.with_tolerance(Tolerance::new(self.tolerance.clamp(finest, 1e-6))?);
         Ok((1..self.panels.len()).fold(whole, |whole, edge| whole.break_at(edge as f64)))
     }
 

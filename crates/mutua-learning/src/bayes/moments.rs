@@ -21,11 +21,13 @@ pub(crate) struct Spread {
     pub(crate) sd: Result<Estimate>,
 }
 
+type Placement<'a> = dyn Fn(Points<'_>) -> Vec<f64> + Sync + 'a;
+
 /// The logarithm of the mass, and the spread of each quantity. `place` turns the cubature's points
 /// into those that have the quantities as entries.
 pub(crate) fn spreads(
     cubature: &Cubature<'_>,
-    place: Option<&(dyn Fn(Points<'_>) -> Vec<f64> + Sync)>,
+    place: Option<&Placement<'_>>,
     quantities: &[Quantity],
 ) -> Result<(Estimate, Vec<Spread>)> {
     let found = cubature.expectations(2 * quantities.len(), |points, values| {

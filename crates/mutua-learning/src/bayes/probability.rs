@@ -186,7 +186,7 @@ impl Probability {
 }
 
 fn cubature(measure: &Belief, tolerance: Option<Tolerance>) -> Cubature<'_> {
-    tolerance.into_iter().fold(measure.cubature(), Cubature::tolerance)
+    tolerance.into_iter().fold(measure.cubature(), Cubature::with_tolerance)
 }
 
 fn medians(mut points: Vec<(Vec<f64>, f64)>, width: usize) -> Vec<f64> {

@@ -32,7 +32,7 @@ pub(super) fn by_rejection(
 ) -> Result<Vec<Numbers>> {
     let (mut size, allowed) = ((8 * count).max(1024), 0.1 / (count as f64).sqrt());
     loop {
-        let pool = cubature.clone().seed(rng.random()).weighted_points(size)?;
+        let pool = cubature.clone().with_seed(rng.random()).weighted_points(size)?;
         let (atoms, spread): (Vec<_>, Vec<_>) =
             pool.into_iter().partition(|(point, _)| is_isolated(space, point));
         let sums = atoms.iter().scan(0.0, |sum, (_, weight)| {

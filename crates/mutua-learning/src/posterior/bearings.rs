@@ -12,7 +12,7 @@ use super::normal::wrap;
 use super::{Outcome, Setting};
 use crate::summary::bearings::fisher_information;
 use crate::summary::function::Peak;
-use crate::{Approach, Marginal, VolumeKind};
+use crate::{Marginal, Route, VolumeKind};
 
 pub(super) fn posterior(peak: &Peak, setting: Setting<'_>) -> Result<Outcome> {
     let information = fisher_information(peak.mode[1]);
@@ -36,19 +36,19 @@ pub(super) fn posterior(peak: &Peak, setting: Setting<'_>) -> Result<Outcome> {
     }
     let half_turn = Integral::over(0.0, PI)
         .around(0.0, concentration.sqrt().recip().min(1.0))
-        .tolerance(setting.options.tolerance);
+        .with_tolerance(setting.options.tolerance);
     let density = formula!([concentration: f64] |x| (versine(x[0]) * -*concentration).exp());
     let cumulative =
         half_turn.cumulative(|x, values| Points::new(x, x.len()).evaluate(&density, values))?;
     let half_width = cumulative.quantile(1.0 - 2.0 * setting.tail)?;
 
     // The mass, the mean cosine, and 1 minus that.
-    let (ln_mass, cosine, rest) = match setting.options.method {
-        Approach::Auto => {
+    let (ln_mass, cosine, rest) = match setting.options.route {
+        Route::Auto => {
             let bessel = bessel_i(0.0, concentration);
             (Estimate::exact(TAU.ln() + bessel.ln_scaled), bessel.ratio, bessel.ratio_complement)
         }
-        Approach::Quadrature => {
+        Route::Quadrature => {
             let mass = cumulative.total();
             let mean = |f: &dyn Fn(f64) -> f64| {
                 half_turn.of(|x| f(x) * density.evaluate(&[x])).map(|sum| sum.value / mass.value)

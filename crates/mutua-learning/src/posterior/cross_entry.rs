@@ -113,7 +113,7 @@ impl CrossEntries {
     fn below(&self, correlation: f64, offset: f64, tolerance: Tolerance) -> Result<f64> {
         let (shape, unexplained) = (0.5 * self.df, (1.0 - correlation) * (1.0 + correlation));
         let mut integral =
-            Integral::line().around(0.0, shape.sqrt().recip().min(1.0)).tolerance(tolerance);
+            Integral::line().around(0.0, shape.sqrt().recip().min(1.0)).with_tolerance(tolerance);
         // For a strong correlation the conditional probability is nearly a step. With few degrees of
         // freedom it changes far out in the long tail of `u`.
         let ratio = (correlation + offset) / correlation;

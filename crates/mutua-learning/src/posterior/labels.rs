@@ -10,7 +10,7 @@ use mutua_densities::Categorical;
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
 use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::{Peak, Side};
-use crate::{Approach, Marginal, VolumeKind};
+use crate::{Marginal, Route, VolumeKind};
 
 /// The α for which the volume is `Π p^(α − 1)`.
 pub(super) fn pseudo_count(volume: VolumeKind) -> f64 {
@@ -25,10 +25,10 @@ pub(super) fn posterior(peak: &Peak, ln_mode: &[f64], setting: Setting<'_>) -> R
     if peak.mode.len() == 1 {
         return Ok(Outcome::proper(marginals([Law::certain(1.0)]), ln_evidence(peak, &[])));
     }
-    match (setting.side, setting.options.method) {
+    match (setting.side, setting.options.route) {
         (Side::Consensus, _) => consensus(peak, ln_mode, alpha, setting),
-        (_, Approach::Auto) => Ok(dirichlet(peak, alpha, setting.tail)),
-        (_, Approach::Quadrature) => {
+        (_, Route::Auto) => Ok(dirichlet(peak, alpha, setting.tail)),
+        (_, Route::Quadrature) => {
             Ok(integrate(&Categorical::new(&peak.mode)?, &peak.clone().into(), setting)?
                 .with_mode(None))
         }

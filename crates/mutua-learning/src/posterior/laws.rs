@@ -39,8 +39,9 @@ enum Iterated {
 /// are most of the cost of a small group, and a million groups have few sizes between them.
 fn remembered(law: Iterated, parameters: [f64; 3], find: impl FnOnce() -> [f64; 3]) -> [f64; 3] {
     const MOST_REMEMBERED: usize = 1024;
+    type Key = (Iterated, [u64; 3]);
     thread_local! {
-        static FOUND: RefCell<HashMap<(Iterated, [u64; 3]), [f64; 3]>> = RefCell::default();
+        static FOUND: RefCell<HashMap<Key, [f64; 3]>> = RefCell::default();
     }
     FOUND.with_borrow_mut(|found| {
         if found.len() >= MOST_REMEMBERED {

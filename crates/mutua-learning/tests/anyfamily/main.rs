@@ -6,7 +6,7 @@ mod families;
 mod samples;
 
 use mutua_learning::densities::Distribution;
-use mutua_learning::{Approach, Learned, Options, Summary, VolumeKind};
+use mutua_learning::{Learned, Options, Route, Summary, VolumeKind};
 use proptest::test_runner::{Config, RngSeed};
 
 #[track_caller]
@@ -33,7 +33,7 @@ fn integrated(
     weight: f64,
     volume: Option<VolumeKind>,
 ) -> Learned<Distribution> {
-    let options = Options { method: Approach::Quadrature, volume, ..Options::default() };
+    let options = Options { route: Route::Quadrature, volume, ..Options::default() };
     summary(rows, weight).learn(&options).unwrap()
 }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use mutua_learning::{Approach, Predictive, learn, smoothed_shares};
+use mutua_learning::{Predictive, Route, learn, smoothed_shares};
 use mutua_quadrature::Integral;
 use statrs::function::gamma::ln_gamma;
 
@@ -63,7 +63,7 @@ proptest! {
     #[test]
     fn the_dirichlet_and_its_quadrature_agree(rows in label_rows(3, 2..30)) {
         let summary = Summary::of(&rows).unwrap();
-        let integrated = summary.learn(&Options { method: Approach::Quadrature, ..Options::default() });
+        let integrated = summary.learn(&Options { route: Route::Quadrature, ..Options::default() });
         assert_all_same(&integrated.unwrap(), &learned(&summary), 1e-7);
     }
 }

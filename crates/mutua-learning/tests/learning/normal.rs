@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, SQRT_2};
 
 use mutua_densities::InverseWishart;
-use mutua_learning::{Approach, Learning, Predictive, Tolerance, learn};
+use mutua_learning::{Learning, Predictive, Route, Tolerance, learn};
 use mutua_quadrature::Integral;
 
 use super::*;
@@ -25,7 +25,7 @@ proptest! {
     fn closed_forms_and_quadrature_agree(rows in normal_rows(0.0, 6..40)) {
         let summary = Summary::of(&rows).unwrap();
         for volume in VOLUMES {
-            let integrated = Options { method: Approach::Quadrature, ..against(volume) };
+            let integrated = Options { route: Route::Quadrature, ..against(volume) };
             assert_all_same(&summary.learn(&integrated).unwrap(), &summary.learn(&against(volume)).unwrap(), 1e-7);
         }
     }
@@ -66,7 +66,7 @@ proptest! {
             let function = |x| (-rows.iter().map(|&row| kl(x, row)).sum::<f64>() - side.ln_evidence.unwrap()).exp();
             let across = |sd: f64| {
                 let width = if is_consensus { mode[1] } else { sd };
-                Integral::line().around(mode[0], width).tolerance(Tolerance::DEFAULT.or_absolute(1e-100)).of(|mean| function((mean, sd))).unwrap().value
+                Integral::line().around(mode[0], width).with_tolerance(Tolerance::DEFAULT.or_absolute(1e-100)).of(|mean| function((mean, sd))).unwrap().value
             };
             let along = Integral::over(-15.0, 15.0).around(mode[1].ln(), 0.5);
             assert_near(along.of(|ln_sd| across(ln_sd.exp()) * SQRT_2 / ln_sd.exp()).unwrap().value, 1.0, 1e-9);

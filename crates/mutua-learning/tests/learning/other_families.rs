@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use mutua_densities::{Gamma, LogNormal, Numbers, Parameter, Poisson, Real, Role, Space};
-use mutua_learning::{Approach, Concentration, Learning, learn};
+use mutua_learning::{Concentration, Learning, Route, learn};
 use mutua_quadrature::Integral;
 
 use super::*;
@@ -36,7 +36,7 @@ proptest! {
         assert_within(learned.consensus.ln_evidence.unwrap(), product(&|cos| (c * (cos - 1.0)).exp()), 1e-9);
         assert_within(learned.conventional.ln_evidence.unwrap(), product(&|cos| (concentration * cos).exp() / normaliser), 1e-9);
         prop_assert_eq!(&learned.consensus, &learned.population);
-        let integrated = summary.learn(&Options { method: Approach::Quadrature, ..Options::default() });
+        let integrated = summary.learn(&Options { route: Route::Quadrature, ..Options::default() });
         assert_all_same(&integrated.unwrap(), &learned, 1e-8);
     }
 }

@@ -169,7 +169,7 @@ fn judge<R: Bounded>(
             Err(Error::Overflow("a component of the geometry at this point".into()))
         } else if accurate.value.is_infinite() {
             Err(Error::NotFinite("a derivative of the contrast".into()))
-        } else if (allowed - allowed).is_zero() && component.error().less(allowed)
+        } else if allowed.below(f64::INFINITY) && component.error().less(allowed)
             || component.error().is_zero()
         {
             Ok(accurate)

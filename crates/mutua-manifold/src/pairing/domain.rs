@@ -77,7 +77,7 @@ impl<'a> Domain<'a> {
         let tolerance = Tolerance::new(accuracy.max(2e-14))?;
         match self {
             Self::Line(line) => {
-                line.integral()?.tolerance(tolerance).of_several(count, |nodes, values| {
+                line.integral()?.with_tolerance(tolerance).of_several(count, |nodes, values| {
                     for (index, &free) in nodes.iter().enumerate() {
                         let ((x, ln_jacobian), mut places) =
                             (line.site(free), values[index..].iter_mut().step_by(nodes.len()));
@@ -95,7 +95,7 @@ impl<'a> Domain<'a> {
                     starts.filter(|_| space.has_chart() && !matches!(space, Space::Sphere { .. }));
                 let cubature = starts
                     .fold(Cubature::new(space, &density), |cubature, start| cubature.start(&start));
-                let found = cubature.tolerance(tolerance.scaled(50.0)).expectations(
+                let found = cubature.with_tolerance(tolerance.scaled(50.0)).expectations(
                     count,
                     |points, values| {
                         for index in 0..points.count() {

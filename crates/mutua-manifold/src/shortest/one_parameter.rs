@@ -22,7 +22,7 @@ pub(crate) fn one_parameter(geometry: &Geometry, ends: Ends<'_>) -> Result<Short
             }
         };
         let lengths =
-            Integral::over(0.0, 1.0).tolerance(ends.tolerance.scaled(0.5)).cumulative(speeds);
+            Integral::over(0.0, 1.0).with_tolerance(ends.tolerance.scaled(0.5)).cumulative(speeds);
         failure.map_or(lengths, Err).map(|lengths| (gap, lengths))
     };
     let mut best = along(gap)?;

@@ -164,7 +164,7 @@ impl Problem {
 impl Arc {
     /// Over the fraction of the width.
     fn integral(&self, tolerance: Tolerance) -> Integral {
-        let whole = Integral::over(0.0, 1.0).smooth().tolerance(tolerance);
+        let whole = Integral::over(0.0, 1.0).smooth().with_tolerance(tolerance);
         if self.width < 8.0 {
             return whole;
         }

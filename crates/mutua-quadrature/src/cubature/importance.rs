@@ -26,7 +26,7 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index:
     };
     let is_enough = |average: &Average| average.error <= job.tolerance * average.magnitude;
     let averages =
-        UnitCube::new(dimension).seed(job.seed).average(1 + job.count, &integrand, &is_enough);
+        UnitCube::new(dimension).with_seed(job.seed).average(1 + job.count, &integrand, &is_enough);
     let part =
         |Average { value, error, magnitude }| Part { value, error, magnitude, failure: None };
     Tally::new(
@@ -100,7 +100,7 @@ fn adapted<'a>(piece: &'a Piece<'_>, peaks: &[Peak], index: usize, seed: u64) ->
     let cube = UnitCube::new(frame.axes.len());
     if frame.axes.iter().any(|&axis| axis != Axis::Angle) {
         for round in 1..=3 {
-            let change = adapt(piece, &mut frame, cube.seed(seed.wrapping_add(round << 32)));
+            let change = adapt(piece, &mut frame, cube.with_seed(seed.wrapping_add(round << 32)));
             if change * (frame.axes.len() as f64) < 1.0 {
                 break;
             }

@@ -40,12 +40,12 @@ pub(super) fn tabulate(
     let integral = hints.fold(Integral::over(span[0], span[1]), |integral, (centre, sd)| {
         integral.around(centre, sd)
     });
-    let table = integral.tolerance(Tolerance::new((0.5 * job.tolerance).max(1e-15))?).cumulative(
-        |x, values| {
+    let table = integral
+        .with_tolerance(Tolerance::new((0.5 * job.tolerance).max(1e-15))?)
+        .cumulative(|x, values| {
             nested.write(None, x, values);
             values.iter_mut().for_each(|value| *value *= nested.units[0]);
-        },
-    )?;
+        })?;
     nested.correct(&mut tally.parts[0], table.total());
     Ok(table)
 }
@@ -116,7 +116,7 @@ impl<'a> Nested<'a> {
             let shear = frame.lower[(axis, 0)] / frame.lower[(0, 0)] * gap;
             integral = integral.around(frame.centre[axis] + shear, frame.sd(axis));
         }
-        let integral = integral.tolerance(tolerance).relative_to(Size::Magnitude);
+        let integral = integral.with_tolerance(tolerance).relative_to(Size::Magnitude);
         integral.of_several(self.units.len(), |x, values| self.write(held, x, values))
     }
 
@@ -172,7 +172,8 @@ pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]
         (!peaks.is_empty()).then(|| Ok(inner.over(&term, &peaks)?.at_level(level))).transpose()
     };
     let tolerance = Tolerance::new((0.5 * job.tolerance).max(1e-15))?;
-    let sum = peaks::locate(sum, piece, &starts)?.tolerance(tolerance).relative_to(Size::Magnitude);
+    let sum =
+        peaks::locate(sum, piece, &starts)?.with_tolerance(tolerance).relative_to(Size::Magnitude);
     let mut method = Method::Summation;
     let mut terms = rustc_hash::FxHashMap::default();
     // Each integrand is summed on its own, so that one may diverge, but each term is found only once.
@@ -196,12 +197,12 @@ pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]
             (None, outcome) => outcome.map(|estimate| (estimate.value, estimate.error)),
         }
     };
-    let rough = sum.clone().tolerance(Tolerance::new(1e-2)?);
+    let rough = sum.clone().with_tolerance(Tolerance::new(1e-2)?);
     let mut part = |index: usize| -> Result<Part> {
         let (value, error) = sum_of(&sum, index, |part| part.value)?;
         let (magnitude, _) = sum_of(&rough, index, |part| part.magnitude)?;
         let negligible = Tolerance::new(0.1)?.or_absolute(0.01 * job.tolerance * magnitude);
-        let inherited = sum_of(&sum.clone().tolerance(negligible), index, |part| part.error)?;
+        let inherited = sum_of(&sum.clone().with_tolerance(negligible), index, |part| part.error)?;
         Ok(Part { value, error: error + inherited.0 + inherited.1, magnitude, failure: None })
     };
     let failed = |failure| Part { failure: Some(failure), ..Part::default() };

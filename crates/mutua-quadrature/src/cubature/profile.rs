@@ -69,7 +69,7 @@ pub(super) fn tabulate(
     tolerance: f64,
 ) -> Result<Cumulative> {
     let accuracy = Tolerance::new((0.5 * tolerance).max(1e-13))?.or_absolute(tally.parts[0].error);
-    let mut integral = Integral::over(span[0], span[1]).tolerance(accuracy);
+    let mut integral = Integral::over(span[0], span[1]).with_tolerance(accuracy);
     for profile in profiles {
         for (centre, sd) in profile.axis.hints(span) {
             integral = integral.around(centre, sd);

@@ -47,7 +47,7 @@ impl Integral {
 
     fn ln_of_erased(&self, ln_integrand: &mut LnIntegrand<'_>) -> Result<Estimate> {
         let relative = Tolerance::new(self.tolerance.relative())?;
-        let mut integral = self.located(ln_integrand)?.tolerance(relative);
+        let mut integral = self.located(ln_integrand)?.with_tolerance(relative);
         let mut level = f64::NEG_INFINITY;
         for _ in 0..32 {
             let (mut highest, mut beside_highest) = (level, [0.0; 2]);

@@ -16,7 +16,7 @@ fn assert_law(
 ) {
     let tolerance = if space.dimension() > 5 { 1e-2 } else { 1e-7 };
     let field = LnFn(ln_field);
-    let cubature = Cubature::new(&space, &field).tolerance(Tolerance::new(tolerance).unwrap());
+    let cubature = Cubature::new(&space, &field).with_tolerance(Tolerance::new(tolerance).unwrap());
     let marginal = cubature.marginal(entry).unwrap();
     for &x in places {
         assert_honest(Ok(marginal.cdf(x)), cdf(x), tolerance);

@@ -179,7 +179,7 @@ proptest! {
         place in 0.01..0.99_f64, ln_size in -20.0..0.0_f64, power in 0..3_i32, digits in 4..12_i32,
     ) {
         let (size, tolerance) = (ln_size.exp(), 10_f64.powi(-digits));
-        let integral = Integral::over(0.0, 1.0).tolerance(Tolerance::new(tolerance).unwrap());
+        let integral = Integral::over(0.0, 1.0).with_tolerance(Tolerance::new(tolerance).unwrap());
         let outcome = integral.of(|x| x.exp() + if x > place { size * (x - place).powi(power) } else { 0.0 });
         let exact = 1_f64.exp_m1() + size * (1.0 - place).powi(power + 1) / f64::from(power + 1);
         assert_honest(outcome, exact, 3.0 * tolerance);
@@ -188,7 +188,7 @@ proptest! {
     #[test]
     fn the_error_covers_an_unannounced_cusp(place in 0.01..0.99_f64, power in 0.0..2.0_f64, digits in 4..12_i32) {
         let tolerance = 10_f64.powi(-digits);
-        let integral = Integral::over(0.0, 1.0).tolerance(Tolerance::new(tolerance).unwrap());
+        let integral = Integral::over(0.0, 1.0).with_tolerance(Tolerance::new(tolerance).unwrap());
         let exact = (place.powf(power + 1.0) + (1.0 - place).powf(power + 1.0)) / (power + 1.0);
         assert_honest(integral.of(|x| (x - place).abs().powf(power)), exact, tolerance);
     }

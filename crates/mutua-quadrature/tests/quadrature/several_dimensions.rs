@@ -184,7 +184,7 @@ fn many_dimensions_are_sampled_with_an_honest_error() {
     assert_eq!(estimate.method, Method::QuasiMonteCarlo);
     assert_honest(Ok(estimate), exact, 1e-3);
     for seed in 0..10 {
-        let product = UnitCube::new(6).seed(seed).integrate(1, |points, values| {
+        let product = UnitCube::new(6).with_seed(seed).integrate(1, |points, values| {
             for (i, value) in values.iter_mut().enumerate() {
                 *value = points.point(i).iter().map(|x| x + 0.5).product();
             }
@@ -202,7 +202,7 @@ fn the_thread_count_changes_no_bit() {
                 let (space, field) =
                     (Space::Simplex { classes }, LnFn(dirichlet(&alpha[..classes]).0));
                 Cubature::new(&space, &field)
-                    .tolerance(Tolerance::new(tolerance).unwrap())
+                    .with_tolerance(Tolerance::new(tolerance).unwrap())
                     .moments()
                     .unwrap()
             })

@@ -33,7 +33,10 @@ impl Gathering<'_> {
                 table::read(path, options, &self.request, summarise, |later| {
                     clock.computing(|| match groups.first_mut() {
                         Some((_, pool)) => self.append(pool, later),
-                        None => Ok(drop(groups.insert(String::new(), later))),
+                        None => {
+                            groups.insert(String::new(), later);
+                            Ok(())
+                        }
                     })
                 })
             }

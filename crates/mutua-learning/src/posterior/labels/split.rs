@@ -193,7 +193,7 @@ impl<'a> Split<'a> {
             .ok_or_else(|| Error::NotConverged("the convolution of the classes".into()))?;
         let integral = Integral::line()
             .around(0.0, 0.75)
-            .tolerance(Tolerance::new(4.0 * self.attainable(top))?);
+            .with_tolerance(Tolerance::new(4.0 * self.attainable(top))?);
         let share_at = |t: f64| (-softplus(-(t + self.origin))).exp();
         let (share, rest) = (share_at(top.centre), (-softplus(top.centre + self.origin)).exp());
         let moments =
