@@ -76,7 +76,7 @@ struct Simplex {
 };
 
 template <class Problem> int serve_moments(const Request &request) {
-    constexpr int dimension = Problem::dimension, entries = Problem::entries, count = 1 + 2 * entries;
+    static constexpr int dimension = Problem::dimension, entries = Problem::entries, count = 1 + 2 * entries;
     const auto integrate = request.peer == "pcubature" ? pcubature_v : hcubature_v;
     return serve(request, "libcubature", count, [&](const double *row, double tolerance, double *answer) {
         Problem problem(row);

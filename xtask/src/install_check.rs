@@ -57,7 +57,9 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         cmd!(shell, "cargo run --quiet {patched...} --manifest-path user/Cargo.toml").run()?;
     }
 
-    cmd!(shell, "cargo install --quiet {patched...} --path mutua-cli --root packaged").run()?;
+    // One unoptimised build and one optimised, so that both are known to work.
+    cmd!(shell, "cargo install --quiet --debug {patched...} --path mutua-cli --root packaged")
+        .run()?;
     check_main_job(shell, &outside.join("packaged"))?;
     cmd!(shell, "cargo install --quiet --locked --git file://{checkout} mutua-cli --root cloned")
         .run()?;

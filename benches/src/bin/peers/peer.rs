@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 
 use anyhow::Context;
 use xshell::{Shell, cmd};
@@ -50,13 +51,17 @@ pub(crate) const METAFOR: Peer = peer("metafor", "learn.R", "metafor", "r-cran-m
 #[derive(Debug)]
 pub(crate) struct Peers {
     pub(crate) home: PathBuf,
+    compiled: Mutex<Vec<PathBuf>>,
 }
 
 impl Peers {
     pub(crate) fn new() -> anyhow::Result<Self> {
         let target =
             std::env::var_os("MUTUA_TARGET").context("run this through `cargo xtask peers`")?;
-        Ok(Self { home: Shell::new()?.create_dir(PathBuf::from(target).join("peers"))? })
+        Ok(Self {
+            home: Shell::new()?.create_dir(PathBuf::from(target).join("peers"))?,
+            compiled: Mutex::default(),
+        })
     }
 
     /// The command that starts `peer`, or an error that says how to install it.
@@ -76,7 +81,10 @@ impl Peers {
                     shell,
                     "c++ -O3 -march=native -std=c++17 {source} -o {program} {libraries...}"
                 );
-                compile.quiet().run().with_context(from_debian)?;
+                if !self.compiled.lock().expect("no thread panics").contains(&program) {
+                    compile.quiet().run().with_context(from_debian)?;
+                    self.compiled.lock().expect("no thread panics").push(program.clone());
+                }
                 cmd!(shell, "{program} {variant}")
             }
             Some("py") => {

@@ -74,7 +74,7 @@ impl<R: Bounded> Scores<'_, R> {
         if R::EXTENDED && (work > MOST_EXTENDED || matches!(domain, Domain::Space(..))) {
             return Err(Error::NotConverged("the quadrature of the density's derivatives".into()));
         }
-        let units = self.units(&domain);
+        let units = self.units(&domain, accuracy);
         let tally = Mutex::new(Tally { weight: 0.0, squares: vec![[0.0; 2]; left + right] });
         // After the products come the mass and the mean of each left function, as checks.
         let count = left * right + left + 1;
@@ -117,11 +117,13 @@ impl<R: Bounded> Scores<'_, R> {
     }
 
     /// The size of each function near the bulk, so that all are about 1 when they are integrated.
-    fn units(&self, domain: &Domain<'_>) -> Vec<R> {
+    /// One that is only rounding, as a mixture's second derivative in its weights is, gets a unit in
+    /// which that rounding is below `accuracy`; otherwise the rule would chase it without end.
+    fn units(&self, domain: &Domain<'_>, accuracy: f64) -> Vec<R> {
         let mut units = vec![R::zero(); self.densities.len()];
         for site in domain.typical_sites() {
             for (unit, function) in units.iter_mut().zip(self.at(Sample::Site(site)).1) {
-                *unit = unit.max((function.abs() + function.error()).trusted());
+                *unit = unit.max((function.abs() + function.error() / accuracy).trusted());
             }
         }
         units.into_iter().map(|unit| if unit.above(0.0) { unit } else { R::one() }).collect()
