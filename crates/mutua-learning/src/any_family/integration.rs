@@ -141,6 +141,11 @@ impl Integration<'_> {
             None => (&surface, 0.0, 0.0),
         };
         let outcome = task(&Measure { function, chart, volume: self.volume }, &tolerances);
+        if problem.objective.is_exhausted() {
+            return Err(Error::Undefined(
+                "it could not be integrated: its KL has no closed form, and the limit on work was reached".into(),
+            ));
+        }
         let (mass, found) = outcome.map_err(|failure| match failure {
             Error::Divergent(_) => improper(self.volume, ""),
             Error::Undefined(_) if self.summits.is_empty() => massless(),

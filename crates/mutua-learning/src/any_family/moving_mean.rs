@@ -5,6 +5,7 @@
 //! finds to be 1. Only a member that is much narrower, or far away, needs an integral of its own.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use mutua_core::{Result, Space, Tolerance};
 use mutua_densities::{Bulk, Prepared, Role, Sites, View};
@@ -25,12 +26,19 @@ const HALF_RANGE: f64 = 8.0;
 const MOST_ROWS: usize = 256;
 /// The most nodes in such an integral, beside those for kinks. Only a vast KL needs more.
 const MOST_NODES: usize = 4096;
+/// The rows that stand for all in a first, rough integral, and its tolerance.
+const FEW_ROWS: usize = 4;
+const ROUGH: f64 = 1e-4;
+/// How far below the peak, in nats, the rough integral is enough.
+const NO_MASS: f64 = 40.0;
+/// The most log-densities in all the integrals of their own: some tens of seconds' work.
+const MOST_DENSITIES: u64 = 1 << 32;
 
 pub(super) struct MovingMean<'a> {
     family: &'a dyn Formulas,
     rows: Weighted,
-    /// Some of the rows, and where their mass is.
-    sample: (Weighted, Vec<Bulk>),
+    sample: Sample,
+    few: Sample,
     support: Space,
     /// The parameter that shifts a member along the line.
     location: Option<usize>,
@@ -39,7 +47,12 @@ pub(super) struct MovingMean<'a> {
     tables: [OnceLock<Table>; LEVELS],
     /// The mean at one of the rows, which is no more than its maximum.
     attained: f64,
+    /// How many log-densities the integrals of their own have taken.
+    spent: AtomicU64,
 }
+
+/// Some of the rows, and where their mass is.
+type Sample = (Weighted, Vec<Bulk>);
 
 /// A trapezoid rule, with the nodes of the rule of twice its step first.
 struct Table {
@@ -66,18 +79,31 @@ impl<'a> MovingMean<'a> {
         let location = family.layout().iter().position(|own| own.role == Role::Location);
         let location = location.filter(|_| support == Space::LINE);
         let tables = Default::default();
-        let (sample, attained) = ((sample, bulks), f64::NEG_INFINITY);
-        let mut mean = Self { family, rows, sample, support, location, peak, tables, attained };
+        let (sample, attained, spent) = ((sample, bulks), f64::NEG_INFINITY, AtomicU64::new(0));
+        let few = rows.thinned(FEW_ROWS);
+        let few = (few.clone(), few.iter().map(bulk).collect::<Result<_>>()?);
+        let mut mean =
+            Self { family, rows, sample, few, support, location, peak, tables, attained, spent };
         let at_rows: Vec<f64> =
             mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
         mean.attained = at_rows.into_iter().fold(attained, f64::max) / mean.rows.total();
         Ok(mean)
     }
 
+    /// Whether the work ran out, so that later values were NaN. The total does not depend on the
+    /// order of the work, and so neither does this.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.spent.load(Ordering::Relaxed) > MOST_DENSITIES
+    }
+
+    /// How many nats below the peak a member with this mean is, at least.
+    fn depth(&self, mean: f64) -> f64 {
+        (self.attained - mean).max(0.0) * self.rows.total().min(SEARCH_WEIGHT)
+    }
+
     /// The error accepted in this mean. It is larger where the posterior has less mass.
     fn allowed_error(&self, mean: f64) -> f64 {
-        let depth = (self.attained - mean).max(0.0) * self.rows.total().min(SEARCH_WEIGHT);
-        (Self::ACCURACY * (0.7 * depth).exp()).min(1e-4)
+        (Self::ACCURACY * (0.7 * self.depth(mean)).exp()).min(ROUGH)
     }
 
     /// `−Σ w KL(x ‖ row)`.
@@ -142,11 +168,24 @@ impl<'a> MovingMean<'a> {
         None
     }
 
-    /// Integrates about the member's own location, where a narrow one keeps its digits.
+    /// Most members that no table serves have no mass, and a rough integral shows that.
     fn on_its_own(&self, parameters: &[f64]) -> Result<f64> {
+        let rough = self.integrate(parameters, &self.few, ROUGH)?;
+        // The few rows may be wrong by a good part of the depth.
+        let cautious = rough.midpoint(self.attained);
+        if rough.is_nan() || self.depth(cautious) > NO_MASS {
+            return Ok(rough);
+        }
+        self.integrate(parameters, &self.sample, self.allowed_error(cautious))
+    }
+
+    /// Integrates about the member's own location, where a narrow one keeps its digits.
+    fn integrate(&self, parameters: &[f64], (rows, bulks): &Sample, accuracy: f64) -> Result<f64> {
+        if self.is_exhausted() {
+            return Ok(f64::NAN);
+        }
         let mut centred = Numbers::from_slice(parameters);
         let origin = self.location.map_or(0.0, |entry| std::mem::take(&mut centred[entry]));
-        let (rows, bulks) = &self.sample;
         self.family.with(&centred, |member| {
             let (own, density) = (member.bulk()?, Prepared::new(member, 1.0));
             let is_interval = matches!(self.support, Space::Interval { .. });
@@ -158,12 +197,13 @@ impl<'a> MovingMean<'a> {
                 integral = integral.break_at(kinked.centre);
             }
             let mut spent = 0;
-            let tolerance = Tolerance::new(Self::ACCURACY)?.or_absolute(Self::ACCURACY);
+            let tolerance = Tolerance::new(accuracy)?.or_absolute(accuracy);
             let found = integral
                 .with_tolerance(tolerance)
                 .relative_to(Size::Magnitude)
                 .of_several(2, |free, values| {
                     spent += free.len();
+                    self.spent.fetch_add((free.len() * rows.len()) as u64, Ordering::Relaxed);
                     if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
                         return values.fill(f64::NAN);
                     }
@@ -183,7 +223,7 @@ impl<'a> MovingMean<'a> {
                     }
                 })?;
             // A member whose peak was missed would seem to have no divergence at all.
-            Ok(if (found[0].value - 1.0).abs() < 1e-8 {
+            Ok(if (found[0].value - 1.0).abs() < (10.0 * accuracy).max(1e-8) {
                 found[1].value / found[0].value
             } else {
                 f64::NAN

@@ -85,6 +85,11 @@ impl<'a> Objective<'a> {
         matches!(self.row_sum, RowSum::Closed)
     }
 
+    /// Whether its limit on work was reached, so that nothing found from it can be trusted.
+    pub(super) fn is_exhausted(&self) -> bool {
+        matches!(&self.row_sum, RowSum::Moving(mean) if mean.is_exhausted())
+    }
+
     /// Whether the cost of the points' sum does not grow with their number.
     pub(super) fn has_running_sums(&self) -> bool {
         self.deviations.is_some()
