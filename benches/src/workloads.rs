@@ -94,9 +94,16 @@ impl Draw {
 
     /// The means and sds of estimates of one quantity, with some scatter beyond their error bars.
     pub fn normal_rows(&mut self, count: usize) -> [Vec<f64>; 2] {
+        let (means, sds) = self.estimates().take(count).unzip();
+        [means, sds]
+    }
+
+    fn estimates(&mut self) -> impl Iterator<Item = (f64, f64)> {
         let centre = self.uniform(5.0);
-        let sds: Vec<_> = (0..count).map(|_| self.scale(0.3, 2.0)).collect();
-        [sds.iter().map(|sd| centre + sd.hypot(0.5) * self.gaussian()).collect(), sds]
+        std::iter::repeat_with(move || {
+            let sd = self.scale(0.3, 2.0);
+            (centre + sd.hypot(0.5) * self.gaussian(), sd)
+        })
     }
 
     /// Writes [`normal_rows`](Self::normal_rows) as a table, with every digit.
@@ -105,9 +112,8 @@ impl Draw {
     /// Those of `output`.
     pub fn write_normal_rows(&mut self, count: usize, output: impl Write) -> io::Result<()> {
         let mut output = io::BufWriter::new(output);
-        let [means, sds] = self.normal_rows(count);
         writeln!(output, "mean,sd")?;
-        means.iter().zip(sds).try_for_each(|(mean, sd)| writeln!(output, "{mean},{sd}"))?;
+        self.estimates().take(count).try_for_each(|(mean, sd)| writeln!(output, "{mean},{sd}"))?;
         output.flush()
     }
 

@@ -42,8 +42,10 @@ fn main() -> anyhow::Result<()> {
     }
     let peers = Peers::new()?;
     println!("{}", report::HEADER);
+    // These come first, because a child's peak memory is never less than its parent's so far.
+    let commands = command_contests::run(&arguments, &peers)?;
     let mut outcomes = mutua_benches::on_threads(1, || library_contests::run(&arguments, &peers))?;
-    outcomes.extend(command_contests::run(&arguments, &peers)?);
+    outcomes.extend(commands);
     ensure!(!outcomes.is_empty(), "no workload matches the filter");
     println!("\n{}", report::conditions(&outcomes));
 

@@ -154,6 +154,8 @@ pub(super) struct Check<'a> {
     pub(super) width: usize,
     /// The row's terms. As for the columns, the errors have been divided by the tolerance.
     pub(super) terms: Terms,
+    /// The [`worst_terms`] of the columns.
+    pub(super) worst: Terms,
     pub(super) panels: &'a [f64],
     /// The entries must keep their digits as differences from this, too.
     pub(super) ceiling: f64,
@@ -168,34 +170,58 @@ impl Kernel for Check<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(self) {
-        let Terms { size, slack, error, .. } = self.terms;
-        let (size, slack, ceiling) =
-            (L::constant(size), L::constant(slack), L::constant(self.ceiling));
-        let panels = self.panels.chunks_exact(PANEL * (HEADER + self.width));
-        for (index, (values, panel)) in self.values.chunks_mut(PANEL).zip(panels).enumerate() {
-            let panel = &panel[..HEADER * PANEL];
-            for lane in (0..values.len()).step_by(L::LEN) {
-                let value = L::load_padded(&values[lane..]);
-                let least = size.mul_add(
-                    L::load(&panel[2 * PANEL + lane..]),
-                    L::load(&panel[3 * PANEL + lane..]) + error,
-                );
-                let least = slack.mul_add(L::load(&panel[PANEL + lane..]), least);
-                let trusted = least.less(value.abs()) & !(ceiling - least).less(value);
-                if !trusted.all() {
-                    L::select(trusted, value, L::constant(f64::NAN))
-                        .store_truncated(&mut values[lane..]);
-                    let end = values.len().min(lane + L::LEN);
-                    note_doubtful(
-                        &values[lane..end],
-                        self.first_column + index * PANEL + lane,
-                        self.doubtful,
-                    );
+    fn run<L: Lanes>(mut self) {
+        const RUN: usize = 4 * PANEL;
+        // Nearly all entries are large enough even for the worst column, which is quick to see.
+        let (row, worst) = (self.terms, self.worst);
+        let least = row.size * worst.slack + row.slack * worst.size + row.error + worst.error;
+        let (low, high) = (L::constant(least), L::constant(self.ceiling - least));
+        for start in (0..self.values.len()).step_by(RUN) {
+            if let Some(run) = self.values[start..].first_chunk::<RUN>() {
+                let mut inside = low.equal(low);
+                for lane in (0..RUN).step_by(L::LEN) {
+                    let value = L::load(&run[lane..]);
+                    inside = inside & low.less(value) & value.less(high);
                 }
+                if inside.all() {
+                    continue;
+                }
+            }
+            for first in (start..self.values.len().min(start + RUN)).step_by(L::LEN) {
+                self.by_column::<L>(first);
             }
         }
     }
+}
+
+impl Check<'_> {
+    /// Checks the lanes from `first` on, each against its own column's terms.
+    #[inline(always)]
+    fn by_column<L: Lanes>(&mut self, first: usize) {
+        let Terms { size, slack, error, .. } = self.terms;
+        let header = &self.panels[first / PANEL * PANEL * (HEADER + self.width) + first % PANEL..];
+        let end = self.values.len().min(first + L::LEN);
+        let values = &mut self.values[first..end];
+        let value = L::load_padded(values);
+        let least = L::load(&header[PANEL..]) * slack
+            + L::load(&header[2 * PANEL..]) * size
+            + (L::load(&header[3 * PANEL..]) + error);
+        let trusted = least.less(value.abs()) & !(-least + self.ceiling).less(value);
+        if !trusted.all() {
+            L::select(trusted, value, L::constant(f64::NAN)).store_truncated(values);
+            note_doubtful(values, self.first_column + first, self.doubtful);
+        }
+    }
+}
+
+/// The largest of each term among the columns in `panels`, or NaN if one is.
+pub(super) fn worst_terms(panels: &[f64], width: usize) -> Terms {
+    let largest = |term: usize| {
+        let panels = panels.chunks_exact(PANEL * (HEADER + width));
+        let numbers = panels.flat_map(|panel| &panel[term * PANEL..][..PANEL]);
+        numbers.fold(0.0, |most: f64, &own| if own > most || own.is_nan() { own } else { most })
+    };
+    Terms { offset: 0.0, size: largest(1), slack: largest(2), error: largest(3) }
 }
 
 #[cold]

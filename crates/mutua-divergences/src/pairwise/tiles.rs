@@ -11,7 +11,7 @@ use super::answers::{Accuracy, Answer, Smallest};
 use super::buffer::Buffer;
 use super::direct::{Job, try_chunks};
 use super::embedding::{Care, Embedder, Embedding, Side, Terms};
-use super::kernels::{Check, DEPTH, HEADER, PANEL, STRIP, Tile};
+use super::kernels::{Check, DEPTH, HEADER, PANEL, STRIP, Tile, worst_terms};
 
 /// How often clusters are taken within clusters.
 const MOST_ROUNDS: usize = 8;
@@ -86,6 +86,7 @@ struct Pass<'a> {
     tolerance: f64,
     width: usize,
     panels: Buffer,
+    worst: Terms,
 }
 
 /// What one row has gathered from the tiles so far.
@@ -97,7 +98,14 @@ struct Gathered {
 impl<'a> Pass<'a> {
     fn new(job: &'a Job<'a>, embedding: &'a dyn Embedding, tolerance: f64) -> Self {
         let width = embedding.width();
-        let mut pass = Self { job, embedding, tolerance, width, panels: Buffer::zeros(0) };
+        let mut pass = Self {
+            job,
+            embedding,
+            tolerance,
+            width,
+            panels: Buffer::zeros(0),
+            worst: Terms::default(),
+        };
         let (stride, task) = (PANEL * (HEADER + width), (512 / width).clamp(1, 32));
         let mut panels = Buffer::zeros(job.columns.div_ceil(PANEL) * stride);
         map_chunks_mut(&mut panels, task * stride, |index, panels| {
@@ -118,6 +126,7 @@ impl<'a> Pass<'a> {
                 }
             }
         });
+        pass.worst = worst_terms(&panels, width);
         pass.panels = panels;
         pass
     }
@@ -236,7 +245,8 @@ impl<'a> Pass<'a> {
         let (panels, ceiling) =
             (&self.panels[first_column * (HEADER + width)..], self.embedding.ceiling());
         self.embedding.mark_infinite(row, self.job.first_column + first_column, values);
-        dispatch(Check { width, terms, panels, ceiling, values, first_column, doubtful });
+        let worst = self.worst;
+        dispatch(Check { width, terms, worst, panels, ceiling, values, first_column, doubtful });
         self.embedding.transform(values);
         if let Some(smallest) = &mut gathered.smallest {
             smallest.offer_all(first_column, values);

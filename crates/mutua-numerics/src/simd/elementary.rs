@@ -88,20 +88,16 @@ fn split_exponent<S: Token>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 /// `k ln 2 + ln(1 + f)` for `√½ ≤ 1 + f < √2`.
 #[inline(always)]
 fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>) -> Vector<S> {
-    // (2 atanh(s) / s − 2) / s², in powers of s².
-    const SERIES: [f64; 7] = [
-        0.666666666666667,
-        0.39999999999899444,
-        0.2857142862600327,
-        0.22222211130259878,
-        0.18182889455674947,
-        0.15331710618210773,
-        0.14616585424888623,
-    ];
+    // (2 atanh(s) / s − 2) / s², in even and odd powers of s².
+    const EVEN: [f64; 4] =
+        [0.666666666666667, 0.2857142862600327, 0.18182889455674947, 0.14616585424888623];
+    const ODD: [f64; 3] = [0.39999999999899444, 0.22222211130259878, 0.15331710618210773];
     let s = f / (f + 2.0);
     let square = s * s;
+    let fourth = square * square;
+    let series = fourth.polynomial(&ODD).mul_add(square, fourth.polynomial(&EVEN));
     // 2s = f − s f, which keeps the division's rounding out of the leading term.
-    scaled_sum(LN_2[0], k, s.mul_add(square.polynomial(&SERIES).mul_add(square, -f), f))
+    scaled_sum(LN_2[0], k, s.mul_add(series.mul_add(square, -f), f))
 }
 
 /// Applies a scalar function to each lane, for the rare arguments that a reduction cannot take.
