@@ -61,6 +61,6 @@ fn main() -> Result<()> {
     println!("Fisher–Rao distance: {}", manifold::distance(&p, &q)?);
 
     let rows = [p, q, LogLogistic { scale: 2.2, shape: 3.5 }];
-    println!("the consensus of three: {:.4?}", learning::learn(&rows)?.consensus.mode);
+    println!("the consensus of three: {:.4?}", learning::Summary::of(&rows)?.consensus_mode()?);
     Ok(())
 }

@@ -66,7 +66,14 @@ impl Density {
             {
                 other.ln_convolution_at(self, point)
             }
-            Some(terms) => self.ln_part(other, point, terms),
+            // A narrow g far from y needs those digits too, and then its own variable serves.
+            Some(terms) => match self.ln_part(other, point, terms) {
+                Err(missed @ Error::ToleranceMissed { .. }) => {
+                    let terms = terms_space(&other.space, &self.space, &mut point.iter().copied());
+                    other.ln_part(self, point, terms.ok_or(missed)?)
+                }
+                found => found,
+            },
         }
     }
 

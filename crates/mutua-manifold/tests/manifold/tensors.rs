@@ -104,6 +104,16 @@ fn exponential_families_are_flat_at_alpha_one_and_minus_one() {
 }
 
 #[test]
+fn a_mixture_of_distant_normals_has_the_metrics_of_its_weight_and_its_components() {
+    let metric = geometry("mixture([0.25, 0.75], [normal(0, 1), normal(60, 2)])").metric().unwrap();
+    // 1 / (w (1 − w)), then each weight times 1/sd² and 2/sd².
+    for (i, expected) in [16.0 / 3.0, 0.25, 0.5, 0.1875, 0.375].into_iter().enumerate() {
+        assert_near(metric[[i, i]], expected, 1e-8);
+    }
+    assert!(geometry("mixture([0.3, 0.7], [normal(0, 1), normal(3, 2)])").cubic().is_ok());
+}
+
+#[test]
 fn quadrature_agrees_with_the_closed_forms() {
     for text in
         ["gamma(0.3, 2)", "beta(0.6, 4)", "von_mises(1, 2.5)", "poisson(40)", "gumbel(1e9, 1e-3)"]
