@@ -17,7 +17,7 @@ mod verify;
 pub(crate) use divergence::RouteName;
 
 use crate::failure::Result;
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -37,21 +37,21 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(&self, session: &Session) -> Result<()> {
+    pub(crate) fn run(&self, invocation: &Invocation) -> Result<()> {
         match self {
-            Self::Learn(arguments) => learn::run(arguments, session),
-            Self::Merge(arguments) => merge::run(arguments, session),
-            Self::Divergence(arguments) => divergence::run(arguments, session),
-            Self::Pairwise(arguments) => pairwise::run(arguments, session),
-            Self::Geometry(arguments) => geometry::run(arguments, session),
-            Self::Distance(arguments) => distance::run(arguments, session),
-            Self::Geodesic(arguments) => geodesic::run(arguments, session),
-            Self::Flow(arguments) => flow::run(arguments, session),
-            Self::Cusp(arguments) => cusp::run(arguments, session),
-            Self::Verify(arguments) => verify::run(arguments, session),
-            Self::Simulate(arguments) => simulate::run(arguments, session),
-            Self::Realise(arguments) => realise::run(arguments, session),
-            Self::Completions(arguments) => completions::run(arguments, session),
+            Self::Learn(arguments) => learn::run(arguments, invocation),
+            Self::Merge(arguments) => merge::run(arguments, invocation),
+            Self::Divergence(arguments) => divergence::run(arguments, invocation),
+            Self::Pairwise(arguments) => pairwise::run(arguments, invocation),
+            Self::Geometry(arguments) => geometry::run(arguments, invocation),
+            Self::Distance(arguments) => distance::run(arguments, invocation),
+            Self::Geodesic(arguments) => geodesic::run(arguments, invocation),
+            Self::Flow(arguments) => flow::run(arguments, invocation),
+            Self::Cusp(arguments) => cusp::run(arguments, invocation),
+            Self::Verify(arguments) => verify::run(arguments, invocation),
+            Self::Simulate(arguments) => simulate::run(arguments, invocation),
+            Self::Realise(arguments) => realise::run(arguments, invocation),
+            Self::Completions(arguments) => completions::run(arguments, invocation),
         }
     }
 }

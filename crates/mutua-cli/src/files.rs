@@ -80,7 +80,11 @@ pub(crate) fn write_atomically(
         fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(cannot_write)?;
     let draft = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |draft| File::create_new(draft));
-    let draft = draft.map_err(|error| cannot_write(error.kind().into()))?;
+    // The error would otherwise name the draft, which the user never asked for.
+    let draft = draft.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => cannot_write(io::Error::other("its folder does not exist")),
+        kind => cannot_write(kind.into()),
+    })?;
     fill(draft.as_file())?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions()).map_err(cannot_write)?;

@@ -4,12 +4,12 @@ mod commands;
 mod csv_output;
 mod failure;
 mod files;
+mod invocation;
 mod json;
 mod labels;
 mod plot;
 mod progress;
 mod rounding;
-mod session;
 mod study;
 mod table;
 
@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::commands::Command;
-use crate::session::{CommonOptions, Session};
+use crate::invocation::{CommonOptions, Invocation};
 
 /// Bayesian learning from data that are themselves distributions, and the geometry behind it.
 #[derive(Debug, Parser)]
@@ -32,9 +32,9 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
-    let session = Session::new(options);
-    let outcome = session.start_threads().and_then(|()| command.run(&session));
+    let invocation = Invocation::new(options);
+    let outcome = invocation.start_threads().and_then(|()| command.run(&invocation));
     let code = outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS);
-    session.report_timings();
+    invocation.report_timings();
     code
 }

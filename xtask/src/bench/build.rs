@@ -27,13 +27,10 @@ impl Build {
         );
         let program = |line: &str| {
             let message: Value = serde_json::from_str(line).ok()?;
-            let is_unit_test =
-                message["profile"]["test"] == true && message["target"]["kind"][0] != "bench";
-            let program = (
+            Some((
                 message["target"]["name"].as_str()?.into(),
                 message["executable"].as_str()?.into(),
-            );
-            (!is_unit_test).then_some(program)
+            ))
         };
         let programs = build.read()?.lines().filter_map(program).collect();
         Ok(Self { target: Workspace::read(shell)?.target_directory, programs })

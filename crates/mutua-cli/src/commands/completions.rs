@@ -4,7 +4,7 @@ use clap::CommandFactory;
 
 use crate::Cli;
 use crate::failure::Result;
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 /// Print a script that completes mutua's commands and options in a shell
 #[derive(Debug, clap::Args)]
@@ -16,9 +16,9 @@ pub(crate) struct Arguments {
     shell: clap_complete::Shell,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     // Into memory first, because the generator panics when a write fails.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Cli::command(), "mutua", &mut script);
-    session.print(|output| output.write_all(&script))
+    invocation.print(|output| output.write_all(&script))
 }

@@ -9,9 +9,9 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::plot::{self, Panel, PlotFile};
 use crate::rounding::significant;
-use crate::session::{Phase, Session};
 
 /// The largest degree at which the readable output lists the matrices.
 const LARGEST_SHOWN: usize = 4;
@@ -87,13 +87,13 @@ struct Answer<'a> {
     lattice: Vec<Vec<f64>>,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     if arguments.plot.is_some() && arguments.variables != 1 {
         return Err(Failure::BadInput("--plot needs N = 1, whose lattice lies in a plane".into()));
     }
-    let cusp = session.timed(Phase::Compute, || build(arguments))?;
+    let cusp = invocation.timed(Phase::Compute, || build(arguments))?;
     if let Some(file) = &arguments.plot {
-        session.timed(Phase::Write, || file.save(vec![fibre(&cusp)?, base(&cusp)]))?;
+        invocation.timed(Phase::Write, || file.save(vec![fibre(&cusp)?, base(&cusp)]))?;
     }
     let matrices = cusp.monodromies().iter();
     let answer = Answer {
@@ -102,7 +102,7 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
         monodromies: matrices.map(|rows| rows.iter().map(|row| Integers(row)).collect()).collect(),
         lattice: cusp.lattice(),
     };
-    session.answer(&answer, |output| describe(&cusp, output))
+    invocation.answer(&answer, |output| describe(&cusp, output))
 }
 
 fn build(arguments: &Arguments) -> Result<Cusp> {

@@ -5,7 +5,7 @@ use mutua::manifold::FisherRao;
 
 use super::divergence::pairs::Pairs;
 use crate::failure::Result;
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 /// The Fisher–Rao distance: the length of the shortest path between two members of one family
 #[derive(Debug, clap::Args)]
@@ -22,9 +22,9 @@ pub(crate) struct Arguments {
     tolerance: Option<f64>,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let tolerance = arguments.tolerance.map_or(Ok(Tolerance::DEFAULT), Tolerance::new)?;
-    arguments.pairs.run(session, "Fisher–Rao distance", |p, q| {
+    arguments.pairs.run(invocation, "Fisher–Rao distance", |p, q| {
         FisherRao::new(p)?.with_tolerance(tolerance).distance(p, q)
     })
 }

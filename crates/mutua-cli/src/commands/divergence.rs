@@ -6,7 +6,7 @@ use mutua::Tolerance;
 use mutua::divergences::{Divergence, Kind, Route};
 
 use crate::failure::{Failure, Result};
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 /// How far one distribution is from another: KL(P‖Q) in nats, or one of its relatives
 #[derive(Debug, clap::Args)]
@@ -134,7 +134,7 @@ pub(crate) fn title(kind: Kind) -> String {
     }
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let divergence = arguments.options.divergence()?;
-    arguments.pairs.run(session, &title(divergence.kind()), |p, q| divergence.between(p, q))
+    arguments.pairs.run(invocation, &title(divergence.kind()), |p, q| divergence.between(p, q))
 }

@@ -6,9 +6,9 @@ use mutua::symplectic::{Lift, Lifted};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::plot::{self, Panel, PlotFile};
 use crate::rounding::significant;
-use crate::session::{Phase, Session};
 
 const SEGMENTS: u32 = 96;
 
@@ -49,21 +49,22 @@ struct Answer<'a> {
     time: f64,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
-    let start = session.timed(Phase::Read, || arguments.start.parse::<Distribution>());
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
+    let start = invocation.timed(Phase::Read, || arguments.start.parse::<Distribution>());
     let start = start.map_err(|error| Failure::from(error).at("P"))?;
-    let (lift, Lifted { first, second, copies, time }) = session.timed(Phase::Compute, || {
-        let lift = Lift::new(&start)?;
-        let end = match arguments.extent {
-            Extent { copies: Some(copies), .. } => lift.after_copies(copies),
-            Extent { time, .. } => lift.after_time(time.unwrap_or_default()),
-        };
-        end.map(|end| (lift, end))
-    })?;
+    let (lift, Lifted { first, second, copies, time }) =
+        invocation.timed(Phase::Compute, || {
+            let lift = Lift::new(&start)?;
+            let end = match arguments.extent {
+                Extent { copies: Some(copies), .. } => lift.after_copies(copies),
+                Extent { time, .. } => lift.after_time(time.unwrap_or_default()),
+            };
+            end.map(|end| (lift, end))
+        })?;
     if let Some(file) = &arguments.plot {
-        session.timed(Phase::Write, || file.save(panels(&lift, copies)?))?;
+        invocation.timed(Phase::Write, || file.save(panels(&lift, copies)?))?;
     }
-    session.answer(&Answer { first: &first, second: &second, copies, time }, |output| {
+    invocation.answer(&Answer { first: &first, second: &second, copies, time }, |output| {
         let [time, copies] = [time, copies].map(|value| significant(value, 6));
         writeln!(
             output,

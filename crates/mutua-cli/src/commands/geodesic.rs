@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::geometry::read_distribution;
 use crate::failure::Result;
+use crate::invocation::{Invocation, Phase};
 use crate::plot::PlotFile;
-use crate::session::{Phase, Session};
 
 /// The straightest path between two members of one family, as a list of distributions
 #[derive(Debug, clap::Args)]
@@ -41,19 +41,19 @@ struct Report {
     error: f64,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let Arguments { alpha, points, ref plot, .. } = *arguments;
-    let p = read_distribution("P", &arguments.p, session)?;
-    let q = read_distribution("Q", &arguments.q, session)?;
-    let report = session.timed(Phase::Compute, || -> Result<Report> {
+    let p = read_distribution("P", &arguments.p, invocation)?;
+    let q = read_distribution("Q", &arguments.q, invocation)?;
+    let report = invocation.timed(Phase::Compute, || -> Result<Report> {
         let path = geodesic(&p, &q, alpha)?;
         Ok(Report { points: path.points(points)?, alpha, error: path.error() })
     })?;
     if let Some(file) = plot {
-        let panels = session.timed(Phase::Compute, || picture::panels(&p, &q, alpha))?;
-        session.timed(Phase::Write, || file.save(panels))?;
+        let panels = invocation.timed(Phase::Compute, || picture::panels(&p, &q, alpha))?;
+        invocation.timed(Phase::Write, || file.save(panels))?;
     }
-    session.answer(&report, |output| {
+    invocation.answer(&report, |output| {
         report.points.iter().try_for_each(|point| writeln!(output, "{point}"))
     })
 }

@@ -10,8 +10,8 @@ use mutua::{Error, Method, Tolerance};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::rounding;
-use crate::session::{Phase, Session};
 
 /// The Fisher metric, cubic tensor, α-connection and curvature of a family at one of its members
 #[derive(Debug, clap::Args)]
@@ -60,15 +60,20 @@ struct Errors {
     scalar_curvature: Option<f64>,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let tolerance = arguments.tolerance.map(Tolerance::new).transpose()?;
-    let p = read_distribution("P", &arguments.p, session)?;
-    let report = session.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
-    session.answer(&report, |output| report.describe(output))
+    let p = read_distribution("P", &arguments.p, invocation)?;
+    let report =
+        invocation.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
+    invocation.answer(&report, |output| report.describe(output))
 }
 
-pub(super) fn read_distribution(name: &str, text: &str, session: &Session) -> Result<Distribution> {
-    session
+pub(super) fn read_distribution(
+    name: &str,
+    text: &str,
+    invocation: &Invocation,
+) -> Result<Distribution> {
+    invocation
         .timed(Phase::Read, || text.parse())
         .map_err(|error: Error| Failure::from(error).at(name))
 }

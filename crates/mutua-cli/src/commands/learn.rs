@@ -9,7 +9,7 @@ use mutua::learning::Criterion;
 use self::gather::Gathering;
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::session::Session;
+use crate::invocation::Invocation;
 use crate::study::{self, Extras};
 use crate::table::{self, Request};
 
@@ -109,7 +109,7 @@ impl Arguments {
     }
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     arguments.check()?;
     let angles: Vec<_> = arguments.wrap.iter().map(|&number| usize::from(number) - 1).collect();
     let weights = match arguments.weights {
@@ -129,7 +129,7 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
         Gathering { request, keeps_rows, forgetting: arguments.forget }.study(
             path,
             &arguments.table,
-            session,
+            invocation,
         )
     };
 
@@ -146,7 +146,7 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
         criterion: arguments.criterion(),
         sources: arguments.sources.as_deref(),
     };
-    study.report(&arguments.report, extras, session)?;
+    study.report(&arguments.report, extras, invocation)?;
     // The process is about to end, and freeing a million groups one by one takes a while.
     std::mem::forget(study);
     Ok(())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::failure::Result;
 use crate::files;
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 use crate::study::{self, Extras, Study};
 
 const EXAMPLE: &str = "\
@@ -25,12 +25,12 @@ pub(crate) struct Arguments {
     report: study::Options,
 }
 
-pub(super) fn run(Arguments { states, report }: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(Arguments { states, report }: &Arguments, invocation: &Invocation) -> Result<()> {
     files::check_outputs(states.iter().map(PathBuf::as_path), report.outputs())?;
-    let mut study = session.timed(Phase::Read, || Study::load(&states[0]))?;
+    let mut study = invocation.timed(Phase::Read, || Study::load(&states[0]))?;
     for path in &states[1..] {
-        let other = session.timed(Phase::Read, || Study::load(path))?;
-        let merged = session.timed(Phase::Compute, || study.merge(other));
+        let other = invocation.timed(Phase::Read, || Study::load(path))?;
+        let merged = invocation.timed(Phase::Compute, || study.merge(other));
         merged.map_err(|failure| {
             failure.at(format_args!(
                 "{} does not fit {}",
@@ -45,5 +45,5 @@ pub(super) fn run(Arguments { states, report }: &Arguments, session: &Session) -
     {
         study.notes.push(format!("{} is given again, so its rows count again", files::name(path)));
     }
-    study.report(report, Extras::default(), session)
+    study.report(report, Extras::default(), invocation)
 }

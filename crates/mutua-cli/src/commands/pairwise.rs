@@ -11,7 +11,7 @@ use mutua::manifold::FisherRao;
 
 use super::divergence;
 use crate::failure::{Failure, Result};
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 use crate::{files, progress, table};
 
 /// The divergence of every row of a table from every other
@@ -81,7 +81,7 @@ enum Destination<'a> {
 
 impl Arguments {
     /// Where the entries go. Whatever is wrong with that is refused before any work is done.
-    fn destination(&self, session: &Session) -> Result<Destination<'_>> {
+    fn destination(&self, invocation: &Invocation) -> Result<Destination<'_>> {
         let refuse = |message: &str| Err(Failure::BadInput(message.into()));
         let inputs = [Some(self.file.as_path()), self.other.as_deref()];
         if inputs.iter().all(|input| input.is_some_and(files::is_standard_input)) {
@@ -96,7 +96,7 @@ impl Arguments {
             "npy" => Ok(Destination::Npy(path)),
             "csv" => Ok(Destination::Csv(path)),
             _ if !files::is_standard_input(path) => refuse("--output must end in .npy or .csv"),
-            _ if session.wants_json() => {
+            _ if invocation.wants_json() => {
                 refuse("--json and --output - would both use standard output")
             }
             _ => Ok(Destination::Pipe),
@@ -139,37 +139,38 @@ impl Arguments {
     }
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
-    let destination = arguments.destination(session)?;
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
+    let destination = arguments.destination(invocation)?;
     let title = match arguments.divergence.is_fisher_rao() {
         true => "Fisher–Rao distance".into(),
         false => divergence::title(arguments.divergence.divergence()?.kind()),
     };
-    let read =
-        |path: &Path| session.timed(Phase::Read, || table::distributions(path, &arguments.table));
+    let read = |path: &Path| {
+        invocation.timed(Phase::Read, || table::distributions(path, &arguments.table))
+    };
     let (rows, other) = (read(&arguments.file)?, arguments.other.as_deref().map(read).transpose()?);
     let columns = other.as_ref().map(|other| other.members.as_slice());
-    let entries = session.timed(Phase::Compute, || arguments.compute(&rows.members, columns))?;
+    let entries = invocation.timed(Phase::Compute, || arguments.compute(&rows.members, columns))?;
     let answer =
         Answer { rows: &rows.labels, columns: &other.as_ref().unwrap_or(&rows).labels, entries };
 
     let (path, write): (_, formats::Format) = match destination {
-        Destination::Screen if session.wants_json() => {
-            return session.print(|output| formats::json(&answer, output));
+        Destination::Screen if invocation.wants_json() => {
+            return invocation.print(|output| formats::json(&answer, output));
         }
         Destination::Screen => {
-            return session.print(|output| readable::table(&answer, &title, output));
+            return invocation.print(|output| readable::table(&answer, &title, output));
         }
-        Destination::Pipe => return session.print(|output| formats::csv(&answer, output)),
+        Destination::Pipe => return invocation.print(|output| formats::csv(&answer, output)),
         Destination::Csv(path) => (path, formats::csv),
         Destination::Npy(path) => (path, formats::npy),
     };
     let cannot_write =
         |error| Failure::from(error).at(format_args!("cannot write {}", path.display()));
-    session.timed(Phase::Write, || {
+    invocation.timed(Phase::Write, || {
         files::write_atomically(path, |output| write(&answer, output).map_err(cannot_write))
     })?;
-    session.answer(&formats::receipt(&answer, path), |output| {
+    invocation.answer(&formats::receipt(&answer, path), |output| {
         readable::receipt(&answer, &title, path, output)
     })
 }

@@ -6,8 +6,8 @@ use mutua::learning::{Realisation, realise};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::json::Number;
-use crate::session::{Phase, Session};
 use crate::{files, labels, table};
 
 /// Find categorical distributions whose KL matrix is a given one, or say why there are none
@@ -45,11 +45,11 @@ struct Categorical<'a> {
     ln_probabilities: Vec<Number>,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     files::check_outputs([arguments.matrix.as_path()], arguments.output.as_deref())?;
     let table::Matrix { labels: names, rows } =
-        session.timed(Phase::Read, || table::matrix(&arguments.matrix))?;
-    let Realisation { distributions, error } = session
+        invocation.timed(Phase::Read, || table::matrix(&arguments.matrix))?;
+    let Realisation { distributions, error } = invocation
         .timed(Phase::Compute, || realise(&rows))
         .map_err(|error| Failure::from(error).at(files::name(&arguments.matrix)))?;
     let outcomes = distributions[0].classes();
@@ -67,9 +67,9 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
                 Ok(writeln!(output)?)
             })
         };
-        session.timed(Phase::Write, || files::write_atomically(path, write_lines))?;
+        invocation.timed(Phase::Write, || files::write_atomically(path, write_lines))?;
     }
-    session.answer(&answer, |output| {
+    invocation.answer(&answer, |output| {
         writeln!(output, "These distributions on {outcomes} outcomes have that KL matrix, to a relative {error:.0e}.")?;
         for (index, found) in answer.distributions.iter().enumerate() {
             let name = found.label.map_or_else(|| (index + 1).to_string(), |label| labels::shortened(label, 40));

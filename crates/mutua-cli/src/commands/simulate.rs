@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use crate::csv_output::{self, CsvWriter};
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::json::Number;
 use crate::plot::{self, Panel, PlotFile};
 use crate::rounding::significant;
-use crate::session::{Phase, Session};
 use crate::{files, progress};
 
 const AGENTS: [&str; 2] = ["first", "second"];
@@ -72,7 +72,7 @@ struct Round {
     kl: Number,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     files::check_outputs(
         [],
         arguments.trace.as_deref().into_iter().chain(arguments.plot.as_ref().map(PlotFile::path)),
@@ -80,21 +80,21 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
     let parse = |text: &str, name| {
         text.parse::<Distribution>().map_err(|error| Failure::from(error).at(name))
     };
-    let priors = session.timed(Phase::Read, || {
+    let priors = invocation.timed(Phase::Read, || {
         Ok::<_, Failure>([parse(&arguments.first, "P")?, parse(&arguments.second, "Q")?])
     })?;
-    let trace = session.timed(Phase::Compute, || simulate(&priors, arguments))?;
+    let trace = invocation.timed(Phase::Compute, || simulate(&priors, arguments))?;
     let answer = Answer { seed: arguments.seed, rounds: arguments.rounds, priors, trace };
     let names = parameter_names(&answer.priors[0]);
     if let Some(path) = &arguments.trace {
-        session.timed(Phase::Write, || {
+        invocation.timed(Phase::Write, || {
             csv_output::save(path, |csv| write_trace(csv, &answer.trace, &names))
         })?;
     }
     if let Some(file) = &arguments.plot {
-        session.timed(Phase::Write, || file.save(panels(&answer.trace, &names)))?;
+        invocation.timed(Phase::Write, || file.save(panels(&answer.trace, &names)))?;
     }
-    session.answer(&answer, |output| describe(output, &answer, &names))
+    invocation.answer(&answer, |output| describe(output, &answer, &names))
 }
 
 fn simulate(priors: &[Distribution; 2], arguments: &Arguments) -> Result<Vec<Round>> {

@@ -7,7 +7,7 @@ use mutua::verify::{HOLDS_BELOW, Outcome, verify};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 
 const USUAL_DIMENSIONS: RangeInclusive<usize> = 1..=5;
 
@@ -44,10 +44,10 @@ struct CheckJson {
     passed: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
+pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let (dimensions, seed) =
         (arguments.dimension.map_or(USUAL_DIMENSIONS, |n| n..=n), arguments.seed);
-    let outcomes = session.timed(Phase::Compute, || verify(dimensions, seed))?;
+    let outcomes = invocation.timed(Phase::Compute, || verify(dimensions, seed))?;
     let surprises = outcomes.iter().filter(|outcome| !outcome.is_as_expected()).count();
     let check = |outcome: &Outcome| {
         let Outcome { statement, claim, misprint, dimension, residual } = *outcome;
@@ -62,7 +62,7 @@ pub(super) fn run(arguments: &Arguments, session: &Session) -> Result<()> {
     };
     let answer =
         Answer { seed, passed: surprises == 0, checks: outcomes.iter().map(check).collect() };
-    session.answer(&answer, |output| {
+    invocation.answer(&answer, |output| {
         if surprises == 0 {
             writeln!(
                 output,

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 
 /// The part of the wall time that went on computing.
 #[derive(Debug, Default)]
@@ -13,13 +13,17 @@ pub(crate) struct Clock {
 
 impl Clock {
     /// Runs `work`. The time that it does not mark as [`computing`](Self::computing) goes to `rest`.
-    pub(crate) fn share<T>(session: &Session, rest: Phase, work: impl FnOnce(&Self) -> T) -> T {
+    pub(crate) fn share<T>(
+        invocation: &Invocation,
+        rest: Phase,
+        work: impl FnOnce(&Self) -> T,
+    ) -> T {
         let (clock, start) = (Self::default(), Instant::now());
         let result = work(&clock);
         let whole = start.elapsed();
         let computing = Duration::from_nanos(clock.nanoseconds.into_inner()).min(whole);
-        session.add_time(Phase::Compute, computing);
-        session.add_time(rest, whole - computing);
+        invocation.add_time(Phase::Compute, computing);
+        invocation.add_time(rest, whole - computing);
         result
     }
 

@@ -239,16 +239,16 @@ fn answer_json<'a>(
         population,
         conventional,
         predictive_interval: answer.predictive_interval(answers.report),
-        ratios: ratios(answer),
+        ratios: ratios(answer)?,
         diagnostics: diagnostics(answer),
         sources: answer.sources()?.map(|sources| listed_sources(answer, &sources)).transpose()?,
         warnings: answer.warnings(),
     })
 }
 
-fn ratios(answer: &Answer) -> Vec<(&'static str, RatioJson)> {
+fn ratios(answer: &Answer) -> Result<Vec<(&'static str, RatioJson)>> {
     if !answer.study.meaning.holds_ratios {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let means = SIDES.into_iter().zip(answer.sides()).filter_map(|(name, side)| {
         let mean = side.parameter("mean")?;
@@ -261,7 +261,12 @@ fn ratios(answer: &Answer) -> Vec<(&'static str, RatioJson)> {
         ]
     });
     let ratio = |(name, ln_ratio, interval): (_, f64, [f64; 2])| {
-        (name, RatioJson { ratio: ln_ratio.exp(), interval: interval.map(f64::exp) })
+        if interval[1].exp().is_infinite() {
+            return Err(
+                mutua::Error::Overflow(format!("the upper limit of the {name} ratio")).into()
+            );
+        }
+        Ok((name, RatioJson { ratio: ln_ratio.exp(), interval: interval.map(f64::exp) }))
     };
     means.chain(random).map(ratio).collect()
 }

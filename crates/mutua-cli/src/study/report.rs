@@ -11,7 +11,7 @@ use mutua::parallel;
 use super::answer::Answer;
 use super::{Clock, Options, Pool, Study, figure, json, sheets, text};
 use crate::failure::{Failure, Result};
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 use crate::{files, progress};
 
 /// So many groups are answered first and kept, since the screen and the plot show them.
@@ -52,10 +52,10 @@ impl Study {
         &self,
         options: &Options,
         extras: Extras,
-        session: &Session,
+        invocation: &Invocation,
     ) -> Result<()> {
         let report = Report { study: self, options, extras, learning: options.learning()? };
-        Clock::share(session, Phase::Write, |clock| {
+        Clock::share(invocation, Phase::Write, |clock| {
             let answers = Answers::new(&report, clock)?;
             // Drawn first, so that a plot that cannot be made stops the run before any file changes.
             if let Some(file) = &options.plot {
@@ -71,7 +71,7 @@ impl Study {
                 files::write_atomically(path, |output| sheets::write_sources(&answers, output))?;
             }
             let mut output = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-            if session.wants_json() {
+            if invocation.wants_json() {
                 json::write(&answers, &mut output)
             } else {
                 text::write(&answers, &mut output)

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::failure::{Failure, Result};
+use crate::invocation::{Invocation, Phase};
 use crate::json::EstimateJson;
-use crate::session::{Phase, Session};
 use crate::{files, progress, rounding};
 
 /// About how many bytes of a file are read, answered and written at a time.
@@ -38,20 +38,21 @@ impl Pairs {
     /// Prints `measure`, which is called `title`, of the pair or of each pair.
     pub(crate) fn run(
         &self,
-        session: &Session,
+        invocation: &Invocation,
         title: &str,
         measure: impl Fn(&Distribution, &Distribution) -> mutua::Result<Estimate> + Sync,
     ) -> Result<()> {
         if let Some(path) = &self.file {
-            return run_file(path, session, &measure);
+            return run_file(path, invocation, &measure);
         }
         let read = |name: &str, text: &Option<String>| {
-            let parsed = session.timed(Phase::Read, || text.as_deref().unwrap_or_default().parse());
+            let parsed =
+                invocation.timed(Phase::Read, || text.as_deref().unwrap_or_default().parse());
             parsed.map_err(|error: mutua::Error| Failure::from(error).at(name))
         };
         let (p, q) = (read("P", &self.p)?, read("Q", &self.q)?);
-        let found = session.timed(Phase::Compute, || measure(&p, &q))?;
-        session.answer(&EstimateJson::from(found), |output| {
+        let found = invocation.timed(Phase::Compute, || measure(&p, &q))?;
+        invocation.answer(&EstimateJson::from(found), |output| {
             let Estimate { value, error, method } = found;
             if value.is_infinite() {
                 return writeln!(output, "{title}: {value} (exact)");
@@ -114,17 +115,17 @@ fn read_block(input: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-fn run_file(path: &Path, session: &Session, measure: Measure<'_>) -> Result<()> {
+fn run_file(path: &Path, invocation: &Invocation, measure: Measure<'_>) -> Result<()> {
     let (mut input, mut block) = (BufReader::new(files::open_text(path)?), Vec::new());
     let (mut lines_read, mut answered, mut failed) = (0, 0, 0);
     let bar = progress::bar(None);
     loop {
-        let read = session.timed(Phase::Read, || read_block(&mut input, &mut block));
+        let read = invocation.timed(Phase::Read, || read_block(&mut input, &mut block));
         read.map_err(|error| Failure::from(error).at(files::name(path)))?;
         if block.is_empty() {
             break;
         }
-        let questions: Vec<_> = session.timed(Phase::Read, || {
+        let questions: Vec<_> = invocation.timed(Phase::Read, || {
             let numbered = block.split_inclusive(|&byte| byte == b'\n').map(|line| {
                 lines_read += 1;
                 (lines_read, line.trim_ascii_end())
@@ -132,13 +133,13 @@ fn run_file(path: &Path, session: &Session, measure: Measure<'_>) -> Result<()> 
             let lines: Vec<_> = numbered.filter(|(_, line)| !line.is_empty()).collect();
             lines.into_par_iter().map(|(number, line)| read_line(number, line)).collect()
         });
-        let answers = session.timed(Phase::Compute, || answer_all(&questions, measure, &bar));
-        let texts = session.timed(Phase::Write, || {
+        let answers = invocation.timed(Phase::Compute, || answer_all(&questions, measure, &bar));
+        let texts = invocation.timed(Phase::Write, || {
             let outcomes = answers.par_chunks(256);
             outcomes.map(write_lines).collect::<io::Result<Vec<_>>>()
         })?;
         bar.suspend(|| {
-            session.print(|output| texts.iter().try_for_each(|text| output.write_all(text)))
+            invocation.print(|output| texts.iter().try_for_each(|text| output.write_all(text)))
         })?;
         answered += answers.len();
         failed += answers.iter().filter(|answer| answer.outcome.is_err()).count();

@@ -8,7 +8,7 @@ use mutua::learning::Summary;
 
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::session::{Phase, Session};
+use crate::invocation::{Invocation, Phase};
 use crate::study::{Clock, Groups, Pool, Study};
 use crate::table::{self, Batch, Data, Request};
 
@@ -23,10 +23,10 @@ impl Gathering<'_> {
         &self,
         path: &Path,
         options: &table::Options,
-        session: &Session,
+        invocation: &Invocation,
     ) -> Result<Study> {
         let mut groups = Groups::default();
-        let reading = Clock::share(session, Phase::Read, |clock| match self.request.by {
+        let reading = Clock::share(invocation, Phase::Read, |clock| match self.request.by {
             // Each batch is summarised by the thread that parsed it, while it is still in the cache.
             None => {
                 let summarise = |batch| clock.computing_beside_others(|| self.pool(batch));
@@ -50,7 +50,7 @@ impl Gathering<'_> {
             }
         })?;
         if let (Some(factor), true) = (self.forgetting, self.keeps_rows) {
-            session.timed(Phase::Compute, || {
+            invocation.timed(Phase::Compute, || {
                 groups.values_mut().try_for_each(|pool| pool.fade_rows(factor))
             })?;
         }

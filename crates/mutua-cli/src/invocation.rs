@@ -43,12 +43,12 @@ pub(crate) enum Phase {
 }
 
 #[derive(Debug)]
-pub(crate) struct Session {
+pub(crate) struct Invocation {
     options: CommonOptions,
     spent: Mutex<[Duration; 3]>,
 }
 
-impl Session {
+impl Invocation {
     pub(crate) fn new(options: CommonOptions) -> Self {
         match options.simd {
             Some(Simd::Portable) => InstructionSet::set_limit(InstructionSet::Portable),
