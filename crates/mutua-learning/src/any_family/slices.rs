@@ -85,7 +85,9 @@ impl Integration<'_> {
     /// Whether [`by_slices`](Self::by_slices) serves this domain.
     pub(super) fn has_slices(&self) -> bool {
         let spaces = self.domain.chart.spaces();
-        (2..=3).contains(&spaces.len())
+        // Three nested lines take millions of values, too many if each is an integral.
+        let most = if self.problem.objective.is_closed() { 3 } else { 2 };
+        (2..=most).contains(&spaces.len())
             && spaces.iter().all(|own| *own == Space::LINE || *own == Space::Circle)
     }
 
