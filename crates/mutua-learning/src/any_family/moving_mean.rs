@@ -5,7 +5,6 @@
 //! finds to be 1. Only a member that is much narrower, or far away, needs an integral of its own.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use mutua_core::{Result, Space, Tolerance};
 use mutua_densities::{Bulk, Prepared, Role, Sites, View};
@@ -31,8 +30,6 @@ const FEW_ROWS: usize = 4;
 const ROUGH: f64 = 1e-4;
 /// How far below the peak, in nats, the rough integral is enough.
 const NO_MASS: f64 = 40.0;
-/// The most log-densities in all the integrals of their own: some tens of seconds' work.
-const MOST_DENSITIES: u64 = 1 << 32;
 
 pub(super) struct MovingMean<'a> {
     family: &'a dyn Formulas,
@@ -47,8 +44,6 @@ pub(super) struct MovingMean<'a> {
     tables: [OnceLock<Table>; LEVELS],
     /// The mean at one of the rows, which is no more than its maximum.
     attained: f64,
-    /// How many log-densities the integrals of their own have taken.
-    spent: AtomicU64,
 }
 
 /// Some of the rows, and where their mass is.
@@ -79,21 +74,15 @@ impl<'a> MovingMean<'a> {
         let location = family.layout().iter().position(|own| own.role == Role::Location);
         let location = location.filter(|_| support == Space::LINE);
         let tables = Default::default();
-        let (sample, attained, spent) = ((sample, bulks), f64::NEG_INFINITY, AtomicU64::new(0));
+        let (sample, attained) = ((sample, bulks), f64::NEG_INFINITY);
         let few = rows.thinned(FEW_ROWS);
         let few = (few.clone(), few.iter().map(bulk).collect::<Result<_>>()?);
         let mut mean =
-            Self { family, rows, sample, few, support, location, peak, tables, attained, spent };
+            Self { family, rows, sample, few, support, location, peak, tables, attained };
         let at_rows: Vec<f64> =
             mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
         mean.attained = at_rows.into_iter().fold(attained, f64::max) / mean.rows.total();
         Ok(mean)
-    }
-
-    /// Whether the work ran out, so that later values were NaN. The total does not depend on the
-    /// order of the work, and so neither does this.
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.spent.load(Ordering::Relaxed) > MOST_DENSITIES
     }
 
     /// How many nats below the peak a member with this mean is, at least.
@@ -181,9 +170,6 @@ impl<'a> MovingMean<'a> {
 
     /// Integrates about the member's own location, where a narrow one keeps its digits.
     fn integrate(&self, parameters: &[f64], (rows, bulks): &Sample, accuracy: f64) -> Result<f64> {
-        if self.is_exhausted() {
-            return Ok(f64::NAN);
-        }
         let mut centred = Numbers::from_slice(parameters);
         let origin = self.location.map_or(0.0, |entry| std::mem::take(&mut centred[entry]));
         self.family.with(&centred, |member| {
@@ -203,7 +189,6 @@ impl<'a> MovingMean<'a> {
                 .relative_to(Size::Magnitude)
                 .of_several(2, |free, values| {
                     spent += free.len();
-                    self.spent.fetch_add((free.len() * rows.len()) as u64, Ordering::Relaxed);
                     if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
                         return values.fill(f64::NAN);
                     }

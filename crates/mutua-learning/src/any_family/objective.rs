@@ -1,5 +1,7 @@
 //! `ln f` or `ln g`, as a function of the parameters.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use mutua_core::{Error, Field, Points, Result, parallel};
 use mutua_densities::{Laplace, Prepared, Sites, View};
 use mutua_numerics::{Numbers, Real};
@@ -45,6 +47,9 @@ impl Data {
     }
 }
 
+/// The most values of one side's function, where each is an integral: some tens of seconds' work.
+const MOST_INTEGRALS: usize = 1 << 20;
+
 /// How the sum over the rows is had.
 enum RowSum<'a> {
     Closed,
@@ -59,6 +64,8 @@ pub(super) struct Objective<'a> {
     pub(super) data: Data,
     row_sum: RowSum<'a>,
     deviations: Option<Deviations>,
+    /// How many of its values have been integrals.
+    integrals: AtomicUsize,
 }
 
 impl<'a> Objective<'a> {
@@ -78,16 +85,17 @@ impl<'a> Objective<'a> {
             RowSum::Moving(Box::new(MovingMean::new(family, data.rows.clone())?))
         };
         let deviations = member.downcast_ref::<Laplace>().map(|_| Deviations::new(&data.points));
-        Ok(Self { family, data, row_sum, deviations })
+        Ok(Self { family, data, row_sum, deviations, integrals: AtomicUsize::new(0) })
     }
 
     pub(super) fn is_closed(&self) -> bool {
         matches!(self.row_sum, RowSum::Closed)
     }
 
-    /// Whether its limit on work was reached, so that nothing found from it can be trusted.
+    /// Whether its limit on work was reached, so that nothing found from it can be trusted. The
+    /// count does not depend on the order of the work, and so neither does this.
     pub(super) fn is_exhausted(&self) -> bool {
-        matches!(&self.row_sum, RowSum::Moving(mean) if mean.is_exhausted())
+        self.integrals.load(Ordering::Relaxed) > MOST_INTEGRALS
     }
 
     /// Whether the cost of the points' sum does not grow with their number.
@@ -168,6 +176,7 @@ impl<'a> Objective<'a> {
         let of_rows = match &self.row_sum {
             RowSum::Closed if is_by_row => 0.0,
             RowSum::Closed => -self.closed_sum(node),
+            _ if self.integrals.fetch_add(1, Ordering::Relaxed) > MOST_INTEGRALS => f64::NAN,
             RowSum::Fixed(rule) => of_member(&|y| rule.value(y)),
             RowSum::Moving(mean) => mean.value(node),
         };
