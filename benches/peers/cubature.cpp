@@ -1,8 +1,9 @@
 // A posterior's mass, means and variances by libcubature. The rows and the densities are those of
-// benches/src/posteriors.rs. The integrand is centred on the mode, whitened by the Hessian there,
-// and has its tails drawn in by sinh, on a box just wide enough for the tolerance.
+// benches/src/posteriors.rs. Each box is placed by the mode and the Hessian there, and is just wide
+// enough for the tolerance. On the half-plane, sinh draws the tails in.
 #include <cubature.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "serve.hpp"
@@ -25,11 +26,12 @@ static void put(double density, const double *offsets, int entries, double *valu
 
 struct HalfPlane {
     static constexpr int dimension = 2, entries = 2;
-    double weight, centre[2], width[2], reach[2];
+    double weight, centre[2], width[2], low[2], high[2];
 
     explicit HalfPlane(const double *row) : weight(row[0]), centre{row[1], std::sqrt(row[2])} {
         width[0] = centre[1] / std::sqrt(weight), width[1] = centre[1] / std::sqrt(2 * weight);
-        reach[0] = 7 + 500 / weight, reach[1] = 7 + 70 / weight;
+        high[0] = std::asinh(3.5 + 250 / weight), high[1] = std::asinh(3.5 + 35 / weight);
+        low[0] = -high[0], low[1] = -high[1];
     }
 
     void operator()(const double *t, double *values) const {
@@ -40,53 +42,42 @@ struct HalfPlane {
     }
 };
 
+// Each variable is a class's share of what the earlier classes left.
 struct Simplex {
     static constexpr int dimension = 3, entries = 4;
-    double weight, centre[4], width[4], reach[3], root[3][3] = {}, determinant = 1, ln_product = 0;
+    double weight, centre[4], width[4], low[3], high[3];
 
     explicit Simplex(const double *row) : weight(row[0]), centre{row[1], row[2], row[3], row[4]} {
-        for (int k = 0; k < 4; k++) width[k] = std::sqrt(centre[k] / (weight + 4)), ln_product += std::log(centre[k]);
-        // The Cholesky factor of the logits' covariance.
-        for (int i = 0; i < 3; i++) {
-            for (int j = 0; j <= i; j++) {
-                double rest = (i == j) / (weight * centre[i] + 1) + 1 / (weight * centre[3] + 1);
-                for (int k = 0; k < j; k++) rest -= root[i][k] * root[j][k];
-                root[i][j] = i == j ? std::sqrt(rest) : rest / root[j][j];
-            }
-            determinant *= root[i][i], reach[i] = 7.5 + 250 / weight;
+        for (int k = 0; k < 4; k++) width[k] = std::sqrt(centre[k] / (weight + 4));
+        double left = 1;
+        for (int i = 0; i < 3; left -= centre[i++]) {
+            const double share = centre[i] / left, sd = std::sqrt(share * (1 - share) / (weight * left));
+            low[i] = std::max(0.0, share - 7.5 * sd), high[i] = std::min(1.0, share + 8.5 * sd);
         }
     }
 
     void operator()(const double *t, double *values) const {
-        double volume = determinant, z[3], shift[4] = {}, share[4], total = centre[3];
-        for (int i = 0; i < 3; i++) {
-            z[i] = stretch(t[i], volume);
-            for (int j = 0; j <= i; j++) shift[i] += root[i][j] * z[j];
-            total += share[i] = centre[i] * std::exp(shift[i]);
-        }
-        share[3] = centre[3];
-        const double ln_total = std::log(total);
-        double exponent = ln_product, offsets[4];
+        double left = 1, volume = 1, divergence = 0, offsets[4];
         for (int k = 0; k < 4; k++) {
-            share[k] /= total, offsets[k] = (share[k] - centre[k]) / width[k];
-            exponent += (1 - weight * share[k]) * (shift[k] - ln_total);
+            const double share = k < 3 ? t[k] * left : left;
+            if (k < 3) volume *= left, left -= share;
+            divergence += share > 0 ? share * std::log(share / centre[k]) : 0;
+            offsets[k] = (share - centre[k]) / width[k];
         }
-        put(volume * std::exp(exponent), offsets, 4, values);
+        put(volume * std::exp(-weight * divergence), offsets, 4, values);
     }
 };
 
 template <class Problem> int serve_moments(const Request &request) {
     static constexpr int dimension = Problem::dimension, entries = Problem::entries, count = 1 + 2 * entries;
-    const auto integrate = request.peer == "pcubature" ? pcubature_v : hcubature_v;
     return serve(request, "libcubature", count, [&](const double *row, double tolerance, double *answer) {
         Problem problem(row);
         const auto batch = [](unsigned, size_t points, const double *t, void *problem, unsigned, double *values) {
             for (size_t i = 0; i < points; i++) (*static_cast<Problem *>(problem))(t + i * dimension, values + i * count);
             return 0;
         };
-        double low[dimension], high[dimension], errors[count];
-        for (int i = 0; i < dimension; i++) low[i] = -(high[i] = std::asinh(problem.reach[i] / 2));
-        integrate(count, batch, &problem, dimension, low, high, 20'000'000, 0, tolerance, ERROR_INDIVIDUAL, answer, errors);
+        double errors[count];
+        pcubature_v(count, batch, &problem, dimension, problem.low, problem.high, 20'000'000, 0, tolerance, ERROR_INDIVIDUAL, answer, errors);
         for (int k = 0; k < entries; k++) {
             const double offset = answer[1 + k] / answer[0] - 1, width = problem.width[k];
             answer[1 + k] = problem.centre[k] + width * offset;

@@ -77,7 +77,7 @@ pub(super) fn jobs() -> Vec<Job> {
             let bump = formula!(|x| (x[0] * x[3] + x[5] * x[9] - x[1] * x[7]).exp());
             move || {
                 UnitCube::new(10)
-                    .with_tolerance(Tolerance::new(1e-6)?)
+                    .with_tolerance(Tolerance::new(1e-4)?)
                     .integrate(1, |points, values| points.evaluate(&bump, values))
             }
         }),
