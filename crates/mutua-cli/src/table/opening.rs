@@ -81,7 +81,9 @@ impl Opening {
             let is_row = |record: &&Record| {
                 if known > 0 { record.is_like_data() } else { record.numbers() > 1 }
             };
-            Reverse((known, opening.records.iter().filter(is_row).count(), filled > 1))
+            // Under `,angle` the row `1,8` is an index and an angle, and not the angle 1.8.
+            let has_unnamed = known > 0 && header.is_some_and(|header| header.cells.len() > filled);
+            Reverse((known, has_unnamed, opening.records.iter().filter(is_row).count(), filled > 1))
         };
         let delimiter = DELIMITERS.into_iter().min_by_key(merit).unwrap_or(b',');
         match Self::split(blocks, delimiter, SAMPLE_RECORDS) {

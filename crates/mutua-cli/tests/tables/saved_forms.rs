@@ -59,6 +59,7 @@ fn every_way_of_saving_gives_the_clean_answer() {
         (sample("tracks.csv"), ""),
         ("yes,no,maybe\n0.5,0.5,0\n0.25,0,0.75\n".into(), "--family categorical"),
         (angles, "--unit degrees"),
+        ("angle\n8\n19\n130\n".into(), "--unit degrees"),
     ];
     for (table, options) in tables {
         let clean = learn(&table, options);
