@@ -7,7 +7,7 @@ use super::domain::Domain;
 use super::objective::Objective;
 use super::problem::Problem;
 use super::surface::Surface;
-use crate::bayes::unrolled::{Factor, Unrolled};
+use crate::bayes::unrolled::{Axis, Factor, Unrolled};
 
 /// The weight at which maxima are sought. It does not move them, and suits finite differences.
 pub(super) const SEARCH_WEIGHT: f64 = 100.0;
@@ -44,8 +44,25 @@ impl Problem<'_> {
             Some(face.point(&summit.point))
                 .filter(|point| height(point) >= floor - 1e-12 * floor.abs())
         });
+        let inside = inside.filter(|_| !self.is_on_plateau(&domain.chart, &summits[0].point));
         let best = on_faces.max_by(|a, b| height(a).total_cmp(&height(b))).or(inside)?;
         Some(domain.parameters(&best))
+    }
+
+    /// Whether the climb stopped only because the function levels off toward an end of a parameter's
+    /// range, as a Student t's does when `df` grows.
+    fn is_on_plateau(&self, chart: &Unrolled, summit: &[f64]) -> bool {
+        let height = |at: &[f64]| self.objective.ln_value(&chart.point(at));
+        let level = height(summit) - 1e-11 * self.weight();
+        let is_level = |axis: usize, step: f64| {
+            let mut moved = summit.to_vec();
+            moved[axis] += step;
+            height(&moved) >= level
+        };
+        let logarithms = chart.axes().into_iter().enumerate();
+        let mut logarithms =
+            logarithms.filter(|(_, axis)| matches!(axis, Axis::Logarithmic { .. }));
+        logarithms.any(|(axis, _)| is_level(axis, 3.0) || is_level(axis, -3.0))
     }
 
     /// The maximum above `start`, with the total weight scaled to `weight`.

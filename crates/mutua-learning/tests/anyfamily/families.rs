@@ -87,6 +87,44 @@ fn kept_rows_agree_with_brute_force() {
 }
 
 #[test]
+fn three_parameters_with_no_closed_kl_agree_with_brute_force() {
+    let parameters = [
+        [2.1382, 0.5077, 5.8001],
+        [2.3286, 0.6236, 6.2478],
+        [2.1322, 0.9572, 5.4176],
+        [1.4787, 0.8998, 4.075],
+        [2.3621, 1.0549, 6.0036],
+        [2.1785, 1.0558, 4.4109],
+        [1.7852, 1.698, 6.2291],
+        [2.2324, 0.7573, 3.8247],
+        [2.1458, 0.9099, 6.2843],
+        [2.1177, 1.6664, 4.975],
+        [2.0114, 1.1755, 3.6592],
+        [2.2187, 1.1803, 4.6226],
+        [1.7054, 0.8794, 5.0681],
+        [1.9348, 0.6623, 5.3529],
+        [1.8072, 1.0428, 3.9114],
+        [2.2395, 1.0276, 3.7909],
+        [2.0159, 0.7358, 5.2558],
+        [1.883, 0.843, 4.4493],
+        [1.6872, 0.9822, 5.3032],
+        [1.8971, 0.7896, 6.0455],
+        [2.0033, 0.9757, 3.311],
+        [1.8898, 1.0242, 5.3283],
+        [2.5176, 1.0089, 6.791],
+        [2.4027, 0.8811, 4.6416],
+    ];
+    let learned = learn(&rows("student_t", &parameters)).unwrap();
+    // From quadrature of KL on a grid in NumPy.
+    let found = figures(&learned.population);
+    for (index, expected) in [(0, -3.65826992), (1, 2.05142410), (3, 0.93170743)] {
+        assert_near(found[index].unwrap(), expected, 1e-6);
+    }
+    // The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
+    assert_eq!(learned.conventional.mode, None);
+}
+
+#[test]
 fn the_volume_form_changes_no_mode() {
     let rows = rows("gumbel", &PAIRS);
     let [first, second] = [VolumeKind::FisherRao, VolumeKind::Coordinate]
