@@ -66,7 +66,7 @@ fn test(shell: &Shell) -> anyhow::Result<()> {
     for source in shell.read_dir("crates/mutua/examples")? {
         shell.cmd(examples.join(source.file_stem().unwrap_or_default())).ignore_stdout().run()?;
     }
-    cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps")
+    cmd!(shell, "cargo doc --locked --workspace --exclude xtask --all-features --no-deps")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
     Ok(())

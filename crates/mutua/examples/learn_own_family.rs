@@ -76,7 +76,7 @@ fn main() -> Result<()> {
 
     // As the rows shrink to points, the population becomes the conventional posterior.
     let coarse = CoarseGraining::of(&rows)?;
-    for kept in [1.0, 0.1, 0.01] {
+    for kept in [0.1, 0.01] {
         let divergence = coarse.divergence(kept, &Options::default())?;
         println!(
             "with {kept} of each row's variance, they differ by {:.2e} nats",
