@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{Real, outlined};
+use crate::{Real, add_multiple, dot, outlined};
 
 /// A row-major matrix for formulas that must be differentiated, vectorised or run in extended
 /// precision, which nalgebra's scalar traits do not allow. Plain `f64` work belongs to nalgebra.
@@ -159,22 +159,6 @@ impl<R: Real> Matrix<R> {
             "the matrices do not fit"
         );
         outlined!(R, dot(&self.entries, &other.entries))
-    }
-}
-
-#[inline(always)]
-fn dot<R: Real>(a: &[R], b: &[R]) -> R {
-    let mut sum = R::zero();
-    for (&a, &b) in a.iter().zip(b) {
-        sum = a.mul_add(b, sum);
-    }
-    sum
-}
-
-#[inline(always)]
-fn add_multiple<R: Real>(target: &mut [R], factor: R, row: &[R]) {
-    for (target, &entry) in target.iter_mut().zip(row) {
-        *target = factor.mul_add(entry, *target);
     }
 }
 

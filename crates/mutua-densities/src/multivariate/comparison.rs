@@ -2,10 +2,10 @@
 
 use mutua_core::{Estimate, Method};
 use mutua_numerics::special::{ln_1p_remainder, ratio_divergence};
-use mutua_numerics::{Matrix, Numbers, Real, Tracked, outlined};
+use mutua_numerics::{Matrix, Numbers, Real, Tracked, dot, outlined};
 
 use super::definite::{Definite, factor_of, squared_distance};
-use super::triangular::{dot, factor_difference, solve_triangular};
+use super::triangular::{factor_difference, solve_triangular};
 
 /// The triangular `C = B⁻¹ A`, where `A` and `B` are the Cholesky factors of a top and a bottom matrix.
 pub(super) struct Comparison<R> {

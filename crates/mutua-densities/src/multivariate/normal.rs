@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use mutua_core::{Error, Estimate, Result, Space};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, dot, outlined};
 use rand::Rng;
 use smallvec::SmallVec;
 
@@ -12,7 +12,7 @@ use super::definite::{
     Definite, applied, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant,
     plus_outer, positions, squared_distance, to_coefficients,
 };
-use super::triangular::{dot, solve_triangular};
+use super::triangular::solve_triangular;
 use super::{checks, draws};
 use crate::notation::{Arguments, Notation};
 use crate::{Family, Parameter, Role, Value};

@@ -2,7 +2,7 @@
 
 use mutua_core::{Estimate, Result, Space};
 use mutua_numerics::special::ratio_divergence;
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked};
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked, dot};
 use rand::Rng;
 
 use super::comparison::{Comparison, estimate};
@@ -10,7 +10,6 @@ use super::definite::{
     applied, factor_of, from_coefficients, if_definite, ln_determinant, plus_outer,
     squared_distance, to_coefficients,
 };
-use super::triangular::dot;
 use super::wishart::{formulas, write_square};
 use super::{InverseWishart, checks, draws};
 use crate::notation::{Arguments, Notation};

@@ -1,16 +1,6 @@
 //! Lower-triangular matrices of any [`Real`], as Cholesky factors are. Sizes that do not fit panic.
 
-use mutua_numerics::{Matrix, Real, outlined};
-
-/// `a · b`, over the shorter of the two.
-#[inline(always)]
-pub fn dot<R: Real>(a: &[R], b: &[R]) -> R {
-    let mut sum = R::zero();
-    for (&a, &b) in a.iter().zip(b) {
-        sum = a.mul_add(b, sum);
-    }
-    sum
-}
+use mutua_numerics::{Matrix, Real, dot, outlined};
 
 /// `left⁻¹ · right`, in a third of the work that a full `right` would take.
 pub fn solve_triangular<R: Real>(left: &Matrix<R>, mut right: Matrix<R>) -> Matrix<R> {

@@ -2,11 +2,10 @@
 
 use mutua_core::{Error, Result, Space};
 use mutua_numerics::special::{bessel_i, ln_gamma};
-use mutua_numerics::{Jet, Matrix, Numbers, Real, Scalar, formula, outlined};
+use mutua_numerics::{Jet, Matrix, Numbers, Real, Scalar, dot, formula, outlined};
 use rand::{Rng, RngExt};
 use rand_distr::Exp1;
 
-use super::triangular::dot;
 use super::{checks, draws};
 use crate::notation::{Arguments, Notation};
 use crate::univariate::{definition::Range, prelude::solve_positive};

@@ -3,8 +3,7 @@
 
 use mutua_core::{Error, Result};
 use mutua_densities::Family;
-use mutua_densities::triangular::dot;
-use mutua_numerics::{Numbers, Real, Wide};
+use mutua_numerics::{Numbers, Real, Wide, dot};
 
 type Vector = Numbers<Wide>;
 

@@ -1,10 +1,9 @@
 //! From points of the unit cube to points of a mixture.
 
 use mutua_core::Points;
-use mutua_densities::triangular::dot;
 use mutua_densities::{MultivariateNormal, View};
-use mutua_numerics::Numbers;
 use mutua_numerics::special::{Shares, normal_quantile};
+use mutua_numerics::{Numbers, dot};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 

@@ -152,7 +152,7 @@ fn draw(piece: &Piece<'_>, frame: &Frame<'_>, uniform: Points<'_>, weights: &mut
     for ((weight, ln_field), ln_weight) in weights.iter_mut().zip(ln_field).zip(ln_weights) {
         *weight = (ln_field - frame.level) + ln_weight;
     }
-    crate::exponentiate(weights, 0.0);
+    mutua_numerics::exponentiate(weights, 0.0);
     for (i, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| !weight.is_finite()) {
         // So far out there is no mass, but a chart may round to its boundary, or a formula overflow.
         if z[i..].iter().step_by(BATCH).any(|z| z.abs() > 10.0) {

@@ -144,7 +144,7 @@ impl<'a> Nested<'a> {
         let (densities, products) = values.split_at_mut(count);
         self.piece.evaluate(Points::new(&free, count), &mut points, densities, &mut ln_jacobians);
         densities.iter_mut().zip(ln_jacobians).for_each(|(value, jacobian)| *value += jacobian);
-        crate::exponentiate(densities, self.level);
+        mutua_numerics::exponentiate(densities, self.level);
         (self.job.functions)(Points::new(&points, count), products);
         crate::weigh(products, densities);
         for (values, unit) in values.chunks_mut(count).zip(&self.units) {

@@ -66,7 +66,7 @@ impl Integral {
                     // This ends the attempt at once.
                     return values.fill(f64::NAN);
                 }
-                crate::exponentiate(values, level.max(f64::MIN));
+                mutua_numerics::exponentiate(values, level.max(f64::MIN));
             });
             if highest == f64::INFINITY {
                 return Err(Error::NotFinite("the integrand".into()));
