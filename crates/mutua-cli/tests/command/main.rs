@@ -1,11 +1,16 @@
-//! `mutua learn` and `mutua merge`, as an analyst meets them.
+//! The `mutua` command, as an analyst meets it.
 
 mod ambiguous;
+mod divergence;
 mod documents;
 mod forms;
+mod manifold;
 mod merging;
 mod mutations;
 mod outputs;
+mod pairwise;
 mod pooling;
 mod saved_forms;
 mod support;
+mod symplectic;
+mod systems;
