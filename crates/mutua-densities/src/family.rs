@@ -189,11 +189,13 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     }
 
     /// The weights and components of a mixture. The weights sum to 1 up to rounding.
+    #[doc(hidden)]
     fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
         None
     }
 
     /// This member with its type erased, for code that should be compiled only once.
+    #[doc(hidden)]
     fn view(&self) -> View<'_> {
         View::new(self)
     }

@@ -10,7 +10,7 @@ mod normal;
 mod normal_inverse_gamma;
 mod normal_inverse_wishart;
 mod statrs;
-pub mod triangular;
+pub(crate) mod triangular;
 mod von_mises_fisher;
 mod wishart;
 

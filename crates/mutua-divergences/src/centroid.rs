@@ -2,7 +2,8 @@
 
 use mutua_core::parallel::map_indices;
 use mutua_core::{Error, Result};
-use mutua_densities::{Family, Precision};
+use mutua_densities::Family;
+use mutua_densities::internal::Precision;
 use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
 
 mod jeffreys;

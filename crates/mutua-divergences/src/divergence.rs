@@ -1,7 +1,8 @@
 //! The entry points.
 
 use mutua_core::{Error, Estimate, Result, Tolerance};
-use mutua_densities::{Family, View};
+use mutua_densities::Family;
+use mutua_densities::internal::View;
 
 use crate::integrand::Integrand;
 use crate::pair::Pair;
@@ -76,10 +77,7 @@ impl Divergence {
     }
 
     /// [`between`](Self::between), for members whose types are erased.
-    ///
-    /// # Errors
-    /// As there.
-    pub fn between_views(self, p: View<'_>, q: View<'_>) -> Result<Estimate> {
+    pub(crate) fn between_views(self, p: View<'_>, q: View<'_>) -> Result<Estimate> {
         let pair = Pair::new(p, q, self.route, self.tolerance)?;
         match self.kind {
             Kind::Kl => pair.kl(),

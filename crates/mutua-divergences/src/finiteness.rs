@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use mutua_core::Space;
-use mutua_densities::{Decay, Growth, Precision, Tail, View};
+use mutua_densities::internal::{Decay, Precision, View};
+use mutua_densities::{Growth, Tail};
 use mutua_numerics::{Tracked, Wide};
 use smallvec::SmallVec;
 

@@ -1,7 +1,7 @@
 //! The integrals to which every divergence is reduced, written so that nothing in them cancels.
 
-use mutua_densities::Precision;
-use mutua_densities::line::{Goal, Node, Nodes, Summand};
+use mutua_densities::internal::Precision;
+use mutua_densities::internal::line::{Goal, Node, Nodes, Summand};
 use mutua_numerics::special::exp_remainder;
 use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
 

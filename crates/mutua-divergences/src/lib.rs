@@ -11,10 +11,12 @@ mod pair;
 mod pairwise;
 mod trapezoid;
 
-pub use centroid::*;
+pub use centroid::{jeffreys_centroid, left_centroid, right_centroid};
 pub use cone::{Unnormalised, cone_kl};
 pub use divergence::{Divergence, kl};
 pub use kind::Kind;
 pub use mutua_core::{Error, Estimate, Method, Result, Route, Tolerance};
 pub use mutua_densities as densities;
-pub use pairwise::*;
+pub use pairwise::{
+    Accuracy, MOST_ENTRIES, Nearest, Neighbour, Pairwise, PairwiseMatrix, Symmetry,
+};

@@ -8,7 +8,7 @@ mod numeric;
 mod sampling;
 
 use mutua_core::{Error, Estimate, Result, Space, Tolerance};
-use mutua_densities::{Precision, View};
+use mutua_densities::internal::{Precision, View};
 use mutua_numerics::{Real, Tracked, Wide};
 
 use crate::Route;

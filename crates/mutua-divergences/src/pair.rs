@@ -1,7 +1,7 @@
 //! Each kind of divergence of one pair: by a closed form, or reduced to an integral.
 
 use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
-use mutua_densities::{Precision, View, closed_form, line};
+use mutua_densities::internal::{Precision, View, closed_form, line};
 use mutua_numerics::Real;
 
 use crate::finiteness::{is_finite, is_inside};

@@ -8,7 +8,8 @@ mod kernels;
 mod tiles;
 
 use mutua_core::{Error, Estimate, Result};
-use mutua_densities::{Family, View};
+use mutua_densities::Family;
+use mutua_densities::internal::View;
 
 use crate::{Divergence, Kind, Route};
 use answers::Answer;

@@ -2,15 +2,16 @@
 //!
 //! Its error is the integrand's Fourier amplitude at the frequency of the nodes. The sums over every
 //! eighth node give the amplitudes up to half that frequency, and the estimate follows from those.
-//! Whatever this route declines is left to [`line::integrate`](mutua_densities::line::integrate).
+//! Whatever this route declines is left to [`line::integrate`](mutua_densities::internal::line::integrate).
 
 mod grid;
 mod normals;
 mod sums;
 
 use mutua_core::{Estimate, Method, Space, Tolerance};
-use mutua_densities::line::LnDensity;
-use mutua_densities::{Bulk, Decay, View};
+use mutua_densities::Bulk;
+use mutua_densities::internal::line::LnDensity;
+use mutua_densities::internal::{Decay, View};
 
 use crate::integrand::Integrand;
 use grid::Grid;

@@ -112,7 +112,7 @@ impl MultivariateNormal {
     }
 
     /// Whether the [`cholesky`](Self::cholesky) factors are close enough for
-    /// [`factor_difference`](crate::triangular::factor_difference).
+    /// `factor_difference`.
     pub fn has_close_factor(&self, other: &Self) -> bool {
         self.dimension() == other.dimension() && self.covariance.is_close_to(&other.covariance)
     }

@@ -254,7 +254,7 @@ macro_rules! closed_form {
             type $real = mutua_numerics::Tracked<f64>;
             $body
         };
-        match quick.map($crate::Precision::accurate) {
+        match quick.map($crate::internal::Precision::accurate) {
             None => None,
             Some(found)
                 if found.error.is_finite()

@@ -1,8 +1,9 @@
 //! Sums over finitely many classes.
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_densities::line::{Node, Summand};
-use mutua_densities::{Categorical, Family, Precision, Site, View, closed_form};
+use mutua_densities::internal::line::{Node, Summand};
+use mutua_densities::internal::{Precision, View, closed_form};
+use mutua_densities::{Categorical, Family, Site};
 
 use crate::integrand::Integrand;
 

@@ -1,7 +1,8 @@
 //! Which divergences the tails make infinite.
 
 use mutua_core::Tolerance;
-use mutua_densities::{InverseWishart, MultivariateNormal, Precision, View, Wishart, closed_form};
+use mutua_densities::internal::{Precision, View, closed_form};
+use mutua_densities::{InverseWishart, MultivariateNormal, Wishart};
 use mutua_numerics::{Matrix, Real};
 use mutua_quadrature::Sobol;
 

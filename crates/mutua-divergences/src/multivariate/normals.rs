@@ -8,7 +8,8 @@
 use std::f64::consts::PI;
 
 use mutua_core::{Estimate, Result, Tolerance};
-use mutua_densities::{MultivariateNormal, View};
+use mutua_densities::MultivariateNormal;
+use mutua_densities::internal::View;
 use mutua_numerics::special::versine;
 use mutua_numerics::{Matrix, Real, Scalar, Wide};
 use mutua_quadrature::Integral;

@@ -1,7 +1,8 @@
 //! Any integrand, by cubature in few dimensions and by sampling in more.
 
 use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, Tolerance};
-use mutua_densities::{Family, MultivariateNormal, Prepared, View};
+use mutua_densities::internal::{Prepared, View};
+use mutua_densities::{Family, MultivariateNormal};
 use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Formula, Numbers, Real, formula};
 use mutua_quadrature::{Cubature, UnitCube};

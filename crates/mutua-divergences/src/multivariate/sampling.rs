@@ -1,7 +1,8 @@
 //! From points of the unit cube to points of a mixture.
 
 use mutua_core::Points;
-use mutua_densities::{MultivariateNormal, View};
+use mutua_densities::MultivariateNormal;
+use mutua_densities::internal::View;
 use mutua_numerics::special::{Shares, normal_quantile};
 use mutua_numerics::{Numbers, dot};
 use rand::SeedableRng;

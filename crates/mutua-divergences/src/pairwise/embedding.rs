@@ -10,7 +10,8 @@ mod exponential;
 mod normal;
 mod overlap;
 
-use mutua_densities::{Categorical, Family, MultivariateNormal, View};
+use mutua_densities::internal::View;
+use mutua_densities::{Categorical, Family, MultivariateNormal};
 use mutua_numerics::Numbers;
 
 use super::kernels::Tile;

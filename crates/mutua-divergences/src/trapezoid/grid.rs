@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
-use mutua_densities::line::LnDensity;
-use mutua_densities::{Bulk, Decay, Sites};
+use mutua_densities::Bulk;
+use mutua_densities::internal::line::LnDensity;
+use mutua_densities::internal::{Decay, Sites};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::Side;

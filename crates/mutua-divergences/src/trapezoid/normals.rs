@@ -1,7 +1,8 @@
 //! Mixtures of normals on even nodes, where each density follows from the last by two products.
 
-use mutua_densities::line::LnDensity;
-use mutua_densities::{Bulk, Normal, Sites};
+use mutua_densities::internal::Sites;
+use mutua_densities::internal::line::LnDensity;
+use mutua_densities::{Bulk, Normal};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::Side;

@@ -1,7 +1,8 @@
 //! What integration needs of a family, with its type erased.
 
 use mutua_core::{Points, Result};
-use mutua_densities::{Family, Parameter, View};
+use mutua_densities::internal::View;
+use mutua_densities::{Family, Parameter};
 use mutua_numerics::{Formula, Numbers, Real, Tracked, Wide};
 
 use super::vast::Vast;

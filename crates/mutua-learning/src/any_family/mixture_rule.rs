@@ -9,7 +9,8 @@ use std::f64::consts::PI;
 use std::sync::LazyLock;
 
 use mutua_core::{Error, Result, Space, parallel};
-use mutua_densities::{Bulk, Prepared, View};
+use mutua_densities::Bulk;
+use mutua_densities::internal::{Prepared, View};
 use mutua_numerics::Numbers;
 use mutua_quadrature::{Rule, gauss_legendre};
 use nalgebra::DMatrix;

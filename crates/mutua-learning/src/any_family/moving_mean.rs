@@ -7,7 +7,8 @@
 use std::sync::OnceLock;
 
 use mutua_core::{Result, Space, Tolerance};
-use mutua_densities::{Bulk, Prepared, Role, Sites, View};
+use mutua_densities::internal::{Prepared, Sites, View};
+use mutua_densities::{Bulk, Role};
 use mutua_numerics::Numbers;
 use mutua_quadrature::{Integral, Size};
 

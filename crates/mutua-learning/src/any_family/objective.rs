@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mutua_core::{Error, Field, Points, Result, parallel};
-use mutua_densities::{Laplace, Prepared, Sites, View};
+use mutua_densities::Laplace;
+use mutua_densities::internal::{Prepared, Sites, View};
 use mutua_numerics::{Numbers, Real};
 
 use super::deviations::Deviations;

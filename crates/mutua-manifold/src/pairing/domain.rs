@@ -1,7 +1,8 @@
 //! The means of many functions at once under a member of a family.
 
 use mutua_core::{Estimate, LnFn, Result, Space, Tolerance};
-use mutua_densities::{Bulk, Site, View};
+use mutua_densities::internal::View;
+use mutua_densities::{Bulk, Site};
 use mutua_numerics::special::softplus;
 use mutua_numerics::{Numbers, Real};
 use mutua_quadrature::{Cubature, Integral, Size};

@@ -3,7 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use mutua_core::{Error, Estimate, Result};
-use mutua_densities::{Family, View};
+use mutua_densities::Family;
+use mutua_densities::internal::View;
 use mutua_numerics::{Matrix, Real};
 
 use super::Request;

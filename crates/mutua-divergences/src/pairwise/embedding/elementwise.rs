@@ -1,6 +1,7 @@
 //! Closed forms that are no matrix product, evaluated for eight columns at once.
 
-use mutua_densities::{Cauchy, Family, Gumbel, Laplace, View, Weibull};
+use mutua_densities::internal::View;
+use mutua_densities::{Cauchy, Family, Gumbel, Laplace, Weibull};
 use mutua_numerics::{Lanes, Numbers, Real, Tracked};
 
 use super::{Care, Embedder, Embedding, Side, Terms, downcast};

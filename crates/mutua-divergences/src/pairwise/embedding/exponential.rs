@@ -2,7 +2,8 @@
 
 use std::iter::repeat_n;
 
-use mutua_densities::{Family, Precision, Role};
+use mutua_densities::internal::Precision;
+use mutua_densities::{Family, Role};
 use mutua_numerics::{Accurate, Numbers, Tracked, Wide};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};

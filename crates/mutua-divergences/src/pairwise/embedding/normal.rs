@@ -4,7 +4,7 @@
 //! `(I + G)(I + G)ᵀ` for `G = L⁻¹ Δ`, and a column's precision `(I + H)ᵀ(I + H)` for
 //! `H = −(L + Δ)⁻¹ Δ`. Only their lower triangles are features, which halves the product.
 
-use mutua_densities::triangular::{factor_difference, solve_triangular};
+use mutua_densities::internal::{factor_difference, solve_triangular};
 use mutua_densities::{Family, MultivariateNormal};
 use mutua_numerics::special::ln_1p_remainder_given;
 use mutua_numerics::{Kernel, Lanes, Matrix, Real, Wide, dispatch, dot, outlined};

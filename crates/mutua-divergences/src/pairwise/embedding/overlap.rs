@@ -4,7 +4,8 @@
 //! `−2 ln ∫ pᵅ q¹⁻ᵅ = α (1 − α) δᵀ S⁻¹ δ + ln det S − (1 − α) ln det Σₚ − α ln det Σ_q`.
 //! That takes one factorisation for each entry. It cancels for close pairs, which are found singly.
 
-use mutua_densities::{MultivariateNormal, Normal, View};
+use mutua_densities::internal::View;
+use mutua_densities::{MultivariateNormal, Normal};
 use mutua_numerics::{Lanes, Matrix, Numbers, Real, Tracked, inlined, outlined};
 
 use super::elementwise::Elementwise;
