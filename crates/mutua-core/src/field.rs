@@ -41,7 +41,20 @@ impl<'a> Points<'a> {
 
     /// Writes the value of `formula` at each point, computed on SIMD lanes.
     pub fn evaluate(self, formula: &impl Formula, values: &mut [f64]) {
-        dispatch(AtPoints { points: self, formula, values: &mut values[..self.count] });
+        dispatch(AtPoints { points: self, formula, values });
+    }
+
+    /// For a [`Kernel`]: writes `function` of each point, which it is given on lanes.
+    #[inline(always)]
+    pub fn evaluate_on<L: Lanes>(self, values: &mut [f64], function: impl Fn(&[L]) -> L) {
+        let mut point = Numbers::from_elem(L::zero(), self.width());
+        let point = point.as_mut_slice();
+        for (block, values) in values[..self.count].chunks_mut(L::LEN).enumerate() {
+            for (axis, entry) in point.iter_mut().enumerate() {
+                *entry = L::load_padded(&self.coordinate(axis)[block * L::LEN..]);
+            }
+            function(point).store_truncated(values);
+        }
     }
 }
 
@@ -56,14 +69,11 @@ impl<F: Formula> Kernel for AtPoints<'_, F> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let mut point = Numbers::from_elem(L::zero(), self.points.width());
-        let point = point.as_mut_slice();
-        for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
-            for (axis, entry) in point.iter_mut().enumerate() {
-                *entry = L::load_padded(&self.points.coordinate(axis)[block * L::LEN..]);
-            }
-            self.formula.evaluate(point).store_truncated(values);
-        }
+        self.points.evaluate_on::<L>(
+            self.values,
+            #[inline(always)]
+            |point| self.formula.evaluate(point),
+        );
     }
 }
 

@@ -35,7 +35,9 @@ pub mod internal {
     pub use crate::closed_form;
     pub use crate::family::KernelKind;
     pub use crate::multivariate::triangular::{factor_difference, solve_triangular};
-    pub use crate::view::{Decay, Formulas, Precision, Prepared, Sites, View};
+    pub use crate::view::{
+        Decay, Formulas, LaneKl, LaneParameters, Outline, Precision, Prepared, Sites, View,
+    };
 
     pub mod line {
         pub use crate::line::{Goal, LnDensity, Node, Nodes, Summand, integrate, ln_supremum};

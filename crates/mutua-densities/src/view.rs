@@ -4,7 +4,9 @@ mod batch;
 mod cumulative;
 mod density;
 mod formulas;
+mod lane_kl;
 mod moments;
+mod outline;
 mod tails;
 
 use std::any::Any;
@@ -19,7 +21,8 @@ use smallvec::SmallVec;
 pub use batch::{Prepared, Sites};
 pub(crate) use density::{ends, outside};
 pub use formulas::{Formulas, Precision};
-
+pub use lane_kl::{LaneKl, LaneParameters};
+pub use outline::Outline;
 pub use tails::Decay;
 
 use crate::{Bulk, Family, KernelKind};
@@ -40,6 +43,7 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>>;
     fn declared_bulk(&self) -> Option<Bulk>;
     fn is_stable(&self) -> bool;
+    fn declared_outline(&self) -> Option<Outline>;
     fn declared_decay(&self) -> Option<[Decay; 2]>;
     fn closed_shares(&self, x: f64) -> Option<Shares>;
     fn closed_quantile(&self, shares: Shares) -> Option<f64>;
@@ -48,7 +52,14 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn draw_point(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()>;
     fn constants_and_normalizer(&self) -> (Numbers, f64);
     fn ln_at_sites(&self, constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]);
-    fn ln_at_points(&self, constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]);
+    /// False if the family is to be asked at sites instead.
+    fn ln_at_points(
+        &self,
+        constants: &[f64],
+        shift: f64,
+        points: Points<'_>,
+        values: &mut [f64],
+    ) -> bool;
 }
 
 impl<F: Family> Erased for F {
@@ -61,7 +72,8 @@ impl<F: Family> Erased for F {
     }
 
     fn equals(&self, other: &dyn Any) -> bool {
-        other.downcast_ref() == Some(self)
+        // The diagonal of a matrix asks this of each member and itself.
+        other.downcast_ref().is_some_and(|other| std::ptr::eq(self, other) || self == other)
     }
 
     fn shares_family_with(&self, other: &dyn Any) -> bool {
@@ -83,6 +95,10 @@ impl<F: Family> Erased for F {
     fn declared_decay(&self) -> Option<[Decay; 2]> {
         let [lower, upper] = self.tails::<f64>(&self.parameters())?;
         Some([lower.into(), upper.into()])
+    }
+
+    fn declared_outline(&self) -> Option<Outline> {
+        Outline::of(self)
     }
 
     fn is_stable(&self) -> bool {
@@ -125,15 +141,21 @@ impl<F: Family> Erased for F {
         }
     }
 
-    fn ln_at_points(&self, constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]) {
+    fn ln_at_points(
+        &self,
+        constants: &[f64],
+        shift: f64,
+        points: Points<'_>,
+        values: &mut [f64],
+    ) -> bool {
         if const { matches!(F::KERNEL, KernelKind::AtSites) } {
-            let sites = Sites { origin: 0.0, offsets: points.coordinate(0), ln_distances: None };
-            batch::at_sites(self, constants, shift, sites, values);
+            return false;
         } else if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
             batch::of_components(self.view(), shift, points, values);
         } else {
             batch::at_points(self, constants, shift, points, values);
         }
+        true
     }
 }
 

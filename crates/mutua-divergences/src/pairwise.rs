@@ -5,6 +5,7 @@ mod buffer;
 mod direct;
 mod embedding;
 mod kernels;
+mod lanes;
 mod tiles;
 
 use mutua_core::{Error, Estimate, Result};
@@ -16,6 +17,7 @@ use answers::Answer;
 pub use answers::{Accuracy, Nearest, Neighbour, PairwiseMatrix};
 use buffer::Buffer;
 use direct::Job;
+use lanes::LaneFormula;
 
 /// The most entries that [`Pairwise::matrix`] or [`Pairwise::nearest`] allocates: 8 GiB of numbers.
 pub const MOST_ENTRIES: usize = 1 << 30;
@@ -199,20 +201,25 @@ impl<'a, F: Family> Pairwise<'a, F> {
             (_, Kind::Kl | Kind::CrossEntropy | Kind::Renyi(_)) => Symmetry::Directed,
             _ => Symmetry::Symmetric,
         };
+        // Preparing a member costs about as much as a few entries.
+        let is_large =
+            answers.len().saturating_mul(columns.len()) > 4 * (rows.len() + columns.len());
+        let has_formulas = is_large
+            && self.function.is_none()
+            && self.divergence.route() == Route::Auto
+            && views.iter().all(|&view| views[0].is_same_family(view));
+        let formula = has_formulas.then(|| LaneFormula::new(&members, self.divergence)).flatten();
+        let formula = formula.as_ref();
         let job = Job {
             entry: &entry,
+            formula,
             progress: self.progress,
             columns: columns.len(),
             first_column,
             diagonal,
         };
-
-        // Preparing a member for the product costs about as much as a few entries.
-        let large = answers.len().saturating_mul(columns.len()) > 4 * (rows.len() + columns.len());
-        let closed = self.function.is_none() && self.divergence.route() == Route::Auto;
-        if large
-            && closed
-            && let Some(embedder) = embedding::embedder(&members, &views, self.divergence)
+        if has_formulas
+            && let Some(embedder) = embedding::embedder(&members, &views, formula, self.divergence)
         {
             return tiles::fill(&job, &*embedder, self.divergence.tolerance(), answers);
         }

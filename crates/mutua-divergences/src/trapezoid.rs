@@ -2,16 +2,16 @@
 //!
 //! Its error is the integrand's Fourier amplitude at the frequency of the nodes. The sums over every
 //! eighth node give the amplitudes up to half that frequency, and the estimate follows from those.
-//! Whatever this route declines is left to [`line::integrate`](mutua_densities::internal::line::integrate).
+//! Whatever this route declines is left to `line::integrate`.
 
 mod grid;
 mod normals;
 mod sums;
+mod table;
 
-use mutua_core::{Estimate, Method, Space, Tolerance};
-use mutua_densities::Bulk;
+use mutua_core::{Estimate, Method, Tolerance};
 use mutua_densities::internal::line::LnDensity;
-use mutua_densities::internal::{Decay, View};
+use mutua_densities::internal::{Outline, View};
 
 use crate::integrand::Integrand;
 use grid::Grid;
@@ -25,36 +25,7 @@ const ROUNDING: f64 = 16.0 * f64::EPSILON;
 /// One of the two distributions.
 struct Side<'a> {
     parts: &'a [(f64, View<'a>)],
-    bulks: &'a [Bulk],
-}
-
-/// The bulk of a part that suits this route.
-#[inline]
-fn bulk_of((weight, part): (f64, View<'_>), support: &Space) -> Option<Bulk> {
-    let suits = weight >= LEAST_WEIGHT && part.has_stable_kernel() && part.support() == *support;
-    suits.then(|| part.bulk().ok().filter(|bulk| bulk.smooth))?
-}
-
-impl Side<'_> {
-    /// The range that holds all but a negligible part of the mass, from the `reach` of each tail.
-    fn range(&self, reach: impl Fn(f64, Decay) -> f64) -> [f64; 2] {
-        let mut range = [f64::INFINITY, f64::NEG_INFINITY];
-        for ((_, part), bulk) in self.parts.iter().zip(self.bulks) {
-            let [below, above] = match part.decay() {
-                Some([lower, upper]) if lower == upper => [reach(bulk.spread, lower); 2],
-                Some([lower, upper]) => [reach(bulk.spread, lower), reach(bulk.spread, upper)],
-                None => [f64::INFINITY; 2],
-            };
-            range = [range[0].min(bulk.centre - below), range[1].max(bulk.centre + above)];
-        }
-        range
-    }
-
-    fn has_power_laws(&self) -> bool {
-        self.parts
-            .iter()
-            .all(|part| matches!(part.1.decay(), Some([Decay::PowerLaw(_), Decay::PowerLaw(_)])))
-    }
+    outlines: &'a [Outline],
 }
 
 /// The finite integral of `integrand`, if this route can vouch for it.
@@ -69,34 +40,27 @@ pub(crate) fn integrate(
         Integrand::JensenShannon | Integrand::Power(0.05..0.95) => &[Form::NonNegative(integrand)],
         _ => return None,
     };
-    let support = p.support();
-    if support != Space::LINE && support != Space::POSITIVE {
-        return None;
-    }
-    if let (Some(of_p), Some(of_q)) = (bulk_of((1.0, p), &support), bulk_of((1.0, q), &support)) {
+    if let (Some(of_p), Some(of_q)) = (p.outline(), q.outline()) {
         let sides = [
-            Side { parts: &[(1.0, p)], bulks: &[of_p] },
-            Side { parts: &[(1.0, q)], bulks: &[of_q] },
+            Side { parts: &[(1.0, p)], outlines: &[of_p] },
+            Side { parts: &[(1.0, q)], outlines: &[of_q] },
         ];
-        return by_forms(&sides, support == Space::POSITIVE, forms, tolerance);
+        return by_forms(&sides, forms, tolerance);
     }
     let (of_p, of_q) = (p.parts::<f64>(), q.parts::<f64>());
-    let bulks: Vec<Bulk> =
-        of_p.iter().chain(&of_q).map(|&part| bulk_of(part, &support)).collect::<Option<_>>()?;
-    let (first, second) = bulks.split_at(of_p.len());
-    let sides = [Side { parts: &of_p, bulks: first }, Side { parts: &of_q, bulks: second }];
-    by_forms(&sides, support == Space::POSITIVE, forms, tolerance)
+    let mut outlines = Vec::with_capacity(of_p.len() + of_q.len());
+    for &(weight, part) in of_p.iter().chain(&of_q) {
+        outlines.push(part.outline().filter(|_| weight >= LEAST_WEIGHT)?);
+    }
+    let (first, second) = outlines.split_at(of_p.len());
+    let sides = [Side { parts: &of_p, outlines: first }, Side { parts: &of_q, outlines: second }];
+    by_forms(&sides, forms, tolerance)
 }
 
 /// The first of the `forms` whose rounding allows the tolerance.
-fn by_forms(
-    sides: &[Side<'_>; 2],
-    is_logarithmic: bool,
-    forms: &[Form<'_>],
-    tolerance: Tolerance,
-) -> Option<Estimate> {
+fn by_forms(sides: &[Side<'_>; 2], forms: &[Form<'_>], tolerance: Tolerance) -> Option<Estimate> {
     let densities = [LnDensity::new(sides[0].parts), LnDensity::new(sides[1].parts)];
-    let task = Task::new(sides, &densities, is_logarithmic, tolerance)?;
+    let task = Task::new(sides, &densities, tolerance)?;
     for &form in forms {
         let (value, error) = task.run(form).filter(|(value, _)| value.is_finite())?;
         let error = error + task.noise(form, value);
@@ -120,20 +84,23 @@ impl<'a, 'b> Task<'a, 'b> {
     fn new(
         sides: &'b [Side<'a>; 2],
         densities: &'b [LnDensity<'a>; 2],
-        is_logarithmic: bool,
         tolerance: Tolerance,
     ) -> Option<Self> {
-        let mut size = 4.0 + densities[0].largest_shift() + densities[1].largest_shift();
-        let bulks = || sides.iter().flat_map(|side| side.bulks);
-        if is_logarithmic {
-            // The range is cut by the tails, and a distant q could put mass beyond it.
-            let first = sides[0].bulks[0].centre;
-            if bulks().any(|bulk| (bulk.centre - first).abs() > 20.0 * bulk.spread) {
+        let Outline { is_logarithmic, centre, .. } = sides[0].outlines[0];
+        let mut narrowest = f64::INFINITY;
+        for outline in sides.iter().flat_map(|side| side.outlines) {
+            // In ln x the range is cut by the tails, and a distant q could put mass beyond it.
+            let is_distant = (outline.centre - centre).abs() > 20.0 * outline.spread;
+            if outline.is_logarithmic != is_logarithmic || is_logarithmic && is_distant {
                 return None;
             }
+            narrowest = narrowest.min(outline.spread);
+        }
+        let mut size = 4.0 + densities[0].largest_shift() + densities[1].largest_shift();
+        if is_logarithmic {
             // Here the rounding of ln x itself is magnified.
-            let sharpness = bulks().fold(0.0, |most, bulk| bulk.spread.recip().max(most));
-            size += 0.125 * (first.abs() + 2.0) * sharpness * (1.0 + sharpness.min(6.0));
+            let sharpness = narrowest.recip();
+            size += 0.125 * (centre.abs() + 2.0) * sharpness * (1.0 + sharpness.min(6.0));
         }
         Some(Self { sides, densities, is_logarithmic, tolerance, rounding: ROUNDING * size })
     }
@@ -164,7 +131,7 @@ impl<'a, 'b> Task<'a, 'b> {
             let value = sums.value();
             (0.5 * self.tolerance.allowed_error(value)).max(self.noise(form, value))
         };
-        if let Some(mut grid) = normals::Grid::new(self.sides, covered).filter(|_| is_mixed) {
+        if is_mixed && let Some(mut grid) = normals::Grid::new(self.sides, covered) {
             let mut sums = grid.sums(self.densities, form);
             let mut error = sums.edge();
             while error > allowed(&sums) && grid.shift_between() {

@@ -101,6 +101,14 @@ pub trait Real:
         body()
     }
 
+    /// `F` of the `arguments`. [`Tracked`](crate::Tracked) takes the function's own error bound,
+    /// which costs far less than following each operation in it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn bounded<F: Bounded<N>, const N: usize>(arguments: [Self; N]) -> Self {
+        F::value(arguments)
+    }
+
     /// `self · factor + addend`, fused where that is faster.
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
@@ -252,6 +260,15 @@ pub trait Real:
         }
         sum
     }
+}
+
+/// A function of `N` arguments whose error in `f64` is known.
+pub trait Bounded<const N: usize> {
+    /// Its value.
+    fn value<R: Real>(arguments: [R; N]) -> R;
+
+    /// A bound on the error of the `value` that `f64` gives, if the arguments have these `errors`.
+    fn error<R: Real>(arguments: [R; N], errors: [R; N], value: R) -> R;
 }
 
 /// A [`Real`] that stands for one number, so that code may branch on it.

@@ -5,7 +5,8 @@ mod elementary;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod vector;
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Real;
 
@@ -29,9 +30,7 @@ pub trait Lanes: Real {
         if values.len() >= Self::LEN {
             return Self::load(values);
         }
-        let mut padded = [values[values.len() - 1]; MOST_LANES];
-        padded[..values.len()].copy_from_slice(values);
-        Self::load(&padded)
+        Self::load(&padded(values))
     }
 
     /// Like [`store`](Lanes::store), but a short slice gets as many lanes as it has room for.
@@ -47,6 +46,12 @@ pub trait Lanes: Real {
 }
 
 const MOST_LANES: usize = 8;
+
+#[cold]
+#[inline(never)]
+fn padded(values: &[f64]) -> [f64; MOST_LANES] {
+    std::array::from_fn(|lane| values[lane.min(values.len() - 1)])
+}
 
 impl Lanes for f64 {
     const LEN: usize = 1;
@@ -100,7 +105,7 @@ pub trait Kernel {
 /// ```
 #[inline]
 pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
-    InstructionSet::current().run(kernel)
+    InstructionSet::current().run_available(kernel)
 }
 
 /// The instructions that a [`Kernel`] may run on, narrowest first.
@@ -116,7 +121,9 @@ pub enum InstructionSet {
     Avx512,
 }
 
-static LIMIT: AtomicU8 = AtomicU8::new(InstructionSet::Avx512 as u8);
+/// The place in [`InstructionSet::ALL`] of an available set, once one has been chosen.
+static CURRENT: AtomicU8 = AtomicU8::new(UNCHOSEN);
+const UNCHOSEN: u8 = u8::MAX;
 
 impl InstructionSet {
     /// Every instruction set, narrowest first.
@@ -125,16 +132,27 @@ impl InstructionSet {
     /// The widest one that the processor has and the [limit](Self::set_limit) allows.
     #[inline]
     pub fn current() -> Self {
-        let limit = LIMIT.load(Ordering::Relaxed);
-        Self::ALL
-            .into_iter()
-            .rfind(|&set| set as u8 <= limit && set.is_available())
-            .unwrap_or(Self::Portable)
+        Self::ALL.get(usize::from(CURRENT.load(Relaxed))).copied().unwrap_or_else(Self::choose)
+    }
+
+    #[cold]
+    fn choose() -> Self {
+        // A limit that another thread has just set stands.
+        let widest = Self::Avx512.or_narrower() as u8;
+        let _ = CURRENT.compare_exchange(UNCHOSEN, widest, Relaxed, Relaxed);
+        Self::current()
     }
 
     /// Keeps the whole process from using anything wider, to compare instruction sets.
     pub fn set_limit(widest: Self) {
-        LIMIT.store(widest as u8, Ordering::Relaxed);
+        CURRENT.store(widest.or_narrower() as u8, Relaxed);
+    }
+
+    fn or_narrower(self) -> Self {
+        Self::ALL
+            .into_iter()
+            .rfind(|&set| set <= self && set.is_available())
+            .unwrap_or(Self::Portable)
     }
 
     /// Whether this processor has it.
@@ -155,14 +173,25 @@ impl InstructionSet {
     /// Runs `kernel` on this instruction set, or on plain `f64` if the processor lacks it.
     #[inline]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        if self.is_available() { self } else { Self::Portable }.run_available(kernel)
+    }
+
+    #[inline]
+    fn run_available<K: Kernel>(self, kernel: K) -> K::Output {
         match self {
             #[cfg(target_arch = "aarch64")]
-            Self::Neon if self.is_available() => vector::run::<fearless_simd::Neon, K>(kernel),
+            Self::Neon => vector::run::<fearless_simd::Neon, K>(kernel),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 if self.is_available() => vector::run::<fearless_simd::Avx2, K>(kernel),
+            Self::Avx2 => vector::run::<fearless_simd::Avx2, K>(kernel),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 if self.is_available() => vector::run::<fearless_simd::Avx512, K>(kernel),
-            _ => kernel.run::<f64>(),
+            Self::Avx512 => vector::run::<fearless_simd::Avx512, K>(kernel),
+            _ => run_portably(kernel),
         }
     }
+}
+
+/// Out of line, like the others, so that it does not crowd its caller.
+#[inline(never)]
+fn run_portably<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<f64>()
 }

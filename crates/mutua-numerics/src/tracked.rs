@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::real::{Real, derive_operators};
+use crate::real::{Bounded, Real, derive_operators};
 
 /// A number with a bound on the rounding error that its computation has gathered.
 ///
@@ -162,6 +162,19 @@ impl<R: Real> Real for Tracked<R> {
     #[inline(always)]
     fn outlined<T>(body: impl FnOnce() -> T) -> T {
         R::outlined(body)
+    }
+
+    #[inline(always)]
+    fn bounded<F: Bounded<N>, const N: usize>(arguments: [Self; N]) -> Self {
+        if R::EXTENDED {
+            return F::value(arguments);
+        }
+        crate::inlined!(R, {
+            let (values, errors) = (arguments.map(|x| x.value), arguments.map(|x| x.error));
+            let value = F::value(values);
+            Self { value, error: F::error(values, errors, value) }
+                .may_underflow(values[0].is_zero())
+        })
     }
 
     #[inline(always)]

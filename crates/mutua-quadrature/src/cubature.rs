@@ -4,6 +4,7 @@ mod climb;
 mod factor;
 mod flood;
 mod frame;
+mod hermite;
 mod importance;
 mod iterated;
 mod lattice;
@@ -116,7 +117,8 @@ impl<'a> Cubature<'a> {
     }
 
     /// Promises that the field and the functions are analytic. The error of a lattice is then
-    /// extrapolated from how fast it converges, which takes two to four times fewer points.
+    /// extrapolated from how fast it converges, which takes two to four times fewer points,
+    /// and a nearly normal peak needs only a few Gauss–Hermite nodes along each axis.
     /// Otherwise the error allows for a faint kink or jump, though beyond two dimensions one may by
     /// chance go unseen.
     pub fn smooth(self) -> Self {

@@ -1,7 +1,9 @@
-//! Nodes and weights on [−1, 1].
+//! Nodes and weights of the classical rules.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, PI, TAU};
 use std::sync::OnceLock;
+
+use nalgebra::DMatrix;
 
 /// A rule `Σ weightsᵢ f(nodesᵢ)` for the integral of `f` from −1 to 1.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +27,30 @@ pub fn chebyshev_points(count: usize) -> Vec<f64> {
     let last = count.saturating_sub(1) as f64;
     // As a sine, the points are exactly symmetric.
     (0..count).map(|k| (FRAC_PI_2 * (2.0 * k as f64 - last) / last.max(1.0)).sin()).collect()
+}
+
+/// The Gauss–Hermite rule of a few nodes for the whole line: exact for a standard normal density
+/// times a polynomial of degree below `2 count`. The weights have that density divided out.
+pub(crate) fn gauss_hermite(count: usize) -> Rule {
+    let recurrence = DMatrix::from_fn(count, count, |i, j| {
+        if i.abs_diff(j) == 1 { (i.max(j) as f64).sqrt() } else { 0.0 }
+    });
+    let mut nodes: Vec<f64> = recurrence.symmetric_eigenvalues().data.into();
+    nodes.sort_by(f64::total_cmp);
+    // The last two orthonormal polynomials at `x`.
+    let polynomials = |x: f64| {
+        (0..count).map(|k| k as f64).fold((0.0, 1.0), |(previous, current), k| {
+            (current, (x * current - k.sqrt() * previous) / (k + 1.0).sqrt())
+        })
+    };
+    let polish = |x: &mut f64| {
+        let (previous, last) = polynomials(*x);
+        *x -= last / (previous * (count as f64).sqrt());
+    };
+    nodes.iter_mut().for_each(polish);
+    let weight =
+        |&x: &f64| TAU.sqrt() * (0.5 * x * x).exp() / (count as f64 * polynomials(x).0.powi(2));
+    Rule { weights: nodes.iter().map(weight).collect(), nodes }
 }
 
 /// The Legendre polynomials `P₀(x), P₁(x), …`.
@@ -67,14 +93,15 @@ fn gauss_nodes(count: usize, closed: [bool; 2]) -> Vec<f64> {
 }
 
 /// The size of the Fourier transform of a trapezoid rule's terms at ⅛, ¼, ⅜ and ½ of its sampling
-/// frequency, from the sums `s` over every eighth node, in units of their magnitude. Of the last,
-/// only the real part is seen, and it may be small by chance.
+/// frequency, from the sums `s` over every eighth node. Of the last, only the real part is seen, and
+/// it may be small by chance. The others are no less than `floor`.
+#[doc(hidden)]
 #[inline]
-pub(crate) fn eighths_of_spectrum(s: [f64; 8]) -> [f64; 4] {
+pub fn eighths_of_spectrum(s: [f64; 8], floor: f64) -> [f64; 4] {
     let [a, b, c, d] = [0, 1, 2, 3].map(|class| s[class] - s[class + 4]);
     let [e, f, g, h] = [0, 1, 2, 3].map(|class| s[class] + s[class + 4]);
     let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
-    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + f64::EPSILON;
+    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + floor;
     [
         size(a + real, c + imaginary),
         size(e - g, f - h),

@@ -36,11 +36,7 @@ impl<R: Real> Site<R> {
     /// `x − location`.
     #[inline(always)]
     pub fn minus(self, location: R) -> R {
-        if self.origin == 0.0 {
-            self.offset - location
-        } else {
-            self.offset - (location - self.origin)
-        }
+        self.offset - if self.origin == 0.0 { location } else { location - self.origin }
     }
 
     /// `ln x`, for `x ≥ 0`.

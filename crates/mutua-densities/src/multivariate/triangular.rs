@@ -1,22 +1,33 @@
 //! Lower-triangular matrices of any [`Real`], as Cholesky factors are. Sizes that do not fit panic.
 
-use mutua_numerics::{Matrix, Real, dot, outlined};
+use mutua_numerics::{Matrix, Real, add_multiple, dot, outlined};
 
-/// `left⁻¹ · right`, in a third of the work that a full `right` would take.
+/// `left⁻¹ · right`, in a third of the work that a full `right` would take. `right` must be zero
+/// above its diagonal.
 pub fn solve_triangular<R: Real>(left: &Matrix<R>, mut right: Matrix<R>) -> Matrix<R> {
-    let mut row = vec![R::zero(); left.rows()];
+    // A few entries of a row are found together, so that their sums stay in registers.
+    const AT_ONCE: usize = 4;
+    let size = left.rows();
     outlined!(R, {
-        for i in 0..left.rows() {
-            row[..i + 1].copy_from_slice(&right.row(i)[..i + 1]);
-            for k in 0..i {
-                let factor = -left[(i, k)];
-                for (entry, &solved) in row.iter_mut().zip(&right.row(k)[..k + 1]) {
-                    *entry = factor.mul_add(solved, *entry);
+        for i in 0..size {
+            let (factors, inverse) = (&left.row(i)[..i], left[(i, i)].recip());
+            let whole = (i + 1).next_multiple_of(AT_ONCE).min(size - size % AT_ONCE);
+            for first in (0..whole).step_by(AT_ONCE) {
+                let mut sums = [R::zero(); AT_ONCE];
+                sums.copy_from_slice(&right.row(i)[first..first + AT_ONCE]);
+                for (k, &factor) in factors.iter().enumerate().skip(first) {
+                    add_multiple(&mut sums, -factor, &right.row(k)[first..first + AT_ONCE]);
+                }
+                for (j, sum) in (first..i + 1).zip(sums) {
+                    right[(i, j)] = sum * inverse;
                 }
             }
-            let inverse = left[(i, i)].recip();
-            for j in 0..i + 1 {
-                right[(i, j)] = row[j] * inverse;
+            for j in whole..i + 1 {
+                let mut sum = right[(i, j)];
+                for (k, &factor) in factors.iter().enumerate().skip(j) {
+                    sum = (-factor).mul_add(right[(k, j)], sum);
+                }
+                right[(i, j)] = sum * inverse;
             }
         }
     });

@@ -4,7 +4,12 @@ use mutua_core::Points;
 use mutua_numerics::{Kernel, Lanes, Numbers, dispatch};
 
 use super::View;
-use crate::{Family, Site};
+use crate::{Family, KernelKind, Site};
+
+/// The fewest sites that a kernel takes: as many as the widest lanes hold.
+const BLOCK: usize = 8;
+/// The most [`Family::kernel_constants`] of a built-in univariate family.
+const FEW_CONSTANTS: usize = 8;
 
 /// A batch of [`Site`]s that share their origin.
 #[derive(Debug, Clone, Copy)]
@@ -37,13 +42,31 @@ impl<'a> Prepared<'a> {
 
     /// Writes its logarithm at each point. They must be inside the support.
     pub fn ln_at_points(&self, points: Points<'_>, values: &mut [f64]) {
-        self.member.0.ln_at_points(&self.constants, self.shift, points, values);
+        if !self.member.0.ln_at_points(&self.constants, self.shift, points, values) {
+            let offsets = points.coordinate(0);
+            self.ln_at(Sites { origin: 0.0, offsets, ln_distances: None }, values);
+        }
     }
 
     /// Writes the logarithm of a univariate density at each site. They must be inside the support.
     #[inline]
     pub fn ln_at(&self, sites: Sites<'_>, values: &mut [f64]) {
-        self.member.0.ln_at_sites(&self.constants, self.shift, sites, values);
+        match sites.offsets.len() {
+            0 => {}
+            1..BLOCK => self.ln_at_few(sites, values),
+            _ => self.member.0.ln_at_sites(&self.constants, self.shift, sites, values),
+        }
+    }
+
+    fn ln_at_few(&self, sites: Sites<'_>, values: &mut [f64]) {
+        let count = sites.offsets.len();
+        let padded =
+            |few: &[f64]| -> [f64; BLOCK] { std::array::from_fn(|i| few[i.min(count - 1)]) };
+        let (offsets, ln_distances) = (&padded(sites.offsets), sites.ln_distances.map(padded));
+        let ln_distances = ln_distances.as_ref().map(|all| &all[..]);
+        let mut found = [0.0; BLOCK];
+        self.ln_at(Sites { offsets, ln_distances, ..sites }, &mut found);
+        values[..count].copy_from_slice(&found[..count]);
     }
 }
 
@@ -60,26 +83,35 @@ impl<F: Family> Kernel for AtSites<'_, F> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        // A short batch would feel the cost of moving a list of lanes.
-        let (mut few, many) = ([L::zero(); 4], self.constants.len() > 4);
-        for (lanes, &constant) in few.iter_mut().zip(self.constants) {
-            *lanes = L::constant(constant);
+        // In an array of known length, the constants stay in registers and need no bounds checks.
+        let (mut few, mut many) = ([L::zero(); FEW_CONSTANTS], Vec::new());
+        for (k, lanes) in few.iter_mut().enumerate() {
+            *lanes = L::constant(self.constants.get(k).copied().unwrap_or_default());
         }
-        let all = if many { splat::<L>(self.constants) } else { Vec::new() };
-        let constants = if many { &all[..] } else { &few[..self.constants.len()] };
+        let is_built_in = const { matches!(F::KERNEL, KernelKind::AtSites) };
+        if !is_built_in {
+            many = splat(self.constants);
+        }
+        let constants = if is_built_in { &few[..] } else { &many[..] };
+
         let Sites { origin, offsets, ln_distances } = self.sites;
-        for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
-            let start = block * L::LEN;
+        let (values, last) = (&mut self.values[..offsets.len()], offsets.len() - L::LEN);
+        let mut start = 0;
+        while start < offsets.len() {
+            // The last block overlaps the one before, so that all are whole.
+            start = start.min(last);
             let mut ln_distance = None;
             if let Some(all) = ln_distances {
-                ln_distance = Some(L::load_padded(&all[start..]));
+                ln_distance = Some(L::load(&all[start..]));
             }
-            let site = Site::new(origin, L::load_padded(&offsets[start..]), ln_distance);
-            (self.family.ln_kernel_at(constants, site) + self.shift).store_truncated(values);
+            let site = Site::new(origin, L::load(&offsets[start..]), ln_distance);
+            (self.family.ln_kernel_at(constants, site) + self.shift).store(&mut values[start..]);
+            start += L::LEN;
         }
     }
 }
 
+/// There must be at least a [`BLOCK`] of sites.
 pub(super) fn at_sites(
     family: &impl Family,
     constants: &[f64],
@@ -87,13 +119,7 @@ pub(super) fn at_sites(
     sites: Sites<'_>,
     values: &mut [f64],
 ) {
-    dispatch(AtSites {
-        family,
-        constants,
-        shift,
-        sites,
-        values: &mut values[..sites.offsets.len()],
-    });
+    dispatch(AtSites { family, constants, shift, sites, values });
 }
 
 struct AtPoints<'a, F> {
@@ -110,13 +136,11 @@ impl<F: Family> Kernel for AtPoints<'_, F> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         let constants = splat::<L>(self.constants);
-        let mut point = Numbers::from_elem(L::zero(), self.points.width());
-        for (block, values) in self.values.chunks_mut(L::LEN).enumerate() {
-            for (axis, entry) in point.iter_mut().enumerate() {
-                *entry = L::load_padded(&self.points.coordinate(axis)[block * L::LEN..]);
-            }
-            (self.family.ln_kernel_given(&constants, &point) + self.shift).store_truncated(values);
-        }
+        self.points.evaluate_on::<L>(
+            self.values,
+            #[inline(always)]
+            |point| self.family.ln_kernel_given(&constants, point) + self.shift,
+        );
     }
 }
 
@@ -127,7 +151,7 @@ pub(super) fn at_points(
     points: Points<'_>,
     values: &mut [f64],
 ) {
-    dispatch(AtPoints { family, constants, shift, points, values: &mut values[..points.count()] });
+    dispatch(AtPoints { family, constants, shift, points, values });
 }
 
 /// A mixture's components have their own supports, so each is asked through its checked method.

@@ -6,7 +6,8 @@ use std::ops::{Deref, DerefMut};
 /// ones take several times as long as filling them with divergences.
 #[derive(Debug)]
 pub(super) enum Buffer {
-    Heap(Vec<f64>),
+    /// The numbers from an index on, which is at the start of a cache line.
+    Heap(Vec<f64>, usize),
     #[cfg(target_os = "linux")]
     Mapped(memmap2::MmapMut, usize),
 }
@@ -25,7 +26,11 @@ impl Buffer {
                 return Self::Mapped(map, length);
             }
         }
-        Self::Heap(vec![0.0; length])
+        const LINE: usize = 64;
+        let mut numbers = vec![0.0; length + LINE / size_of::<f64>()];
+        let start = numbers.as_ptr().addr().wrapping_neg() % LINE / size_of::<f64>();
+        numbers.truncate(start + length);
+        Self::Heap(numbers, start)
     }
 }
 
@@ -34,7 +39,7 @@ impl Deref for Buffer {
 
     fn deref(&self) -> &[f64] {
         match self {
-            Self::Heap(numbers) => numbers,
+            Self::Heap(numbers, start) => &numbers[*start..],
             #[cfg(target_os = "linux")]
             Self::Mapped(map, length) => &bytemuck::cast_slice(map)[..*length],
         }
@@ -44,7 +49,7 @@ impl Deref for Buffer {
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f64] {
         match self {
-            Self::Heap(numbers) => numbers,
+            Self::Heap(numbers, start) => &mut numbers[*start..],
             #[cfg(target_os = "linux")]
             Self::Mapped(map, length) => &mut bytemuck::cast_slice_mut(map)[..*length],
         }

@@ -1,4 +1,4 @@
-//! Entries found one at a time.
+//! Entries found each by itself.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -6,6 +6,7 @@ use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Error, Estimate, Result};
 
 use super::answers::{Accuracy, Answer, Smallest};
+use super::lanes::LaneFormula;
 use super::{Diagonal, Symmetry};
 
 /// How many entries of a row make one task for a thread.
@@ -14,6 +15,8 @@ const RUN: usize = 256;
 /// A pairwise computation, with the family erased.
 pub(super) struct Job<'a> {
     pub(super) entry: &'a (dyn Fn(usize, usize) -> Result<Estimate> + Sync),
+    /// It is tried first.
+    pub(super) formula: Option<&'a LaneFormula<'a>>,
     pub(super) progress: &'a (dyn Fn(usize) + Sync),
     pub(super) columns: usize,
     /// Rows and columns are numbered together as members: row `i` is `i`, and column 0 is this.
@@ -22,8 +25,29 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// One entry, whose error is added to `accuracy`.
-    pub(super) fn value(&self, row: usize, column: usize, accuracy: &mut Accuracy) -> Result<f64> {
+    /// Writes the entries at these rows and columns.
+    pub(super) fn find(
+        &self,
+        places: impl Iterator<Item = [usize; 2]> + Clone,
+        values: &mut [f64],
+    ) -> Result<Accuracy> {
+        let members = places.clone().map(|[row, column]| [row, self.first_column + column]);
+        let found = self.formula.map_or(Vec::new(), |formula| formula.between(members));
+        let mut accuracy = Accuracy::EXACT;
+        if let Some(formula) = self.formula.filter(|_| !found.is_empty()) {
+            accuracy.relative_error = formula.tolerance;
+        }
+        for (index, ([row, column], value)) in places.zip(values).enumerate() {
+            *value = match (self.formula, found.get(index)) {
+                (Some(formula), Some(&found)) if formula.accepts(found) => found.value,
+                _ => self.value(row, column, &mut accuracy)?,
+            };
+        }
+        Ok(accuracy)
+    }
+
+    /// One entry by a single call, whose error is added to `accuracy`.
+    fn value(&self, row: usize, column: usize, accuracy: &mut Accuracy) -> Result<f64> {
         let estimate = (self.entry)(row, column).and_then(|estimate| {
             if estimate.value.is_nan() {
                 Err(Error::NotFinite("the entry".into()))
@@ -82,10 +106,9 @@ impl Job<'_> {
 
     fn fill_run(&self, row: usize, first_column: usize, values: &mut [f64]) -> Result<Accuracy> {
         let accuracies = try_chunks(values, RUN, |index, values| {
-            let mut accuracy = Accuracy::EXACT;
-            for (column, value) in (first_column + index * RUN..).zip(values.iter_mut()) {
-                *value = self.value(row, column, &mut accuracy)?;
-            }
+            let first = first_column + index * RUN;
+            let places = (first..first + values.len()).map(|column| [row, column]);
+            let accuracy = self.find(places, values)?;
             (self.progress)(values.len());
             Ok(accuracy)
         })?;

@@ -5,7 +5,6 @@
 //! the divergences from `r`, so a central `r` loses few digits, wherever the members are.
 
 mod categorical;
-mod elementwise;
 mod exponential;
 mod normal;
 mod overlap;
@@ -15,6 +14,7 @@ use mutua_densities::{Categorical, Family, MultivariateNormal};
 use mutua_numerics::Numbers;
 
 use super::kernels::Tile;
+use super::lanes::LaneFormula;
 use crate::{Divergence, Kind};
 
 /// Which argument of the divergence a member is.
@@ -48,6 +48,17 @@ pub(super) struct Terms {
 impl Terms {
     /// For a member whose entries must all be found by single calls.
     const UNKNOWN: Self = Self { offset: f64::NAN, size: 0.0, slack: 0.0, error: 0.0 };
+
+    /// The largest of each bound among `all`, or NaN if one is.
+    pub(super) fn worst(all: &[Self]) -> Self {
+        let larger = |most: f64, own: f64| if own > most || own.is_nan() { own } else { most };
+        all.iter().fold(Self::default(), |most, own| Self {
+            offset: 0.0,
+            size: larger(most.size, own.size),
+            slack: larger(most.slack, own.slack),
+            error: larger(most.error, own.error),
+        })
+    }
 }
 
 /// Members are numbered with the rows first, and then the columns unless those are the rows.
@@ -84,16 +95,16 @@ pub(super) trait Embedder: Sync {
     }
 }
 
-/// The embedder for this divergence, if the members are of one family and it has one.
+/// The embedder for this divergence of members of one family, if it has one.
 pub(super) fn embedder<'a, F: Family>(
     members: &'a [&'a F],
     views: &'a [View<'a>],
+    formula: Option<&'a LaneFormula<'a>>,
     divergence: Divergence,
 ) -> Option<Box<dyn Embedder + 'a>> {
-    let (first, kind, tolerance) =
-        (*views.first()?, divergence.kind(), divergence.tolerance().relative());
+    let (kind, tolerance) = (divergence.kind(), divergence.tolerance().relative());
     // The bounds leave out a few roundings, which matter only at the very tightest tolerances.
-    if tolerance < 1e-13 || !views.iter().all(|&view| first.is_same_family(view)) {
+    if tolerance < 1e-13 {
         return None;
     }
     let of_kl = || -> Option<Box<dyn Embedder + 'a>> {
@@ -105,14 +116,13 @@ pub(super) fn embedder<'a, F: Family>(
         }
         match downcast::<MultivariateNormal>(views) {
             Some(members) => Some(Box::new(normal::Normals { members, tolerance })),
-            None => exponential::embedder(members),
+            None => exponential::embedder(members, formula),
         }
     };
     match (of_kl(), kind) {
         (Some(kl), Kind::Jeffreys) => Some(Box::new(Jeffreys(kl))),
         (Some(kl), Kind::CrossEntropy) => Some(Box::new(CrossEntropy(kl, views))),
-        (None, _) => elementwise::embedder(views, kind, tolerance)
-            .or_else(|| overlap::embedder(views, kind, tolerance)),
+        (None, _) => overlap::embedder(views, kind, tolerance),
         (found, _) => found,
     }
 }

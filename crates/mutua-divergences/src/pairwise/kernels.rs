@@ -1,6 +1,8 @@
 //! The SIMD loops that fill a tile and check it.
 
-use mutua_numerics::{InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch};
+use mutua_numerics::{
+    InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch, outlined,
+};
 
 use super::embedding::Terms;
 
@@ -19,10 +21,15 @@ pub(super) struct Tile<'a, 'b> {
     pub(super) width: usize,
     /// The rows' features, one row after another.
     pub(super) rows: &'a [f64],
+    /// The rows' terms. As for the columns, the errors have been divided by the tolerance.
     pub(super) terms: &'a [Terms],
     pub(super) panels: &'a [f64],
     /// Where each row's entries go. The last panel may not fit whole.
     pub(super) values: &'a mut [&'b mut [f64]],
+    /// The entries must keep their digits as differences from this, too.
+    pub(super) ceiling: f64,
+    /// An entry whose rounding may be too large for it becomes NaN, and its row and column go here.
+    pub(super) doubtful: &'a mut Vec<[usize; 2]>,
 }
 
 /// What a feature of a row and the same feature of a column add to their entry.
@@ -49,9 +56,12 @@ impl Rule for Multiply {
 impl Tile<'_, '_> {
     /// Fills it with the two offsets plus the matrix product.
     pub(super) fn multiply(self) {
-        // Twelve registers hold the sums. Each sum is made in the same order either way.
-        match InstructionSet::current() {
-            InstructionSet::Avx512 => self.sum::<Multiply, STRIP>(),
+        match (self.width, InstructionSet::current()) {
+            (1, _) => dispatch(Narrow::<1>(self)),
+            (2, _) => dispatch(Narrow::<2>(self)),
+            (4, _) => dispatch(Narrow::<4>(self)),
+            // Twelve registers hold the sums. Each sum is made in the same order either way.
+            (_, InstructionSet::Avx512) => self.sum::<Multiply, STRIP>(),
             _ => self.sum::<Multiply, { STRIP / 2 }>(),
         }
     }
@@ -61,7 +71,7 @@ impl Tile<'_, '_> {
         dispatch(Sums::<R, ROWS>(self, std::marker::PhantomData));
     }
 
-    /// Fills it with `formula`, or with NaN where its rounding bound is above the relative `tolerance`.
+    /// Fills it with `formula`, whose rounding bound must be within the relative `tolerance`.
     pub(super) fn evaluate(self, formula: &impl Pairing, tolerance: f64) {
         dispatch(Evaluation { tile: self, formula, tolerance });
     }
@@ -74,45 +84,161 @@ impl<R: Rule, const ROWS: usize> Kernel for Sums<'_, '_, R, ROWS> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let Tile { width, rows, terms, panels, values } = self.0;
-        let depth = width.div_ceil(width.div_ceil(DEPTH));
+        let Tile { width, rows, terms, panels, values, ceiling, doubtful } = self.0;
+        let (depth, columns) = (width.div_ceil(width.div_ceil(DEPTH)), values[0].len());
+        let panels = panels.as_chunks::<PANEL>().0.chunks_exact(HEADER + width);
         for start in (0..width).step_by(depth) {
-            let depth = depth.min(width - start);
+            let end = width.min(start + depth);
             for (strip, values) in values.chunks_mut(ROWS).enumerate() {
+                let (first_row, count) = (strip * ROWS, values.len());
+                let terms = &terms[first_row..][..count];
                 // A short strip repeats its last row.
-                let (mut features, mut offsets) = ([&rows[..0]; ROWS], [0.0; ROWS]);
-                for r in 0..ROWS {
-                    let row = strip * ROWS + r.min(values.len() - 1);
-                    (features[r], offsets[r]) =
-                        (&rows[row * width + start..][..depth], terms[row].offset);
-                }
-                let columns = values[0].len();
-                for first in (0..columns).step_by(L::LEN) {
-                    let panel = &panels[first / PANEL * PANEL * (HEADER + width)..];
-                    let lane = first % PANEL / L::LEN * L::LEN;
-                    let (packed, _) = panel[(HEADER + start) * PANEL..].as_chunks::<PANEL>();
-                    let packed = &packed[..depth];
-                    let mut sums = [L::zero(); ROWS];
-                    for k in 0..depth {
-                        let of_column = L::load(&packed[k][lane..]);
-                        for r in 0..ROWS {
-                            sums[r] = R::add(sums[r], L::constant(features[r][k]), of_column);
+                let features: [&[f64]; ROWS] = std::array::from_fn(|r| {
+                    &rows[(first_row + r.min(count - 1)) * width..][start..end]
+                });
+                let worst = Terms::worst(terms);
+                for (index, panel) in panels.clone().take(columns.div_ceil(PANEL)).enumerate() {
+                    let (header, packed) = (&panel[..HEADER], &panel[HEADER..][start..end]);
+                    for lane in (0..PANEL).step_by(L::LEN) {
+                        let first = index * PANEL + lane;
+                        if first >= columns {
+                            break;
                         }
-                    }
-                    let of_column = L::load(&panel[lane..]);
-                    for r in 0..ROWS {
-                        if let Some(values) = values.get_mut(r) {
-                            let values = &mut values[first..];
-                            let before = if start == 0 {
-                                of_column + offsets[r]
-                            } else {
-                                L::load_padded(values)
+                        let sums = sums::<L, R, ROWS>(features, packed, lane);
+                        let least = least_entry::<L>(worst, header, lane);
+                        let mut trusted = least.equal(least);
+                        for ((values, sum), terms) in values.iter_mut().zip(&sums).zip(terms) {
+                            let before = match start {
+                                0 => L::load(&header[0][lane..]) + terms.offset,
+                                _ => L::load_padded(&values[first..]),
                             };
-                            (before + sums[r]).store_truncated(values);
+                            let value = before + L::load(sum);
+                            value.store_truncated(&mut values[first..]);
+                            trusted = trusted & least.less(value);
+                        }
+                        if end == width && !(trusted.all() && ceiling == f64::INFINITY) {
+                            Check { terms, header, ceiling, first_row, first }
+                                .run::<L>(values, doubtful);
                         }
                     }
                 }
             }
+        }
+    }
+}
+
+/// A product of so few features that those of a panel stay in registers while the rows go by.
+struct Narrow<'a, 'b, const WIDTH: usize>(Tile<'a, 'b>);
+
+impl<const WIDTH: usize> Kernel for Narrow<'_, '_, WIDTH> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Tile { rows, terms, panels, values, ceiling, doubtful, .. } = self.0;
+        let (rows, columns) = (rows.as_chunks::<WIDTH>().0, values[0].len());
+        let panels = panels.as_chunks::<PANEL>().0;
+        let worst = Terms::worst(terms);
+        for first in (0..columns).step_by(L::LEN) {
+            let panel = &panels[first / PANEL * (HEADER + WIDTH)..][..HEADER + WIDTH];
+            let (header, lane) = (&panel[..HEADER], first % PANEL / L::LEN * L::LEN);
+            let (offsets, mut of_columns) = (L::load(&header[0][lane..]), [L::zero(); WIDTH]);
+            for k in 0..WIDTH {
+                of_columns[k] = L::load(&panel[HEADER + k][lane..]);
+            }
+            let least = least_entry::<L>(worst, header, lane);
+            let mut trusted = least.equal(least);
+            for ((values, of_row), terms) in values.iter_mut().zip(rows).zip(terms) {
+                let mut value = offsets + terms.offset;
+                for k in 0..WIDTH {
+                    value = Multiply::add(value, L::constant(of_row[k]), of_columns[k]);
+                }
+                match values.get_mut(first..first + L::LEN) {
+                    Some(whole) => value.store(whole),
+                    None => value.store_truncated(&mut values[first..]),
+                }
+                trusted = trusted & least.less(value);
+            }
+            if !(trusted.all() && ceiling == f64::INFINITY) {
+                Check { terms, header, ceiling, first_row: 0, first }.run::<L>(values, doubtful);
+            }
+        }
+    }
+}
+
+/// The sums of some rows with the columns of a panel from `lane` on.
+#[inline(always)]
+fn sums<L: Lanes, R: Rule, const ROWS: usize>(
+    mut of_rows: [&[f64]; ROWS],
+    of_columns: &[[f64; PANEL]],
+    lane: usize,
+) -> [[f64; PANEL]; ROWS] {
+    // With their lengths known to be equal, the loop needs no bounds checks.
+    for of_row in &mut of_rows {
+        *of_row = &of_row[..of_columns.len()];
+    }
+    let mut sums = [L::zero(); ROWS];
+    for k in 0..of_columns.len() {
+        let of_column = L::load(&of_columns[k][lane..]);
+        for r in 0..ROWS {
+            sums[r] = R::add(sums[r], L::constant(of_rows[r][k]), of_column);
+        }
+    }
+    let mut stored = [[0.0; PANEL]; ROWS];
+    for r in 0..ROWS {
+        sums[r].store(&mut stored[r]);
+    }
+    stored
+}
+
+/// The least entries of a row that are accurate enough, in the columns of a panel from `lane` on.
+/// Nearly all entries are above them even for the worst row of a strip, which is quick to see.
+#[inline(always)]
+fn least_entry<L: Lanes>(row: Terms, header: &[[f64; PANEL]], lane: usize) -> L {
+    let errors = L::load(&header[3][lane..]) + row.error;
+    let errors = L::load(&header[2][lane..]).mul_add(L::constant(row.size), errors);
+    L::load(&header[1][lane..]).mul_add(L::constant(row.slack), errors)
+}
+
+/// The check of some rows, each by its own terms, in the lanes from column `first` on.
+struct Check<'a> {
+    terms: &'a [Terms],
+    header: &'a [[f64; PANEL]],
+    ceiling: f64,
+    first_row: usize,
+    first: usize,
+}
+
+impl Check<'_> {
+    #[cold]
+    fn run<L: Lanes>(self, values: &mut [&mut [f64]], doubtful: &mut Vec<[usize; 2]>) {
+        outlined!(L, {
+            for (r, (values, &terms)) in values.iter_mut().zip(self.terms).enumerate() {
+                let least = least_entry::<L>(terms, self.header, self.first % PANEL);
+                let value = L::load_padded(&values[self.first..]);
+                let trusted = least.less(value.abs()) & !(-least + self.ceiling).less(value);
+                if !trusted.all() {
+                    let place = [self.first_row + r, self.first];
+                    store_doubtful(value, trusted, place, values, doubtful);
+                }
+            }
+        })
+    }
+}
+
+/// Stores `value` in a row from a column on, but NaN in the lanes that are not `trusted`.
+#[inline(always)]
+fn store_doubtful<L: Lanes>(
+    value: L,
+    trusted: L::Mask,
+    [row, first]: [usize; 2],
+    values: &mut [f64],
+    doubtful: &mut Vec<[usize; 2]>,
+) {
+    L::select(trusted, value, L::constant(f64::NAN)).store_truncated(&mut values[first..]);
+    for (column, value) in values.iter().enumerate().skip(first).take(L::LEN) {
+        if value.is_nan() {
+            doubtful.push([row, column]);
         }
     }
 }
@@ -128,10 +254,10 @@ impl<F: Pairing> Kernel for Evaluation<'_, '_, F> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        let Tile { width, rows, panels, values, .. } = self.tile;
+        let Tile { width, rows, panels, values, doubtful, .. } = self.tile;
         let mut pair = Numbers::from_elem(Tracked::<L>::zero(), 2 * width);
         let pair = pair.as_mut_slice();
-        for (row, values) in rows.chunks(width).zip(values) {
+        for (r, (row, values)) in rows.chunks(width).zip(values).enumerate() {
             for k in 0..width {
                 pair[k] = Tracked::constant(row[k]);
             }
@@ -142,91 +268,12 @@ impl<F: Pairing> Kernel for Evaluation<'_, '_, F> {
                 }
                 let Tracked { value, error } = self.formula.entry(&pair[..width], &pair[width..]);
                 let trusted = error.less(value * self.tolerance);
-                L::select(trusted, value, L::constant(f64::NAN))
-                    .store_truncated(&mut values[first..]);
-            }
-        }
-    }
-}
-
-/// Finds the entries of one row of a tile whose rounding may be too large for them.
-pub(super) struct Check<'a> {
-    pub(super) width: usize,
-    /// The row's terms. As for the columns, the errors have been divided by the tolerance.
-    pub(super) terms: Terms,
-    /// The [`worst_terms`] of the columns.
-    pub(super) worst: Terms,
-    pub(super) panels: &'a [f64],
-    /// The entries must keep their digits as differences from this, too.
-    pub(super) ceiling: f64,
-    /// Doubtful entries become NaN.
-    pub(super) values: &'a mut [f64],
-    pub(super) first_column: usize,
-    /// Their columns are added here.
-    pub(super) doubtful: &'a mut Vec<usize>,
-}
-
-impl Kernel for Check<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(mut self) {
-        const RUN: usize = 4 * PANEL;
-        // Nearly all entries are large enough even for the worst column, which is quick to see.
-        let (row, worst) = (self.terms, self.worst);
-        let least = row.size * worst.slack + row.slack * worst.size + row.error + worst.error;
-        let (low, high) = (L::constant(least), L::constant(self.ceiling - least));
-        for start in (0..self.values.len()).step_by(RUN) {
-            if let Some(run) = self.values[start..].first_chunk::<RUN>() {
-                let mut inside = low.equal(low);
-                for lane in (0..RUN).step_by(L::LEN) {
-                    let value = L::load(&run[lane..]);
-                    inside = inside & low.less(value) & value.less(high);
-                }
-                if inside.all() {
-                    continue;
+                if trusted.all() {
+                    value.store_truncated(&mut values[first..]);
+                } else {
+                    store_doubtful(value, trusted, [r, first], values, doubtful);
                 }
             }
-            for first in (start..self.values.len().min(start + RUN)).step_by(L::LEN) {
-                self.by_column::<L>(first);
-            }
         }
     }
-}
-
-impl Check<'_> {
-    /// Checks the lanes from `first` on, each against its own column's terms.
-    #[inline(always)]
-    fn by_column<L: Lanes>(&mut self, first: usize) {
-        let Terms { size, slack, error, .. } = self.terms;
-        let header = &self.panels[first / PANEL * PANEL * (HEADER + self.width) + first % PANEL..];
-        let end = self.values.len().min(first + L::LEN);
-        let values = &mut self.values[first..end];
-        let value = L::load_padded(values);
-        let least = L::load(&header[PANEL..]) * slack
-            + L::load(&header[2 * PANEL..]) * size
-            + (L::load(&header[3 * PANEL..]) + error);
-        let trusted = least.less(value.abs()) & !(-least + self.ceiling).less(value);
-        if !trusted.all() {
-            L::select(trusted, value, L::constant(f64::NAN)).store_truncated(values);
-            note_doubtful(values, self.first_column + first, self.doubtful);
-        }
-    }
-}
-
-/// The largest of each term among the columns in `panels`, or NaN if one is.
-pub(super) fn worst_terms(panels: &[f64], width: usize) -> Terms {
-    let largest = |term: usize| {
-        let panels = panels.chunks_exact(PANEL * (HEADER + width));
-        let numbers = panels.flat_map(|panel| &panel[term * PANEL..][..PANEL]);
-        numbers.fold(0.0, |most: f64, &own| if own > most || own.is_nan() { own } else { most })
-    };
-    Terms { offset: 0.0, size: largest(1), slack: largest(2), error: largest(3) }
-}
-
-#[cold]
-fn note_doubtful(values: &[f64], first_column: usize, doubtful: &mut Vec<usize>) {
-    doubtful.extend(
-        (first_column..).zip(values).filter(|(_, value)| value.is_nan()).map(|(column, _)| column),
-    );
 }

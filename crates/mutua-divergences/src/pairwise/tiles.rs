@@ -2,16 +2,17 @@
 //! centre is taken again about its own.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Result, Tolerance};
-use mutua_numerics::dispatch;
+use smallvec::SmallVec;
 
 use super::answers::{Accuracy, Answer, Smallest};
 use super::buffer::Buffer;
 use super::direct::{Job, try_chunks};
 use super::embedding::{Care, Embedder, Embedding, Side, Terms};
-use super::kernels::{Check, DEPTH, HEADER, PANEL, STRIP, Tile, worst_terms};
+use super::kernels::{DEPTH, HEADER, PANEL, STRIP, Tile};
 
 /// How often clusters are taken within clusters.
 const MOST_ROUNDS: usize = 8;
@@ -86,7 +87,6 @@ struct Pass<'a> {
     tolerance: f64,
     width: usize,
     panels: Buffer,
-    worst: Terms,
 }
 
 /// What one row has gathered from the tiles so far.
@@ -95,17 +95,29 @@ struct Gathered {
     doubtful: Vec<usize>,
 }
 
+impl Gathered {
+    fn start(job: &Job<'_>, row: &mut Row<'_>) -> Self {
+        row.cluster = None;
+        let smallest = match &row.answer {
+            Answer::Nearest(kept) => Some(job.smallest(row.index, kept.len())),
+            Answer::Row(_) => None,
+        };
+        Self { smallest, doubtful: Vec::new() }
+    }
+}
+
+/// The rows of one tile.
+struct Strip<'a, 'b> {
+    rows: &'a mut [Row<'b>],
+    gathered: &'a mut [Gathered],
+    features: &'a [f64],
+    terms: &'a [Terms],
+}
+
 impl<'a> Pass<'a> {
     fn new(job: &'a Job<'a>, embedding: &'a dyn Embedding, tolerance: f64) -> Self {
         let width = embedding.width();
-        let mut pass = Self {
-            job,
-            embedding,
-            tolerance,
-            width,
-            panels: Buffer::zeros(0),
-            worst: Terms::default(),
-        };
+        let mut pass = Self { job, embedding, tolerance, width, panels: Buffer::zeros(0) };
         let (stride, task) = (PANEL * (HEADER + width), (512 / width).clamp(1, 32));
         let mut panels = Buffer::zeros(job.columns.div_ceil(PANEL) * stride);
         map_chunks_mut(&mut panels, task * stride, |index, panels| {
@@ -126,7 +138,6 @@ impl<'a> Pass<'a> {
                 }
             }
         });
-        pass.worst = worst_terms(&panels, width);
         pass.panels = panels;
         pass
     }
@@ -157,18 +168,9 @@ impl<'a> Pass<'a> {
         let (job, width, mut accuracy) = (self.job, self.width, Accuracy::EXACT);
         let (features, terms) =
             self.embed(Side::Row, &rows.iter().map(|row| row.index).collect::<Vec<_>>());
-        let start = |row: &mut Row<'_>| {
-            row.cluster = None;
-            let smallest = if let Answer::Nearest(kept) = &row.answer {
-                Some(job.smallest(row.index, kept.len()))
-            } else {
-                None
-            };
-            Gathered { smallest, doubtful: Vec::new() }
-        };
-        let mut gathered: Vec<Gathered> = rows.iter_mut().map(start).collect();
+        let mut gathered: Vec<_> = rows.iter_mut().map(|row| Gathered::start(job, row)).collect();
 
-        // Few features make a tile quickly, and it must be checked before it leaves the cache.
+        // Few features make a tile quickly, and it must be reviewed before it leaves the cache.
         let height = if width <= DEPTH { STRIP } else { rows.len() };
         let length =
             (TILE_FEATURES / width.min(DEPTH)).min(1024).min(job.columns).next_multiple_of(PANEL);
@@ -176,53 +178,24 @@ impl<'a> Pass<'a> {
             vec![0.0; if gathered[0].smallest.is_some() { height * length } else { 0 }];
         for first_column in (0..job.columns).step_by(length) {
             let columns = first_column..job.columns.min(first_column + length);
-            let panels = &self.panels[first_column * (HEADER + width)..];
-            for (strip, (rows, gathered)) in
-                rows.chunks_mut(height).zip(gathered.chunks_mut(height)).enumerate()
-            {
+            let embedded = features.chunks(height * width).zip(terms.chunks(height));
+            let strips = rows.chunks_mut(height).zip(gathered.chunks_mut(height));
+            for ((rows, gathered), (features, terms)) in strips.zip(embedded) {
                 if rows.iter().all(|row| row.cluster.is_some()) {
                     continue;
                 }
-                let terms = &terms[strip * height..];
-                let (mut spare, mut indices, mut values) =
-                    (scratch.chunks_mut(length), Vec::new(), Vec::new());
-                for Row { index, answer, cluster } in rows.iter_mut() {
-                    indices.push((*index, cluster));
-                    values.push(match answer {
-                        Answer::Row(values) => &mut values[columns.clone()],
-                        Answer::Nearest(_) => {
-                            &mut spare.next().unwrap_or_default()[..columns.len()]
-                        }
-                    });
-                }
-                let rows_features = &features[strip * height * width..][..values.len() * width];
-                self.embedding.combine(Tile {
-                    width,
-                    rows: rows_features,
-                    terms,
-                    panels,
-                    values: &mut values,
-                });
-
-                for ((values, (index, cluster)), (&terms, gathered)) in
-                    values.into_iter().zip(indices).zip(terms.iter().zip(&mut *gathered))
-                {
-                    if cluster.is_none() {
-                        self.review(index, terms, first_column, values, gathered);
-                        *cluster = gathered
-                            .doubtful
-                            .first()
-                            .copied()
-                            .filter(|_| gathered.doubtful.len() > patience);
-                    }
+                let mut strip = Strip { rows, gathered, features, terms };
+                self.tile(&mut strip, columns.clone(), &mut scratch);
+                for (row, gathered) in strip.rows.iter_mut().zip(&*strip.gathered) {
+                    row.cluster = gathered.doubtful.get(patience).map(|_| gathered.doubtful[0]);
                 }
                 if patience == usize::MAX {
-                    self.settle(rows, gathered, &mut accuracy)?;
+                    accuracy = accuracy.and(self.settle(rows, gathered)?);
                 }
             }
         }
 
-        self.settle(rows, &mut gathered, &mut accuracy)?;
+        accuracy = accuracy.and(self.settle(rows, &mut gathered)?);
         for (row, gathered) in rows.iter_mut().zip(gathered) {
             if let (Answer::Nearest(kept), Some(smallest)) = (&mut row.answer, gathered.smallest) {
                 smallest.write(kept);
@@ -232,46 +205,64 @@ impl<'a> Pass<'a> {
         Ok(accuracy)
     }
 
-    /// Turns the sums in one row of a tile into entries, or into NaN where they are doubtful.
-    fn review(
-        &self,
-        row: usize,
-        terms: Terms,
-        first_column: usize,
-        values: &mut [f64],
-        gathered: &mut Gathered,
-    ) {
-        let (width, doubtful) = (self.width, &mut gathered.doubtful);
-        let (panels, ceiling) =
-            (&self.panels[first_column * (HEADER + width)..], self.embedding.ceiling());
-        self.embedding.mark_infinite(row, self.job.first_column + first_column, values);
-        let worst = self.worst;
-        dispatch(Check { width, terms, worst, panels, ceiling, values, first_column, doubtful });
-        self.embedding.transform(values);
-        if let Some(smallest) = &mut gathered.smallest {
-            smallest.offer_all(first_column, values);
+    /// Finds a strip's entries in these columns, but for the doubtful ones, which it gathers.
+    fn tile(&self, strip: &mut Strip<'_, '_>, columns: Range<usize>, scratch: &mut [f64]) {
+        let mut spare = scratch.chunks_exact_mut(columns.len());
+        let (mut indices, mut values) =
+            (SmallVec::<[_; STRIP]>::new(), SmallVec::<[_; STRIP]>::new());
+        for row in strip.rows.iter_mut() {
+            indices.push(row.cluster.is_none().then_some(row.index));
+            values.push(match &mut row.answer {
+                Answer::Row(values) => &mut values[columns.clone()],
+                Answer::Nearest(_) => spare.next().unwrap_or_default(),
+            });
+        }
+        let mut doubtful = Vec::new();
+        self.embedding.combine(Tile {
+            width: self.width,
+            rows: strip.features,
+            terms: strip.terms,
+            panels: &self.panels[columns.start * (HEADER + self.width)..],
+            values: &mut values,
+            ceiling: self.embedding.ceiling(),
+            doubtful: &mut doubtful,
+        });
+
+        for ((index, values), gathered) in indices.iter().zip(&mut values).zip(&mut *strip.gathered)
+        {
+            let Some(index) = *index else { continue };
+            self.embedding.mark_infinite(index, self.job.first_column + columns.start, values);
+            self.embedding.transform(values);
+            if let Some(smallest) = &mut gathered.smallest {
+                smallest.offer_all(columns.start, values);
+            }
+        }
+        for [row, column] in doubtful {
+            // An entry that has turned out infinite is no longer in doubt.
+            if indices[row].is_some() && values[row][column].is_nan() {
+                strip.gathered[row].doubtful.push(columns.start + column);
+            }
         }
     }
 
-    /// Finds the doubtful entries by single calls, in the rows that have not been put off.
-    fn settle(
-        &self,
-        rows: &mut [Row<'_>],
-        gathered: &mut [Gathered],
-        accuracy: &mut Accuracy,
-    ) -> Result<()> {
-        for (row, gathered) in
-            rows.iter_mut().zip(gathered).filter(|(row, _)| row.cluster.is_none())
-        {
-            for column in gathered.doubtful.drain(..) {
-                let value = self.job.value(row.index, column, accuracy)?;
-                if let Answer::Row(values) = &mut row.answer {
-                    values[column] = value;
-                } else if let Some(smallest) = &mut gathered.smallest {
-                    smallest.offer(column, value);
-                }
+    /// Finds the doubtful entries each by itself, in the rows that have not been put off.
+    fn settle(&self, rows: &mut [Row<'_>], gathered: &mut [Gathered]) -> Result<Accuracy> {
+        let mut places = Vec::new();
+        for (place, (row, gathered)) in rows.iter().zip(&mut *gathered).enumerate() {
+            if row.cluster.is_none() {
+                places.extend(gathered.doubtful.drain(..).map(|column| (place, column)));
             }
         }
-        Ok(())
+        let mut values = vec![0.0; places.len()];
+        let entries = places.iter().map(|&(place, column)| [rows[place].index, column]);
+        let accuracy = self.job.find(entries, &mut values)?;
+        for ((place, column), value) in places.into_iter().zip(values) {
+            if let Answer::Row(values) = &mut rows[place].answer {
+                values[column] = value;
+            } else if let Some(smallest) = &mut gathered[place].smallest {
+                smallest.offer(column, value);
+            }
+        }
+        Ok(accuracy)
     }
 }

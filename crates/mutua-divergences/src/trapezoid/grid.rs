@@ -1,45 +1,25 @@
-//! Nodes that are even in the bulk and spread doubly exponentially into the tails.
+//! A table of nodes, placed to suit two densities.
 
-use std::sync::OnceLock;
+use std::cell::Cell;
 
-use mutua_densities::Bulk;
 use mutua_densities::internal::line::LnDensity;
-use mutua_densities::internal::{Decay, Sites};
+use mutua_densities::internal::{Outline, Sites};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::Side;
-use super::sums::{Form, RUN, Sums};
+use super::sums::{Form, Sums};
+use super::table::{HALF_COUNTS, REACH, Table};
 
 /// The most nodes whose densities are held at once.
-const BLOCK: usize = 104;
-/// How many nodes there are on each side of the centre, from the coarsest table to the finest.
-const HALF_COUNTS: [usize; 16] =
-    [28, 32, 36, 40, 48, 56, 64, 76, 88, 104, 128, 160, 208, 288, 400, 576];
-/// The range of `v`, at whose ends the nodes are about 1e17 scales out.
-const REACH: f64 = 3.4;
+const BLOCK: usize = 256;
 
-/// The nodes `sinh(v + 0.003 sinh 3v)` for evenly spaced `v`, and the logarithms of their weights.
-struct Table {
-    nodes: Vec<f64>,
-    ln_weights: Vec<f64>,
+thread_local! {
+    /// Clearing fresh buffers would take a twentieth of the time of an integral.
+    static BUFFERS: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
 }
 
-impl Table {
-    fn get(level: usize) -> &'static Self {
-        static TABLES: [OnceLock<Table>; HALF_COUNTS.len()] = [const { OnceLock::new() }; _];
-        TABLES[level].get_or_init(|| {
-            let half = HALF_COUNTS[level] as f64;
-            let step = REACH / half;
-            let node = |index: usize| {
-                let v = (index as f64 + 0.5 - half) * step;
-                let u = v + 0.003 * (3.0 * v).sinh();
-                (u.sinh(), (step * u.cosh() * (1.0 + 0.009 * (3.0 * v).cosh())).ln())
-            };
-            let (nodes, ln_weights) = (0..2 * HALF_COUNTS[level]).map(node).unzip();
-            Self { nodes, ln_weights }
-        })
-    }
-}
+#[repr(align(64))]
+struct Buffers([[f64; BLOCK]; 5]);
 
 /// A table, placed at `centre + scale · node` in `x` or in `ln x`.
 #[derive(Clone, Copy)]
@@ -55,44 +35,53 @@ pub(super) struct Grid {
 /// How many nats a power law must fall to be negligible.
 const FALL: f64 = 34.0;
 
-fn range(covered: &[Side<'_>], reach: impl Fn(f64, Decay) -> f64 + Copy) -> [f64; 2] {
-    let ranges = covered.iter().map(|side| side.range(reach));
-    ranges.fold([f64::INFINITY, f64::NEG_INFINITY], |a, b| [a[0].min(b[0]), a[1].max(b[1])])
+/// The range that holds all but a negligible part of the mass, from the `reach` of a tail of each
+/// spread and [index](Outline::indices).
+#[inline]
+fn range(covered: &[Side<'_>], reach: impl Fn(f64, f64) -> f64) -> [f64; 2] {
+    let mut range = [f64::INFINITY, f64::NEG_INFINITY];
+    for outline in covered.iter().flat_map(|side| side.outlines) {
+        let Outline { centre, spread, indices: [lower, upper], .. } = *outline;
+        let below = reach(spread, lower);
+        let above = if upper == lower { below } else { reach(spread, upper) };
+        range = [range[0].min(centre - below), range[1].max(centre + above)];
+    }
+    range
 }
 
 impl Grid {
     /// Centred where the poles of two rational densities would be equally far from the nodes: at
     /// the hyperbolic midpoint of the bulks.
+    #[inline]
     pub(super) fn on_line(
         sides: &[Side<'_>; 2],
         covered: &[Side<'_>],
         is_mixed: bool,
     ) -> Option<Self> {
-        let ((a, s), (b, t)) = (hull(sides[0].bulks), hull(sides[1].bulks));
+        let ((a, s), (b, t)) = (hull(sides[0].outlines), hull(sides[1].outlines));
         let (share, total) = (s / (s + t), 2.0 * (s + t));
         let scale = (share * (1.0 - share) * (total * total + (a - b) * (a - b))).sqrt();
         // Only against a power law is the tail of the integrand that of p.
-        let is_trimmed = sides[1].has_power_laws();
-        let range = range(covered, |spread, decay| match decay {
+        let mut indices = sides[1].outlines.iter().flat_map(|outline| outline.indices);
+        let is_trimmed = indices.all(f64::is_normal);
+        let range = range(covered, |spread, index| match index {
             _ if !is_trimmed => f64::INFINITY,
-            Decay::PowerLaw(index) => spread * (index + 1.0).sqrt() * (FALL / index).exp(),
-            Decay::Faster(_) => spread * FALL * 1.2,
+            f64::INFINITY => spread * FALL * 1.2,
+            _ => spread * (index + 1.0).sqrt() * (FALL / index).exp(),
         });
         let grid =
             Self { centre: a + share * (b - a), scale, range, is_logarithmic: false, level: 0 };
         grid.resolving(sides, 0.205, is_mixed)
     }
 
+    #[inline]
     pub(super) fn in_ln(
         sides: &[Side<'_>; 2],
         covered: &[Side<'_>],
         is_mixed: bool,
     ) -> Option<Self> {
-        let range @ [low, high] = range(covered, |spread, decay| match decay {
-            Decay::PowerLaw(index) => 9.0 * spread + FALL / index,
-            Decay::Faster(_) => 9.0 * spread,
-        });
-        let (centre, spread) = hull(sides[0].bulks);
+        let range @ [low, high] = range(covered, |spread, index| 9.0 * spread + FALL / index);
+        let (centre, spread) = hull(sides[0].outlines);
         // The shorter tail is the steeper, and wants the finer nodes.
         let lean = ((centre - low) - (high - centre)).clamp(-spread, spread);
         let grid = Self {
@@ -106,40 +95,39 @@ impl Grid {
     }
 
     /// At the coarsest level that is likely to do. `fineness` was fitted to random pairs.
+    #[inline]
     fn resolving(self, sides: &[Side<'_>; 2], fineness: f64, is_mixed: bool) -> Option<Self> {
         // The square of the least distance in v over which a density changes.
-        let square = sides.iter().flat_map(|side| side.bulks).fold(1.0, |least, bulk| {
-            let offset = bulk.centre - self.centre;
-            (bulk.spread * bulk.spread / (self.scale * self.scale + offset * offset)).min(least)
-        });
-        let (distance, root) = (square.sqrt(), square.sqrt().sqrt());
-        let step = fineness * if is_mixed { distance } else { root * root.sqrt() };
-        (self.scale < 1e100 && self.scale > 1e-100).then_some(self)?.with_half_count(REACH / step)
-    }
-
-    fn with_half_count(self, wanted: f64) -> Option<Self> {
-        Some(Self { level: HALF_COUNTS.iter().position(|&count| count as f64 >= wanted)?, ..self })
+        let mut square: f64 = 1.0;
+        for Outline { centre, spread, .. } in sides.iter().flat_map(|side| side.outlines) {
+            let offset = centre - self.centre;
+            square = square.min(spread * spread / (self.scale * self.scale + offset * offset));
+        }
+        // The step is `fineness` times that distance for a mixture, and times its power ¾ otherwise.
+        // Their eighth powers are compared, which takes no roots.
+        let allowed = square.powi(3) * if is_mixed { square } else { 1.0 } * fineness.powi(8);
+        let is_coarse = |&&count: &&u16| (REACH / f64::from(count)).powi(8) > allowed;
+        let level = HALF_COUNTS.iter().filter(is_coarse).count();
+        (self.scale < 1e100 && self.scale > 1e-100 && level < HALF_COUNTS.len())
+            .then_some(Self { level, ..self })
     }
 
     /// With `factor` times as many nodes, if there is such a table.
     pub(super) fn refined(self, factor: f64) -> Option<Self> {
-        self.with_half_count(HALF_COUNTS[self.level] as f64 * factor.max(1.01))
+        let wanted = f64::from(HALF_COUNTS[self.level]) * factor.max(1.01);
+        let level = HALF_COUNTS.iter().position(|&count| f64::from(count) >= wanted)?;
+        Some(Self { level, ..self })
     }
 
+    #[inline]
     pub(super) fn sums(&self, densities: &[LnDensity<'_>; 2], form: Form<'_>) -> Sums {
         let table = Table::get(self.level);
-        let index = |end: f64| {
-            let end = (end - self.centre) / self.scale;
-            table.nodes.partition_point(|&node| node < end)
-        };
-        let (low, high, all) = (index(self.range[0]), index(self.range[1]), table.nodes.len());
-        let count = (high - low + 2).next_multiple_of(RUN).min(all);
-        let first = (low + high).saturating_sub(count).div_ceil(2).min(all - count);
-        let (mut sums, mut buffers, ln_scale) =
-            (Sums::default(), [[0.0; BLOCK]; 5], self.scale.ln());
-        for start in (first..first + count).step_by(BLOCK) {
-            let end = (start + BLOCK).min(first + count);
-            let [offsets, ln_x, terms, ln_p, ln_q] = &mut buffers;
+        let all = table.covering(self.range.map(|end| (end - self.centre) / self.scale));
+        let mut buffers = BUFFERS.take().unwrap_or_else(|| Box::new(Buffers([[0.0; BLOCK]; 5])));
+        let (mut sums, ln_scale) = (Sums::default(), self.scale.ln());
+        for start in all.clone().step_by(BLOCK) {
+            let end = (start + BLOCK).min(all.end);
+            let [offsets, ln_x, terms, ln_p, ln_q] = &mut buffers.0;
             let used = ..end - start;
             let (offsets, ln_x, terms) = (&mut offsets[used], &mut ln_x[used], &mut terms[used]);
             let (ln_p, ln_q) = (&mut ln_p[used], &mut ln_q[used]);
@@ -152,19 +140,21 @@ impl Grid {
             densities[0].ln_at(sites, ln_p);
             densities[1].ln_at(sites, ln_q);
             sums.add(form, [ln_p, ln_q], terms);
-            if start == first {
+            if start == all.start {
                 sums.end_with(terms[0], terms[1]);
             }
-            if end == first + count {
+            if end == all.end {
                 sums.end_with(terms[terms.len() - 1], terms[terms.len() - 2]);
             }
         }
+        BUFFERS.set(Some(buffers));
         sums
     }
 }
 
 /// The middle of some bulks, and a spread that covers their centres.
-fn hull(bulks: &[Bulk]) -> (f64, f64) {
+#[inline]
+fn hull(bulks: &[Outline]) -> (f64, f64) {
     let (mut low, mut high, mut spread) = (bulks[0].centre, bulks[0].centre, bulks[0].spread);
     for bulk in &bulks[1..] {
         (low, high, spread) =

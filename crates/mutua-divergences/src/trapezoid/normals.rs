@@ -1,8 +1,8 @@
 //! Mixtures of normals on even nodes, where each density follows from the last by two products.
 
-use mutua_densities::internal::Sites;
+use mutua_densities::Normal;
 use mutua_densities::internal::line::LnDensity;
-use mutua_densities::{Bulk, Normal};
+use mutua_densities::internal::{Outline, Sites};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::Side;
@@ -39,15 +39,15 @@ impl<'a> Grid<'a> {
         {
             return None;
         }
-        let origin = sides[0].bulks[0].centre;
+        let origin = sides[0].outlines[0].centre;
         let (mut low, mut high) = (0.0_f64, 0.0_f64);
-        for Bulk { centre, spread, .. } in covered.iter().flat_map(|side| side.bulks) {
+        for Outline { centre, spread, .. } in covered.iter().flat_map(|side| side.outlines) {
             (low, high) = (
                 low.min(centre - origin - COVERED * spread),
                 high.max(centre - origin + COVERED * spread),
             );
         }
-        let spreads = sides.iter().flat_map(|side| side.bulks).map(|bulk| bulk.spread);
+        let spreads = sides.iter().flat_map(|side| side.outlines).map(|outline| outline.spread);
         let step = 0.19 * spreads.fold(f64::INFINITY, f64::min);
         let count = (high - low) / step;
         let count = (count < MOST_NODES / 4.0 && (1e-10..1e10).contains(&step))
@@ -116,8 +116,8 @@ impl Kernel for Marching<'_> {
         const MOST_STEPS: usize = 32;
         let Grid { origin, first, step, .. } = *self.grid;
         let runs = self.values.as_chunks_mut::<RUN>().0;
-        for (&(weight, _), &Bulk { centre, spread, .. }) in
-            self.side.parts.iter().zip(self.side.bulks)
+        for (&(weight, _), &Outline { centre, spread, .. }) in
+            self.side.parts.iter().zip(self.side.outlines)
         {
             let height = weight / (spread * std::f64::consts::TAU.sqrt());
             let (start, stride) =

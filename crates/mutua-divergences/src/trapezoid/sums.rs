@@ -1,8 +1,7 @@
 //! The sums of the trapezoid rule, and the spectrum that they reveal.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use mutua_numerics::{Kernel, Lanes, dispatch};
+use mutua_quadrature::eighths_of_spectrum;
 
 use crate::integrand::{Integrand, unless_underflowing};
 
@@ -51,17 +50,9 @@ impl Sums {
 
     /// The amplitude at half the frequency of the nodes. Its phase may hide it, so it is taken to be
     /// no less than the amplitudes at 2/8 and 3/8 of that frequency foretell.
+    #[inline]
     pub(super) fn edge(&self) -> f64 {
-        let s = self.by_place;
-        let size = |x: f64, y: f64| (x * x + y * y).sqrt();
-        let even = [s[0] + s[4], s[1] + s[5], s[2] + s[6], s[3] + s[7]];
-        let odd = [s[0] - s[4], s[1] - s[5], s[2] - s[6], s[3] - s[7]];
-        let second = size(even[0] - even[2], even[1] - even[3]);
-        let third = size(
-            odd[0] + (odd[3] - odd[1]) * FRAC_1_SQRT_2,
-            (odd[1] + odd[3]) * FRAC_1_SQRT_2 - odd[2],
-        );
-        let fourth = ((even[0] + even[2]) - (even[1] + even[3])).abs();
+        let [_, second, third, fourth] = eighths_of_spectrum(self.by_place, 0.0);
         if fourth.is_nan() { fourth } else { fourth.max(third * (third / second).min(1.0)) }
     }
 

@@ -30,29 +30,31 @@ fn scaled_sum<S: Token>(factor: f64, x: Vector<S>, addend: Vector<S>) -> Vector<
     x.mul_add(Vector::constant(factor), addend)
 }
 
+/// The cubic in `x` whose coefficients are the first two `pairs`. These kernels wait on their
+/// longest chain of operations, so a polynomial is summed as a tree of such pieces.
+#[inline(always)]
+fn cubic<S: Token>(x: Vector<S>, square: Vector<S>, pairs: &[[f64; 2]]) -> Vector<S> {
+    x.polynomial(&pairs[1]).mul_add(square, x.polynomial(&pairs[0]))
+}
+
 /// Splits `eˣ` into `2ᵏ (1 + q)`, and returns `q` and `k` placed in the exponent's bits.
 #[inline(always)]
 fn reduced_exp<S: Token>(x: Vector<S>) -> (Vector<S>, u64x8<S>) {
-    // (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2, in even and odd powers to halve the dependency chain.
-    const EVEN: [f64; 5] = [
-        0.5000000000000001,
-        0.04166666666662413,
-        0.0013888888917213717,
-        2.4801521295954376e-05,
-        2.7620088445409746e-07,
-    ];
-    const ODD: [f64; 5] = [
-        0.16666666666666669,
-        0.008333333333330062,
-        0.00019841269863053618,
-        2.7557268459997064e-06,
-        2.510038549551032e-08,
+    // (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2, two coefficients at a time.
+    const PAIRS: [[f64; 2]; 5] = [
+        [0.5000000000000001, 0.16666666666666669],
+        [0.04166666666662413, 0.008333333333330062],
+        [0.0013888888917213717, 0.00019841269863053618],
+        [2.4801521295954376e-05, 2.7557268459997064e-06],
+        [2.7620088445409746e-07, 2.510038549551032e-08],
     ];
     let rounded = scaled_sum(LOG2_E, x, Vector::constant(ROUNDER));
     let k = rounded - ROUNDER;
     let r = scaled_sum(-LN_2[1], k, scaled_sum(-LN_2[0], k, x));
     let square = r * r;
-    let series = square.polynomial(&ODD).mul_add(r, square.polynomial(&EVEN));
+    let fourth = square * square;
+    let high = r.polynomial(&PAIRS[4]).mul_add(fourth, cubic(r, square, &PAIRS[2..]));
+    let series = high.mul_add(fourth, cubic(r, square, &PAIRS));
     (series.mul_add(square, r), bits(rounded) << 52)
 }
 
@@ -85,17 +87,16 @@ fn split_exponent<S: Token>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
     (k, from_bits((shifted & ((1_u64 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()))
 }
 
-/// `k ln 2 + ln(1 + f)` for `√½ ≤ 1 + f < √2`.
+/// `k ln 2 + ln(1 + f)` for `√½ ≤ 1 + f < √2`, where `s` is `f / (2 + f)`.
 #[inline(always)]
-fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>) -> Vector<S> {
-    // (2 atanh(s) / s − 2) / s², in even and odd powers of s².
-    const EVEN: [f64; 4] =
-        [0.666666666666667, 0.2857142862600327, 0.18182889455674947, 0.14616585424888623];
-    const ODD: [f64; 3] = [0.39999999999899444, 0.22222211130259878, 0.15331710618210773];
-    let s = f / (f + 2.0);
+fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>, s: Vector<S>) -> Vector<S> {
+    // (2 atanh(s) / s − 2) / s², in powers of s².
+    const LOW: [[f64; 2]; 2] =
+        [[0.666666666666667, 0.39999999999899444], [0.2857142862600327, 0.22222211130259878]];
+    const HIGH: [f64; 3] = [0.18182889455674947, 0.15331710618210773, 0.14616585424888623];
     let square = s * s;
     let fourth = square * square;
-    let series = fourth.polynomial(&ODD).mul_add(square, fourth.polynomial(&EVEN));
+    let series = square.polynomial(&HIGH).mul_add(fourth * fourth, cubic(square, fourth, &LOW));
     // 2s = f − s f, which keeps the division's rounding out of the leading term.
     scaled_sum(LN_2[0], k, s.mul_add(series.mul_add(square, -f), f))
 }
@@ -126,7 +127,7 @@ pub(super) fn ln<S: Token>(x: Vector<S>) -> Vector<S> {
     let (k, m) = split_exponent(x);
     with_rare_lanes(
         x.above(f64::MIN_POSITIVE) & x.below(f64::INFINITY),
-        reduced_ln(k, m - 1.0),
+        reduced_ln(k, m - 1.0, (m - 1.0) / (m + 1.0)),
         x,
         f64::ln,
     )
@@ -138,8 +139,8 @@ pub(super) fn ln_1p<S: Token>(x: Vector<S>) -> Vector<S> {
     let (k, m) = split_exponent(sum);
     let inverse_power = from_bits(bits(m) - bits(sum) + ONE);
     let lost_in_sum = x - (sum - 1.0);
-    let value = reduced_ln(k, lost_in_sum.mul_add(inverse_power, m - 1.0));
-    with_rare_lanes(x.above(-1.0) & x.below(1e307), value, x, f64::ln_1p)
+    let f = lost_in_sum.mul_add(inverse_power, m - 1.0);
+    with_rare_lanes(x.above(-1.0) & x.below(1e307), reduced_ln(k, f, f / (f + 2.0)), x, f64::ln_1p)
 }
 
 #[inline(always)]

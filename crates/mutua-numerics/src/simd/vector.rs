@@ -22,7 +22,7 @@ macro_rules! token {
             #[expect(unsafe_code, reason = "a constant has no vector to take its token from")]
             fn token() -> Self {
                 // SAFETY: `Vector<S>` is private, and code is given that type only by `run`, which
-                // `InstructionSet::run` calls after it has detected `S`.
+                // `InstructionSet` calls only for an `S` that it has detected.
                 unsafe { Self::assume_supported() }
             }
         }

@@ -1,6 +1,8 @@
 //! What is left of a convex function after its tangent: the pieces of closed forms of KL.
 
+use super::gamma::relative_error;
 use super::{digamma_remainder, ln_1p_remainder, ln_ratio, ratio_divergence, stirling_remainder};
+use crate::real::Bounded;
 use crate::{Mask, Real, inlined, outlined};
 
 /// `x − ln(1 + x)`, where `ln` is that logarithm, known better than `1 + x` would give it.
@@ -46,7 +48,7 @@ pub fn stirling_divergence<R: Real>(a: R, b: R) -> R {
         let near = gap.abs().less(a * if R::EXTENDED { 0.0 } else { 0.3 });
         let mut value = gap;
         if near.any() {
-            value = close_divergence(a, R::select(near, b, a));
+            value = R::bounded::<CloseDivergence, 2>([a, R::select(near, b, a)]);
         }
         if near.all() {
             return value;
@@ -69,6 +71,25 @@ const STIRLING: [f64; 9] = [
     1.0 / 12.0,
 ];
 const SHIFT: u32 = 10;
+
+/// [`stirling_divergence`] for `b` within three tenths of `a`.
+struct CloseDivergence;
+
+impl Bounded<2> for CloseDivergence {
+    #[inline(always)]
+    fn value<R: Real>([a, b]: [R; 2]) -> R {
+        close_divergence(a, b)
+    }
+
+    #[inline(always)]
+    fn error<R: Real>([a, b]: [R; 2], errors: [R; 2], value: R) -> R {
+        // After a shift, terms of up to 40a times the value cancel.
+        let own = R::select(a.below(1.5 * f64::from(SHIFT)), a * 1e-13, R::zero()) + 5e-15;
+        // The second derivative of F is below 1/x².
+        let moved = relative_error(a, errors[0] + errors[1]);
+        value.abs().mul_add(own, ((b - a).abs() / a + moved) * moved * 2.2)
+    }
+}
 
 /// Every polynomial is carried as its divided differences `f[a]`, `f[a, a]`, `f[a, a, b]`, so that
 /// `(b − a)²` comes out as a factor.

@@ -2,6 +2,7 @@
 //!
 //! Each raises a small argument by a whole number, and then uses Stirling's series.
 
+use crate::real::Bounded;
 use crate::{Mask, Real, outlined};
 
 /// The Bernoulli numbers B₂, B₄, …, B₃₄ as exact fractions.
@@ -41,26 +42,47 @@ fn bernoulli_series<R: Real>(z: R, divisor: impl Fn(f64) -> f64) -> R {
     sum
 }
 
+/// `error / x`, or infinity where a bound of the first order, or one that ignores underflow, may fail.
+#[inline(always)]
+pub(super) fn relative_error<R: Real>(x: R, error: R) -> R {
+    R::select(error.less(x * 1e-3) & x.above(1e-280), error / x, R::constant(f64::INFINITY))
+}
+
 /// `ln Γ(x) − (x − ½) ln x + x − ½ ln 2π`, which is `1/(12x)` for large `x`.
 ///
 /// Differences of log-gammas keep their digits when written with it. The relative error is below
 /// 1e-15 from 10 up; below 10 the absolute error is below 5e-15 (1 + |value|).
 pub fn stirling_remainder<R: Real>(x: R) -> R {
-    outlined!(R, {
-        let shift = series_range::<R>().0;
-        let small = x.below(f64::from(shift));
-        let inverse = R::select(small, x + f64::from(shift), x).recip();
-        let series = inverse * bernoulli_series(inverse.square(), |n| n * (n - 1.0));
-        if !small.any() {
-            return series;
-        }
-        let mut product = inverse.powi(shift as i32 - 1);
-        for k in 1..shift {
-            product *= x + f64::from(k);
-        }
-        let correction = (x + 0.5).mul_add((x * inverse).ln(), product.ln() + f64::from(shift));
-        R::select(small, series - correction, series)
-    })
+    outlined!(R, R::bounded::<StirlingRemainder, 1>([x]))
+}
+
+struct StirlingRemainder;
+
+impl Bounded<1> for StirlingRemainder {
+    #[inline(always)]
+    fn error<R: Real>([x]: [R; 1], [error]: [R; 1], value: R) -> R {
+        let own = R::select(x.below(10.0), (value.abs() + 1.0) * 8e-15, value * 1e-15);
+        // The slope is at most 1/(2x) and 1/(12x²).
+        relative_error(x, error).mul_add((x.recip() * 0.09).min(R::constant(0.51)), own)
+    }
+
+    fn value<R: Real>([x]: [R; 1]) -> R {
+        outlined!(R, {
+            let shift = series_range::<R>().0;
+            let small = x.below(f64::from(shift));
+            let inverse = R::select(small, x + f64::from(shift), x).recip();
+            let series = inverse * bernoulli_series(inverse.square(), |n| n * (n - 1.0));
+            if !small.any() {
+                return series;
+            }
+            let mut product = inverse.powi(shift as i32 - 1);
+            for k in 1..shift {
+                product *= x + f64::from(k);
+            }
+            let correction = (x + 0.5).mul_add((x * inverse).ln(), product.ln() + f64::from(shift));
+            R::select(small, series - correction, series)
+        })
+    }
 }
 
 /// `ln Γ(x)`. The absolute error is below 5e-15 (1 + |value|).
@@ -82,28 +104,43 @@ pub fn ln_beta<R: Real>(a: R, b: R) -> R {
 
 /// `ln x − ψ(x)`, which is `1/(2x)` for large `x`. Relative error below 1e-14.
 pub fn digamma_remainder<R: Real>(x: R) -> R {
-    outlined!(R, {
-        let shift = series_range::<R>().0;
-        let small = x.below(f64::from(shift));
-        let inverse = R::select(small, x + f64::from(shift), x).recip();
-        let series =
-            inverse * inverse.mul_add(bernoulli_series(inverse.square(), |n| n), R::constant(0.5));
-        if !small.any() {
-            return series;
-        }
-        // Σ 1/(x + k) over a common denominator, which costs one division.
-        let (mut numerator, mut denominator) = (R::zero(), R::one());
-        for k in 1..shift {
-            let factor = x + f64::from(k);
-            numerator = numerator.mul_add(factor, denominator);
-            denominator *= factor;
-        }
-        R::select(
-            small,
-            series + ((x * inverse).ln() + numerator / denominator + x.recip()),
-            series,
-        )
-    })
+    outlined!(R, R::bounded::<DigammaRemainder, 1>([x]))
+}
+
+struct DigammaRemainder;
+
+impl Bounded<1> for DigammaRemainder {
+    #[inline(always)]
+    fn error<R: Real>([x]: [R; 1], [error]: [R; 1], value: R) -> R {
+        // The cancellation grows with x, up to the shift. The slope is at most twice the value over x.
+        let own = R::select(x.below(10.0), x * 2e-15, R::zero()) + 2e-15;
+        value * (relative_error(x, error) * 2.1 + own)
+    }
+
+    fn value<R: Real>([x]: [R; 1]) -> R {
+        outlined!(R, {
+            let shift = series_range::<R>().0;
+            let small = x.below(f64::from(shift));
+            let inverse = R::select(small, x + f64::from(shift), x).recip();
+            let series = inverse
+                * inverse.mul_add(bernoulli_series(inverse.square(), |n| n), R::constant(0.5));
+            if !small.any() {
+                return series;
+            }
+            // Σ 1/(x + k) over a common denominator, which costs one division.
+            let (mut numerator, mut denominator) = (R::zero(), R::one());
+            for k in 1..shift {
+                let factor = x + f64::from(k);
+                numerator = numerator.mul_add(factor, denominator);
+                denominator *= factor;
+            }
+            R::select(
+                small,
+                series + ((x * inverse).ln() + numerator / denominator + x.recip()),
+                series,
+            )
+        })
+    }
 }
 
 /// The digamma function `ψ = (ln Γ)′`. The absolute error is below 2e-15 (1 + |value|).

@@ -1,20 +1,36 @@
 //! Combinations of exp and ln that cancel or overflow when written as they read.
 
+use crate::real::Bounded;
 use crate::{Mask, Real};
 
 /// `x − ln(1 + x)` by series, where [`is_near_zero`].
-#[inline(always)]
-fn ln_1p_remainder_series<R: Real>(x: R) -> R {
-    crate::inlined!(R, {
-        // With s = x / (2 + x), ln(1 + x) = 2s + 2s³/3 + …, and x − 2s = s x.
-        let s = x / (x + 2.0);
-        let square = s.square();
-        let mut series = R::zero();
-        for k in (1..13).rev() {
-            series = series.mul_add(square, R::ratio(2.0, f64::from(2 * k + 1)));
-        }
-        s * (x - series * square)
-    })
+struct RemainderSeries;
+
+impl Bounded<1> for RemainderSeries {
+    #[inline(always)]
+    fn error<R: Real>([x]: [R; 1], [error]: [R; 1], value: R) -> R {
+        // The slope is x / (1 + x).
+        let moved = R::select(
+            error.below(0.1),
+            (x.abs() + error) * error * 1.8,
+            R::constant(f64::INFINITY),
+        );
+        value.mul_add(R::constant(3.0 * f64::EPSILON), moved)
+    }
+
+    #[inline(always)]
+    fn value<R: Real>([x]: [R; 1]) -> R {
+        crate::inlined!(R, {
+            // With s = x / (2 + x), ln(1 + x) = 2s + 2s³/3 + …, and x − 2s = s x.
+            let s = x / (x + 2.0);
+            let square = s.square();
+            let mut series = R::zero();
+            for k in (1..13).rev() {
+                series = series.mul_add(square, R::ratio(2.0, f64::from(2 * k + 1)));
+            }
+            s * (x - series * square)
+        })
+    }
 }
 
 #[inline(always)]
@@ -27,7 +43,7 @@ fn is_near_zero<R: Real>(x: R) -> R::Mask {
 pub fn ln_1p_remainder<R: Real>(x: R) -> R {
     crate::inlined!(R, {
         let near = is_near_zero(x);
-        let series = if near.any() { ln_1p_remainder_series(x) } else { x };
+        let series = if near.any() { R::bounded::<RemainderSeries, 1>([x]) } else { x };
         if near.all() { series } else { R::select(near, series, x - x.ln_1p()) }
     })
 }
@@ -39,7 +55,7 @@ pub fn ratio_divergence<R: Real>(a: R, b: R) -> R {
     crate::inlined!(R, {
         let gap = (a - b) / b;
         let near = is_near_zero(gap);
-        let series = if near.any() { ln_1p_remainder_series(gap) } else { gap };
+        let series = if near.any() { R::bounded::<RemainderSeries, 1>([gap]) } else { gap };
         if near.all() { series } else { R::select(near, series, gap - ln_ratio(a, b)) }
     })
 }

@@ -2,6 +2,7 @@
 
 use mutua_core::{Error, Points, Result, wrap_angle};
 use nalgebra::{DMatrix, DVector};
+use smallvec::SmallVec;
 
 use super::factor::Axis;
 use super::piece::Piece;
@@ -54,9 +55,13 @@ impl Peak {
         count: usize,
         offset: impl Fn(usize, usize) -> f64,
     ) -> Vec<f64> {
-        let mut free = Vec::with_capacity(count * self.free.len());
-        for (axis, centre) in self.free.iter().enumerate() {
-            free.extend((0..count).map(|point| centre + offset(point, axis)));
+        let mut free = SmallVec::<[f64; 64]>::from_elem(0.0, count * self.free.len());
+        for (axis, (centre, free)) in
+            self.free.iter().zip(free.chunks_mut(count.max(1))).enumerate()
+        {
+            free.iter_mut()
+                .enumerate()
+                .for_each(|(point, free)| *free = centre + offset(point, axis));
         }
         let mut rises = piece.ln_densities(Points::new(&free, count));
         for rise in &mut rises {
@@ -69,8 +74,8 @@ impl Peak {
     fn stencil(&self, piece: &Piece<'_>, step: f64) -> Vec<f64> {
         let size = self.free.len();
         let singles = (0..size).map(|i| (i, i));
-        let pairs: Vec<_> =
-            singles.chain((0..size).flat_map(|i| (0..i).map(move |j| (i, j)))).collect();
+        let mut pairs = SmallVec::<[_; 16]>::from_iter(singles);
+        (0..size).for_each(|i| pairs.extend((0..i).map(|j| (i, j))));
         self.rises(piece, 2 * pairs.len(), |point, axis| {
             let (i, j) = pairs[point / 2];
             let along = self.basis[(axis, i)] + if i == j { 0.0 } else { self.basis[(axis, j)] };

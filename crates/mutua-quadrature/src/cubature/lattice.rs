@@ -205,6 +205,7 @@ fn foreseen_wave(places: &[u8], sums: &Sums) -> f64 {
         .for_each(|(&place, term)| classes[usize::from(place % 8)] += term);
     let [_, two, three, _] = crate::rules::eighths_of_spectrum(
         classes.map(|sum| sum / sums.magnitude.max(f64::MIN_POSITIVE)),
+        f64::EPSILON,
     );
     three * (three / two).min(1.0) * sums.magnitude
 }

@@ -230,9 +230,13 @@ impl<'a> Piece<'a> {
     /// The logarithm of the density at each point.
     pub(super) fn ln_densities(&self, free: Points<'_>) -> Vec<f64> {
         let count = free.count();
-        let mut values = vec![0.0; 2 * count];
-        let (ln_field, ln_jacobians) = values.split_at_mut(count);
-        self.evaluate(free, &mut self.blank_points(count), ln_field, ln_jacobians);
+        let mut values = Vec::with_capacity((2 + self.template.len()) * count);
+        for &entry in [0.0; 2].iter().chain(&self.template) {
+            values.resize(values.len() + count, entry);
+        }
+        let (ln_field, rest) = values.split_at_mut(count);
+        let (ln_jacobians, points) = rest.split_at_mut(count);
+        self.evaluate(free, points, ln_field, ln_jacobians);
         if self.density == Density::InChart {
             ln_field.iter_mut().zip(ln_jacobians).for_each(|(value, jacobian)| *value += *jacobian);
         }

@@ -5,7 +5,7 @@ use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 use super::climb::Peak;
 use super::piece::Piece;
 use super::profile::Profile;
-use super::{Expectations, MOST_AXES, importance, iterated, lattice};
+use super::{Expectations, MOST_AXES, hermite, importance, iterated, lattice};
 use crate::cube::Functions;
 
 /// What is to be integrated, besides the density itself.
@@ -68,6 +68,11 @@ impl Job<'_> {
         };
         if dimension > MOST_AXES {
             return Ok(about_each_peak(importance::integrate));
+        }
+        if let [peak] = peaks
+            && let Some(tally) = hermite::integrate(&job, piece, peak)
+        {
+            return Ok(tally);
         }
         let mut tally = about_each_peak(lattice::integrate);
         if !self.keeps_profiles

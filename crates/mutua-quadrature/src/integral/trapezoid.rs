@@ -84,7 +84,7 @@ impl Classes {
     /// over each eighth of that frequency.
     fn spectrum(&self) -> (f64, f64) {
         let shares = self.sums.map(|sum| sum / self.magnitude.max(f64::MIN_POSITIVE));
-        let [one, two, three, four] = eighths_of_spectrum(shares);
+        let [one, two, three, four] = eighths_of_spectrum(shares, f64::EPSILON);
         let fall = (two / one).max(three / two).max(0.5 * four / three).min(1.0);
         (four.max(three * (2.0 * three / two).min(1.0)) * self.magnitude, fall)
     }

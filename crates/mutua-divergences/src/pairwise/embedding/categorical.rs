@@ -84,14 +84,14 @@ impl Embedder for Members<'_> {
     fn about(&self, rows: &[usize], care: Care) -> Box<dyn Embedding + '_> {
         // Of all the rows, so that it is 0 only where they all are.
         let mut centre = mean(rows.iter().map(|&row| self.members[row].probabilities())).into_vec();
-        centre.resize(centre.len().next_multiple_of(PANEL), 0.0);
+        centre.resize(centre.len().next_multiple_of(PANEL), 1.0);
         Box::new(About { all: self, centre, care })
     }
 }
 
 struct About<'a> {
     all: &'a Members<'a>,
-    /// Padded with zeros to whole lanes.
+    /// Padded to whole lanes with ones, as each member is, so that the padding adds nothing.
     centre: Vec<f64>,
     care: Care,
 }
@@ -128,7 +128,7 @@ impl Embedding for About<'_> {
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
-        let mut scratch = [(); 2].map(|()| vec![0.0; self.centre.len()]);
+        let mut scratch = [1.0, 0.0].map(|padding| vec![padding; self.centre.len()]);
         for ((&member, features), terms) in
             members.iter().zip(features.chunks_mut(self.width())).zip(terms)
         {
@@ -188,12 +188,16 @@ impl Kernel for Centred<'_> {
         for (index, features) in self.features.chunks_mut(L::LEN).enumerate() {
             let (p, r) =
                 (L::load(&self.high[index * L::LEN..]), L::load(&self.centre[index * L::LEN..]));
-            let (mut gap, mut ln) = (p - r, ln_ratio(p, r));
+            let (absent, outside) = (p.is_zero(), r.is_zero());
+            // The logarithm of a zero is slow, and is not used.
+            let unused = absent | outside;
+            let (mut gap, mut ln) =
+                (p - r, ln_ratio(L::select(unused, L::one(), p), L::select(unused, L::one(), r)));
             if let Some(low) = self.low {
                 let low = L::load(&low[index * L::LEN..]);
                 (gap, ln) = (gap + low, ln + low / p);
             }
-            let (absent, outside, relative) = (p.is_zero(), r.is_zero(), gap / r);
+            let relative = gap / r;
             // Each case gives its term of the offset, that term for p = 0 and over p for r = 0, and
             // the feature without the weight r that a row's has.
             let (term, if_absent, if_outside, feature) = match (self.sum, self.side) {

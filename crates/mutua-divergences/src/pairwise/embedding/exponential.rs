@@ -2,16 +2,20 @@
 
 use std::iter::repeat_n;
 
-use mutua_densities::internal::Precision;
+use mutua_densities::internal::{LaneKl, LaneParameters, Precision};
 use mutua_densities::{Family, Role};
 use mutua_numerics::{Accurate, Numbers, Tracked, Wide};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
+use crate::pairwise::lanes::LaneFormula;
 
 /// A thorough embedding finds features again if their relative error is above this.
 const COARSE: f64 = 1e-13;
 
-pub(super) fn embedder<'a, F: Family>(members: &'a [&'a F]) -> Option<Box<dyn Embedder + 'a>> {
+pub(super) fn embedder<'a, F: Family>(
+    members: &'a [&'a F],
+    formula: Option<&'a LaneFormula<'a>>,
+) -> Option<Box<dyn Embedder + 'a>> {
     let like = members[0];
     let parameters = like.precise_parameters::<Tracked>();
     like.kl_formula(&parameters, &parameters).and(like.expectation_parameters(&parameters))?;
@@ -20,11 +24,12 @@ pub(super) fn embedder<'a, F: Family>(members: &'a [&'a F]) -> Option<Box<dyn Em
         .signature()
         .into_iter()
         .flat_map(|it| repeat_n(it.role == Role::Location, it.space.width()));
-    Some(Box::new(Members { members, width, locations: locations.collect() }))
+    Some(Box::new(Members { members, formula, width, locations: locations.collect() }))
 }
 
 struct Members<'a, F> {
     members: &'a [&'a F],
+    formula: Option<&'a LaneFormula<'a>>,
     width: usize,
     /// Which parameters shift the distribution.
     locations: Vec<bool>,
@@ -45,6 +50,7 @@ impl<F: Family> Embedder for Members<'_, F> {
             .collect();
         let mut about = About {
             members: self.members,
+            formula: self.formula.map(|formula| (formula, LaneKl::parameters(centre))),
             quick: Centre::new(centre, &origin),
             thorough: (care == Care::Thorough).then(|| Centre::new(centre, &origin)),
             weights: vec![1.0; self.width],
@@ -56,6 +62,8 @@ impl<F: Family> Embedder for Members<'_, F> {
 
 struct About<'a, F> {
     members: &'a [&'a F],
+    /// A faster way to the offsets, with the centre's parameters.
+    formula: Option<(&'a LaneFormula<'a>, LaneParameters)>,
     quick: Centre<Tracked>,
     thorough: Option<Centre<Tracked<Wide>>>,
     /// In a norm, a row's features are multiplied by these and a column's divided, which leaves
@@ -89,23 +97,24 @@ impl<R: Precision> Centre<R> {
         Self { origin: origin.into(), parameters, natural, expectation }
     }
 
-    /// Writes the features of `member`, and returns its terms.
+    /// Writes the features of `member`, and returns its terms. Its `offset` may be known already.
     fn embed(
         &self,
         member: &impl Family,
         side: Side,
+        offset: Option<R>,
         weights: &[f64],
         features: &mut [f64],
     ) -> Option<Terms> {
         let own = shifted::<R>(member, &self.origin);
         let (offset, from, to) = match side {
             Side::Row => (
-                member.kl_formula(&own, &self.parameters)?,
+                offset.or_else(|| member.kl_formula(&own, &self.parameters))?,
                 &self.expectation,
                 &member.expectation_parameters(&own)?,
             ),
             Side::Column => (
-                member.kl_formula(&self.parameters, &own)?,
+                offset.or_else(|| member.kl_formula(&self.parameters, &own))?,
                 &member.natural_parameters(&own)?,
                 &self.natural,
             ),
@@ -134,7 +143,7 @@ impl<F: Family> About<'_, F> {
         for row in sample(rows) {
             let [of_row, of_column] = [Side::Row, Side::Column].map(|side| {
                 let mut features = vec![0.0; self.width()];
-                self.quick.embed(self.members[row], side, &self.weights, &mut features);
+                self.quick.embed(self.members[row], side, None, &self.weights, &mut features);
                 features
             });
             for ((sum, count), ratio) in sums
@@ -157,16 +166,23 @@ impl<F: Family> Embedding for About<'_, F> {
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
+        let mut offsets = Vec::new();
+        if let Some((formula, centre)) = &self.formula {
+            let owns = members.iter().map(|&member| &formula.parameters[member]);
+            let pair = |own| if side == Side::Row { [own, centre] } else { [centre, own] };
+            formula.kl.extend(&mut offsets, owns.map(pair));
+        }
+        let mut offsets = offsets.into_iter();
         for ((&member, features), terms) in
             members.iter().zip(features.chunks_mut(self.width())).zip(terms)
         {
             let member = self.members[member];
-            let mut found = self.quick.embed(member, side, &self.weights, features);
+            let mut found = self.quick.embed(member, side, offsets.next(), &self.weights, features);
             let fine = |terms: Terms| {
                 terms.slack <= COARSE * terms.size && terms.error <= 10.0 * COARSE * terms.offset
             };
             if let Some(thorough) = self.thorough.as_ref().filter(|_| !found.is_some_and(fine)) {
-                found = thorough.embed(member, side, &self.weights, features);
+                found = thorough.embed(member, side, None, &self.weights, features);
             }
             *terms = found.unwrap_or(Terms::UNKNOWN);
         }

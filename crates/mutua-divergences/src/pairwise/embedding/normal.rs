@@ -98,7 +98,7 @@ impl About<'_> {
             .map(|(&own, &centre)| Wide::constant(own) - centre)
             .collect();
         let mut found = Vec::new();
-        let norms = whitened(side, [&own, &centre], change, &gap, &mut found);
+        let (norms, _) = whitened(side, [&own, &centre], change, &gap, &mut found);
         features.iter_mut().zip(found).for_each(|(feature, found)| *feature = found.into());
         // Members that are embedded in `f64` see the centre's covariance, and not its rounded factor.
         let moved = if self.is_ill_conditioned(&self.centre) {
@@ -178,17 +178,17 @@ impl Kernel for OnLanes<'_> {
         );
         let (mut own, mut gap, mut found) =
             (Matrix::zeros(size, size), vec![L::zero(); size], Vec::with_capacity(width));
+        let mut change = own.clone();
         let batches = self.members.chunks(L::LEN).zip(self.features.chunks_mut(L::LEN * width));
         for ((members, features), terms) in batches.zip(self.terms.chunks_mut(L::LEN)) {
             let lanes: [_; PANEL] =
                 std::array::from_fn(|lane| members[lane.min(members.len() - 1)]);
-            let (factors, mut change) =
-                (lanes.map(|member| member.cholesky().entries()), Matrix::zeros(size, size));
             for i in 0..size {
                 gap[i] = gather::<L, _>(&lanes, |member| member.mean()[i]) - centre.mean()[i];
-                for j in 0..i + 1 {
-                    own[(i, j)] = gather(&factors, |factor| factor[i * size + j]);
-                    change[(i, j)] = own[(i, j)] - of_centre[(i, j)];
+                let rows = lanes.map(|member| &member.cholesky().row(i)[..i + 1]);
+                for (j, &of_centre) in centre.cholesky().row(i)[..i + 1].iter().enumerate() {
+                    let entry = gather::<L, _>(&rows, |row| row[j]);
+                    (own[(i, j)], change[(i, j)]) = (entry, entry - of_centre);
                 }
             }
             let close = lanes.map(|member| about.is_close(member));
@@ -210,7 +210,9 @@ impl Kernel for OnLanes<'_> {
                 );
             }
 
-            let norms = whitened(side, [&own, &of_centre], change, &gap, &mut found).map(scatter);
+            let norms;
+            (norms, change) = whitened(side, [&own, &of_centre], change, &gap, &mut found);
+            let norms = norms.map(scatter);
             for (k, &feature) in found.iter().enumerate() {
                 for (features, number) in features.chunks_exact_mut(width).zip(scatter(feature)) {
                     features[k] = number;
@@ -230,52 +232,53 @@ impl Kernel for OnLanes<'_> {
 }
 
 /// Writes a member's features, from the two factors, their difference, and that of the means.
+/// The room of the difference comes back, to be used again.
 fn whitened<R: Real>(
     side: Side,
     [own, centre]: [&Matrix<R>; 2],
     change: Matrix<R>,
     gap: &[R],
     features: &mut Vec<R>,
-) -> Norms<R> {
+) -> (Norms<R>, Matrix<R>) {
     let (size, [top, bottom]) =
         (gap.len(), if side == Side::Row { [own, centre] } else { [centre, own] });
     // For a column this is −H.
     let (factor, gap) =
         (solve_triangular(bottom, change), bottom.solve_lower(Matrix::from_column(gap)));
     let sign = if side == Side::Row { 1.0 } else { -1.0 };
-    outlined!(R, {
-        let (gap, mut stretch) = (gap.entries(), R::zero());
+    let norms = outlined!(R, {
+        let (gap, mut stretch, mut of_factor) = (gap.entries(), R::zero(), R::zero());
         for i in 0..size {
+            of_factor += dot(&factor.row(i)[..i + 1], factor.row(i));
             stretch +=
                 ln_1p_remainder_given(factor[(i, i)] * sign, (top[(i, i)] / bottom[(i, i)]).ln());
         }
-        let (of_factor, of_gap) = (factor.dot(&factor), dot(gap, gap));
+        let of_gap = dot(gap, gap);
 
         features.clear();
-        let mut of_matrix = R::zero();
-        if side == Side::Row {
-            features.extend_from_slice(gap);
-            for i in 0..size {
-                for j in 0..i + 1 {
-                    let linear = factor[(i, j)] + factor[(j, i)];
-                    let entry = gap[i]
-                        .mul_add(gap[j], linear + dot(&factor.row(i)[..j + 1], factor.row(j)));
-                    of_matrix = entry.mul_add(entry, of_matrix);
-                    features.push(entry);
-                }
+        let transposed = (side == Side::Column).then(|| factor.transpose());
+        let vectors = transposed.as_ref().unwrap_or(&factor);
+        for i in 0..size {
+            features.push(match side {
+                Side::Row => gap[i],
+                Side::Column => dot(&vectors.row(i)[i..], &gap[i..]) - gap[i],
+            });
+        }
+        append_products(vectors, side, features);
+        let (mut of_matrix, mut entries) = (R::zero(), &mut features[size..]);
+        for i in 0..size {
+            let row;
+            (row, entries) = entries.split_at_mut(i + 1);
+            for (j, (entry, &below)) in row.iter_mut().zip(factor.row(i)).enumerate() {
+                let linear = if i == j { below * 2.0 } else { below };
+                *entry = match side {
+                    Side::Row => gap[i].mul_add(gap[j], linear + *entry),
+                    Side::Column => *entry - linear,
+                };
+                of_matrix = entry.mul_add(*entry, of_matrix);
             }
-        } else {
-            let columns = factor.transpose();
-            for i in 0..size {
-                features.push(dot(&columns.row(i)[i..], &gap[i..]) - gap[i]);
-            }
-            for i in 0..size {
-                for j in 0..i + 1 {
-                    let entry = dot(&columns.row(i)[i..], &columns.row(j)[i..])
-                        - (factor[(i, j)] + factor[(j, i)]);
-                    of_matrix = entry.mul_add(entry, of_matrix);
-                    features.push(if i == j { entry * 0.5 } else { entry });
-                }
+            if side == Side::Column {
+                row[i] = row[i] * 0.5;
             }
         }
         let vector = dot(&features[..size], &features[..size]);
@@ -285,6 +288,37 @@ fn whitened<R: Real>(
             gap: of_gap,
             vector,
             matrix: of_matrix * 2.0,
+        }
+    });
+    (norms, factor)
+}
+
+/// Appends the lower triangle of `V Vᵀ`, where `V` is lower-triangular for a row and upper for a column.
+// Inlined, its sums would not stay in registers.
+#[inline(never)]
+fn append_products<R: Real>(vectors: &Matrix<R>, side: Side, products: &mut Vec<R>) {
+    /// How many sums share each load.
+    const AT_ONCE: usize = 4;
+    outlined!(R, {
+        for i in 0..vectors.rows() {
+            for first in (0..i + 1).step_by(AT_ONCE) {
+                let last = i.min(first + AT_ONCE - 1);
+                let range = if side == Side::Row { 0..last + 1 } else { i..vectors.rows() };
+                let own = &vectors.row(i)[range.clone()];
+                let mut others = [own; AT_ONCE];
+                for (j, other) in others.iter_mut().enumerate() {
+                    *other = &vectors.row(last.min(first + j))[range.start..][..own.len()];
+                }
+                let mut sums = [R::zero(); AT_ONCE];
+                for k in 0..own.len() {
+                    for j in 0..AT_ONCE {
+                        sums[j] = own[k].mul_add(others[j][k], sums[j]);
+                    }
+                }
+                let length = products.len() + last + 1 - first;
+                products.extend(sums);
+                products.truncate(length);
+            }
         }
     })
 }

@@ -8,10 +8,9 @@ use mutua_densities::internal::View;
 use mutua_densities::{MultivariateNormal, Normal};
 use mutua_numerics::{Lanes, Matrix, Numbers, Real, Tracked, inlined, outlined};
 
-use super::elementwise::Elementwise;
-use super::{Embedder, downcast};
+use super::{Care, Embedder, Embedding, Side, Terms, downcast};
 use crate::Kind;
-use crate::pairwise::kernels::Pairing;
+use crate::pairwise::kernels::{Pairing, Tile};
 
 pub(super) fn embedder(
     views: &[View<'_>],
@@ -45,17 +44,42 @@ pub(super) fn embedder(
     let features = downcast(views).map(|members| members.into_iter().map(of_normal).collect());
     let features =
         features.or_else(|| Some(downcast(views)?.into_iter().map(of_vector).collect()))?;
-    Some(Box::new(Elementwise {
-        features,
-        formula: Overlap { size: views[0].support().width(), order, kind },
-        tolerance,
-    }))
+    Some(Box::new(Overlap { features, size: views[0].support().width(), order, kind, tolerance }))
 }
 
+/// Its features need no centre.
 struct Overlap {
+    features: Vec<Numbers>,
     size: usize,
     order: f64,
     kind: Kind,
+    tolerance: f64,
+}
+
+impl Embedder for Overlap {
+    fn about(&self, _rows: &[usize], _care: Care) -> Box<dyn Embedding + '_> {
+        Box::new(self)
+    }
+
+    fn has_centre(&self) -> bool {
+        false
+    }
+}
+
+impl Embedding for &Overlap {
+    fn width(&self) -> usize {
+        self.features[0].len()
+    }
+
+    fn embed(&self, _side: Side, members: &[usize], features: &mut [f64], _terms: &mut [Terms]) {
+        for (&member, features) in members.iter().zip(features.chunks_mut(self.width())) {
+            features.copy_from_slice(&self.features[member]);
+        }
+    }
+
+    fn combine(&self, tile: Tile<'_, '_>) {
+        tile.evaluate(*self, self.tolerance);
+    }
 }
 
 impl Overlap {
