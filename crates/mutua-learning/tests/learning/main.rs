@@ -1,15 +1,22 @@
-//! Summaries, the three posteriors and the diagnostics, against laws and outside values.
+//! Learning, against laws and outside values.
 
+mod any_family;
+mod beliefs;
+mod coarse_graining;
+mod contingency;
 mod diagnostics;
 mod labels;
 mod normal;
 mod other_families;
+mod realisability;
+mod samples;
 #[cfg(feature = "serde")]
 mod saved;
+mod stereograph;
 mod summaries;
 
 use mutua_densities::{Categorical, Distribution, Family, MultivariateNormal, Normal};
-use mutua_learning::{Inference, Learned, Marginal, Options, Summary, VolumeKind};
+use mutua_learning::{Inference, Learned, Marginal, Options, Route, Summary, VolumeKind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -97,6 +104,22 @@ fn mode_of<F: Family>(side: &Inference<F>) -> Vec<f64> {
 
 fn parsed(rows: &[&str]) -> Vec<Distribution> {
     rows.iter().map(|row| row.parse().unwrap()).collect()
+}
+
+/// Rows of one family, from their parameters.
+fn rows<const N: usize>(family: &str, parameters: &[[f64; N]]) -> Vec<Distribution> {
+    let text = |row: &[f64; N]| row.map(|number| format!("{number:?}")).join(",");
+    parameters.iter().map(|row| format!("{family}({})", text(row)).parse().unwrap()).collect()
+}
+
+/// Learns by integration, with each row counted `weight` times.
+fn integrated(
+    rows: &[Distribution],
+    weight: f64,
+    volume: Option<VolumeKind>,
+) -> Learned<Distribution> {
+    let options = Options { route: Route::Quadrature, volume, ..Options::default() };
+    weighted(rows, weight).learn(&options).unwrap()
 }
 
 fn normal(mean: f64, sd: f64) -> Distribution {

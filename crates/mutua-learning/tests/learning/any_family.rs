@@ -4,7 +4,7 @@ use mutua_learning::densities::{Distribution, Family};
 use mutua_learning::{Inference, Options, VolumeKind, learn};
 use proptest::prelude::*;
 
-use crate::{assert_near, integrated, rows, seeded, summary};
+use crate::{assert_within, integrated, rows, seeded, weighted};
 
 const PAIRS: [[f64; 2]; 4] = [[2.0, 1.0], [3.5, 0.6], [5.0, 1.4], [2.5, 2.0]];
 
@@ -21,7 +21,7 @@ fn assert_figures(side: &Inference<Distribution>, expected: &[Option<f64>]) {
     for (found, expected) in found.into_iter().zip(expected) {
         assert_eq!(found.is_some(), expected.is_some(), "{side:?}");
         let (found, expected) = (found.unwrap_or(0.0), expected.unwrap_or(0.0));
-        assert_near(found, expected, 1e-7 * expected.abs().max(1.0));
+        assert_within(found, expected, 1e-7 * expected.abs().max(1.0));
     }
 }
 
@@ -35,12 +35,12 @@ proptest! {
         volume in prop::sample::select(&[VolumeKind::FisherRao, VolumeKind::Coordinate][..]),
     ) {
         let (rows, weight, volume) = (rows("normal", &pairs), 2.0 * ln_weight.exp(), Some(volume));
-        let closed = summary(&rows, weight).learn(&Options { volume, ..Options::default() }).unwrap();
+        let closed = weighted(&rows, weight).learn(&Options { volume, ..Options::default() }).unwrap();
         let found = integrated(&rows, weight, volume);
         for (found, closed) in [(found.consensus, closed.consensus), (found.population, closed.population)] {
             assert_figures(&found, &figures(&closed));
             for (found, closed) in found.parameters.iter().zip(&closed.parameters) {
-                assert_near(found.interval.unwrap()[1], closed.interval.unwrap()[1], 1e-6 * closed.sd.unwrap());
+                assert_within(found.interval.unwrap()[1], closed.interval.unwrap()[1], 1e-6 * closed.sd.unwrap());
             }
         }
     }
@@ -50,8 +50,8 @@ proptest! {
         let (rate, weight) = (ln_rate.exp(), ln_weight.exp());
         let found = integrated(&rows("poisson", &[[rate]]), weight, None).population;
         let (shape, marginal) = (weight * rate + 0.5, &found.parameters[0]);
-        assert_near(marginal.mean.unwrap() * weight / shape, 1.0, 1e-9);
-        assert_near(marginal.sd.unwrap() * weight / shape.sqrt(), 1.0, 1e-8);
+        assert_within(marginal.mean.unwrap() * weight / shape, 1.0, 1e-9);
+        assert_within(marginal.sd.unwrap() * weight / shape.sqrt(), 1.0, 1e-8);
     }
 }
 
@@ -118,7 +118,7 @@ fn three_parameters_with_no_closed_kl_agree_with_brute_force() {
     // From quadrature of KL on a grid in NumPy.
     let found = figures(&learned.population);
     for (index, expected) in [(0, -3.65826992), (1, 2.05142410), (3, 0.93170743)] {
-        assert_near(found[index].unwrap(), expected, 1e-6);
+        assert_within(found[index].unwrap(), expected, 1e-6);
     }
     // The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
     assert_eq!(learned.conventional.mode, None);
@@ -163,8 +163,8 @@ fn a_moving_support_confines_the_posterior_and_holds_the_mode_on_its_edge() {
     assert_eq!(learned.consensus.mode.unwrap().parameters()[..], [1e9 + 1.0, 1e9 + 3.0]);
     assert_eq!(learned.population.mode.unwrap().parameters()[..], [1e9, 1e9 + 4.0]);
     // The integrals of (width / 3)⁸ over the triangle inside, and of (3 / width)⁸ outside.
-    assert_near(learned.consensus.ln_evidence.unwrap(), f64::ln(1024.0 / 90.0 / 6561.0), 1e-7);
-    assert_near(learned.population.ln_evidence.unwrap(), f64::ln(6561.0 / 4096.0 / 42.0), 1e-7);
+    assert_within(learned.consensus.ln_evidence.unwrap(), f64::ln(1024.0 / 90.0 / 6561.0), 1e-7);
+    assert_within(learned.population.ln_evidence.unwrap(), f64::ln(6561.0 / 4096.0 / 42.0), 1e-7);
 
     let apart = integrated(&rows("uniform", &[[0.0, 1.0], [2.0, 3.0]]), 4.0, None).consensus;
     assert!(apart.mode.is_none() && apart.ln_evidence.is_none() && apart.reason.is_some());
@@ -187,7 +187,7 @@ fn shifting_the_rows_shifts_the_posterior() {
 fn a_huge_weight_gives_the_inverse_fisher_information() {
     let learned = integrated(&rows("logistic", &[[5.0, 2.0]]), 1e20, None);
     for side in [learned.consensus, learned.population] {
-        assert_near(side.parameters[0].sd.unwrap() * 1e10, 2.0 * 3_f64.sqrt(), 1e-5);
+        assert_within(side.parameters[0].sd.unwrap() * 1e10, 2.0 * 3_f64.sqrt(), 1e-5);
     }
 }
 

@@ -8,7 +8,7 @@ use mutua_learning::{
     Votes,
 };
 
-use crate::assert_near;
+use crate::assert_within;
 
 #[test]
 fn a_finite_set_follows_bayes_rule() {
@@ -16,8 +16,8 @@ fn a_finite_set_follows_bayes_rule() {
     let heads = |x: &[f64], count: &[f64]| count[0] * [0.2_f64, 0.5, 0.9][x[0] as usize].ln();
     let posterior = prior.observe(&heads, &[2.0]).normalise().unwrap();
     let total = 0.04 + 2.0 * 0.25 + 3.0 * 0.81;
-    assert_near(posterior.ln_mass().value, f64::ln(total), 1e-14);
-    assert_near(posterior.marginal(0).unwrap().density(1.0).unwrap(), 0.5 / total, 1e-14);
+    assert_within(posterior.ln_mass().value, f64::ln(total), 1e-14);
+    assert_within(posterior.marginal(0).unwrap().density(1.0).unwrap(), 0.5 / total, 1e-14);
 }
 
 #[test]
@@ -29,10 +29,10 @@ fn an_improper_prior_on_the_half_plane_gives_students_law() {
     let posterior =
         data.iter().fold(prior, |belief, &x| belief.observe(&normal, &[x])).normalise().unwrap();
     // The standard error is 1, and the 97.5% point of t with 10 degrees is from R's `qt`.
-    assert_near(posterior.sd(0).unwrap().value, f64::sqrt(10.0 / 8.0), 1e-7);
+    assert_within(posterior.sd(0).unwrap().value, f64::sqrt(10.0 / 8.0), 1e-7);
     let [_, high] = posterior.marginal(0).unwrap().interval(0.95).unwrap();
-    assert_near(high.value, 6.0 + 2.228138851986274, 1e-6);
-    assert_near(posterior.expectation(|x| x[1] * x[1]).unwrap().value, 110.0 / 8.0, 1e-6);
+    assert_within(high.value, 6.0 + 2.228138851986274, 1e-6);
+    assert_within(posterior.expectation(|x| x[1] * x[1]).unwrap().value, 110.0 / 8.0, 1e-6);
 }
 
 #[test]
@@ -41,19 +41,19 @@ fn an_angle_has_a_circular_mean_and_an_interval_across_the_cut() {
     let posterior = belief.update(LnFn(|x: &[f64]| (x[1] - x[0]).cos())).normalise().unwrap();
     // I₀(1), I₀(2) and I₁(2), from Abramowitz and Stegun.
     let (i0_at_1, i0, i1) = (1.2660658777520084, 2.2795853023360673, 1.590636854637329);
-    assert_near(posterior.ln_mass().value, f64::ln(TAU * TAU * i0 * i0_at_1), 1e-8);
-    assert_near(posterior.mean(1).unwrap().value, 3.1, 1e-7);
-    assert_near(posterior.sd(0).unwrap().value, (-2.0 * f64::ln(i1 / i0)).sqrt(), 1e-7);
+    assert_within(posterior.ln_mass().value, f64::ln(TAU * TAU * i0 * i0_at_1), 1e-8);
+    assert_within(posterior.mean(1).unwrap().value, 3.1, 1e-7);
+    assert_within(posterior.sd(0).unwrap().value, (-2.0 * f64::ln(i1 / i0)).sqrt(), 1e-7);
     let [from, to] = posterior.marginal(0).unwrap().interval(0.5).unwrap();
-    assert_near(3.1 - from.value, to.value + TAU - 3.1, 1e-6);
+    assert_within(3.1 - from.value, to.value + TAU - 3.1, 1e-6);
 }
 
 #[test]
 fn a_sphere_has_langevins_mean() {
     let belief = Belief::new(Space::Sphere { entries: 3 }, LnFn(|x: &[f64]| 3.0 * x[1]));
     let posterior = belief.normalise().unwrap();
-    assert_near(posterior.ln_mass().value, (4.0 * PI * 3_f64.sinh() / 3.0).ln(), 1e-8);
-    assert_near(posterior.mean(1).unwrap().value, 1.0 / 3_f64.tanh() - 1.0 / 3.0, 1e-8);
+    assert_within(posterior.ln_mass().value, (4.0 * PI * 3_f64.sinh() / 3.0).ln(), 1e-8);
+    assert_within(posterior.mean(1).unwrap().value, 1.0 / 3_f64.tanh() - 1.0 / 3.0, 1e-8);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_disjoint_union_weighs_a_fair_coin_against_any_coin() {
     let space = Space::Union(vec![Space::Finite { size: 1 }, Space::UNIT_INTERVAL]);
     let four_heads = LnFn(|x: &[f64]| if x[0] == 0.0 { -4.0 * LN_2 } else { 4.0 * x[1].ln() });
     let posterior = Belief::new(space, four_heads).normalise().unwrap();
-    assert_near(posterior.mean(0).unwrap().value, 0.2 / (0.2 + 0.0625), 1e-8);
+    assert_within(posterior.mean(0).unwrap().value, 0.2 / (0.2 + 0.0625), 1e-8);
 }
 
 #[test]
@@ -70,8 +70,8 @@ fn several_modes_are_all_found() {
     let mut modes: Vec<f64> = belief.modes().unwrap().iter().map(|mode| mode.point[0]).collect();
     modes.sort_by(f64::total_cmp);
     assert_eq!(modes.len(), 2);
-    assert_near(modes[0], -3.0, 1e-8);
-    assert_near(belief.normalise().unwrap().mean(0).unwrap().value, 0.0, 1e-7);
+    assert_within(modes[0], -3.0, 1e-8);
+    assert_within(belief.normalise().unwrap().mean(0).unwrap().value, 0.0, 1e-7);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_tail_decides_however_far_out_it_shows() {
     };
     assert!(matches!(with_tail(1.0), Err(Error::Divergent(_))));
     let posterior = with_tail(3.0).unwrap();
-    assert_near(posterior.mean(0).unwrap().value, 0.0, 1e-8);
+    assert_within(posterior.mean(0).unwrap().value, 0.0, 1e-8);
     assert!(matches!(posterior.sd(0), Err(Error::Divergent(_))));
     assert!(posterior.mean(1).unwrap_err().is_bad_input());
 }
@@ -98,8 +98,8 @@ fn the_volume_form_changes_no_update_and_no_mode() {
     let curved = Belief::flat(Space::UNIT_INTERVAL).with_volume(jeffreys).update(trials);
     assert_eq!(plain.ln_value(&[0.3]), curved.ln_value(&[0.3]));
     assert_eq!(plain.modes().unwrap(), curved.modes().unwrap());
-    assert_near(curved.modes().unwrap()[0].point[0], 0.7, 1e-9);
-    assert_near(curved.normalise().unwrap().mean(0).unwrap().value, 7.5 / 11.0, 1e-8);
+    assert_within(curved.modes().unwrap()[0].point[0], 0.7, 1e-9);
+    assert_within(curved.normalise().unwrap().mean(0).unwrap().value, 7.5 / 11.0, 1e-8);
 }
 
 /// The updating map takes the prior to a constant times the conjugate posterior.
@@ -111,7 +111,7 @@ fn assert_conjugate<P: Conjugate<O>, O: Field + 'static>(
     let posterior = prior.update(&observation).unwrap();
     let belief = Belief::from(Density::of(&prior)).update(observation);
     let [first, second] = points.map(|x| belief.ln_value(x) - posterior.ln_density(x).unwrap());
-    assert_near(first, second, 1e-12);
+    assert_within(first, second, 1e-12);
 }
 
 #[test]
@@ -147,6 +147,6 @@ fn a_family_is_a_likelihood_for_its_parameters() {
     let model = Model(Normal::new(0.0, 1.0).unwrap());
     let belief = Belief::flat(Space::half_plane()).observe(&model, &[1.0]).observe(&model, &[5.0]);
     let mode = &belief.modes().unwrap()[0].point;
-    assert_near(mode[0], 3.0, 1e-8);
-    assert_near(mode[1], 2.0, 1e-8);
+    assert_within(mode[0], 3.0, 1e-8);
+    assert_within(mode[1], 2.0, 1e-8);
 }

@@ -2,7 +2,7 @@
 
 use mutua_learning::{CoarseGraining, Options};
 
-use crate::{assert_near, integrated, rows};
+use crate::{assert_within, integrated, rows};
 
 const PAIRS: [[f64; 2]; 4] = [[2.0, 1.0], [3.5, 0.6], [5.0, 1.4], [2.5, 2.0]];
 
@@ -33,8 +33,8 @@ fn nothing_kept_is_the_conventional_posterior() {
     let coarse = CoarseGraining::of(&rows).unwrap();
     let shrunk = coarse.population(0.0, &Options::default()).unwrap();
     // Jeffreys' prior and twelve events in three trials give Gamma(12.5, 3).
-    assert_near(shrunk.parameters[0].mean.unwrap(), 12.5 / 3.0, 1e-9);
-    assert_near(
+    assert_within(shrunk.parameters[0].mean.unwrap(), 12.5 / 3.0, 1e-9);
+    assert_within(
         shrunk.ln_evidence.unwrap(),
         integrated(&rows, 1.0, None).conventional.ln_evidence.unwrap(),
         1e-9,
