@@ -14,8 +14,6 @@ mod realise;
 mod simulate;
 mod verify;
 
-pub(crate) use divergence::RouteName;
-
 use crate::failure::Result;
 use crate::invocation::Invocation;
 

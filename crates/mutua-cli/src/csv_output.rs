@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::{files, labels};
 
 /// Writes a row field by field; [`end_row`](Self::end_row) finishes it.
@@ -28,10 +28,10 @@ impl<'a> CsvWriter<'a> {
     pub(crate) fn number(&mut self, number: impl Into<Option<f64>>) -> io::Result<()> {
         let mut digits = zmij::Buffer::new();
         let field = match number.into() {
-            Some(number) if !number.is_nan() => digits.format(number).trim_end_matches(".0"),
+            Some(number) if !number.is_nan() => digits.format(number),
             _ => "",
         };
-        self.0.write_field(field).map_err(into_io)
+        self.0.write_field(field.strip_suffix(".0").unwrap_or(field)).map_err(into_io)
     }
 
     pub(crate) fn end_row(&mut self) -> io::Result<()> {
@@ -47,11 +47,7 @@ impl<'a> CsvWriter<'a> {
 
 /// Replaces `path`, atomically, with the rows that `fill` writes.
 pub(crate) fn save(path: &Path, fill: impl FnOnce(&mut CsvWriter) -> io::Result<()>) -> Result<()> {
-    files::write_atomically(path, |output| {
-        CsvWriter::write(output, fill).map_err(|error| {
-            Failure::from(error).at(format_args!("cannot write {}", path.display()))
-        })
-    })
+    files::write_atomically(path, |output| Ok(CsvWriter::write(output, fill)?))
 }
 
 /// Keeps the kind of the error, so that a closed pipe is still known for one.

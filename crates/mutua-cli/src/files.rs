@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -43,7 +43,6 @@ pub(crate) fn check_outputs<'a>(
     inputs: impl IntoIterator<Item = &'a Path>,
     outputs: impl IntoIterator<Item = &'a Path>,
 ) -> Result<()> {
-    let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path));
     let mut taken: Vec<_> =
         inputs.into_iter().filter_map(|path| Some((resolve(path).ok()?, "an input"))).collect();
     for output in outputs {
@@ -64,30 +63,38 @@ pub(crate) fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let cannot_write =
-        |error: io::Error| Failure::from(error).at(format_args!("cannot write {}", path.display()));
+    replace(path, write)
+        .map_err(|failure| failure.at(format_args!("cannot write {}", path.display())))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let fill = |file: &File| {
         let mut output = BufWriter::with_capacity(1 << 16, file);
         write(&mut output)?;
-        output.flush().map_err(cannot_write)
+        Ok(output.flush()?)
     };
     let existing = fs::metadata(path).ok();
     // A device or a named pipe holds nothing to lose, and must not be replaced by a file.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fill(&File::create(path).map_err(cannot_write)?);
+        return fill(&File::create(path)?);
     }
-    let target =
-        fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(cannot_write)?;
+    let target = resolve(path)?;
     let draft = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |draft| File::create_new(draft));
     // The error would otherwise name the draft, which the user never asked for.
     let draft = draft.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => cannot_write(io::Error::other("its folder does not exist")),
-        kind => cannot_write(kind.into()),
+        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        kind => kind.into(),
     })?;
     fill(draft.as_file())?;
     if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions()).map_err(cannot_write)?;
+        draft.as_file().set_permissions(existing.permissions())?;
     }
-    draft.persist(&target).map(drop).map_err(|error| cannot_write(error.error))
+    draft.persist(&target).map_err(|failed| failed.error)?;
+    Ok(())
+}
+
+/// The one name of a file, which need not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
 }

@@ -1,5 +1,7 @@
 //! What every command shares: its common options, its clock and its standard output.
 
+mod clock;
+
 use std::io::{self, BufWriter, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -7,7 +9,9 @@ use std::time::{Duration, Instant};
 use mutua::numerics::InstructionSet;
 use serde::Serialize;
 
+pub(crate) use self::clock::Clock;
 use crate::failure::{Failure, Result};
+use crate::json;
 
 const MOST_THREADS: i64 = 1024;
 
@@ -77,7 +81,7 @@ impl Invocation {
         result
     }
 
-    pub(crate) fn add_time(&self, phase: Phase, time: Duration) {
+    fn add_time(&self, phase: Phase, time: Duration) {
         if let Ok(mut spent) = self.spent.lock() {
             spent[phase as usize] += time;
         }
@@ -99,11 +103,7 @@ impl Invocation {
         describe: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         self.print(|output| {
-            if !self.options.json {
-                return describe(output);
-            }
-            serde_json::to_writer(&mut *output, answer)?;
-            writeln!(output)
+            if self.options.json { json::write_line(output, answer) } else { describe(output) }
         })
     }
 

@@ -1,4 +1,6 @@
-//! Numbers as the command's JSON writes them.
+//! Numbers and lines as the command's JSON writes them.
+
+use std::io::{self, Write};
 
 use mutua::{Estimate, Method};
 use serde::{Serialize, Serializer};
@@ -15,6 +17,15 @@ impl Serialize for Number {
             serializer.serialize_f64(self.0)
         }
     }
+}
+
+/// Writes `value` on one line.
+pub(crate) fn write_line(
+    output: &mut (impl Write + ?Sized),
+    value: &impl Serialize,
+) -> io::Result<()> {
+    serde_json::to_writer(&mut *output, value)?;
+    output.write_all(b"\n")
 }
 
 /// `{"value":…,"error":…,"method":…}`.

@@ -10,6 +10,7 @@ mod labels;
 mod plot;
 mod progress;
 mod rounding;
+mod route;
 mod study;
 mod table;
 

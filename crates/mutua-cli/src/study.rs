@@ -1,12 +1,12 @@
 //! Pooled rows, and everything that `learn` and `merge` report about them.
 
 mod answer;
-mod clock;
 mod figure;
 mod json;
 mod options;
 mod pool;
 mod report;
+mod scale;
 mod sheets;
 mod state;
 mod text;
@@ -14,7 +14,6 @@ mod text;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-pub(crate) use self::clock::Clock;
 pub(crate) use self::options::Options;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::report::Extras;
@@ -38,16 +37,14 @@ pub(crate) struct Study {
 impl Study {
     /// Refuses rows that mean something else than these do.
     pub(crate) fn check_fits(&self, other: &Self) -> Result<()> {
-        self.groups[0].summary().emptied().merge(&other.groups[0].summary().emptied()).map_err(
-            |error| {
-                let advice = if self.meaning.classes.is_empty() {
-                    ""
-                } else {
-                    "; give each table the same --classes"
-                };
-                Failure::BadInput(format!("{error}{advice}"))
-            },
-        )?;
+        self.groups[0].summary().check_fits(other.groups[0].summary()).map_err(|error| {
+            let advice = if self.meaning.classes.is_empty() {
+                ""
+            } else {
+                "; give each table the same --classes"
+            };
+            Failure::BadInput(format!("{error}{advice}"))
+        })?;
         let (ours, theirs) = (&self.meaning, &other.meaning);
         let grouping = |study: &Self| {
             study.by.as_deref().map_or("nothing".into(), |by| quoted(&by.to_lowercase()))
@@ -69,7 +66,7 @@ impl Study {
         self.check_fits(&other)?;
         for (name, pool) in other.groups {
             match self.groups.entry(name) {
-                Entry::Occupied(ours) => ours.into_mut().append(pool)?,
+                Entry::Occupied(ours) => ours.into_mut().merge(pool)?,
                 Entry::Vacant(place) => drop(place.insert(pool)),
             }
         }

@@ -7,6 +7,7 @@ mod array;
 mod batch;
 mod blocks;
 mod delimited;
+mod distributions;
 mod fields;
 mod form;
 mod header;
@@ -23,18 +24,16 @@ mod votes;
 mod weights;
 mod workbook;
 
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::Path;
-
-use mutua::densities::Distribution;
 
 pub(crate) use self::batch::{Batch, Data, Texts};
 use self::delimited::Delimited;
+pub(crate) use self::distributions::distributions;
 use self::form::Form;
 use self::header::Header;
 use self::json_lines::JsonLines;
 use self::layout::Layout;
-
 pub(crate) use self::matrix::{Matrix, matrix};
 pub(crate) use self::names::{listed, quoted};
 use self::opening::Opening;
@@ -164,41 +163,4 @@ fn open(
     opening.skip_header(Some(index), blocks);
     let delimiter = opening.delimiter;
     Ok((Layout::new(Header::new(opening, index), options, request)?, delimiter))
-}
-
-/// A table's rows, held whole.
-#[derive(Debug, Default)]
-pub(crate) struct Distributions {
-    /// A row with no label of its own is labelled by its number.
-    pub(crate) labels: Vec<String>,
-    pub(crate) members: Vec<Distribution>,
-}
-
-/// All the rows at `path`. What was skipped or ignored is noted on standard error.
-pub(crate) fn distributions(path: &Path, options: &Options) -> Result<Distributions> {
-    let request = Request {
-        by: None,
-        angles: &[],
-        weights: Weights::Ignored,
-        keeps_labels: true,
-        mixes_families: true,
-    };
-    let members = |batch: Batch| match batch.data {
-        Data::Members(members) => Ok((members, batch.labels)),
-        data => {
-            let members = (0..data.len()).map(|index| Ok(data.member(index)?.into_owned()));
-            Ok((members.collect::<Result<_>>()?, batch.labels))
-        }
-    };
-    let (mut all, mut all_labels) = (Vec::new(), Texts::default());
-    let reading = read(path, options, &request, members, |(members, labels): (Vec<_>, Texts)| {
-        labels.iter().for_each(|label| all_labels.push(label));
-        all.extend(members);
-        Ok(())
-    })?;
-    for note in &reading.notes {
-        writeln!(io::stderr(), "note: {}: {note}", files::name(path))?;
-    }
-    let labels = (0..all.len()).map(|index| all_labels.label(index).into()).collect();
-    Ok(Distributions { labels, members: all })
 }

@@ -12,9 +12,8 @@ pub use self::intersection::Criterion;
 pub use self::random_effects::RandomEffects;
 pub use self::sources::{Source, Sources};
 use crate::options::normal_half_width;
-use crate::summary::function::Side;
 use crate::summary::sums::Sums;
-use crate::{Rows, Summary};
+use crate::{Rows, Side, Summary};
 
 /// The chance of a false alarm that a verdict accepts.
 const SIGNIFICANCE: f64 = 0.05;
@@ -90,6 +89,13 @@ pub struct Veto {
     pub rows: u64,
 }
 
+impl Spread {
+    /// The sd of the population, of which the sds within and between the rows are the two parts.
+    pub fn population_sd(&self) -> f64 {
+        self.within_sd.hypot(self.between_sd)
+    }
+}
+
 impl Heterogeneity {
     fn new(q: f64, dimension: usize, weight: f64) -> Option<Self> {
         let df = dimension as f64 * (weight - 1.0);
@@ -103,6 +109,11 @@ impl Heterogeneity {
 }
 
 impl Rayleigh {
+    /// Whether the test finds a preferred direction, at 5%.
+    pub fn finds_direction(&self) -> bool {
+        self.p_value < SIGNIFICANCE
+    }
+
     fn new(resultant_length: f64, weight: f64) -> Self {
         // The root less `1 + 2W`, without the subtraction.
         let (outer, inner) = (1.0 + 2.0 * weight, 2.0 * weight * resultant_length.min(1.0));

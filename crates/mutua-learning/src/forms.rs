@@ -43,3 +43,10 @@ pub fn smoothed_shares(counts: &mut [f64], pseudo_count: f64) -> Result<()> {
     counts.iter_mut().for_each(|count| *count = (*count + pseudo_count) / total);
     Ok(())
 }
+
+/// The `weights` of a stream of rows after each row has multiplied those before it by `factor`, as
+/// [`Summary::forget`](crate::Summary::forget) does when it is called before each.
+pub fn faded_weights(weights: impl ExactSizeIterator<Item = f64>, factor: f64) -> Vec<f64> {
+    let rows_after = (0..weights.len()).rev();
+    weights.zip(rows_after).map(|(weight, after)| weight * factor.powf(after as f64)).collect()
+}

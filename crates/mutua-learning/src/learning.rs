@@ -4,11 +4,10 @@ use mutua_core::{Error, Estimate, Result};
 use mutua_densities::Family;
 
 use crate::options::tail_outside;
-use crate::posterior::Question;
+use crate::posterior::Setting;
 use crate::summary::bearings::fisher_information;
-use crate::summary::function::Side;
 use crate::summary::sums::Sums;
-use crate::{Learned, Options, Summary, VolumeKind};
+use crate::{Learned, Options, Side, Summary, VolumeKind};
 
 /// Learns from `rows`, each with weight 1, with the default [`Options`].
 ///
@@ -38,7 +37,7 @@ pub fn learn<F: Family>(rows: &[F]) -> Result<Learned<F>> {
 ///
 /// let rows = Summary::of(&[Normal::new(4.0, 1.0)?])?;
 /// let prior = Summary::of(&[Normal::new(0.0, 1.0)?])?;
-/// let learned = Learning::from(&rows).prior(&prior).run(&Options::default())?;
+/// let learned = Learning::from(&rows).with_prior(&prior).run(&Options::default())?;
 /// assert_eq!(learned.consensus.parameter("mean").and_then(|mean| mean.mean), Some(2.0));
 /// # Ok::<(), mutua_core::Error>(())
 /// ```
@@ -60,19 +59,19 @@ impl<'a, F> From<&'a Summary<F>> for Learning<'a, F> {
 impl<'a, F: Family> Learning<'a, F> {
     /// Gives the second factor its own `rows`: the population and the conventional posterior learn
     /// from these, and only the consensus from the first.
-    pub fn second(self, rows: &'a Summary<F>) -> Self {
+    pub fn with_second(self, rows: &'a Summary<F>) -> Self {
         Self { second: rows, ..self }
     }
 
     /// Starts from what `earlier` rows have taught, which is the conjugate prior: their `f` for the
     /// consensus, and their `g` for the population and the conventional posterior. Their weight says
     /// how many rows the prior is worth. Like the flat prior, it is not normalised.
-    pub fn prior(self, earlier: &'a Summary<F>) -> Self {
+    pub fn with_prior(self, earlier: &'a Summary<F>) -> Self {
         Self { prior: Some(earlier), ..self }
     }
 
     /// The three posteriors. One that has no mode or cannot be normalised is not an error: it says
-    /// why in its [`reason`](crate::Inference::reason).
+    /// why in its [`reason`](crate::Posterior::reason).
     ///
     /// # Errors
     /// There are no rows or no weight; the summaries do not fit each other; an option is out of range;
@@ -84,7 +83,9 @@ impl<'a, F: Family> Learning<'a, F> {
             summary.check_usable()?;
         }
         let volume = options.volume.unwrap_or_else(|| self.first.default_volume());
-        let infer = |rows, side| Question { rows, side, volume, options, tail }.answer(self.prior);
+        let infer = |rows: &Summary<F>, side| {
+            rows.posterior(self.prior, Setting { side, volume, options, tail })
+        };
         Ok(Learned {
             volume,
             consensus: infer(self.first, Side::Consensus)?,
@@ -103,7 +104,7 @@ impl<F: Family> Summary<F> {
         Learning::from(self).run(options)
     }
 
-    /// A [prior](Learning::prior) for these rows: `member`, counted as `weight` earlier rows.
+    /// A [prior](Learning::with_prior) for these rows: `member`, counted as `weight` earlier rows.
     ///
     /// For bearings that share a concentration, `member` to the power `weight` is itself the prior
     /// density of their direction, whatever its concentration.

@@ -2,9 +2,11 @@
 
 mod any_family;
 mod bayes;
+mod chebyshev;
 mod diagnostics;
 mod forms;
-mod inference;
+mod formulas;
+mod learned;
 mod learning;
 mod options;
 mod posterior;
@@ -14,21 +16,24 @@ mod stereograph;
 mod summary;
 mod system;
 
-pub use any_family::*;
-pub use bayes::*;
+pub use any_family::CoarseGraining;
+pub use bayes::{
+    Belief, Conjugate, Draw, Events, Likelihood, MarginalLaw, Measured, Model, Probability, Trials,
+    Votes,
+};
 pub use diagnostics::{
     Criterion, Diagnostics, Heterogeneity, RandomEffects, Rayleigh, Source, Sources, Spread, Veto,
 };
-pub use forms::{normal_from_limits, smoothed_shares};
-pub use inference::{Inference, Learned, Marginal, parameter_names};
+pub use forms::{faded_weights, normal_from_limits, smoothed_shares};
+pub use learned::{Learned, Marginal, Posterior, Side, parameter_names};
 pub use learning::{Learning, learn};
 pub use options::{Options, VolumeKind};
 pub use posterior::Predictive;
-pub use realise::*;
+pub use realise::{Realisation, realise};
 pub use rows::Rows;
-pub use stereograph::*;
+pub use stereograph::{PrintedNig, PrintedPosteriors, involution, stereograph};
 pub use summary::{Concentration, Summary};
-pub use system::*;
+pub use system::{Agents, Dialogue, Disagreement, Member, Order, Parsons, Simulation, System};
 
 pub use mutua_core::{
     Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Route, Space, Tolerance,

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use mutua_core::{Error, Result, Route, Tolerance};
+use mutua_core::{Error, Result, Route, Tolerance, Volume};
+use mutua_densities::Family;
+use mutua_manifold::fisher_rao_volume;
 use mutua_numerics::special::{Shares, normal_quantile};
 
 /// How to turn the functions `f` and `g` into posteriors.
@@ -37,6 +39,16 @@ pub enum VolumeKind {
     /// Lebesgue measure in the parameters: in all but the last of a list of probabilities, and in
     /// the upper triangle of a matrix.
     Coordinate,
+}
+
+impl VolumeKind {
+    /// The form itself, on the parameters of the family of `like`.
+    pub(crate) fn form(self, like: &impl Family) -> Result<Volume> {
+        match self {
+            Self::FisherRao => fisher_rao_volume(like),
+            Self::Coordinate => Ok(Volume::coordinate()),
+        }
+    }
 }
 
 impl fmt::Display for VolumeKind {

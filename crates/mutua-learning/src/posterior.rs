@@ -1,7 +1,6 @@
 //! One side's posterior: in closed form where there is one, and by integration otherwise.
 
 mod bearings;
-mod chebyshev;
 mod cross_entry;
 mod labels;
 mod laws;
@@ -11,16 +10,16 @@ mod predictive;
 use mutua_core::{Error, Estimate, Method, Result, parallel, wrap_angle};
 use mutua_densities::{Categorical, Family};
 use mutua_divergences::kl;
-use mutua_numerics::Numbers;
 
 pub use self::predictive::Predictive;
-use crate::summary::function::{Function, Side, Terms};
+use crate::any_family::{self, Data};
+use crate::summary::function::{Function, Terms};
 use crate::summary::sums::Sums;
-use crate::{Inference, Marginal, Options, Route, Summary, VolumeKind, any_family};
+use crate::{Marginal, Options, Posterior, Route, Side, Summary, VolumeKind};
 
-/// Which posterior is wanted of some rows.
-pub(crate) struct Question<'a, F> {
-    pub(crate) rows: &'a Summary<F>,
+/// Which posterior is wanted. It names no family, so that the closed forms are compiled once.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
     pub(crate) side: Side,
     pub(crate) volume: VolumeKind,
     pub(crate) options: &'a Options,
@@ -28,31 +27,10 @@ pub(crate) struct Question<'a, F> {
     pub(crate) tail: f64,
 }
 
-/// A question without its family, so that the closed forms are compiled once.
-#[derive(Clone, Copy)]
-struct Setting<'a> {
-    side: Side,
-    volume: VolumeKind,
-    options: &'a Options,
-    tail: f64,
-}
-
 /// A posterior that does not know its mode yet.
-type Outcome = Inference<()>;
+type Outcome = Posterior<()>;
 
-impl Outcome {
-    fn proper(parameters: Vec<Marginal>, ln_evidence: Estimate) -> Self {
-        let Estimate { value, error, method } = ln_evidence;
-        Self { mode: None, parameters, ln_evidence: Some(value), method, error, reason: None }
-    }
-}
-
-impl<F> Inference<F> {
-    fn with_mode<G>(self, mode: Option<G>) -> Inference<G> {
-        let Self { parameters, ln_evidence, method, error, reason, .. } = self;
-        Inference { mode, parameters, ln_evidence, method, error, reason }
-    }
-
+impl<F> Posterior<F> {
     /// Takes out the summaries that are finite but beyond `f64`, as they are for very small weights.
     fn without_overflow(mut self) -> Result<Self> {
         if self.ln_evidence.is_some_and(|value| !value.is_finite()) {
@@ -74,33 +52,6 @@ impl<F> Inference<F> {
     }
 }
 
-impl<F: Family> Question<'_, F> {
-    pub(crate) fn answer(&self, prior: Option<&Summary<F>>) -> Result<Inference<F>> {
-        let Self { rows, side, volume, options, tail } = *self;
-        let function = match rows.sums.function(rows.like(), side, prior.map(|prior| &prior.sums)) {
-            Err(Error::Undefined(reason)) => return Ok(Inference::improper(None, reason)),
-            function => function?,
-        };
-        let setting = Setting { side, volume, options, tail };
-        let outcome = match (&function, options.route) {
-            (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting)?,
-            (Function::Bearings(peak), _) => bearings::posterior(peak, setting)?,
-            (Function::Normal(peak), Route::Auto) => normal::univariate(peak, setting),
-            (Function::Tracks(peak, angles), Route::Auto) => {
-                normal::multivariate(peak, angles, setting)?
-            }
-            (Function::Normal(_) | Function::Tracks(..), Route::Quadrature) => {
-                normal::integrated(rows.like(), &function, setting)?
-            }
-            (Function::Pooled(_), _) => {
-                integrate(rows.like(), &function.clone().into(), setting)?.with_mode(None)
-            }
-            (Function::Terms(terms), _) => return integrate(rows.like(), terms, setting),
-        };
-        outcome.with_mode(rows.mode_of(&function, side)?).without_overflow()
-    }
-}
-
 /// A task for each entry of a vector or matrix, on threads if there are enough to be worth it.
 fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     if entries < 16 {
@@ -111,34 +62,45 @@ fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> 
 }
 
 /// The posterior of any family, from the engine that needs no closed form.
-fn integrate<F: Family>(like: &F, terms: &Terms, setting: Setting<'_>) -> Result<Inference<F>> {
-    let mut inference = with_engine(like, terms, setting.side, |engine| {
-        engine.infer(like, setting.volume, setting.options)
-    })?;
-    if let Some(ln_evidence) = &mut inference.ln_evidence {
+fn integrate<F: Family>(like: &F, terms: &Terms, setting: Setting<'_>) -> Result<Posterior<F>> {
+    let data = Data::new(setting.side, terms);
+    let mut posterior = any_family::posterior(like, data, setting.volume, setting.options)?;
+    if let Some(ln_evidence) = &mut posterior.ln_evidence {
         *ln_evidence += terms.ln_constant;
-        inference.error += terms.error;
+        posterior.error += terms.error;
     }
-    Ok(inference)
-}
-
-fn with_engine<F: Family, T>(
-    like: &F,
-    terms: &Terms,
-    side: Side,
-    task: impl FnOnce(any_family::Side<'_, F>) -> Result<T>,
-) -> Result<T> {
-    let rows = terms.rows.iter().map(|(row, weight)| Ok((like.with_parameters(row)?, weight)));
-    let rows = &rows.collect::<Result<Vec<_>>>()?;
-    let points: &Vec<_> =
-        &terms.points.iter().map(|(point, weight)| (Numbers::from_slice(point), weight)).collect();
-    task(match side {
-        Side::Consensus => any_family::Side::Consensus { rows },
-        Side::Population | Side::Conventional => any_family::Side::Population { rows, points },
-    })
+    Ok(posterior)
 }
 
 impl<F: Family> Summary<F> {
+    pub(crate) fn posterior(
+        &self,
+        prior: Option<&Self>,
+        setting: Setting<'_>,
+    ) -> Result<Posterior<F>> {
+        let (like, side) = (self.like(), setting.side);
+        let function = match self.sums.function(like, side, prior.map(|prior| &prior.sums)) {
+            Err(Error::Undefined(reason)) => return Ok(Posterior::improper(None, reason)),
+            function => function?,
+        };
+        let outcome = match (&function, setting.options.route) {
+            (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting)?,
+            (Function::Bearings(peak), _) => bearings::posterior(peak, setting)?,
+            (Function::Normal(peak), Route::Auto) => normal::univariate(peak, setting),
+            (Function::Tracks(peak, angles), Route::Auto) => {
+                normal::multivariate(peak, angles, setting)?
+            }
+            (Function::Normal(_) | Function::Tracks(..), Route::Quadrature) => {
+                normal::integrated(like, &function, setting)?
+            }
+            (Function::Pooled(peak), _) => {
+                integrate(like, &peak.clone().into(), setting)?.with_mode(None)
+            }
+            (Function::Terms(terms), _) => return integrate(like, terms, setting),
+        };
+        outcome.with_mode(self.mode_of(&function, side)?).without_overflow()
+    }
+
     pub(crate) fn mode(&self, side: Side) -> Result<Option<F>> {
         match self.sums.function(self.like(), side, None) {
             Err(Error::Undefined(_)) => Ok(None),
@@ -146,9 +108,9 @@ impl<F: Family> Summary<F> {
         }
     }
 
-    fn mode_of(&self, function: &Function, side: Side) -> Result<Option<F>> {
+    pub(crate) fn mode_of(&self, function: &Function, side: Side) -> Result<Option<F>> {
         if let Function::Terms(terms) = function {
-            return with_engine(self.like(), terms, side, |engine| engine.mode(self.like()));
+            return any_family::mode(self.like(), Data::new(side, terms));
         }
         // A peak of no weight is flat.
         let peak = function.peak().filter(|peak| peak.weight > 0.0);

@@ -6,10 +6,10 @@ use mutua_core::{Error, Result};
 use mutua_densities::{Categorical, Family};
 use mutua_numerics::Numbers;
 
-use crate::Summary;
-use crate::summary::batch::{Batch, in_row};
-use crate::summary::no_rows;
+use crate::summary::batch::{Batch, Origin};
 use crate::summary::sums::Sums;
+use crate::summary::{no_rows, underflowing};
+use crate::{Learned, Options, Summary};
 
 /// Weighted rows of one family, together with their [`Summary`].
 ///
@@ -49,6 +49,10 @@ impl Chunk {
         self.columns.first().map_or(0, Vec::len)
     }
 
+    fn weight(&self, at: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[at])
+    }
+
     fn batch(&self) -> Batch<'_> {
         Batch::trusted(&self.columns, self.weights.as_deref())
     }
@@ -65,6 +69,18 @@ impl Chunk {
     }
 }
 
+fn extend_last(chunks: &mut Vec<Chunk>, batch: &Batch<'_>) {
+    match chunks.last_mut() {
+        Some(last) => last.extend(batch),
+        None => {
+            let columns = batch.columns.iter().map(|column| column.to_vec()).collect();
+            let weights =
+                batch.weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
+            *chunks = vec![Chunk { start: 0, columns, weights: weights.map(<[f64]>::to_vec) }];
+        }
+    }
+}
+
 impl<F: Family> Rows<F> {
     /// No rows yet, of the kind that `like` is set up for. Any rows of `like` are not taken.
     pub fn new(like: &Summary<F>) -> Self {
@@ -77,9 +93,7 @@ impl<F: Family> Rows<F> {
     /// As for [`Summary::of`].
     pub fn of(rows: &[F]) -> Result<Self> {
         let mut kept = Self::new(&Summary::new(rows.first().ok_or_else(no_rows)?));
-        for (index, row) in rows.iter().enumerate() {
-            kept.push(row, 1.0).map_err(|error| in_row(index, &error))?;
-        }
+        kept.add_all(rows, None)?;
         Ok(kept)
     }
 
@@ -87,29 +101,34 @@ impl<F: Family> Rows<F> {
     ///
     /// # Errors
     /// As for [`Summary::add`].
-    pub fn push(&mut self, row: &F, weight: f64) -> Result<()> {
+    pub fn add(&mut self, row: &F, weight: f64) -> Result<()> {
         self.summary.add(row, weight)?;
-        if row.view().downcast_ref::<Categorical>().is_some_and(Categorical::underflows) {
-            self.underflowing.insert(self.len(), row.clone());
-        }
-        let (parameters, width) = (row.parameters(), self.summary.width());
-        if self.chunks.is_empty() {
-            self.chunks.push(Chunk { start: 0, columns: vec![Vec::new(); width], weights: None });
-        }
-        let last = self.chunks.len() - 1;
-        self.chunks[last].extend(&Batch::single(&parameters[..width], &weight));
+        self.keep_underflowing(self.len(), std::slice::from_ref(row));
+        extend_last(&mut self.chunks, &Batch::single(&self.summary.numbers_of(row)?, &weight));
         Ok(())
     }
 
-    /// Adds many rows at once, and keeps the columns without copying them.
+    /// Adds many rows at once. Their `weights` are 1 by default.
+    ///
+    /// # Errors
+    /// As for [`Summary::add_all`].
+    pub fn add_all(&mut self, rows: &[F], weights: Option<&[f64]>) -> Result<()> {
+        let before = self.len();
+        self.summary.add_members(rows, weights, |batch| extend_last(&mut self.chunks, batch))?;
+        self.keep_underflowing(before, rows);
+        Ok(())
+    }
+
+    fn keep_underflowing(&mut self, start: usize, rows: &[F]) {
+        let found = (start..).zip(rows).filter(|(_, row)| underflowing(*row).is_some());
+        self.underflowing.extend(found.map(|(index, row)| (index, row.clone())));
+    }
+
+    /// Adds many rows that are held as columns, and keeps those without copying them.
     ///
     /// # Errors
     /// As for [`Summary::add_columns`].
-    pub fn push_columns(
-        &mut self,
-        columns: Vec<Vec<f64>>,
-        weights: Option<Vec<f64>>,
-    ) -> Result<()> {
+    pub fn add_columns(&mut self, columns: Vec<Vec<f64>>, weights: Option<Vec<f64>>) -> Result<()> {
         self.summary.add_columns(&columns, weights.as_deref())?;
         self.keep(Chunk { start: 0, columns, weights });
         Ok(())
@@ -119,7 +138,7 @@ impl<F: Family> Rows<F> {
     ///
     /// # Errors
     /// As for [`Summary::merge`].
-    pub fn append(&mut self, other: Self) -> Result<()> {
+    pub fn merge(&mut self, other: Self) -> Result<()> {
         self.summary.merge(&other.summary)?;
         let before = self.len();
         self.underflowing
@@ -155,12 +174,20 @@ impl<F: Family> Rows<F> {
         if self.underflowing.is_empty() {
             for chunk in &self.chunks {
                 let weights = weights[chunk.start..][..chunk.len()].to_vec();
-                rows.push_columns(chunk.columns.clone(), Some(weights))?;
+                rows.add_columns(chunk.columns.clone(), Some(weights))?;
             }
         } else {
-            (0..self.len()).try_for_each(|index| rows.push(&self.row(index)?, weights[index]))?;
+            (0..self.len()).try_for_each(|index| rows.add(&self.row(index)?, weights[index]))?;
         }
         Ok(rows)
+    }
+
+    /// The three posteriors of these rows, with a flat prior.
+    ///
+    /// # Errors
+    /// As for [`Summary::learn`].
+    pub fn learn(&self, options: &Options) -> Result<Learned<F>> {
+        self.summary.learn(options)
     }
 
     /// Their summary, from which the posteriors come.
@@ -198,7 +225,8 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// There is no such row.
     pub fn weight(&self, index: usize) -> Result<f64> {
-        Ok(self.numbers(index)?.1)
+        let (chunk, at) = self.locate(index)?;
+        Ok(chunk.weight(at))
     }
 
     /// The soft labels that give `class` probability 0, and so exclude it from the consensus. Both
@@ -206,9 +234,8 @@ impl<F: Family> Rows<F> {
     pub fn vetoes(&self, class: usize) -> impl Iterator<Item = usize> {
         let is_class = matches!(self.summary.sums, Sums::Labels(_)) && class < self.summary.width();
         let zeros = self.chunks.iter().filter(move |_| is_class).flat_map(move |chunk| {
-            let counts = |at: usize| chunk.weights.as_ref().is_none_or(|weights| weights[at] > 0.0);
             (0..chunk.len())
-                .filter(move |&at| chunk.columns[class][at] == 0.0 && counts(at))
+                .filter(move |&at| chunk.columns[class][at] == 0.0 && chunk.weight(at) > 0.0)
                 .map(|at| chunk.start + at)
         });
         zeros.filter(move |index| {
@@ -231,8 +258,11 @@ impl<F: Family> Rows<F> {
         if self.underflowing.is_empty() {
             for chunk in &self.chunks {
                 let (batch, at) = (chunk.batch(), index.wrapping_sub(chunk.start).min(chunk.len()));
-                rest.add_batch(&batch.part(0..at))?;
-                rest.add_batch(&batch.part((at + 1).min(chunk.len())..chunk.len()))?;
+                rest.add_batch(&batch.part(0..at), Origin::Members)?;
+                rest.add_batch(
+                    &batch.part((at + 1).min(chunk.len())..chunk.len()),
+                    Origin::Members,
+                )?;
             }
         } else {
             let mut others = (0..self.len()).filter(|&other| other != index);
@@ -243,6 +273,12 @@ impl<F: Family> Rows<F> {
 
     /// One row of the columns, and its weight.
     pub(crate) fn numbers(&self, index: usize) -> Result<(Numbers, f64)> {
+        let (chunk, at) = self.locate(index)?;
+        Ok((chunk.columns.iter().map(|column| column[at]).collect(), chunk.weight(at)))
+    }
+
+    /// The chunk that holds a row, and its place there.
+    fn locate(&self, index: usize) -> Result<(&Chunk, usize)> {
         if index >= self.len() {
             let rows = self.len();
             return Err(Error::InvalidInput(format!(
@@ -250,9 +286,7 @@ impl<F: Family> Rows<F> {
             )));
         }
         let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.start <= index) - 1];
-        let at = index - chunk.start;
-        let weight = chunk.weights.as_ref().map_or(1.0, |weights| weights[at]);
-        Ok((chunk.columns.iter().map(|column| column[at]).collect(), weight))
+        Ok((chunk, index - chunk.start))
     }
 
     /// The rows in runs of at most `length`, each with the index of its first.

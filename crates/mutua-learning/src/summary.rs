@@ -4,10 +4,12 @@ pub(crate) mod batch;
 pub(crate) mod bearings;
 pub(crate) mod estimates;
 pub(crate) mod function;
-pub(crate) mod labels;
-pub(crate) mod pooled;
+pub(crate) mod items;
+mod labels;
+mod pooled;
 #[cfg(feature = "serde")]
 mod saved;
+mod scatter;
 pub(crate) mod sums;
 mod total;
 pub(crate) mod tracks;
@@ -16,8 +18,9 @@ use std::borrow::Cow;
 
 use mutua_core::{Error, Result, parallel};
 use mutua_densities::{Categorical, Family, VonMises};
+use mutua_numerics::Numbers;
 
-use self::batch::{Batch, check_weight};
+use self::batch::{Batch, Origin, check_weight, in_row};
 use self::bearings::Bearings;
 pub use self::bearings::Concentration;
 use self::sums::Sums;
@@ -76,9 +79,7 @@ impl<F: Family> Summary<F> {
     /// There are no rows, or they are not all of one family.
     pub fn of(rows: &[F]) -> Result<Self> {
         let mut summary = Self::new(rows.first().ok_or_else(no_rows)?);
-        for (index, row) in rows.iter().enumerate() {
-            summary.add(row, 1.0).map_err(|error| batch::in_row(index, &error))?;
-        }
+        summary.add_all(rows, None)?;
         Ok(summary)
     }
 
@@ -165,8 +166,41 @@ impl<F: Family> Summary<F> {
         Ok(())
     }
 
-    /// Adds many rows at once, with SIMD and threads. There is one column for each entry of
-    /// [`Family::parameters`], and `weights` are 1 by default.
+    /// Adds many rows at once, with SIMD and threads. Their `weights` are 1 by default.
+    ///
+    /// # Errors
+    /// As for [`add`](Self::add), or there is not one weight for each row. The message numbers the
+    /// row from 1. Then no row is added.
+    pub fn add_all(&mut self, rows: &[F], weights: Option<&[f64]>) -> Result<()> {
+        self.add_members(rows, weights, |_| {})
+    }
+
+    /// As [`add_all`](Self::add_all), and shows the rows as columns to `keep`.
+    pub(crate) fn add_members(
+        &mut self,
+        rows: &[F],
+        weights: Option<&[f64]>,
+        keep: impl FnOnce(&Batch<'_>),
+    ) -> Result<()> {
+        let (count, width) = (rows.len(), self.width());
+        let mut numbers = vec![0.0; count * width];
+        for (index, row) in rows.iter().enumerate() {
+            let own = self.numbers_of(row).map_err(|error| in_row(index, &error))?;
+            numbers[index..].iter_mut().step_by(count).zip(own).for_each(|(to, from)| *to = from);
+        }
+        let columns: Vec<_> = (0..width).map(|at| &numbers[at * count..][..count]).collect();
+        let batch = Batch::new(&columns, weights, width)?;
+        if rows.iter().any(|row| underflowing(row).is_some()) {
+            (0..count).try_for_each(|index| self.add(&rows[index], batch.weight(index)))?;
+        } else {
+            self.add_batch(&batch, Origin::Members)?;
+        }
+        keep(&batch);
+        Ok(())
+    }
+
+    /// As [`add_all`](Self::add_all), for rows that are held as one column for each entry of
+    /// [`Family::parameters`].
     ///
     /// # Errors
     /// The columns do not fit, or a row or weight is invalid; the message numbers the row from 1.
@@ -176,16 +210,25 @@ impl<F: Family> Summary<F> {
         columns: &[impl AsRef<[f64]>],
         weights: Option<&[f64]>,
     ) -> Result<()> {
-        self.add_batch(&Batch::new(columns, weights, self.width())?)
+        self.add_batch(&Batch::new(columns, weights, self.width())?, Origin::Unchecked)
     }
 
-    pub(crate) fn add_batch(&mut self, batch: &Batch<'_>) -> Result<()> {
-        // A block stays in the cache for its passes; a task is long enough to be worth a thread.
+    pub(crate) fn add_batch(&mut self, batch: &Batch<'_>, origin: Origin) -> Result<()> {
+        // A task is long enough to be worth a thread.
         const BLOCKS_IN_TASK: usize = 16;
-        let block = (4096 / self.width().max(1)).max(256).next_multiple_of(8);
-        let check = |row: &[f64]| self.member(row).map(drop);
-        let sums_from =
-            |start: usize| self.sums.of(&batch.part(start..start + block), start, &check);
+        let block = self.block_rows();
+        let sums_from = |start: usize| -> Result<Sums> {
+            let rows = batch.part(start..start + block);
+            let (sums, plainly_valid) = self.sums.of(&rows);
+            // The kernels leave it to the family to name a fault.
+            if origin == Origin::Unchecked && !plainly_valid {
+                for index in 0..rows.len() {
+                    self.check_member(&rows.row(index))
+                        .map_err(|error| in_row(start + index, &error))?;
+                }
+            }
+            Ok(sums)
+        };
         let weight_from = |start: usize| batch.part(start..start + block).total_weight();
         let task = |index: usize| -> Result<(Total, Sums)> {
             let start = index * BLOCKS_IN_TASK * block;
@@ -293,23 +336,30 @@ impl<F: Family> Summary<F> {
 
     fn sums_of_row(&self, row: &F, weight: f64) -> Result<Sums> {
         check_weight(weight)?;
+        let (mut sums, _) = self.sums.of(&Batch::single(&self.numbers_of(row)?, &weight));
+        if let (Sums::Labels(labels), Some(row)) = (&mut sums, underflowing(row)) {
+            labels.restore_underflow(&row.ln_probabilities());
+        }
+        Ok(sums)
+    }
+
+    /// A row's entry in each column, if it fits the summary.
+    pub(crate) fn numbers_of(&self, row: &F) -> Result<Numbers> {
         self.check_family(row)?;
-        let parameters = row.parameters();
-        let mut numbers = &parameters[..];
+        let mut numbers = row.parameters();
         if let Sums::Bearings(bearings) = &self.sums {
             if let Some(shared) = bearings.concentration.filter(|&shared| shared != numbers[1]) {
                 let requirement = format!("the shared {shared}");
                 return Err(Error::invalid_parameter("concentration", requirement, numbers[1]));
             }
-            numbers = &numbers[..1];
+            numbers.truncate(1);
         }
-        let mut sums = self.sums.of(&Batch::single(numbers, &weight), 0, &|_| Ok(()))?;
-        if let (Sums::Labels(labels), Some(row)) =
-            (&mut sums, row.view().downcast_ref::<Categorical>())
-        {
-            labels.restore_underflow(&row.ln_probabilities());
-        }
-        Ok(sums)
+        Ok(numbers)
+    }
+
+    /// How many rows are worked on together, so that they stay in the cache.
+    pub(crate) fn block_rows(&self) -> usize {
+        (4096 / self.width().max(1)).max(256).next_multiple_of(8)
     }
 
     /// How many columns a row has.
@@ -317,15 +367,14 @@ impl<F: Family> Summary<F> {
         if matches!(self.sums, Sums::Bearings(_)) { 1 } else { self.like.parameters().len() }
     }
 
-    /// The member that one row of the columns stands for. Bearings whose concentration is to be
+    /// Passes if one row of the columns stands for a member. Bearings whose concentration is to be
     /// estimated get a placeholder for it.
-    pub(crate) fn member(&self, row: &[f64]) -> Result<F> {
+    fn check_member(&self, row: &[f64]) -> Result<()> {
         let member = match &self.sums {
             Sums::Bearings(_) => self.like.with_parameters(&[row[0], self.like.parameters()[1]]),
             _ => self.like.with_parameters(row),
         }?;
-        self.check_family(&member)?;
-        Ok(member)
+        self.check_family(&member)
     }
 
     pub(crate) fn check_family(&self, row: &F) -> Result<()> {
@@ -340,7 +389,11 @@ impl<F: Family> Summary<F> {
         }))
     }
 
-    pub(crate) fn check_fits(&self, other: &Self) -> Result<()> {
+    /// Passes if `other` could be [merged](Self::merge) in.
+    ///
+    /// # Errors
+    /// As for [`merge`](Self::merge).
+    pub fn check_fits(&self, other: &Self) -> Result<()> {
         self.check_family(&other.like)?;
         match self.sums.mismatch(&other.sums) {
             Some(why) => Err(Error::InvalidInput(format!("the summaries do not fit: {why}"))),
@@ -370,4 +423,9 @@ impl<F: Family> Summary<F> {
 
 pub(crate) fn no_rows() -> Error {
     Error::InvalidInput("there are no rows".into())
+}
+
+/// The row, if it is a soft label with a probability that is too small for a column to hold.
+pub(crate) fn underflowing(row: &impl Family) -> Option<&Categorical> {
+    row.view().downcast_ref::<Categorical>().filter(|label| label.underflows())
 }

@@ -3,10 +3,11 @@
 pub(crate) mod pairs;
 
 use mutua::Tolerance;
-use mutua::divergences::{Divergence, Kind, Route};
+use mutua::divergences::{Divergence, Kind};
 
 use crate::failure::{Failure, Result};
 use crate::invocation::Invocation;
+use crate::route::RouteName;
 
 /// How far one distribution is from another: KL(P‖Q) in nats, or one of its relatives
 #[derive(Debug, clap::Args)]
@@ -68,24 +69,6 @@ enum KindName {
     /// The Fisher–Rao distance within one family (for `mutua pairwise`)
     #[value(alias = "fisher-rao")]
     FisherRao,
-}
-
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-pub(crate) enum RouteName {
-    /// By a closed form if there is one
-    #[default]
-    Auto,
-    /// By quadrature or summation, even if there is a closed form
-    Quadrature,
-}
-
-impl From<RouteName> for Route {
-    fn from(name: RouteName) -> Self {
-        match name {
-            RouteName::Auto => Self::Auto,
-            RouteName::Quadrature => Self::Quadrature,
-        }
-    }
 }
 
 impl Options {

@@ -165,10 +165,8 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
         Destination::Csv(path) => (path, formats::csv),
         Destination::Npy(path) => (path, formats::npy),
     };
-    let cannot_write =
-        |error| Failure::from(error).at(format_args!("cannot write {}", path.display()));
     invocation.timed(Phase::Write, || {
-        files::write_atomically(path, |output| write(&answer, output).map_err(cannot_write))
+        files::write_atomically(path, |output| Ok(write(&answer, output)?))
     })?;
     invocation.answer(&formats::receipt(&answer, path), |output| {
         readable::receipt(&answer, &title, path, output)

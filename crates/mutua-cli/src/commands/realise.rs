@@ -1,5 +1,6 @@
 //! `mutua realise`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use mutua::learning::{Realisation, realise};
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use crate::failure::{Failure, Result};
 use crate::invocation::{Invocation, Phase};
-use crate::json::Number;
+use crate::json::{Number, write_line};
 use crate::{files, labels, table};
 
 /// Find categorical distributions whose KL matrix is a given one, or say why there are none
@@ -61,21 +62,28 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
     let answer = Answer { distributions: distributions.collect(), outcomes, error };
 
     if let Some(path) = &arguments.output {
-        let write_lines = |output: &mut dyn std::io::Write| {
-            answer.distributions.iter().try_for_each(|found| {
-                serde_json::to_writer(&mut *output, found).map_err(std::io::Error::from)?;
-                Ok(writeln!(output)?)
-            })
+        let write_lines = |output: &mut dyn Write| {
+            Ok(answer.distributions.iter().try_for_each(|found| write_line(output, found))?)
         };
         invocation.timed(Phase::Write, || files::write_atomically(path, write_lines))?;
     }
-    invocation.answer(&answer, |output| {
-        writeln!(output, "These distributions on {outcomes} outcomes have that KL matrix, to a relative {error:.0e}.")?;
-        for (index, found) in answer.distributions.iter().enumerate() {
-            let name = found.label.map_or_else(|| (index + 1).to_string(), |label| labels::shortened(label, 40));
-            let entries: Vec<_> = found.ln_probabilities.iter().map(|entry| format!("{:?}", entry.0)).collect();
-            writeln!(output, "{name}: categorical(ln_probabilities=[{}])", entries.join(", "))?;
+    invocation.answer(&answer, |output| describe(output, &answer))
+}
+
+fn describe(output: &mut dyn Write, answer: &Answer<'_>) -> io::Result<()> {
+    let Answer { distributions, outcomes, error } = answer;
+    writeln!(
+        output,
+        "These distributions on {outcomes} outcomes have that KL matrix, to a relative {error:.0e}."
+    )?;
+    for (number, found) in (1_usize..).zip(distributions) {
+        let name =
+            found.label.map_or_else(|| number.to_string(), |label| labels::shortened(label, 40));
+        write!(output, "{name}: categorical(ln_probabilities=[")?;
+        for (index, Number(entry)) in found.ln_probabilities.iter().enumerate() {
+            write!(output, "{}{entry:?}", if index == 0 { "" } else { ", " })?;
         }
-        Ok(())
-    })
+        writeln!(output, "])")?;
+    }
+    Ok(())
 }

@@ -2,18 +2,15 @@
 
 use std::borrow::Cow;
 
-use mutua::densities::{Distribution, Family};
+use mutua::densities::{Distribution, Family, Normal};
 use mutua::learning::{
-    Concentration, Diagnostics, Inference, Learned, Learning, Predictive, Rows, Source, Sources,
-    Summary,
+    Concentration, Diagnostics, Learned, Learning, Marginal, Posterior, Predictive, Rows, Side,
+    Source, Sources, Summary,
 };
 
 use super::report::Report;
 use super::{Pool, Study};
 use crate::failure::{Failure, Result};
-
-/// The names of the three posteriors, in the order of [`Answer::sides`].
-pub(super) const SIDES: [&str; 3] = ["consensus", "population", "conventional"];
 
 /// The central 95% of a law on the line, like every interval that is reported.
 pub(super) fn central_interval(law: &impl Family) -> mutua::Result<[f64; 2]> {
@@ -25,6 +22,20 @@ pub(super) struct Leader {
     pub(super) class: usize,
     pub(super) name: String,
     pub(super) share: f64,
+}
+
+/// The consensus of all the rows but one.
+pub(super) enum Without {
+    /// For estimates, the posterior of its mean.
+    Mean(Normal),
+    Mode(Distribution),
+}
+
+/// An answer under `--log`, as a ratio. What a 64-bit number cannot hold is `None`.
+pub(super) struct Ratio {
+    pub(super) name: &'static str,
+    pub(super) value: Option<f64>,
+    pub(super) interval: [Option<f64>; 2],
 }
 
 pub(super) struct Answer<'a> {
@@ -49,14 +60,14 @@ impl<'a> Answer<'a> {
         let prior = report.prior(summary)?;
         let mut learning = Learning::from(summary);
         if let Some(second) = report.extras.second {
-            learning = learning.second(second.summary());
+            learning = learning.with_second(second.summary());
         }
         if let Some(prior) = &prior {
-            learning = learning.prior(prior);
+            learning = learning.with_prior(prior);
         }
         let learned = learning.run(&report.learning)?;
         if !learned.is_answered() {
-            let reason = |side: &Inference<_>| side.reason.clone().unwrap_or_default();
+            let reason = |side: &Posterior<_>| side.reason.clone().unwrap_or_default();
             let (consensus, population) = (reason(&learned.consensus), reason(&learned.population));
             return Err(Failure::NoAnswer(format!(
                 "there is no consensus ({consensus}) and no population ({population})"
@@ -69,8 +80,13 @@ impl<'a> Answer<'a> {
         Ok(Self { study: report.study, pool, rows, learned, diagnostics })
     }
 
-    pub(super) fn sides(&self) -> [&Inference<Distribution>; 3] {
-        [&self.learned.consensus, &self.learned.population, &self.learned.conventional]
+    pub(super) fn side(&self, side: Side) -> &Posterior<Distribution> {
+        self.learned.side(side)
+    }
+
+    /// Each side's marginal of the parameter with this `name`.
+    pub(super) fn marginals(&self, name: &str) -> [Option<&Marginal>; 3] {
+        Side::ALL.map(|side| self.side(side).parameter(name))
     }
 
     /// The summary that the consensus learned from.
@@ -90,20 +106,47 @@ impl<'a> Answer<'a> {
         Ok(self.rows.as_ref().map(|rows| rows.sources()).transpose()?)
     }
 
-    /// The consensus mode without one of `all` the rows that are listed. Unless the family is
+    /// The consensus without one of `all` the rows that are listed. Unless the family is
     /// exponential, each is a search over the other rows, so in a long list only a row that matters gets one.
     pub(super) fn without(
         &self,
         sources: &Sources<Distribution>,
         source: &Source,
         all: usize,
-    ) -> Option<Distribution> {
+    ) -> Result<Option<Without>> {
         const SHORT: usize = 30;
+        if let Some(mean) = sources.mean_without(source.index)? {
+            return Ok(Some(Without::Mean(mean)));
+        }
         let like = self.like();
         let is_cheap = like.natural_parameters(&like.parameters()).is_some()
             || self.summary().rows() <= SHORT as u64;
         let is_wanted = is_cheap || all == 1 || source.share * SHORT as f64 > 1.0;
-        is_wanted.then(|| sources.without(source.index).ok()?).flatten()
+        Ok(is_wanted.then(|| sources.without(source.index).ok()?).flatten().map(Without::Mode))
+    }
+
+    /// Nothing, unless the estimates are the logarithms of ratios.
+    pub(super) fn ratios(&self) -> Vec<Ratio> {
+        if !self.study.meaning.holds_ratios {
+            return Vec::new();
+        }
+        let sides = self.learned.sides().into_iter().filter_map(|(side, posterior)| {
+            let mean = posterior.parameter("mean")?;
+            Some((side.name(), mean.median?, mean.interval?))
+        });
+        let random = self.diagnostics.random_effects.into_iter().flat_map(|fit| {
+            [
+                ("random_effects", fit.mean, fit.interval),
+                ("prediction", fit.mean, fit.prediction_interval),
+            ]
+        });
+        let held = |logarithm: f64| Some(logarithm.exp()).filter(|ratio| ratio.is_normal());
+        let ratio = |(name, centre, ends): (_, f64, [f64; 2])| Ratio {
+            name,
+            value: held(centre),
+            interval: ends.map(held),
+        };
+        sides.chain(random).map(ratio).collect()
     }
 
     /// Where one more draw from the population is expected, if the rows are estimates.
@@ -119,16 +162,18 @@ impl<'a> Answer<'a> {
     }
 
     /// The posterior that the answer leads with: the consensus, unless the rows disagree or veto.
-    pub(super) fn leading_side(&self) -> usize {
+    pub(super) fn leading_side(&self) -> Side {
         let found = &self.diagnostics;
-        usize::from(
-            self.learned.consensus.mode.is_none() || found.disagree || !found.vetoes.is_empty(),
-        )
+        if self.learned.consensus.mode.is_none() || found.disagree || !found.vetoes.is_empty() {
+            Side::Population
+        } else {
+            Side::Consensus
+        }
     }
 
     /// For soft labels, what the mode of a side favours.
-    pub(super) fn leader(&self, side: usize) -> Option<Leader> {
-        self.leader_of(self.sides()[side].mode.as_ref()?)
+    pub(super) fn leader(&self, side: Side) -> Option<Leader> {
+        self.leader_of(self.side(side).mode.as_ref()?)
     }
 
     pub(super) fn leader_of(&self, mode: &Distribution) -> Option<Leader> {
@@ -159,6 +204,11 @@ impl<'a> Answer<'a> {
         if let Some(Concentration::Estimated(concentration)) = self.summary().concentration() {
             warnings
                 .push(format!("the concentration, {concentration}, was estimated from the angles"));
+        }
+        for Ratio { name, interval, .. } in self.ratios() {
+            if interval.contains(&None) {
+                warnings.push(format!("a limit of the {name} ratio is beyond a 64-bit number, so only its logarithm is given"));
+            }
         }
         warnings
     }

@@ -8,14 +8,23 @@ mod rose;
 
 use kuva::prelude::{Layout, LegendEntry, LegendPosition, LegendShape};
 use mutua::densities::Distribution;
+use mutua::learning::Side;
 
 use super::answer::Answer;
 use super::report::Answers;
 use crate::failure::Result;
 use crate::plot::{BLUE, GREEN, Panel, VERMILION};
 
-/// The colours of the consensus, the population and the conventional posterior.
-const COLOURS: [&str; 3] = [BLUE, VERMILION, GREEN];
+/// The sides that are drawn where a third would crowd the picture.
+const MAIN_SIDES: [Side; 2] = [Side::Consensus, Side::Population];
+
+fn colour(side: Side) -> &'static str {
+    match side {
+        Side::Consensus => BLUE,
+        Side::Population => VERMILION,
+        Side::Conventional => GREEN,
+    }
+}
 
 pub(super) fn panels(answers: &Answers) -> Result<Vec<Panel>> {
     let Some(answer) = answers.only() else { return Ok(vec![forest::of_groups(answers)]) };

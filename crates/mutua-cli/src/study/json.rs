@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use mutua::Method;
 use mutua::densities::{Distribution, Family};
-use mutua::learning::{Concentration, Inference, Marginal, Source, Sources, VolumeKind};
+use mutua::learning::{Concentration, Marginal, Posterior, Side, Source, Sources, VolumeKind};
 use serde::{Serialize, Serializer};
 
-use super::answer::{Answer, SIDES};
+use super::answer::{Answer, Ratio, Without};
 use super::report::{Answers, Outcome};
 use crate::failure::Result;
-use crate::json::Number;
+use crate::json::{Number, write_line};
 
 /// A longer table lists only its rows of largest share, and those that lie farthest out.
 const ALL_SOURCES: usize = 1000;
@@ -37,7 +37,7 @@ struct AnswerJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     predictive_interval: Option<[f64; 2]>,
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
-    ratios: Vec<(&'static str, RatioJson)>,
+    ratios: Vec<Ratio>,
     diagnostics: DiagnosticsJson<'a>,
     #[serde(flatten)]
     sources: Option<SourcesJson<'a>>,
@@ -72,8 +72,8 @@ struct MarginalJson {
 
 #[derive(Serialize)]
 struct RatioJson {
-    ratio: f64,
-    interval: [f64; 2],
+    ratio: Option<f64>,
+    interval: [Option<f64>; 2],
 }
 
 #[derive(Serialize)]
@@ -154,8 +154,9 @@ enum WithoutJson {
     Mode { mode: Distribution },
 }
 
-fn as_map<S: Serializer>(entries: &[(&str, RatioJson)], output: S) -> Result<S::Ok, S::Error> {
-    output.collect_map(entries.iter().map(|(key, value)| (key, value)))
+fn as_map<S: Serializer>(ratios: &[Ratio], output: S) -> Result<S::Ok, S::Error> {
+    let entry = |&Ratio { name, value, interval }| (name, RatioJson { ratio: value, interval });
+    output.collect_map(ratios.iter().map(entry))
 }
 
 fn by_name<S: Serializer>(marginals: &&[Marginal], output: S) -> Result<S::Ok, S::Error> {
@@ -174,8 +175,8 @@ fn by_name<S: Serializer>(marginals: &&[Marginal], output: S) -> Result<S::Ok, S
     ))
 }
 
-impl<'a> From<&'a Inference<Distribution>> for SideJson<'a> {
-    fn from(side: &'a Inference<Distribution>) -> Self {
+impl<'a> From<&'a Posterior<Distribution>> for SideJson<'a> {
+    fn from(side: &'a Posterior<Distribution>) -> Self {
         Self {
             mode: &side.mode,
             parameters: &side.parameters,
@@ -192,8 +193,7 @@ pub(super) fn write(answers: &Answers, output: &mut dyn Write) -> Result<()> {
     if let Some(answer) = answers.only() {
         let mut json = answers.computing(|| answer_json(answers, None, answer))?;
         json.warnings.extend_from_slice(notes);
-        serde_json::to_writer(&mut *output, &json).map_err(io::Error::from)?;
-        return Ok(writeln!(output)?);
+        return Ok(write_line(output, &json)?);
     }
     output.write_all(b"{\"groups\":[")?;
     answers.write_each(output, |start, outcomes, bytes| {
@@ -223,7 +223,7 @@ fn answer_json<'a>(
     answer: &'a Answer,
 ) -> Result<AnswerJson<'a>> {
     let summary = answer.summary();
-    let [consensus, population, conventional] = answer.sides().map(SideJson::from);
+    let [consensus, population, conventional] = Side::ALL.map(|side| answer.side(side).into());
     Ok(AnswerJson {
         group,
         family: answer.like().name(),
@@ -239,36 +239,11 @@ fn answer_json<'a>(
         population,
         conventional,
         predictive_interval: answer.predictive_interval(answers.report),
-        ratios: ratios(answer)?,
+        ratios: answer.ratios(),
         diagnostics: diagnostics(answer),
         sources: answer.sources()?.map(|sources| listed_sources(answer, &sources)).transpose()?,
         warnings: answer.warnings(),
     })
-}
-
-fn ratios(answer: &Answer) -> Result<Vec<(&'static str, RatioJson)>> {
-    if !answer.study.meaning.holds_ratios {
-        return Ok(Vec::new());
-    }
-    let means = SIDES.into_iter().zip(answer.sides()).filter_map(|(name, side)| {
-        let mean = side.parameter("mean")?;
-        Some((name, mean.median?, mean.interval?))
-    });
-    let random = answer.diagnostics.random_effects.into_iter().flat_map(|fit| {
-        [
-            ("random_effects", fit.mean, fit.interval),
-            ("prediction", fit.mean, fit.prediction_interval),
-        ]
-    });
-    let ratio = |(name, ln_ratio, interval): (_, f64, [f64; 2])| {
-        if interval[1].exp().is_infinite() {
-            return Err(
-                mutua::Error::Overflow(format!("the upper limit of the {name} ratio")).into()
-            );
-        }
-        Ok((name, RatioJson { ratio: ln_ratio.exp(), interval: interval.map(f64::exp) }))
-    };
-    means.chain(random).map(ratio).collect()
 }
 
 fn diagnostics<'a>(answer: &'a Answer) -> DiagnosticsJson<'a> {
@@ -328,12 +303,10 @@ fn listed_sources<'a>(
     listed.sort_by_key(|source| source.index);
     listed.dedup_by_key(|source| source.index);
     let describe = |source: &Source| {
-        let without = match sources.mean_without(source.index)? {
-            Some([mean, sd]) => Some(WithoutJson::Mean { mean, sd }),
-            None => {
-                answer.without(sources, source, listed.len()).map(|mode| WithoutJson::Mode { mode })
-            }
-        };
+        let without = answer.without(sources, source, listed.len())?.map(|without| match without {
+            Without::Mean(law) => WithoutJson::Mean { mean: law.mean(), sd: law.sd() },
+            Without::Mode(mode) => WithoutJson::Mode { mode },
+        });
         Ok(SourceJson {
             label: answer.label(source.index),
             weight: answer.rows.as_ref().map_or(Ok(1.0), |rows| rows.weight(source.index))?,

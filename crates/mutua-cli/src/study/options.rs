@@ -6,9 +6,9 @@ use mutua::Tolerance;
 use mutua::densities::Distribution;
 use mutua::learning::{self, VolumeKind};
 
-use crate::commands::RouteName;
 use crate::failure::Result;
 use crate::plot::PlotFile;
+use crate::route::RouteName;
 use crate::table::positive;
 
 #[derive(Debug, clap::Args)]

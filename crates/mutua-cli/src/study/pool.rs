@@ -1,7 +1,7 @@
 //! The rows of one group: their summary, and the rows themselves if diagnostics need them.
 
 use mutua::densities::Distribution;
-use mutua::learning::{Rows, Summary};
+use mutua::learning::{Rows, Summary, faded_weights};
 
 use crate::failure::Result;
 use crate::table::Texts;
@@ -47,10 +47,14 @@ impl Pool {
         if let Held::Rows(rows) = &self.held { Some(rows) } else { None }
     }
 
-    pub(crate) fn add(&mut self, row: &Distribution, weight: f64) -> Result<()> {
+    pub(crate) fn add_all(
+        &mut self,
+        members: &[Distribution],
+        weights: Option<&[f64]>,
+    ) -> Result<()> {
         Ok(match &mut self.held {
-            Held::Summary(summary) => summary.add(row, weight),
-            Held::Rows(rows) => rows.push(row, weight),
+            Held::Summary(summary) => summary.add_all(members, weights),
+            Held::Rows(rows) => rows.add_all(members, weights),
         }?)
     }
 
@@ -63,16 +67,16 @@ impl Pool {
             Held::Summary(summary) => summary.add_columns(&columns, weights.as_deref()),
             Held::Rows(rows) => {
                 columns.iter_mut().chain(&mut weights).for_each(Vec::shrink_to_fit);
-                rows.push_columns(columns, weights)
+                rows.add_columns(columns, weights)
             }
         }?)
     }
 
     /// Adds the rows of `later`, which is of the same kind.
-    pub(crate) fn append(&mut self, later: Self) -> Result<()> {
+    pub(crate) fn merge(&mut self, later: Self) -> Result<()> {
         later.labels.iter().for_each(|label| self.labels.push(label));
         match (&mut self.held, later.held) {
-            (Held::Rows(rows), Held::Rows(later)) => rows.append(*later)?,
+            (Held::Rows(rows), Held::Rows(later)) => rows.merge(*later)?,
             (Held::Summary(summary), Held::Summary(later)) => summary.merge(&later)?,
             _ => unreachable!("the pools of one study are all of one kind"),
         }
@@ -90,10 +94,9 @@ impl Pool {
     /// Multiplies the weight of each kept row by `factor`, once for every row after it.
     pub(crate) fn fade_rows(&mut self, factor: f64) -> Result<()> {
         if let Held::Rows(rows) = &mut self.held {
-            let faded =
-                |row: usize| Ok(rows.weight(row)? * factor.powf((rows.len() - 1 - row) as f64));
-            let weights: Vec<_> = (0..rows.len()).map(faded).collect::<Result<_>>()?;
-            **rows = rows.reweighted(&weights)?;
+            let weights: Vec<_> =
+                (0..rows.len()).map(|row| rows.weight(row)).collect::<Result<_, _>>()?;
+            **rows = rows.reweighted(&faded_weights(weights.into_iter(), factor))?;
         }
         Ok(())
     }

@@ -9,9 +9,9 @@ use mutua::learning::{self, Criterion, Summary};
 use mutua::parallel;
 
 use super::answer::Answer;
-use super::{Clock, Options, Pool, Study, figure, json, sheets, text};
+use super::{Options, Pool, Study, figure, json, sheets, text};
 use crate::failure::{Failure, Result};
-use crate::invocation::{Invocation, Phase};
+use crate::invocation::{Clock, Invocation, Phase};
 use crate::{files, progress};
 
 /// So many groups are answered first and kept, since the screen and the plot show them.

@@ -1,6 +1,6 @@
 //! The file that `--save` writes and `merge` reads.
 
-use std::io::{self, BufReader};
+use std::io::Read;
 use std::path::Path;
 
 use mutua::densities::Distribution;
@@ -10,8 +10,8 @@ use serde_json::error::Category;
 
 use super::{Groups, Study};
 use crate::failure::{Failure, Result};
-use crate::files;
 use crate::table::Meaning;
+use crate::{files, json};
 
 const VERSION: u32 = 1;
 
@@ -59,38 +59,35 @@ impl Study {
             by: self.by.clone(),
             groups: self.groups.iter().map(|(name, pool)| (name, pool.summary())).collect(),
         };
-        files::write_atomically(path, |output| {
-            let written = serde_json::to_writer(&mut *output, &state).map_err(io::Error::from);
-            let written = written.and_then(|()| writeln!(output));
-            written.map_err(|error| {
-                Failure::from(error).at(format_args!("cannot write {}", path.display()))
-            })
-        })
+        files::write_atomically(path, |output| Ok(json::write_line(output, &state)?))
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let input = BufReader::new(files::open_text(path)?);
-        let state = serde_json::from_reader(input).map_err(|error| {
+        // Parsing a slice is twice as fast as parsing a reader.
+        let mut text = Vec::new();
+        let read = files::open_text(path)?.read_to_end(&mut text);
+        read.map_err(|error| Failure::from(error).at(files::name(path)))?;
+        let state = serde_json::from_slice(&text).map_err(|error| {
             Failure::BadInput(match error.classify() {
                 Category::Eof => "it is empty or truncated".into(),
-                Category::Io => error.to_string(),
-                Category::Syntax | Category::Data => {
+                _ => {
                     format!(
                         "it is not a summary from `mutua learn --save` that can be read: {error}"
                     )
                 }
             })
         });
+        drop(text);
         state.and_then(Self::from_state).map_err(|failure| failure.at(files::name(path)))
     }
 
     fn from_state(state: State<String, Summary<Distribution>>) -> Result<Self> {
         let damaged =
             || Failure::BadInput("the summary is damaged: its groups do not fit together".into());
-        let mut like = state.groups.first().ok_or_else(damaged)?.1.emptied();
+        let (_, like) = state.groups.first().ok_or_else(damaged)?;
         let classes = like.like().downcast_ref().map_or(0, mutua::densities::Categorical::classes);
         let count = state.groups.len();
-        let fits = state.groups.iter().all(|(_, summary)| like.merge(&summary.emptied()).is_ok())
+        let fits = state.groups.iter().all(|(_, summary)| like.check_fits(summary).is_ok())
             && [0, classes].contains(&state.meaning.classes.len())
             && (state.by.is_some() || (count == 1 && state.groups[0].0.is_empty()));
         let groups: Groups =

@@ -6,18 +6,18 @@ mod estimates;
 mod groups;
 mod page;
 mod parameters;
-mod scale;
 
 use std::io::Write;
 
+use indexmap::IndexMap;
 use mutua::Method;
 use mutua::densities::Distribution;
-use mutua::learning::{Criterion, Heterogeneity, Source, Sources, VolumeKind};
+use mutua::learning::{Criterion, Heterogeneity, Side, Source, Sources, VolumeKind};
 
 use self::page::{Page, counted, name, some_of};
-pub(super) use self::scale::Scale;
-use super::answer::{Answer, SIDES};
+use super::answer::{Answer, Without};
 use super::report::{Answers, Report};
+use super::scale::Scale;
 use crate::failure::Result;
 use crate::rounding::{percent, significant};
 
@@ -111,11 +111,10 @@ fn describe_sources(
     let mut outliers = sources.farthest(OUTLIERS + 1)?;
     outliers.retain(|source| source.stands_out);
     let without = |source: &Source| -> Result<String> {
-        let scale = Scale::of(answer, 0);
-        let rest = match sources.mean_without(source.index)? {
-            Some([mean, sd]) => Some(scale.estimate(mean, Some(sd), None)),
-            None => answer.without(sources, source, 1).map(|mode| parameters::brief(answer, &mode)),
-        };
+        let rest = answer.without(sources, source, 1)?.map(|without| match without {
+            Without::Mean(law) => Scale::of(answer, 0).estimate(law.mean(), Some(law.sd()), None),
+            Without::Mode(mode) => parameters::brief(answer, &mode),
+        });
         Ok(rest.map(|rest| format!("; without it the consensus is {rest}")).unwrap_or_default())
     };
     if let Some(source) = largest {
@@ -148,22 +147,21 @@ fn row_name(answer: &Answer, row: usize) -> String {
 
 /// Why a posterior, or a part of one, is missing. Vetoes have been explained already.
 fn describe_gaps(page: &mut Page, answer: &Answer) {
-    let reasons = answer.sides().map(|side| side.reason.as_deref());
-    let skipped = usize::from(!answer.diagnostics.vetoes.is_empty());
-    for (index, reason) in reasons.iter().enumerate().skip(skipped) {
-        if let Some(reason) = reason.filter(|_| !reasons[skipped..index].contains(reason)) {
-            let sides: Vec<_> = (index..3)
-                .filter(|&side| reasons[side] == Some(reason))
-                .map(|side| SIDES[side])
-                .collect();
-            page.say(format!(
-                "For the {}: {reason}.",
-                match sides.len() {
-                    3 => "three posteriors".into(),
-                    _ => sides.join(" and the ").replace("conventional", "conventional posterior"),
-                }
-            ));
+    let mut gaps: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for (side, posterior) in answer.learned.sides() {
+        let is_explained = side == Side::Consensus && !answer.diagnostics.vetoes.is_empty();
+        if let (Some(reason), false) = (&posterior.reason, is_explained) {
+            let name =
+                if side == Side::Conventional { "conventional posterior" } else { side.name() };
+            gaps.entry(reason).or_default().push(name);
         }
+    }
+    for (reason, sides) in gaps {
+        let subject = match sides[..] {
+            [_, _, _] => "three posteriors".into(),
+            _ => sides.join(" and the "),
+        };
+        page.say(format!("For the {subject}: {reason}."));
     }
 }
 
@@ -182,7 +180,10 @@ fn basis(report: &Report, answer: &Answer) -> String {
         VolumeKind::Coordinate => "coordinate",
     };
     let mut basis = format!("{prior} in the {volume} volume.");
-    let integrated = answer.sides().into_iter().filter(|side| side.method != Method::ClosedForm);
+    let integrated = Side::ALL
+        .into_iter()
+        .map(|side| answer.side(side))
+        .filter(|side| side.method != Method::ClosedForm);
     if let Some(side) = integrated.max_by(|a, b| a.error.total_cmp(&b.error)) {
         // An error too small to reach the digits shown is left to the JSON.
         let error =

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::batch::{Batch, Data};
 use super::blocks::{self, Block, Blocks, LONGEST_LINE};
-use super::fields::count_lines;
+use super::fields::{count_lines, is_fence};
 use super::form::Classes;
 use super::names::{self, listed, quoted};
 use super::number::Fault;
@@ -85,7 +85,7 @@ impl<'a> JsonLines<'a> {
 
     /// The row on a line, or `None` if it is skipped for a missing value.
     fn row(&self, line: &[u8]) -> Result<Option<Row>> {
-        let refuse = |cause: String| Failure::BadInput(cause);
+        let refuse = Failure::BadInput;
         let object: Map<String, Value> = serde_json::from_slice(line).map_err(|error| {
             let cause = error.to_string();
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
@@ -129,18 +129,7 @@ impl<'a> JsonLines<'a> {
             Some((key, _)) => return Err(refuse(format!("{} {}", quoted(key), Fault::Missing))),
             None => {}
         }
-        let weight = weight.map_or(Ok(1.0), |weight| {
-            let number = text(&weight)
-                .parse()
-                .ok()
-                .filter(|number: &f64| *number >= 0.0 && number.is_finite());
-            number.ok_or_else(|| {
-                refuse(format!(
-                    "`weight` must be zero or positive, but is {}",
-                    quoted(&text(&weight))
-                ))
-            })
-        })?;
+        let weight = weight.as_ref().map_or(Ok(1.0), read_weight)?;
         let member = self.member(object)?;
         Ok(Some(Row {
             member,
@@ -171,12 +160,20 @@ impl<'a> JsonLines<'a> {
     }
 }
 
-/// The lines that are not blank, with their numbers.
+/// The lines that are neither blank nor fences, with their numbers.
 fn lines(text: &[u8], first: u64) -> impl Iterator<Item = (u64, &[u8])> {
     let ended = text.split(|&byte| byte == b'\n');
     let lines = ended
         .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-    (first..).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty())
+    (first..).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty() && !is_fence(line))
+}
+
+fn read_weight(value: &Value) -> Result<f64> {
+    let written = text(value);
+    let weight = written.parse().ok().filter(|weight| (0.0..f64::INFINITY).contains(weight));
+    weight.ok_or_else(|| {
+        Failure::BadInput(format!("`weight` must be zero or positive, but is {}", quoted(&written)))
+    })
 }
 
 fn text(value: &Value) -> String {

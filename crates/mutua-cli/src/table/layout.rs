@@ -21,6 +21,7 @@ pub(super) enum Role {
 pub(super) struct Layout {
     pub(super) header: Header,
     pub(super) roles: Vec<Role>,
+    /// Indexed by [`Role`], since it is asked for each row.
     has_role: [bool; 5],
     pub(super) form: Form,
     /// How many columns the form reads.

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use super::array::Array;
 use super::blocks::Blocks;
+use super::fields::{is_fence, is_line_end};
 use super::options::Options;
 use super::workbook;
 use crate::failure::{Failure, Result};
@@ -37,7 +38,7 @@ impl Source {
                 "it is not UTF-8 text, UTF-16 with a byte-order mark, .xlsx or .npy; unpack it, or save it as one of those",
             );
         }
-        match start.trim_ascii_start() {
+        match below_fence(start.trim_ascii_start()) {
             [b'{', ..] => Ok(Self::JsonLines(blocks)),
             [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'[', ..]) => refuse(
                 "it is a JSON array; write one distribution on each line, as `jq -c '.[]'` does",
@@ -45,4 +46,10 @@ impl Source {
             _ => Ok(Self::Delimited(blocks)),
         }
     }
+}
+
+/// The text without a first line that opens a block of code.
+fn below_fence(text: &[u8]) -> &[u8] {
+    let end = text.iter().position(|&byte| is_line_end(byte)).filter(|_| is_fence(text));
+    text[end.unwrap_or(0)..].trim_ascii_start()
 }

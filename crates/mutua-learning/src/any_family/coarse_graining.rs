@@ -4,10 +4,13 @@ use mutua_core::{Error, Estimate, Field, Points, Result, Tolerance, Volume};
 use mutua_densities::Family;
 use mutua_numerics::Numbers;
 
+use super::data::{Data, Weighted};
 use super::integration::Attempt;
+use super::posterior;
 use super::problem::Problem;
-use super::{Side, volume_form};
-use crate::{Inference, Options, Summary, VolumeKind, parameter_names};
+use crate::formulas::Direction;
+use crate::summary::no_rows;
+use crate::{Options, Posterior, Summary, VolumeKind, parameter_names};
 
 /// Rows that can be shrunk to points, which answers Problem 1 of A. Mori, *Double Contingency of
 /// Communications in Bayesian Learning*, for any family.
@@ -47,8 +50,7 @@ impl<F: Family> CoarseGraining<F> {
     /// # Errors
     /// There are no rows, they are not of one family, a weight is negative, or a row has no point.
     pub fn weighted(rows: Vec<(F, f64)>) -> Result<Self> {
-        let (like, _) =
-            rows.first().ok_or_else(|| Error::InvalidInput("there are no rows".into()))?;
+        let (like, _) = rows.first().ok_or_else(no_rows)?;
         let (mut summary, mut points) = (Summary::new(like), Vec::new());
         for (row, weight) in &rows {
             summary.add(row, *weight)?;
@@ -67,9 +69,9 @@ impl<F: Family> CoarseGraining<F> {
     ///
     /// # Errors
     /// `kept` is not from 0 to 1, an option is out of range, or the family cannot be integrated.
-    pub fn population(&self, kept: f64, options: &Options) -> Result<Inference<F>> {
+    pub fn population(&self, kept: f64, options: &Options) -> Result<Posterior<F>> {
         let volume = options.volume.unwrap_or(self.default_volume);
-        self.with_side(kept, |side| side.infer(&self.rows[0].0, volume, options))
+        posterior(&self.rows[0].0, self.data(kept)?, volume, options)
     }
 
     /// `KL(population ‖ conventional)` between the two posteriors, as probabilities on the parameters.
@@ -79,24 +81,24 @@ impl<F: Family> CoarseGraining<F> {
     /// As for [`population`](Self::population), or either posterior cannot be normalised.
     pub fn divergence(&self, kept: f64, options: &Options) -> Result<Estimate> {
         let like = &self.rows[0].0;
-        let problem = |kept: f64| self.with_side(kept, |side| Problem::new(like, side.data()));
-        let volume = volume_form(like, options.volume.unwrap_or(self.default_volume))?;
+        let problem = |kept: f64| Problem::new(like, self.data(kept)?);
+        let volume = options.volume.unwrap_or(self.default_volume).form(like)?;
         between(&problem(kept)?, &problem(0.0)?, &volume, &parameter_names(like), options.tolerance)
     }
 
-    fn with_side<T>(&self, kept: f64, task: impl FnOnce(Side<'_, F>) -> Result<T>) -> Result<T> {
+    fn data(&self, kept: f64) -> Result<Data> {
         if !(0.0..=1.0).contains(&kept) {
             return Err(Error::invalid_parameter("kept", "a share from 0 to 1", kept));
         }
-        task(Side::Population {
-            rows: &scaled(&self.rows, kept),
-            points: &scaled(&self.points, 1.0 - kept),
+        let rows = self.rows.iter().map(|(row, weight)| (row.parameters(), weight * kept));
+        let points =
+            self.points.iter().map(|(point, weight)| (point.clone(), weight * (1.0 - kept)));
+        Ok(Data {
+            direction: Direction::FromRows,
+            rows: Weighted::new(rows),
+            points: Weighted::new(points),
         })
     }
-}
-
-fn scaled<T: Clone>(items: &[(T, f64)], factor: f64) -> Vec<(T, f64)> {
-    items.iter().map(|(item, weight)| (item.clone(), weight * factor)).collect()
 }
 
 /// `KL(p ‖ q) = E_p[ln p − ln q]`, for two functions that are each divided by their mass.

@@ -3,9 +3,9 @@
 use mutua_core::Space;
 use mutua_densities::Role;
 
-use super::formulas::Formulas;
-use super::objective::{Data, Direction};
+use super::data::Data;
 use crate::bayes::unrolled::{Factor, Unrolled};
+use crate::formulas::{Direction, Formulas};
 
 /// The most rows or points that a search starts from.
 const MOST_STARTS: usize = 8;

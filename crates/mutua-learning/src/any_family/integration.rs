@@ -59,10 +59,7 @@ impl Problem<'_> {
     ) -> Result<Integration<'b>> {
         let domain = self.domain.as_ref().ok_or_else(massless)?;
         if let Some(entry) = self.collapse(domain, volume) {
-            return Err(improper(
-                volume,
-                &format!(" where `{}` shrinks to 0 at a point", names[entry]),
-            ));
+            return Err(improper(volume, &format!(" as `{}` shrinks to 0", names[entry])));
         }
         let mut integration = Integration {
             problem: self,

@@ -3,11 +3,11 @@
 //! So many rows confine the posterior to a small box, on which the logarithm of their function is
 //! nearly quadratic. A few hundred sums then serve every integral.
 
-use std::f64::consts::PI;
-
 use mutua_core::{Field, Points};
 use mutua_numerics::{Formula, Matrix, Numbers, Real};
 use mutua_quadrature::Mode;
+
+use crate::chebyshev::{extremum, series_through};
 
 /// The degrees that are tried.
 const DEGREES: [usize; 2] = [8, 16];
@@ -52,10 +52,11 @@ impl Interpolant {
         let count = side.pow(size as u32);
         let strides = || (0..size).rev().map(|power| side.pow(power as u32));
         let digits = |index: usize| strides().map(move |stride| index / stride % side);
-        let cosine = |turns: usize| (PI * turns as f64 / degree as f64).cos();
+
         let node = |axis: usize, index: usize| -> f64 {
-            let offsets =
-                digits(index).zip(factor.row(axis)).map(|(digit, part)| part * cosine(digit));
+            let offsets = digits(index)
+                .zip(factor.row(axis))
+                .map(|(digit, part)| part * extremum(digit, degree));
             summit.point[axis] + offsets.sum::<f64>()
         };
         let nodes: Vec<f64> = (0..size * count).map(|at| node(at / count, at % count)).collect();
@@ -68,16 +69,15 @@ impl Interpolant {
         if !(0..count).all(|index| series[index].is_finite() && is_low(index)) {
             return None;
         }
-        let halved = |digit: usize| if digit.is_multiple_of(degree) { 0.5 } else { 1.0 };
         for stride in strides() {
-            let transformed = |index: usize| {
-                let order = index / stride % side;
-                let term = |k: usize| {
-                    halved(k) * cosine(order * k) * series[index - order * stride + k * stride]
-                };
-                (0..side).map(term).sum::<f64>() * halved(order) * 2.0 / degree as f64
-            };
-            series = (0..count).map(transformed).collect();
+            for start in (0..count).filter(|index| (index / stride).is_multiple_of(side)) {
+                let line = series_through((0..side).map(|k| series[start + k * stride]));
+                series[start..]
+                    .iter_mut()
+                    .step_by(stride)
+                    .zip(line)
+                    .for_each(|(to, from)| *to = from);
+            }
         }
         let last = (0..count).filter(|&index| digits(index).any(|digit| digit + 1 >= degree));
         let error = last.fold(0.0, |norm: f64, index| norm.hypot(series[index]));

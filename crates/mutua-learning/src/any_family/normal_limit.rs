@@ -75,6 +75,9 @@ impl Integration<'_> {
         };
         let marginals =
             chart.layout().filter(|(factor, ..)| factor.span() > 0).map(marginal).collect();
-        Some((Estimate { value, error, method: Method::Quadrature }, marginals))
+        Some(Report {
+            ln_evidence: Estimate { value, error, method: Method::Quadrature },
+            marginals,
+        })
     }
 }

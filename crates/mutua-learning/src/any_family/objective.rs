@@ -1,53 +1,30 @@
 //! `ln f` or `ln g`, as a function of the parameters.
 
+mod deviations;
+mod mixture_rule;
+mod moving_mean;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mutua_core::{Error, Field, Points, Result, parallel};
+use mutua_core::{Error, Field, Points, Result, Space, parallel};
 use mutua_densities::Laplace;
 use mutua_densities::internal::{Prepared, Sites, View};
-use mutua_numerics::{Numbers, Real};
+use mutua_numerics::{Numbers, Real, dot};
+use smallvec::SmallVec;
 
-use super::deviations::Deviations;
-use super::formulas::{Formulas, FormulasIn};
-use super::mixture_rule::MixtureRule;
-use super::moving_mean::MovingMean;
-use super::weighted::Weighted;
+use self::deviations::Deviations;
+use self::mixture_rule::MixtureRule;
+use self::moving_mean::MovingMean;
+use super::data::{Data, Weighted};
+use crate::formulas::{Direction, Formulas, FormulasIn, subtract_closed_kls};
 
-/// The pairs or points in one call of a family's formula.
+/// The rows or points in one call of a family's formula.
 const BLOCK: usize = 512;
 /// The terms that are worth a task for another thread.
 const TASK: usize = 1 << 15;
 
-/// Which way the divergence runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Direction {
-    /// `KL(x ‖ row)`.
-    ToRows,
-    /// `KL(row ‖ y)`.
-    FromRows,
-}
-
-#[derive(Debug, Clone)]
-pub(super) struct Data {
-    pub(super) direction: Direction,
-    pub(super) rows: Weighted,
-    pub(super) points: Weighted,
-}
-
-impl Data {
-    pub(super) fn len(&self) -> usize {
-        self.rows.len() + self.points.len()
-    }
-
-    pub(super) fn weight(&self) -> f64 {
-        self.rows.total() + self.points.total()
-    }
-
-    pub(super) fn thinned(&self, count: usize) -> Self {
-        Self { rows: self.rows.thinned(count), points: self.points.thinned(count), ..*self }
-    }
-}
-
+/// With no more rows than this, the lanes run along the nodes and not along the rows.
+const FEW_ROWS: usize = 64;
 /// The most values of one side's function, where each is an integral: some tens of seconds' work.
 const MOST_INTEGRALS: usize = 1 << 20;
 
@@ -118,10 +95,9 @@ impl<'a> Objective<'a> {
         let lifted = |item: Numbers| item.into_iter().map(R::constant).collect::<Numbers<R>>();
         let mut sum = R::zero();
         for (row, weight) in self.data.rows.iter() {
-            sum -= match self.data.direction {
-                Direction::ToRows => family.closed_kl(x, &lifted(row)),
-                Direction::FromRows => family.closed_kl(&lifted(row), x),
-            } * weight;
+            let row = lifted(row);
+            let (p, q) = self.data.direction.order(x, &row);
+            sum -= family.closed_kl(p, q) * weight;
         }
         for (point, weight) in self.data.points.iter() {
             sum += family.ln_density_of(x, &lifted(point)) * weight;
@@ -129,48 +105,24 @@ impl<'a> Objective<'a> {
         sum
     }
 
-    /// Where the rows and the unknown member go in a pair.
-    fn places(&self, width: usize) -> [usize; 2] {
-        if self.data.direction == Direction::ToRows { [width, 0] } else { [0, width] }
-    }
-
-    /// Subtracts the closed sum with the lanes along the nodes, which suits a few rows.
-    fn subtract_by_row(&self, nodes: Points<'_>, values: &mut [f64]) {
-        let (count, width) = (nodes.count(), nodes.width());
-        let [of_row, of_node] = self.places(width).map(|place| place * count);
-        let (mut pairs, mut terms) = (vec![0.0; 2 * width * count], vec![0.0; count]);
-        for (entry, column) in pairs[of_node..].chunks_mut(count).take(width).enumerate() {
-            column.copy_from_slice(nodes.coordinate(entry));
-        }
-        for (row, weight) in self.data.rows.iter() {
-            pairs[of_row..]
-                .chunks_mut(count)
-                .zip(row)
-                .for_each(|(column, entry)| column.fill(entry));
-            self.family.closed_kls(Points::new(&pairs, count), &mut terms);
-            values.iter_mut().zip(&terms).for_each(|(value, term)| *value -= weight * term);
-        }
-    }
-
     /// The closed sum at one node, with the lanes along the rows.
     fn closed_sum(&self, node: &[f64]) -> f64 {
-        let (rows, width) = (self.data.rows.items(), node.len());
-        let (mut pairs, mut terms) = (vec![0.0; 2 * width * BLOCK], [0.0; BLOCK]);
+        let (rows, mut terms) = (self.data.rows.items(), [0.0; BLOCK]);
         let of_block = |(block, weights): (usize, &[f64])| {
-            let count = weights.len();
-            let [of_row, of_node] = self.places(width).map(|place| place * count);
-            for (entry, &own) in node.iter().enumerate() {
-                let column = &rows.coordinate(entry)[block * BLOCK..][..count];
-                pairs[of_row + entry * count..][..count].copy_from_slice(column);
-                pairs[of_node + entry * count..][..count].fill(own);
-            }
-            self.family.closed_kls(Points::new(&pairs[..2 * width * count], count), &mut terms);
+            let column = |entry: usize| &rows.coordinate(entry)[block * BLOCK..];
+            let columns: SmallVec<[_; 8]> = (0..node.len()).map(column).collect();
+            self.family.closed_kls(
+                node,
+                self.data.direction,
+                &columns,
+                &mut terms[..weights.len()],
+            );
             dot(weights, &terms)
         };
         self.data.rows.weights.chunks(BLOCK).enumerate().map(of_block).sum()
     }
 
-    /// The terms that are not [subtracted by row](Self::subtract_by_row).
+    /// The value at one node, without a closed sum that is taken row by row.
     fn rest_at(&self, node: &[f64], is_by_row: bool) -> f64 {
         let of_member =
             |task: &dyn Fn(View<'_>) -> f64| self.family.with(node, task).unwrap_or(f64::NAN);
@@ -195,7 +147,7 @@ impl<'a> Objective<'a> {
 impl Field for Objective<'_> {
     fn ln_values(&self, nodes: Points<'_>, values: &mut [f64]) {
         let values = &mut values[..nodes.count()];
-        let is_by_row = self.is_closed() && self.data.rows.len() <= 64;
+        let is_by_row = self.is_closed() && self.data.rows.len() <= FEW_ROWS;
         if is_by_row && self.data.points.is_empty() {
             values.fill(0.0);
         } else {
@@ -208,7 +160,13 @@ impl Field for Objective<'_> {
             });
         }
         if is_by_row && !values.is_empty() {
-            self.subtract_by_row(nodes, values);
+            subtract_closed_kls(
+                self.family,
+                nodes,
+                self.data.direction,
+                self.data.rows.iter(),
+                values,
+            );
         }
         if self.family.support_moves() {
             // The ends of the support have crossed.
@@ -218,7 +176,7 @@ impl Field for Objective<'_> {
 }
 
 /// `Σ w ln h(point)`.
-pub(super) fn ln_likelihood(member: View<'_>, points: &Weighted) -> f64 {
+fn ln_likelihood(member: View<'_>, points: &Weighted) -> f64 {
     if !member.is_univariate() {
         let mut terms = vec![0.0; points.len()];
         let found = member.ln_densities(points.items(), &mut terms);
@@ -233,29 +191,16 @@ pub(super) fn ln_likelihood(member: View<'_>, points: &Weighted) -> f64 {
     blocks.map(of_block).sum()
 }
 
-pub(super) fn sites(x: &[f64]) -> Sites<'_> {
+fn sites(x: &[f64]) -> Sites<'_> {
     Sites { origin: 0.0, offsets: x, ln_distances: None }
 }
 
-/// The sum of the products of `weights` with as many `terms`, in four running sums.
-pub(super) fn dot(weights: &[f64], terms: &[f64]) -> f64 {
-    let ((weights, odd_weights), (terms, odd_terms)) =
-        (weights.as_chunks::<4>(), terms[..weights.len()].as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (w, t) in weights.iter().zip(terms) {
-        sums = [
-            sums[0] + w[0] * t[0],
-            sums[1] + w[1] * t[1],
-            sums[2] + w[2] * t[2],
-            sums[3] + w[3] * t[3],
-        ];
+/// The point at a free coordinate, and the Jacobian there.
+fn place(support: &Space, free: f64) -> (f64, f64) {
+    if *support == Space::LINE {
+        return (free, 1.0);
     }
-    let rest: f64 = odd_weights.iter().zip(odd_terms).map(|(weight, term)| weight * term).sum();
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
-}
-
-/// Replaces each value by its exponential, on SIMD lanes.
-pub(super) fn exponentials(ln_values: &[f64], values: &mut [f64]) {
-    Points::new(ln_values, ln_values.len())
-        .evaluate(&mutua_numerics::formula!(|x| x[0].exp()), values);
+    let mut point = [0.0];
+    let ln_jacobian = support.point_at(&[free], &mut point);
+    (point[0], ln_jacobian.exp())
 }

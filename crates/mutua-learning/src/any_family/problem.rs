@@ -1,14 +1,14 @@
 //! One side's function on its domain, and whether it has a finite mass.
 
-use mutua_core::{Error, Field, Points, Result, Space, Volume};
+use mutua_core::{Error, Field, Result, Space, Volume};
 use mutua_densities::Role;
 
+use super::data::Data;
 use super::domain::Domain;
-use super::formulas::Formulas;
-use super::objective::{Data, Objective};
+use super::objective::Objective;
 use super::surface::{Measure, Surface};
-
 use crate::bayes::unrolled::{Axis, Unrolled};
+use crate::formulas::{Direction, Formulas};
 
 /// The most parameters of a family that is integrated.
 const MOST_PARAMETERS: usize = 64;
@@ -82,18 +82,27 @@ impl<'a> Problem<'a> {
         self.places(domain, [all_or_none(data.rows.len()), points])
     }
 
-    /// The entry of the scale, if the mass is infinite where members shrink onto the heaviest point.
-    /// That spike is too narrow to be found by any search.
+    /// The entry of the scale, if the mass is infinite where that shrinks to 0. No search would find
+    /// it: it is a spike on the heaviest point, or needs an extreme shape too, as a Student t's does.
     pub(super) fn collapse(&self, domain: &Domain, volume: &Volume) -> Option<usize> {
         let layout = self.family.layout();
         let scale = layout
             .iter()
             .position(|own| own.role == Role::Scale && own.space == Space::POSITIVE)?;
-        let (point, _) = self.objective.data.points.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let (&[location], mut start) = (&domain.locations[..], domain.starts[0].clone()) else {
             return None;
         };
-        start[location] = point[0];
+        let data = &self.objective.data;
+        // The power of the scale to which the width in the location is proportional.
+        let width_power = match data.points.iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some((point, _)) => {
+                start[location] = point[0];
+                1.0
+            }
+            // Rows smooth the function. The tails of a closed form are followed far enough.
+            None if data.direction == Direction::FromRows && !self.objective.is_closed() => 0.0,
+            None => return None,
+        };
         let (chart, start) = (&domain.chart, domain.chart.coordinates(&start));
         let axes = chart.axes();
         let (_, _, of_scale) = chart.layout().find(|&(_, entry, _)| entry == scale)?;
@@ -104,10 +113,7 @@ impl<'a> Problem<'a> {
                 let mut at = start.clone();
                 at[axis] += nudge;
                 at[of_scale] = ln_scale;
-                let mut value = [0.0];
-                measure.ln_values(Points::new(&at, 1), &mut value);
-                // The spike is as wide as the scale.
-                value[0] + ln_scale
+                measure.ln_value(&at) + width_power * ln_scale
             });
             near.is_finite() && nearer >= near - 1e-9 * near.abs() - 1e-6
         };

@@ -1,21 +1,61 @@
 //! One side's evidence and marginals.
 
-use mutua_core::{Error, Estimate, Points, Result, Space, Tolerance, parallel, wrap_angle};
+use mutua_core::{
+    Error, Estimate, Field, Method, Points, Result, Space, Tolerance, parallel, wrap_angle,
+};
 
 use super::integration::{Attempt, Integration, is_shortfall};
+use super::problem::Problem;
 use crate::Marginal;
 use crate::bayes::MarginalLaw;
 use crate::bayes::moments::{Quantity, Spread, spreads};
 use crate::bayes::unrolled::Factor;
+use crate::summary::function::rounding;
 
-/// The evidence, and the marginal of each entry that is not held, with its place among the parameters.
-pub(super) type Report = (Estimate, Vec<(usize, Marginal)>);
+pub(super) struct Report {
+    pub(super) ln_evidence: Estimate,
+    pub(super) marginals: Marginals,
+}
+
+/// The marginal of each entry that is not held, with its place among the parameters.
+pub(super) type Marginals = Vec<(usize, Marginal)>;
+
+impl Problem<'_> {
+    /// The posterior if the rows rule out all the values of one parameter but that of the `mode`, as
+    /// a Bernoulli row with `p = 0` does. Like a soft label's, it is then on the face that remains.
+    pub(super) fn sole_member(&self, mode: &[f64]) -> Option<Report> {
+        let chart = &self.domain.as_ref().filter(|_| !self.family.support_moves())?.chart;
+        let mut free = chart.layout().filter(|(factor, ..)| factor.span() > 0);
+        let (Some((Factor::Free(Space::Interval { low, high }), entry, _)), None) =
+            (free.next(), free.next())
+        else {
+            return None;
+        };
+        let at = mode[entry];
+        if (at != *low && at != *high)
+            || self.objective.ln_value(&chart.point(&[0.0])) != f64::NEG_INFINITY
+        {
+            return None;
+        }
+        let value = Some(self.objective.ln_value(mode)).filter(|value| value.is_finite())?;
+        let error = rounding(&[value, self.weight()]) + self.objective.error_at(mode);
+        let certain = Marginal {
+            mean: Some(at),
+            sd: Some(0.0),
+            median: Some(at),
+            interval: Some([at; 2]),
+            ..Marginal::default()
+        };
+        let ln_evidence = Estimate { value, error, method: Method::ClosedForm };
+        Some(Report { ln_evidence, marginals: vec![(entry, certain)] })
+    }
+}
 
 impl Integration<'_> {
     /// `tail` is the probability on each side of an interval.
     pub(super) fn report(&self, tail: f64, asked: Tolerance) -> Result<Report> {
         let (ln_evidence, mut marginals) = match self.normal_limit(tail) {
-            Some(report) => report,
+            Some(Report { ln_evidence, marginals }) => (ln_evidence, marginals),
             None if self.has_slices() => self.with_measure(asked, &|measure, tolerances| {
                 let (mass, marginals) = self.by_slices(measure, tail, 0.1 * tolerances[0])?;
                 let Estimate { value, error, .. } = mass;
@@ -28,7 +68,7 @@ impl Integration<'_> {
             marginal.mean = marginal.mean.filter(|_| self.tails.has_moment(*entry, 1));
             marginal.sd = marginal.sd.filter(|_| self.tails.has_moment(*entry, 2));
         }
-        Ok((ln_evidence, marginals))
+        Ok(Report { ln_evidence, marginals })
     }
 
     /// For each coordinate, its factor and its entry among the parameters.
@@ -50,7 +90,7 @@ impl Integration<'_> {
         }
     }
 
-    fn attempt(&self, attempt: &Attempt<'_>, tail: f64) -> Result<Report> {
+    fn attempt(&self, attempt: &Attempt<'_>, tail: f64) -> Result<(Estimate, Marginals)> {
         let (entries, cubature) = (self.entries(), &attempt.cubature);
         let quantities: Vec<Quantity> = entries
             .iter()

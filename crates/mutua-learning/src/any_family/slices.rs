@@ -3,15 +3,23 @@
 //! Each line finds its own peak and its own width. So the funnels and the power-law tails that a few
 //! rows give, and the kinks of a Laplace family, cost little more than a normal peak does, where a
 //! lattice about the mode would need millions of sums over the rows.
+//!
+//! A [`Cubature`](mutua_quadrature::Cubature) also nests one rule in another, but only on two axes,
+//! and it samples the density itself, at hundreds of nodes on each line. Here one value is a sum over
+//! the rows or an integral, so each line fits the logarithm to some sixty values. The masses, moments
+//! and quantiles of that fit are left to [`Integral`](mutua_quadrature::Integral).
+
+mod profile;
+mod survey;
 
 use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, parallel};
-use mutua_numerics::Matrix;
+use mutua_numerics::{Matrix, dot};
 
+use self::profile::{Height, Line, Profile};
+use self::survey::Guide;
 use super::integration::Integration;
-use super::profile::{Height, Line, Profile};
-use super::report::{Report, marginal};
+use super::report::{Marginals, marginal};
 use super::summits::SEARCH_WEIGHT;
-use super::survey::Guide;
 use crate::bayes::tails::{Tails, follow};
 use crate::bayes::unrolled::{Axis, Factor};
 
@@ -33,9 +41,7 @@ impl Nest<'_> {
         let (depth, axis) = (held.len(), self.order[held.len()]);
         let guess = |(centre, factor): &(Vec<f64>, Matrix)| {
             let mut z = Vec::with_capacity(depth);
-            let shear = |z: &[f64]| {
-                z.iter().zip(factor.row(z.len())).map(|(z, entry)| z * entry).sum::<f64>()
-            };
+            let shear = |z: &[f64]| dot(z, factor.row(z.len()));
             for (place, at) in held.iter().enumerate() {
                 // A regression on the peak is not believed far from it.
                 z.push(
@@ -96,7 +102,7 @@ impl Integration<'_> {
         measure: &dyn Field,
         tail: f64,
         tolerance: f64,
-    ) -> Result<Report> {
+    ) -> Result<(Estimate, Marginals)> {
         let chart = &self.domain.chart;
         let entries = self.entries();
         let centre = chart.point(&self.starts()[0]);

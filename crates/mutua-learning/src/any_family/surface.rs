@@ -3,10 +3,9 @@
 use mutua_core::{Field, Points, Volume};
 use mutua_numerics::{Numbers, Real, Tracked, Wide};
 
-use super::formulas::{Formulas, FormulasIn};
 use super::objective::Objective;
-use super::vast::Vast;
 use crate::bayes::unrolled::{Axis, Unrolled};
+use crate::formulas::{Formulas, FormulasIn, Vast};
 
 /// The most rows and points for which far values are checked, and redone in extended precision.
 pub(super) const MOST_CHECKED: usize = 12;

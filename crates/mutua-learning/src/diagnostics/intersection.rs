@@ -8,11 +8,11 @@ use std::collections::HashMap;
 
 use mutua_core::{Error, Result, parallel};
 use mutua_densities::Family;
-use mutua_numerics::{Matrix, bracketed_root};
+use mutua_numerics::{Matrix, bracketed_root, dot};
 
-use crate::Rows;
 use crate::summary::sums::Sums;
-use crate::summary::tracks::{applied, dot};
+use crate::summary::tracks::applied;
+use crate::{Rows, Side};
 
 /// The size of a covariance that [`Rows::optimal_weights`] minimises.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
@@ -25,6 +25,31 @@ pub enum Criterion {
 }
 
 impl<F: Family> Rows<F> {
+    /// The tightest fusion of normal or multivariate normal rows that holds however their errors are
+    /// correlated: their consensus mode under the [optimal weights](Self::optimal_weights).
+    ///
+    /// ```
+    /// use mutua_learning::densities::MultivariateNormal;
+    /// use mutua_learning::{Criterion, Rows};
+    ///
+    /// let radar = MultivariateNormal::from_upper_triangle(&[0.0, 0.0], &[1.0, 0.0, 4.0])?;
+    /// let camera = MultivariateNormal::from_upper_triangle(&[5.0, 5.0], &[4.0, 0.0, 1.0])?;
+    /// let fused = Rows::of(&[radar, camera])?.covariance_intersection(Criterion::Determinant)?;
+    /// assert!((fused.mean()[0] - 1.0).abs() < 1e-9 && (fused.mean()[1] - 4.0).abs() < 1e-9);
+    /// # Ok::<(), mutua_learning::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`optimal_weights`](Self::optimal_weights), or the rows have no consensus.
+    pub fn covariance_intersection(&self, criterion: Criterion) -> Result<F> {
+        let rows = self.reweighted(&self.optimal_weights(criterion)?)?;
+        let summary = rows.summary();
+        // The function fails with the reason why there is no mode.
+        let function = summary.sums.function(summary.like(), Side::Consensus, None)?;
+        let mode = summary.mode_of(&function, Side::Consensus)?;
+        mode.ok_or_else(|| Error::Undefined("the rows have no consensus".into()))
+    }
+
     /// The weights, adding up to 1, that minimise the covariance intersection `(Σ w Σ⁻¹)⁻¹` of normal
     /// or multivariate normal rows. That fusion holds however the rows' errors are correlated; it is
     /// the consensus of the [reweighted](Self::reweighted) rows.

@@ -4,11 +4,12 @@
 //! is scanned over the whole range that can hold a maximum, and each change of sign is closed in on
 //! within a bracket. A long table is scanned through a digest of it, and takes about five passes.
 
-use std::collections::BTreeMap;
+mod digest;
 
 use mutua_core::{Error, Result, parallel};
 use mutua_numerics::{Kernel, Lanes, bracketed_root};
 
+use self::digest::{Digest, extremes};
 use crate::summary::batch::{Batch, lane_weights, run_on_rows};
 use crate::summary::estimates::Estimates;
 
@@ -224,66 +225,21 @@ impl Likelihood<'_> {
     }
 }
 
-/// Rows with nearly the likelihood of `runs`: those whose sds agree to 1.6% become two, with their
-/// weight, mean and scatter. It also gives the least and the largest sd.
-fn digest(runs: &[Batch<'_>], frame: Frame) -> ([Vec<f64>; 3], [f64; 2]) {
-    const DROPPED_BITS: u32 = 46;
-    let bin_of = |sd: f64| sd.to_bits() >> DROPPED_BITS;
-    let of_run = |index: usize| {
-        let (run, range) = (&runs[index], extremes(&runs[index..=index]));
-        let [first, last] = range.map(bin_of);
-        let mut bins = vec![[0.0; 4]; (last - first) as usize + 1];
-        for (row, (&mean, &sd)) in run.columns[0].iter().zip(run.columns[1]).enumerate() {
-            let (weight, y) = (run.weight(row), mean * frame.scale - frame.origin);
-            let bin = &mut bins[(bin_of(sd) - first) as usize];
-            for (sum, term) in bin.iter_mut().zip([1.0, y, y * y, sd * frame.scale]) {
-                *sum += weight * term;
-            }
-        }
-        ((first..).zip(bins).filter(|(_, bin)| bin[0] > 0.0).collect::<Vec<_>>(), range)
-    };
-    let (mut bins, mut range) = (BTreeMap::new(), [f64::INFINITY, 0.0]);
-    for (filled, [least, most]) in parallel::map_indices(runs.len(), of_run) {
-        range = [least.min(range[0]), most.max(range[1])];
-        for (key, bin) in filled {
-            let sums: &mut [f64; 4] = bins.entry(key).or_default();
-            sums.iter_mut().zip(bin).for_each(|(sum, term)| *sum += term);
-        }
-    }
-    let [mut means, mut sds, mut weights] = [Vec::new(), Vec::new(), Vec::new()];
-    for [weight, first, second, sd] in bins.into_values() {
-        let mean = first / weight;
-        let scatter = (second / weight - mean * mean).max(0.0).sqrt();
-        means.extend([mean - scatter, mean + scatter]);
-        sds.extend([sd / weight; 2]);
-        weights.extend([0.5 * weight; 2]);
-    }
-    ([means, sds, weights], range)
-}
-
-/// The least and the largest sd. Positive numbers are ordered as their bits are, which vectorises.
-fn extremes(runs: &[Batch<'_>]) -> [f64; 2] {
-    let sds = runs.iter().flat_map(|run| run.columns[1]).map(|sd| sd.to_bits());
-    sds.fold([u64::MAX, 0], |[least, most], sd| [least.min(sd), most.max(sd)]).map(f64::from_bits)
-}
-
 impl RandomEffects {
     /// The total weight must be above 1. Intervals reach `half_width` sds on each side.
     pub(super) fn fit(runs: Vec<Batch<'_>>, sums: &Estimates, half_width: f64) -> Result<Self> {
         const MOST_SCANNED: usize = 4096;
         let frame = Frame { scale: sums.unit.recip(), origin: sums.by_precision.mean.value() };
         let is_long = runs.iter().map(Batch::len).sum::<usize>() > MOST_SCANNED;
-        let (digest, sds) = match is_long.then(|| digest(&runs, frame)) {
-            Some((digest, sds)) => (Some(digest), sds),
-            None => (None, extremes(&runs)),
-        };
+        let digest = is_long.then(|| Digest::new(&runs, frame));
+        let sds = digest.as_ref().map_or_else(|| extremes(&runs), |digest| digest.extremes);
         let [least_variance, most_variance] = sds.map(|sd| (sd * frame.scale).powi(2));
         let (weight, squares) = (sums.weight(), sums.by_weight.squares.value());
         let rows = Likelihood { runs, frame, weight, least_variance };
         let maxima = match &digest {
             None => rows.maxima(most_variance, squares),
-            Some(columns) => {
-                let runs = vec![Batch::trusted(&columns[..2], Some(&columns[2]))];
+            Some(digest) => {
+                let runs = vec![digest.batch()];
                 let rough = Likelihood { runs, frame: Frame { scale: 1.0, origin: 0.0 }, ..rows };
                 rough.maxima(most_variance, squares).and_then(|guesses| {
                     guesses.iter().map(|guess| rows.maximum_near(guess.tau_squared)).collect()

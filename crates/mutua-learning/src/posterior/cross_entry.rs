@@ -12,8 +12,8 @@ use mutua_numerics::special::{
 use mutua_numerics::{Kernel, Lanes, bracketed_root, dispatch};
 use mutua_quadrature::Integral;
 
-use super::chebyshev::{Smooth, Table};
 use super::laws::Law;
+use crate::chebyshev::{Smooth, Table};
 
 /// A matrix whose scale has a unit diagonal, and whose diagonal entries have `df` degrees of freedom.
 #[derive(Debug, Clone, Copy)]

@@ -9,8 +9,8 @@ use mutua_densities::Categorical;
 
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
 use super::{Outcome, Setting, for_each_entry, integrate};
-use crate::summary::function::{Peak, Side};
-use crate::{Marginal, Route, VolumeKind};
+use crate::summary::function::Peak;
+use crate::{Marginal, Route, Side, VolumeKind};
 
 /// The α for which the volume is `Π p^(α − 1)`.
 pub(super) fn pseudo_count(volume: VolumeKind) -> f64 {

@@ -10,8 +10,8 @@ use mutua_numerics::Matrix;
 use super::cross_entry::{CrossEntries, Ensemble};
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
 use super::{Outcome, Setting, for_each_entry, integrate};
-use crate::summary::function::{Function, Peak, Side};
-use crate::{Marginal, VolumeKind};
+use crate::summary::function::{Function, Peak};
+use crate::{Marginal, Side, VolumeKind};
 
 /// The posterior of the covariance, against a volume `c |Σ|^(−k/2) dμ dΣ`.
 #[derive(Debug, Clone, Copy)]

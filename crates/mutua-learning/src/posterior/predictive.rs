@@ -11,9 +11,9 @@ use super::normal::{Covariance, split};
 use super::{Setting, bearings, integrate};
 use crate::options::tail_outside;
 use crate::summary::batch::Batch;
-use crate::summary::function::{Function, Side, Terms, rounding};
+use crate::summary::function::{Function, Terms, rounding};
 use crate::summary::sums::Sums;
-use crate::{Inference, Options, Summary};
+use crate::{Options, Posterior, Side, Summary};
 
 /// The law of one more draw, `∫ h_y g(y) dvol / ∫ g dvol`, where it has a closed form.
 #[derive(Debug, Clone, PartialEq)]
@@ -146,8 +146,8 @@ fn ln_multivariate_t(location: &[f64], scale: &Matrix, df: f64, point: &[f64]) -
     ]
 }
 
-fn evidence_ratio<F>(with_point: Inference<F>, without: Inference<F>) -> Result<Estimate> {
-    let evidence = |side: &Inference<F>| {
+fn evidence_ratio<F>(with_point: Posterior<F>, without: Posterior<F>) -> Result<Estimate> {
+    let evidence = |side: &Posterior<F>| {
         side.ln_evidence.ok_or_else(|| Error::Undefined(side.reason.clone().unwrap_or_default()))
     };
     Ok(Estimate {

@@ -12,6 +12,14 @@ pub(crate) struct Batch<'a> {
     pub(crate) weights: Option<&'a [f64]>,
 }
 
+/// Where the numbers of a batch come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Members of the family, which were checked when they were made.
+    Members,
+    Unchecked,
+}
+
 impl<'a> Batch<'a> {
     /// Checks that there are `width` columns of one length, and that the weights are weights.
     pub(crate) fn new(
@@ -27,7 +35,7 @@ impl<'a> Batch<'a> {
         }
         let batch = Self::trusted(columns, weights);
         if batch.columns.iter().chain(&weights).any(|column| column.len() != batch.len()) {
-            return Err(Error::InvalidInput("the columns differ in length".into()));
+            return Err(Error::InvalidInput("the columns or the weights differ in length".into()));
         }
         for (index, &weight) in weights.unwrap_or_default().iter().enumerate() {
             check_weight(weight).map_err(|error| in_row(index, &error))?;

@@ -6,8 +6,10 @@ use mutua_numerics::{Kernel, Lanes, Numbers, Real, bracketed_root};
 use smallvec::smallvec;
 
 use super::batch::{Batch, run_on_rows};
-use super::function::{Peak, Side};
-use super::total::{Scatter, clear_residue};
+use super::function::Peak;
+use super::scatter::Scatter;
+use super::total::clear_residue;
+use crate::Side;
 
 /// The concentration κ that all the bearings share.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -6,7 +6,8 @@ use smallvec::smallvec;
 
 use super::batch::{Batch, lane_weights, run_on_rows};
 use super::function::{Peak, normal_entropy};
-use super::total::{Scatter, Total, clear_residue};
+use super::scatter::Scatter;
+use super::total::{Total, clear_residue};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

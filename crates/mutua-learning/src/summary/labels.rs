@@ -206,6 +206,6 @@ impl Labels {
 }
 
 /// Whether a positive probability with this logarithm loses digits as an `f64`.
-pub(crate) fn underflows(ln_probability: f64) -> bool {
+fn underflows(ln_probability: f64) -> bool {
     ln_probability.is_finite() && ln_probability < -708.0
 }

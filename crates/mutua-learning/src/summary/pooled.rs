@@ -7,8 +7,10 @@ use mutua_densities::Family;
 use mutua_numerics::{Numbers, Real, Scalar, Wide};
 
 use self::flat::{Digits, Flat, converted};
-use super::function::{Function, Items, Peak, Side, Terms};
+use super::function::{Function, Peak, Terms};
+use super::items::Items;
 use super::total::Total;
+use crate::Side;
 
 /// Finding a centroid takes an iteration, so rows wait until there are this many numbers.
 const MOST_WAITING: usize = 8192;
@@ -61,9 +63,10 @@ impl Pooled {
 
     pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
         self.waiting.extend(&other.waiting);
-        for (pool, theirs) in self.pools().into_iter().zip(other.pools_in_order()) {
-            pool.1.centroids.extend_from_slice(&theirs.centroids);
-            pool.1.loose.extend(&theirs.loose);
+        for side in Side::ALL {
+            let (pool, theirs) = (self.pool_mut(side), other.pool(side));
+            pool.centroids.extend_from_slice(&theirs.centroids);
+            pool.loose.extend(&theirs.loose);
         }
         self.no_point = self.no_point.take().or_else(|| other.no_point.clone());
         if self.waiting.numbers.len() >= MOST_WAITING || self.population.centroids.len() > 16 {
@@ -73,7 +76,7 @@ impl Pooled {
 
     /// Reduces each side to one centroid, as far as that can be done.
     pub(crate) fn settle(&mut self, like: &impl Family) {
-        for side in [Side::Consensus, Side::Population, Side::Conventional] {
+        for side in Side::ALL {
             match self.with_waiting(like, side) {
                 Ok(pool) => *self.pool_mut(side) = pool,
                 Err(error) => {
@@ -86,10 +89,10 @@ impl Pooled {
     }
 
     fn with_waiting(&self, like: &impl Family, side: Side) -> Result<Pool> {
-        let mut pool = self.pools_in_order()[side as usize].clone();
+        let mut pool = self.pool(side).clone();
         match (side, &self.no_point) {
             (Side::Conventional, Some(reason)) => return Err(Error::Undefined(reason.clone())),
-            (Side::Conventional, None) => pool.loose.extend(&shrunk(like, &self.waiting)?),
+            (Side::Conventional, None) => pool.loose.extend(&self.waiting.shrunk(like)?),
             _ => pool.loose.extend(&self.waiting),
         }
         Ok(pool.reduced(&Flat { like, side }).unwrap_or(pool))
@@ -97,7 +100,8 @@ impl Pooled {
 
     pub(crate) fn reweigh(&mut self, factor: f64) {
         self.waiting.reweigh(factor);
-        for (_, pool) in self.pools() {
+        for side in Side::ALL {
+            let pool = self.pool_mut(side);
             pool.loose.reweigh(factor);
             for centroid in &mut pool.centroids {
                 centroid.weight = centroid.weight.scaled(factor);
@@ -115,8 +119,9 @@ impl Pooled {
         }
         self.settle(like);
         let rows = Items { numbers: row.to_vec(), weights: vec![weight] };
-        let points = if self.no_point.is_none() { shrunk(like, &rows)? } else { Items::default() };
-        for (side, pool) in self.pools() {
+        let points = if self.no_point.is_none() { rows.shrunk(like)? } else { Items::default() };
+        for side in Side::ALL {
+            let pool = self.pool_mut(side);
             for (item, weight) in if side == Side::Conventional { &points } else { &rows }.iter() {
                 let uncovered = pool.loose.withdraw(item, weight);
                 pool.loose.push(item, -uncovered);
@@ -146,9 +151,9 @@ impl Pooled {
                 && centroid.coordinates.len() == coordinates
                 && centroid.coordinates.iter().all(|entry| entry.is_finite())
         };
-        self.pools_in_order().iter().all(|pool| pool.centroids.iter().all(fits))
-            && are_members(like, &self.consensus.loose)
-            && are_members(like, &self.population.loose)
+        Side::ALL.into_iter().all(|side| self.pool(side).centroids.iter().all(fits))
+            && self.consensus.loose.are_members(like)
+            && self.population.loose.are_members(like)
             && self.conventional.loose.is_valid(like.support().width())
     }
 
@@ -174,8 +179,12 @@ impl Pooled {
         Ok(Function::Terms(terms))
     }
 
-    fn pools_in_order(&self) -> [&Pool; 3] {
-        [&self.consensus, &self.population, &self.conventional]
+    fn pool(&self, side: Side) -> &Pool {
+        match side {
+            Side::Consensus => &self.consensus,
+            Side::Population => &self.population,
+            Side::Conventional => &self.conventional,
+        }
     }
 
     fn pool_mut(&mut self, side: Side) -> &mut Pool {
@@ -185,33 +194,6 @@ impl Pooled {
             Side::Conventional => &mut self.conventional,
         }
     }
-
-    fn pools(&mut self) -> [(Side, &mut Pool); 3] {
-        [
-            (Side::Consensus, &mut self.consensus),
-            (Side::Population, &mut self.population),
-            (Side::Conventional, &mut self.conventional),
-        ]
-    }
-}
-
-pub(crate) fn are_members(like: &impl Family, rows: &Items) -> bool {
-    rows.is_valid(like.parameters().len())
-        && rows.iter().all(|(row, _)| {
-            like.with_parameters(row).is_ok_and(|member| like.is_same_family(&member))
-        })
-}
-
-/// The points that `rows` shrink to.
-pub(crate) fn shrunk(like: &impl Family, rows: &Items) -> Result<Items> {
-    let mut points = Items::default();
-    for (row, weight) in rows.iter() {
-        let shares = like.with_parameters(row)?.shrunk().map_err(|error| {
-            Error::Undefined(format!("a row cannot be reduced to a point: {error}"))
-        })?;
-        shares.iter().for_each(|(share, point)| points.push(point, weight * share));
-    }
-    Ok(points)
 }
 
 impl Pool {

@@ -4,13 +4,15 @@ use mutua_core::Result;
 use mutua_densities::{Categorical, Family, MultivariateNormal, Normal};
 
 use super::NEGLIGIBLE_WEIGHT;
-use super::batch::{Batch, in_row};
+use super::batch::Batch;
 use super::bearings::Bearings;
 use super::estimates::Estimates;
-use super::function::{Function, Items, Side, Terms};
+use super::function::{Function, Terms};
+use super::items::Items;
 use super::labels::Labels;
-use super::pooled::{Pooled, are_members, is_exponential, shrunk};
+use super::pooled::{Pooled, is_exponential};
 use super::tracks::Tracks;
+use crate::Side;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(
@@ -59,16 +61,10 @@ impl Sums {
         }
     }
 
-    /// The sums of `block` alone, whose first row is number `first`. `check` is the family's own
-    /// test of a row: the SIMD kernels leave it to name the fault, once they have seen one.
-    pub(crate) fn of(
-        &self,
-        block: &Batch<'_>,
-        first: usize,
-        check: &dyn Fn(&[f64]) -> Result<()>,
-    ) -> Result<Self> {
+    /// The sums of `block` alone, and whether the SIMD kernels saw that all its rows are members.
+    pub(crate) fn of(&self, block: &Batch<'_>) -> (Self, bool) {
         let rows = || (0..block.len()).map(|index| (block.row(index), block.weight(index)));
-        let (sums, plainly_valid) = match self {
+        match self {
             Self::Estimates(_) => {
                 let estimates = Estimates::of(block);
                 (Self::Estimates(estimates), estimates.is_valid())
@@ -96,13 +92,7 @@ impl Sums {
                 rows().for_each(|(row, weight)| kept.push(&row, weight));
                 (Self::Kept(kept), false)
             }
-        };
-        if !plainly_valid {
-            for (index, (row, _)) in rows().enumerate() {
-                check(&row).map_err(|error| in_row(first + index, &error))?;
-            }
         }
-        Ok(sums)
     }
 
     /// What keeps `other` from being merged in, given that the families are the same.
@@ -214,7 +204,7 @@ impl Sums {
             (Self::Labels(sums), ..) => Function::Labels(sums.population(), Vec::new()),
             (Self::Pooled(sums), ..) => sums.function(like, side)?,
             (Self::Kept(rows), Side::Conventional, _) => {
-                Function::Terms(Terms { points: shrunk(like, rows)?, ..Terms::default() })
+                Function::Terms(Terms { points: rows.shrunk(like)?, ..Terms::default() })
             }
             (Self::Kept(rows), ..) => {
                 Function::Terms(Terms { rows: rows.clone(), ..Terms::default() })
@@ -243,7 +233,7 @@ impl Sums {
             Self::Labels(sums) => (sums.is_valid(like.parameters().len()), sums.weight()),
             Self::Bearings(sums) => (sums.is_valid(), sums.weight()),
             Self::Pooled(sums) => (sums.is_valid(like), sums.weight()),
-            Self::Kept(rows) => (are_members(like, rows), rows.weights.iter().sum()),
+            Self::Kept(rows) => (rows.are_members(like), rows.weights.iter().sum()),
         };
         valid && (own_weight - weight).abs() <= 1e-6 * weight + 1e20 * NEGLIGIBLE_WEIGHT
     }

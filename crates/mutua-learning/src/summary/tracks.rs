@@ -5,11 +5,14 @@ mod block;
 use std::f64::consts::{PI, TAU};
 
 use mutua_core::{Error, Result, wrap_angle};
-use mutua_numerics::{Matrix, Numbers};
+use mutua_numerics::{Matrix, Numbers, dot};
 
 use super::NEGLIGIBLE_WEIGHT;
 use super::function::{Peak, normal_entropy, rounding};
 use super::total::{Total, clear_residue};
+
+/// Above this dimension, matrices of lanes would no longer fit the cache.
+pub(crate) const MOST_ON_LANES: usize = 128;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -168,12 +171,10 @@ impl Tracks {
         self.matrix(&self.information)
     }
 
-    /// `mean − fused`, by the shorter way round in each angle.
-    pub(crate) fn residual(&self, mean: &[f64]) -> Vec<f64> {
-        let mut gap: Vec<f64> =
-            self.fused.iter().zip(mean).map(|(fused, &mean)| -fused.offset_from(mean)).collect();
-        self.angles().for_each(|at| gap[at] = wrap_angle(gap[at]));
-        gap
+    /// One `coordinate` of a row's `mean` less the fused mean, by the shorter way round an angle.
+    pub(crate) fn gap(&self, coordinate: usize, mean: f64) -> f64 {
+        let gap = -self.fused[coordinate].offset_from(mean);
+        if self.angles().any(|at| at == coordinate) { wrap_angle(gap) } else { gap }
     }
 
     /// The mean variance within the rows and the variance between their means, for each coordinate.
@@ -273,10 +274,6 @@ fn differences(to: &[Total], from: &[Total]) -> Vec<f64> {
 
 fn add(totals: &mut [Total], others: &[Total]) {
     totals.iter_mut().zip(others).for_each(|(total, &other)| *total += other);
-}
-
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 pub(crate) fn applied(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {

@@ -1,11 +1,12 @@
 //! Two agents whose actions are distributions, coupled by the relative entropy.
 
-use mutua_core::{Error, LnFn, Result, Space, Volume};
+use mutua_core::{Error, Field, Points, Result, Space};
 use mutua_densities::{Family, Role};
-use mutua_manifold::fisher_rao_volume;
+use mutua_numerics::Numbers;
 
 use super::Agents;
-use crate::{Belief, Summary, VolumeKind};
+use crate::formulas::{Direction, subtract_closed_kls};
+use crate::{Belief, Summary};
 
 /// Two [`Agents`] whose actions are members of one family, coupled by `λ(x, y) = exp(−KL(x ‖ y))`.
 ///
@@ -14,11 +15,11 @@ use crate::{Belief, Summary, VolumeKind};
 #[derive(Debug, Clone)]
 pub struct Dialogue<F> {
     flat: Belief,
-    sides: [Side<F>; 2],
+    agents: [Agent<F>; 2],
 }
 
 #[derive(Debug, Clone)]
-struct Side<F> {
+struct Agent<F> {
     /// What it has perceived, its prior included.
     summary: Summary<F>,
     /// The same as weighted rows: in an exponential family, only their centroid.
@@ -50,13 +51,10 @@ impl<F: Family> Dialogue<F> {
             )));
         }
         let summary = Summary::new(first);
-        let volume = match summary.default_volume() {
-            VolumeKind::FisherRao => fisher_rao_volume(first)?,
-            VolumeKind::Coordinate => Volume::coordinate(),
-        };
+        let volume = summary.default_volume().form(first)?;
         let flat = Belief::flat(parameter_space(first)).with_volume(volume);
-        let side = Side { summary, rows: Vec::new(), belief: flat.clone() };
-        let mut dialogue = Self { flat, sides: [side.clone(), side] };
+        let own = Agent { summary, rows: Vec::new(), belief: flat.clone() };
+        let mut dialogue = Self { flat, agents: [own.clone(), own] };
         dialogue.add(0, first, weight)?;
         dialogue.add(1, second, weight)?;
         Ok(dialogue)
@@ -67,7 +65,7 @@ impl<F: Family> Dialogue<F> {
     /// # Errors
     /// Its parameters are out of range.
     pub fn member(&self, action: &[f64]) -> Result<F> {
-        self.sides[0].summary.like().with_parameters(action)
+        self.agents[0].summary.like().with_parameters(action)
     }
 
     /// The mode of each agent's posterior.
@@ -79,7 +77,7 @@ impl<F: Family> Dialogue<F> {
     }
 
     fn mode(&self, agent: usize) -> Result<F> {
-        let summary = &self.sides[agent].summary;
+        let summary = &self.agents[agent].summary;
         let mode = if agent == 0 { summary.consensus_mode() } else { summary.population_mode() };
         mode?.ok_or_else(|| {
             Error::Undefined(format!("the posterior of agent {} has no mode", agent + 1))
@@ -87,32 +85,28 @@ impl<F: Family> Dialogue<F> {
     }
 
     fn add(&mut self, agent: usize, row: &F, weight: f64) -> Result<()> {
-        self.sides[agent].summary.add(row, weight)?;
+        self.agents[agent].summary.add(row, weight)?;
         let is_exponential = row.natural_parameters(&row.parameters()).is_some();
         let centroid = is_exponential.then(|| self.mode(agent)).transpose()?;
-        let side = &mut self.sides[agent];
+        let own = &mut self.agents[agent];
         let start = centroid.as_ref().unwrap_or(row).parameters();
         match centroid {
-            Some(centroid) => side.rows = vec![(centroid, side.summary.weight())],
-            None => side.rows.push((row.clone(), weight)),
+            Some(centroid) => own.rows = vec![(centroid, own.summary.weight())],
+            None => own.rows.push((row.clone(), weight)),
         }
-        let like = row.clone();
-        let rows: Vec<_> =
-            side.rows.iter().map(|(row, weight)| (row.parameters(), *weight)).collect();
-        let ln_density = move |own: &[f64]| -> f64 {
-            let kl = |row: &[f64]| {
-                if agent == 0 { like.kl_formula(own, row) } else { like.kl_formula(row, own) }
-            };
-            rows.iter().map(|(row, weight)| -weight * kl(row).unwrap_or(f64::NAN)).sum()
+        let divergences = Divergences {
+            like: row.clone(),
+            direction: if agent == 0 { Direction::ToRows } else { Direction::FromRows },
+            rows: own.rows.iter().map(|(row, weight)| (row.parameters(), *weight)).collect(),
         };
-        side.belief = self.flat.clone().update(LnFn(ln_density)).near(&start);
+        own.belief = self.flat.clone().update(divergences).near(&start);
         Ok(())
     }
 }
 
 impl<F: Family> Agents for Dialogue<F> {
     fn beliefs(&self) -> Vec<&Belief> {
-        self.sides.iter().map(|side| &side.belief).collect()
+        self.agents.iter().map(|own| &own.belief).collect()
     }
 
     fn perceive(&mut self, actions: &[f64]) -> Result<()> {
@@ -120,6 +114,20 @@ impl<F: Family> Agents for Dialogue<F> {
         let (x, y) = (self.member(x)?, self.member(y)?);
         self.add(0, &y, 1.0)?;
         self.add(1, &x, 1.0)
+    }
+}
+
+/// `exp(−Σ w KL)` between a point's member and some rows.
+struct Divergences<F> {
+    like: F,
+    direction: Direction,
+    rows: Vec<(Numbers, f64)>,
+}
+
+impl<F: Family> Field for Divergences<F> {
+    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
+        values.fill(0.0);
+        subtract_closed_kls(&self.like, points, self.direction, self.rows.iter().cloned(), values);
     }
 }
 

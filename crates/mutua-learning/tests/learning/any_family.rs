@@ -1,7 +1,7 @@
 //! Both sides for any family, against closed forms and against brute force.
 
 use mutua_learning::densities::{Distribution, Family};
-use mutua_learning::{Inference, Options, VolumeKind, learn};
+use mutua_learning::{Options, Posterior, VolumeKind, learn};
 use proptest::prelude::*;
 
 use crate::{assert_within, integrated, rows, seeded, weighted};
@@ -9,13 +9,13 @@ use crate::{assert_within, integrated, rows, seeded, weighted};
 const PAIRS: [[f64; 2]; 4] = [[2.0, 1.0], [3.5, 0.6], [5.0, 1.4], [2.5, 2.0]];
 
 /// The evidence, then the mean and the sd of each parameter.
-fn figures(side: &Inference<Distribution>) -> Vec<Option<f64>> {
+fn figures(side: &Posterior<Distribution>) -> Vec<Option<f64>> {
     let moments = side.parameters.iter().flat_map(|marginal| [marginal.mean, marginal.sd]);
     [side.ln_evidence].into_iter().chain(moments).collect()
 }
 
 #[track_caller]
-fn assert_figures(side: &Inference<Distribution>, expected: &[Option<f64>]) {
+fn assert_figures(side: &Posterior<Distribution>, expected: &[Option<f64>]) {
     let found = figures(side);
     assert_eq!(found.len(), expected.len(), "{side:?}");
     for (found, expected) in found.into_iter().zip(expected) {
@@ -116,11 +116,13 @@ fn three_parameters_with_no_closed_kl_agree_with_brute_force() {
     ];
     let learned = learn(&rows("student_t", &parameters)).unwrap();
     // From quadrature of KL on a grid in NumPy.
-    let found = figures(&learned.population);
-    for (index, expected) in [(0, -3.65826992), (1, 2.05142410), (3, 0.93170743)] {
+    let found = figures(&learned.consensus);
+    for (index, expected) in [(0, -3.92286961), (1, 2.05707337), (3, 0.88127149)] {
         assert_within(found[index].unwrap(), expected, 1e-6);
     }
-    // The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
+    // As the scale s shrinks, g falls as s^(W df) and the volume grows as 1/s², so a small df wins.
+    assert!(learned.population.mode.is_some() && learned.population.ln_evidence.is_none());
+// The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
     assert_eq!(learned.conventional.mode, None);
 }
 
@@ -217,4 +219,14 @@ fn points_that_are_half_the_weight_leave_a_cauchy_likelihood_improper() {
 fn mixtures_are_refused() {
     let row: Distribution = "mixture([0.5, 0.5], [normal(0, 1), normal(3, 1)])".parse().unwrap();
     assert!(learn(&[row]).unwrap_err().to_string().contains("mixture"));
+}
+
+#[test]
+fn a_row_at_the_end_of_the_range_leaves_the_consensus_one_member() {
+    let consensus = learn(&rows("bernoulli", &[[0.0], [0.3], [0.5]])).unwrap().consensus;
+    // KL(0 ‖ p) = −ln(1 − p).
+    assert_within(consensus.ln_evidence.unwrap(), (0.7_f64 * 0.5).ln(), 1e-14);
+    assert_eq!(consensus.parameters[0].interval, Some([0.0; 2]));
+    let opposed = learn(&rows("bernoulli", &[[0.0], [1.0]])).unwrap().consensus;
+    assert_eq!((opposed.mode, opposed.ln_evidence), (None, None));
 }

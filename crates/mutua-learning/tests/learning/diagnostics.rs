@@ -69,7 +69,7 @@ fn the_bcg_trials_give_what_metafor_gives() {
         1e-12,
     );
     assert_all_near(
-        &sources.mean_without(7).unwrap().unwrap(),
+        &sources.mean_without(7).unwrap().unwrap().parameters(),
         &[-0.7427370630409483, 0.0529051535907455],
         1e-12,
     );
@@ -103,7 +103,7 @@ proptest! {
     fn a_long_table_gives_the_estimate_of_its_distinct_rows_with_weights(rows in normal_rows(1e6, 5..9)) {
         let (mut long, short) = (Rows::new(&Summary::new(&rows[0])), Rows::of(&rows).unwrap());
         for row in &rows {
-            long.push_columns(row.parameters().iter().map(|&number| vec![number; 1000]).collect(), None).unwrap();
+            long.add_columns(row.parameters().iter().map(|&number| vec![number; 1000]).collect(), None).unwrap();
         }
         let expected = tau_squared(&short.reweighted(&vec![1000.0; rows.len()]).unwrap());
         assert_near(tau_squared(&long), expected, 1e-9);
@@ -151,7 +151,7 @@ fn rows_with_one_covariance_share_their_optimal_weight() {
 fn the_answer_without_a_row_that_swamps_the_rest_keeps_its_digits() {
     let rows = Rows::of(&[normal(1.0, 1.0), normal(7.0, 1e-12), normal(2.0, 1.0)]).unwrap();
     assert_all_near(
-        &rows.sources().unwrap().mean_without(1).unwrap().unwrap(),
+        &rows.sources().unwrap().mean_without(1).unwrap().unwrap().parameters(),
         &[1.5, 0.5_f64.sqrt()],
         1e-14,
     );

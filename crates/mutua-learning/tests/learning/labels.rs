@@ -12,7 +12,7 @@ fn shares(rows: &[Distribution], class: usize) -> impl Iterator<Item = f64> {
     rows.iter().map(move |row| row.parameters()[class])
 }
 
-fn means(side: &Inference<Distribution>) -> Vec<f64> {
+fn means(side: &Posterior<Distribution>) -> Vec<f64> {
     side.parameters.iter().map(|marginal| marginal.mean.unwrap()).collect()
 }
 
@@ -132,7 +132,7 @@ fn vetoes_leave_the_consensus_on_a_face_or_nowhere() {
     assert_eq!((on_face.parameters[2].interval, mode_of(&on_face)[2]), (Some([0.0, 0.0]), 0.0));
     assert!(on_face.reason.is_some());
     assert_same(
-        &Inference { parameters: on_face.parameters[..2].to_vec(), ..on_face },
+        &Posterior { parameters: on_face.parameters[..2].to_vec(), ..on_face },
         &of_face,
         1e-12,
     );

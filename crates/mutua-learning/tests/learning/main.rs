@@ -16,7 +16,7 @@ mod stereograph;
 mod summaries;
 
 use mutua_densities::{Categorical, Distribution, Family, MultivariateNormal, Normal};
-use mutua_learning::{Inference, Learned, Marginal, Options, Route, Summary, VolumeKind};
+use mutua_learning::{Learned, Marginal, Options, Posterior, Route, Summary, VolumeKind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -46,7 +46,7 @@ fn assert_all_near(found: &[f64], expected: &[f64], relative: f64) {
 
 /// Every number agrees to `relative`; a location may also be off by that share of its interval.
 #[track_caller]
-fn assert_same<F: Family>(found: &Inference<F>, expected: &Inference<F>, relative: f64) {
+fn assert_same<F: Family>(found: &Posterior<F>, expected: &Posterior<F>, relative: f64) {
     let assert_both =
         |found: Option<f64>, expected: Option<f64>, scale: f64| match (found, expected) {
             (Some(found), Some(expected)) => {
@@ -94,11 +94,11 @@ fn weighted<F: Family>(rows: &[F], weight: f64) -> Summary<F> {
     summary
 }
 
-fn marginal<'a, F>(side: &'a Inference<F>, name: &str) -> &'a Marginal {
+fn marginal<'a, F>(side: &'a Posterior<F>, name: &str) -> &'a Marginal {
     side.parameter(name).unwrap_or_else(|| panic!("no `{name}`: {:?}", side.reason))
 }
 
-fn mode_of<F: Family>(side: &Inference<F>) -> Vec<f64> {
+fn mode_of<F: Family>(side: &Posterior<F>) -> Vec<f64> {
     side.mode.as_ref().unwrap().parameters().to_vec()
 }
 

@@ -185,14 +185,14 @@ fn a_prior_is_earlier_rows_that_do_not_shrink_and_each_factor_may_have_its_own()
     let (rows, earlier) = ([normal(1.0, 1.0), normal(3.0, 2.0)], normal(0.0, 3.0));
     let summary = Summary::of(&rows).unwrap();
     let prior = summary.prior_from(&earlier, 1.0).unwrap();
-    let informed = Learning::from(&summary).prior(&prior).run(&Options::default()).unwrap();
+    let informed = Learning::from(&summary).with_prior(&prior).run(&Options::default()).unwrap();
     let all = learn(&[rows[0].clone(), rows[1].clone(), earlier]).unwrap();
     assert_same(&informed.consensus, &all.consensus, 1e-14);
     assert_same(&informed.population, &all.population, 1e-14);
     // The points 1, 3 and 0 have squares 14/3 about their mean, and the prior adds its variance.
     assert_all_near(&mode_of(&informed.conventional), &[4.0 / 3.0, (41.0_f64 / 9.0).sqrt()], 1e-14);
 
-    let apart = Learning::from(&summary).second(&prior).run(&Options::default()).unwrap();
+    let apart = Learning::from(&summary).with_second(&prior).run(&Options::default()).unwrap();
     assert_eq!(
         (apart.consensus, apart.population),
         (learned(&summary).consensus, learned(&prior).population)

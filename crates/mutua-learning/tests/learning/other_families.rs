@@ -79,7 +79,7 @@ fn a_von_mises_prior_on_bearings_is_the_density_of_their_direction() {
     let prior =
         summary.prior_from(&"von_mises(1.5707963267948966, 4)".parse().unwrap(), 1.0).unwrap();
     let conventional =
-        Learning::from(&summary).prior(&prior).run(&Options::default()).unwrap().conventional;
+        Learning::from(&summary).with_prior(&prior).run(&Options::default()).unwrap().conventional;
     assert_near(mode_of(&conventional)[0], 4_f64.atan2(3.0), 1e-14);
 }
 

@@ -129,7 +129,7 @@ fn the_number_of_threads_changes_no_bit() {
     let with_threads = |threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut rows = mutua_learning::Rows::new(&Summary::new(&normal(0.0, 1.0)));
-            rows.push_columns(columns.to_vec(), None).unwrap();
+            rows.add_columns(columns.to_vec(), None).unwrap();
             (
                 rows.summary().clone(),
                 rows.diagnostics(0.95).unwrap(),

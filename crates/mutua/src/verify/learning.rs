@@ -3,7 +3,7 @@
 use mutua_core::{Error, Result};
 use mutua_densities::{Categorical, Dirichlet, Family, MultivariateNormal, Normal, VonMises};
 use mutua_divergences::kl;
-use mutua_learning::{Inference, learn};
+use mutua_learning::{Posterior, learn};
 use mutua_manifold::CholeskyPoint;
 use mutua_numerics::Real;
 use mutua_numerics::special::ln_gamma;
@@ -57,7 +57,7 @@ fn missing(what: &str) -> Error {
 }
 
 /// The posterior means and sds of the parameters, in their order.
-fn moments<F>(posterior: &Inference<F>) -> Result<(Vec<f64>, Vec<f64>)> {
+fn moments<F>(posterior: &Posterior<F>) -> Result<(Vec<f64>, Vec<f64>)> {
     let pairs = posterior.parameters.iter().map(|marginal| marginal.mean.zip(marginal.sd));
     pairs.collect::<Option<_>>().ok_or_else(|| missing("mean or sd"))
 }

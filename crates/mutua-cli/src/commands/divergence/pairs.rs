@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::failure::{Failure, Result};
 use crate::invocation::{Invocation, Phase};
-use crate::json::EstimateJson;
+use crate::json::{EstimateJson, write_line};
 use crate::{files, progress, rounding};
 
 /// About how many bytes of a file are read, answered and written at a time.
@@ -175,11 +175,7 @@ fn write_lines(answers: &[Answer<'_>]) -> io::Result<Vec<u8>> {
     let mut text = Vec::with_capacity(96 * answers.len());
     for Answer { id, outcome } in answers {
         let found = outcome.as_ref().ok().map(|&found| found.into());
-        serde_json::to_writer(
-            &mut text,
-            &Line { id: *id, found, failure: outcome.as_ref().err() },
-        )?;
-        text.push(b'\n');
+        write_line(&mut text, &Line { id: *id, found, failure: outcome.as_ref().err() })?;
     }
     Ok(text)
 }

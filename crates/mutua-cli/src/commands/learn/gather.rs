@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use mutua::densities::Distribution;
-use mutua::learning::Summary;
+use mutua::learning::{Summary, faded_weights};
 
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::invocation::{Invocation, Phase};
-use crate::study::{Clock, Groups, Pool, Study};
+use crate::invocation::{Clock, Invocation, Phase};
+use crate::study::{Groups, Pool, Study};
 use crate::table::{self, Batch, Data, Request};
 
 pub(super) struct Gathering<'a> {
@@ -83,22 +83,19 @@ impl Gathering<'_> {
         self.forgetting.filter(|_| !self.keeps_rows)
     }
 
+    /// One batch's rows, which all belong together.
     fn pool(&self, mut batch: Batch) -> Result<Pool> {
         let (mut pool, rows) = (self.empty_pool(&batch.data)?, batch.data.len());
         if let Some(factor) = self.running_factor() {
-            batch.weights = (0..rows)
-                .map(|row| batch.weight(row) * factor.powf((rows - 1 - row) as f64))
-                .collect();
+            batch.weights = faded_weights((0..rows).map(|row| batch.weight(row)), factor);
         }
         let weights = |weights: Vec<f64>| (!weights.is_empty()).then_some(weights);
         match batch.data {
+            // The pool takes these columns as they are, since they come by the million.
             Data::Estimates { means, sds } => {
                 pool.add_columns(vec![means, sds], weights(batch.weights))?
             }
-            Data::Bearings { angles, .. } => {
-                pool.add_columns(vec![angles], weights(batch.weights))?
-            }
-            _ => add_members(&mut pool, &batch, 0..rows)?,
+            _ => add_run(&mut pool, &batch, 0..rows)?,
         }
         pool.labels = batch.labels;
         Ok(pool)
@@ -108,9 +105,10 @@ impl Gathering<'_> {
         if let Some(factor) = self.running_factor() {
             pool.forget(factor.powf(later.summary().rows() as f64))?;
         }
-        pool.append(later)
+        pool.merge(later)
     }
 
+    /// Adds each run of rows that share a group to that group's pool.
     fn distribute(&self, batch: &Batch, rows_before: usize, groups: &mut Groups) -> Result<()> {
         let mut start = 0;
         while start < batch.data.len() {
@@ -119,37 +117,41 @@ impl Gathering<'_> {
                 Some(index) => index,
                 None => groups.insert_full(group.into(), self.empty_pool(&batch.data)?).0,
             };
-            let pool = &mut groups[index];
-            let is_in_run =
-                |&row: &usize| self.running_factor().is_none() && batch.groups.get(row) == group;
-            let run =
-                start..start + 1 + (start + 1..batch.data.len()).take_while(is_in_run).count();
-            start = run.end;
-
-            if let Some(factor) = self.running_factor() {
-                pool.forget(factor)?;
-            }
-            let weights = batch.weights.get(run.clone()).map(<[f64]>::to_vec);
-            let part = |column: &[f64]| column[run.clone()].to_vec();
-            match &batch.data {
-                Data::Estimates { means, sds } => {
-                    pool.add_columns(vec![part(means), part(sds)], weights)?
+            let (pool, mut end) = (&mut groups[index], start + 1);
+            match self.running_factor() {
+                Some(factor) => pool.forget(factor)?,
+                None => {
+                    end += (end..batch.data.len())
+                        .take_while(|&row| batch.groups.get(row) == group)
+                        .count()
                 }
-                Data::Bearings { angles, .. } => pool.add_columns(vec![part(angles)], weights)?,
-                _ => add_members(pool, batch, run.clone())?,
             }
+            add_run(pool, batch, start..end)?;
             // A row with no label is known by its number in the table, not in its group.
-            for row in run.filter(|_| self.keeps_rows) {
+            for row in (start..end).filter(|_| self.keeps_rows) {
                 match batch.labels.get(row) {
                     "" => pool.labels.push(&(rows_before + row + 1).to_string()),
                     label => pool.labels.push(label),
                 }
             }
+            start = end;
         }
         Ok(())
     }
 }
 
-fn add_members(pool: &mut Pool, batch: &Batch, mut rows: Range<usize>) -> Result<()> {
-    rows.try_for_each(|row| pool.add(&*batch.data.member(row)?, batch.weight(row)))
+fn add_run(pool: &mut Pool, batch: &Batch, run: Range<usize>) -> Result<()> {
+    let weights = batch.weights.get(run.clone());
+    let mut add_columns = |columns: &[&Vec<f64>]| {
+        let parts = columns.iter().map(|column| column[run.clone()].to_vec());
+        pool.add_columns(parts.collect(), weights.map(<[f64]>::to_vec))
+    };
+    match &batch.data {
+        Data::Estimates { means, sds } => add_columns(&[means, sds]),
+        Data::Bearings { angles, .. } => add_columns(&[angles]),
+        Data::Members(members) => pool.add_all(&members[run], weights),
+        Data::Votes { votes, ballots } => run.into_iter().try_for_each(|row| {
+            pool.add_all(std::slice::from_ref(&ballots[votes[row]]), Some(&[batch.weight(row)]))
+        }),
+    }
 }

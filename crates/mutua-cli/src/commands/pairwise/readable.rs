@@ -15,47 +15,37 @@ const MOST_COLUMNS: usize = 8;
 const MOST_NEIGHBOURS: usize = 5;
 
 pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) -> io::Result<()> {
+    let rows = answer.rows.len().min(MOST_ROWS);
     let mut table = Table::new();
     table.load_style(NOTHING);
-    let (rows, label) = (answer.rows.len().min(MOST_ROWS), |row: usize| {
-        shortened(&answer.rows[row], 20).to_string()
-    });
-    let columns =
-        match &answer.entries {
-            Entries::All(matrix) => {
-                writeln!(output, "{title}, with P down the side and Q across the top\n")?;
-                let columns = matrix.columns().min(MOST_COLUMNS);
-                table.add_row([String::new()].into_iter().chain(
-                    answer.columns[..columns].iter().map(|label| shortened(label, 10).to_string()),
-                ));
-                for row in 0..rows {
-                    table.add_row([label(row)].into_iter().chain(
-                        matrix.row(row)[..columns].iter().map(|&value| significant(value, 4)),
-                    ));
-                }
-                table
-                    .column_iter_mut()
-                    .skip(1)
-                    .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-                columns
+    let columns = match &answer.entries {
+        Entries::All(matrix) => {
+            writeln!(output, "{title}, with P down the side and Q across the top\n")?;
+            let columns = matrix.columns().min(MOST_COLUMNS);
+            let heading = answer.columns[..columns].iter().map(|label| shortened(label, 10));
+            add_row(&mut table, "", heading);
+            for (row, label) in answer.rows[..rows].iter().enumerate() {
+                let entries = matrix.row(row)[..columns].iter();
+                add_row(&mut table, label, entries.map(|&value| significant(value, 4)));
             }
-            Entries::Nearest(nearest) => {
-                writeln!(output, "{title}: for each P, the nearest Q first\n")?;
-                let columns = nearest.count().min(MOST_NEIGHBOURS);
-                for row in 0..rows {
-                    let neighbours = nearest.row(row)[..columns].iter();
-                    let cells = neighbours.map(|it| {
-                        format!(
-                            "{} ({})",
-                            shortened(&answer.columns[it.column], 16),
-                            significant(it.value, 4)
-                        )
-                    });
-                    table.add_row([label(row)].into_iter().chain(cells));
-                }
-                columns
+            for column in table.column_iter_mut().skip(1) {
+                column.set_cell_alignment(CellAlignment::Right);
             }
-        };
+            columns
+        }
+        Entries::Nearest(nearest) => {
+            writeln!(output, "{title}: for each P, the nearest Q first\n")?;
+            let columns = nearest.count().min(MOST_NEIGHBOURS);
+            for (row, label) in answer.rows[..rows].iter().enumerate() {
+                let cells = nearest.row(row)[..columns].iter().map(|neighbour| {
+                    let name = shortened(&answer.columns[neighbour.column], 16);
+                    format!("{name} ({})", significant(neighbour.value, 4))
+                });
+                add_row(&mut table, label, cells);
+            }
+            columns
+        }
+    };
     writeln!(output, "{}\n", table.trim_fmt())?;
     if (rows, columns) != (answer.rows.len(), answer.width()) {
         writeln!(
@@ -66,6 +56,10 @@ pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) ->
         )?;
     }
     accuracy(answer, output)
+}
+
+fn add_row(table: &mut Table, label: &str, cells: impl Iterator<Item = String>) {
+    table.add_row([shortened(label, 20)].into_iter().chain(cells));
 }
 
 /// Says where the entries have gone.

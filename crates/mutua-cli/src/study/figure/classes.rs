@@ -2,26 +2,26 @@
 
 use kuva::prelude::{BarPlot, LegendShape};
 
-use super::{COLOURS, key, with_legend};
+use super::{MAIN_SIDES, colour, key, with_legend};
 use crate::plot::{self, Panel};
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
 
 const MOST_CLASSES: usize = 20;
 const BAR_HEIGHT: f64 = 16.0;
 
 pub(super) fn bars(answer: &Answer) -> Panel {
     let sides: Vec<_> =
-        (0..2).filter(|&side| !answer.sides()[side].parameters.is_empty()).collect();
+        MAIN_SIDES.into_iter().filter(|&side| !answer.side(side).parameters.is_empty()).collect();
     let classes = answer.ranked_classes();
     let (mut bars, mut whiskers) = (BarPlot::new().with_horizontal(true), Vec::new());
     // Bars are stacked from the bottom up.
     for &class in classes.iter().take(MOST_CLASSES).rev() {
         let group = sides.iter().rev().map(|&side| {
-            let marginal = &answer.sides()[side].parameters[class];
+            let marginal = &answer.side(side).parameters[class];
             let median = marginal.median.unwrap_or(0.0);
             let [lower, upper] = marginal.interval.unwrap_or([median; 2]);
             whiskers.push((median - lower, upper - median));
-            (median, COLOURS[side])
+            (median, colour(side))
         });
         bars = bars.with_group(plot::label(&answer.study.class(class)), group.collect::<Vec<_>>());
     }
@@ -31,7 +31,7 @@ pub(super) fn bars(answer: &Answer) -> Panel {
     };
     let height = (whiskers.len() as f64 * BAR_HEIGHT + 140.0).max(360.0);
     let legend =
-        sides.iter().map(|&side| key(SIDES[side], COLOURS[side], LegendShape::Rect)).collect();
+        sides.iter().map(|&side| key(side.name(), colour(side), LegendShape::Rect)).collect();
     Panel::new(
         &title,
         ["posterior median, with its 95% interval", ""],

@@ -2,14 +2,14 @@
 
 use kuva::prelude::{ContourPlot, LegendShape, Plot};
 use mutua::densities::{Distribution, Family};
-use mutua::learning::{Inference, parameter_names};
+use mutua::learning::{Posterior, Side, parameter_names};
 use mutua::{Estimate, parallel};
 
-use super::{COLOURS, key, rows_name, some_rows, with_legend};
+use super::{MAIN_SIDES, colour, key, rows_name, some_rows, with_legend};
 use crate::failure::Result;
 use crate::plot::{self, GREY, Panel};
 use crate::study::Pool;
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
 use crate::study::report::Report;
 
 const GRID: usize = 64;
@@ -33,22 +33,26 @@ pub(super) fn contours(report: &Report, answer: &Answer) -> Result<Option<Panel>
         );
         legend.push(key(rows_name(answer, rows.len()), GREY, LegendShape::Circle));
     }
-    for (index, side) in answer.sides().into_iter().enumerate().take(2) {
-        let Some(mode) = &side.mode else { continue };
-        let second = report.extras.second.filter(|_| index == 1);
+    for side in MAIN_SIDES {
+        let Some(mode) = &answer.side(side).mode else { continue };
+        let second = report.extras.second.filter(|_| side == Side::Population);
         let mut summary = second.map_or(answer.summary(), Pool::summary).clone();
         if let Some(prior) = report.prior(answer.summary())? {
             summary.merge(&prior)?;
         }
         let ln_height = |at: &Distribution| {
-            if index == 0 { summary.ln_consensus(at) } else { summary.ln_population(at) }
+            if side == Side::Consensus {
+                summary.ln_consensus(at)
+            } else {
+                summary.ln_population(at)
+            }
         };
         plots.extend(
-            outlines(side, mode, &ln_height)
-                .map(|contours| contours.with_line_color(COLOURS[index]).into()),
+            outlines(answer.side(side), mode, &ln_height)
+                .map(|contours| contours.with_line_color(colour(side)).into()),
         );
-        plots.push(plot::dots([point(mode)], COLOURS[index]).into());
-        legend.push(key(SIDES[index], COLOURS[index], LegendShape::Line));
+        plots.push(plot::dots([point(mode)], colour(side)).into());
+        legend.push(key(side.name(), colour(side), LegendShape::Line));
     }
     let x = if answer.study.meaning.holds_ratios { "logarithm of the ratio" } else { x };
     let panel = Panel::new("Modes, and 50% and 5% of their height", [x, y], plots);
@@ -57,7 +61,7 @@ pub(super) fn contours(report: &Report, answer: &Answer) -> Result<Option<Panel>
 
 /// The contours of a function around its `mode`, on a grid that its intervals suggest.
 fn outlines(
-    side: &Inference<Distribution>,
+    side: &Posterior<Distribution>,
     mode: &Distribution,
     ln_height: &(dyn Fn(&Distribution) -> mutua::Result<Estimate> + Sync),
 ) -> Option<ContourPlot> {

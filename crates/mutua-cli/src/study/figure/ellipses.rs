@@ -2,13 +2,14 @@
 
 use kuva::prelude::{LegendShape, Plot};
 use mutua::densities::{Distribution, MultivariateNormal};
+use mutua::learning::Side;
 use mutua::wrap_angle;
 
-use super::{COLOURS, key, rows_name, some_rows, with_legend};
+use super::{MAIN_SIDES, colour, key, rows_name, some_rows, with_legend};
 use crate::failure::Result;
 use crate::plot::{self, GREY, Panel};
-use crate::study::answer::{Answer, SIDES};
-use crate::study::text::Scale;
+use crate::study::answer::Answer;
+use crate::study::scale::Scale;
 
 /// More rows than this are drawn as dots.
 const MOST_ELLIPSES: usize = 30;
@@ -17,14 +18,12 @@ const MOST_LABELS: usize = 12;
 const SEGMENTS: usize = 96;
 
 pub(super) fn ellipses(answer: &Answer) -> Result<Panel> {
-    let modes = answer
-        .sides()
-        .map(|side| side.mode.as_ref().and_then(Distribution::downcast_ref::<MultivariateNormal>));
+    let mode = |side| answer.side(side).mode.as_ref()?.downcast_ref::<MultivariateNormal>();
     let scales = [0, 1].map(|axis| Scale::of(answer, axis));
     // An angle is drawn at the turn that is nearest the answer.
     let place = |track: &MultivariateNormal, point: [f64; 2]| {
         let [x, y] = [0, 1].map(|axis| {
-            match modes[0].filter(|_| answer.study.meaning.angles.contains(&axis)) {
+            match mode(Side::Consensus).filter(|_| answer.study.meaning.angles.contains(&axis)) {
                 Some(mode) => {
                     let (origin, mean) = (mode.mean()[axis], track.mean()[axis]);
                     let offset = wrap_angle(mean - origin) + (point[axis] - mean);
@@ -65,13 +64,13 @@ pub(super) fn ellipses(answer: &Answer) -> Result<Panel> {
         plots.push(dots.into());
         legend.push(key(rows_name(answer, rows.len()), GREY, LegendShape::Circle));
     }
-    for (side, mode) in modes.into_iter().enumerate().take(2) {
-        let Some(mode) = mode else { continue };
+    for side in MAIN_SIDES {
+        let Some(mode) = mode(side) else { continue };
         plots.extend([
-            outline(mode, COLOURS[side])?.into(),
-            plot::dots([centre(mode)], COLOURS[side]).into(),
+            outline(mode, colour(side))?.into(),
+            plot::dots([centre(mode)], colour(side)).into(),
         ]);
-        legend.push(key(format!("{} mode", SIDES[side]), COLOURS[side], LegendShape::Line));
+        legend.push(key(format!("{side} mode"), colour(side), LegendShape::Line));
     }
     let [x, y] = [0, 1].map(|axis| {
         format!(

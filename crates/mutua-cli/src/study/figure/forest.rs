@@ -2,14 +2,14 @@
 
 use kuva::prelude::{ForestPlot, ForestRow, LegendShape};
 use mutua::densities::{Distribution, Family};
-use mutua::learning::{Marginal, parameter_names};
+use mutua::learning::{Marginal, Side, parameter_names};
 
-use super::{COLOURS, key, with_legend};
+use super::{colour, key, with_legend};
 use crate::failure::Result;
 use crate::plot::{self, GREY, PURPLE, Panel};
-use crate::study::answer::{Answer, Leader, SIDES, central_interval};
+use crate::study::answer::{Answer, Leader, central_interval};
 use crate::study::report::Answers;
-use crate::study::text::Scale;
+use crate::study::scale::Scale;
 
 const MOST_ROWS: usize = 40;
 const LINE_HEIGHT: f64 = 20.0;
@@ -76,8 +76,7 @@ fn panel(title: &str, axis: &str, scale: Scale, mut lines: Vec<ForestRow>) -> Pa
 /// The first parameter that is learned, and its place.
 fn first_parameter(answer: &Answer) -> (usize, String) {
     let mut names = parameter_names(answer.like());
-    let is_learned =
-        |name: &String| answer.sides().iter().any(|side| side.parameter(name).is_some());
+    let is_learned = |name: &String| answer.marginals(name).iter().any(Option::is_some);
     let entry = names.iter().position(is_learned).unwrap_or(0);
     (entry, names.swap_remove(entry))
 }
@@ -109,10 +108,10 @@ pub(super) fn of_rows(answer: &Answer) -> Result<Panel> {
         }
         _ => "The rows and their posteriors".into(),
     };
-    let sides = SIDES.into_iter().zip(answer.sides()).zip(COLOURS);
-    lines.extend(sides.filter_map(|((label, side), colour)| {
-        posterior(label, scale, side.parameter(&name), colour)
-    }));
+    let sides = Side::ALL.into_iter().zip(answer.marginals(&name));
+    lines.extend(
+        sides.filter_map(|(side, marginal)| posterior(side.name(), scale, marginal, colour(side))),
+    );
     if let Some(fit) = answer.diagnostics.random_effects {
         lines.push(line("random effects", scale, fit.mean, fit.interval, PURPLE));
         lines.push(line("a new row's true mean", scale, fit.mean, fit.prediction_interval, PURPLE));
@@ -129,41 +128,26 @@ pub(super) fn of_groups(answers: &Answers) -> Panel {
         let side = answer.leading_side();
         let (entry, name) = first_parameter(answer);
         scale = Scale::of(answer, entry);
-        let (line, kind, colour) = match (answer.leader(side), answer.diagnostics.random_effects) {
-            (Some(Leader { class, name, .. }), _) => {
-                axis = "probability of the leading class".into();
-                let label = format!("{group}: {name}");
-                (
-                    posterior(
-                        &label,
-                        scale,
-                        answer.sides()[side].parameters.get(class),
-                        COLOURS[side],
-                    ),
-                    SIDES[side],
-                    COLOURS[side],
-                )
-            }
-            (None, fit) => {
-                let marginal = answer.sides()[side].parameter(&name);
-                axis = name;
-                match fit.filter(|_| side == 1) {
-                    Some(fit) => (
-                        Some(line(group, scale, fit.mean, fit.interval, PURPLE)),
-                        "random effects",
-                        PURPLE,
-                    ),
-                    None => (
-                        posterior(group, scale, marginal, COLOURS[side]),
-                        SIDES[side],
-                        COLOURS[side],
-                    ),
-                }
+        let leader = answer.leader(side);
+        let (line, kind) = match (&leader, answer.diagnostics.random_effects) {
+            (None, Some(fit)) if side == Side::Population => (
+                Some(line(group, scale, fit.mean, fit.interval, PURPLE)),
+                ("random effects", PURPLE),
+            ),
+            _ => {
+                let (label, marginal) = match &leader {
+                    Some(Leader { class, name, .. }) => {
+                        (format!("{group}: {name}"), answer.side(side).parameters.get(*class))
+                    }
+                    None => (group.into(), answer.side(side).parameter(&name)),
+                };
+                (posterior(&label, scale, marginal, colour(side)), (side.name(), colour(side)))
             }
         };
+        axis = if leader.is_some() { "probability of the leading class".into() } else { name };
         lines.extend(line);
-        if !legend.contains(&(kind, colour)) {
-            legend.push((kind, colour));
+        if !legend.contains(&kind) {
+            legend.push(kind);
         }
     }
     let title = format!("{} of {} groups", lines.len(), answers.report.study.groups.len());

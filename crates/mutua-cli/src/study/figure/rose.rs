@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use kuva::prelude::{LegendShape, PolarMode, PolarPlot};
 use mutua::densities::Family;
 
-use super::{COLOURS, key, with_legend};
+use super::{colour, key, with_legend};
 use crate::failure::Result;
 use crate::plot::{GREY, Panel};
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
 use crate::table::Unit;
 
 const PETALS: usize = 24;
@@ -57,17 +57,17 @@ pub(super) fn rose(answer: &Answer) -> Result<Panel> {
         plot = draw(plot, weights.into_iter().enumerate().flat_map(petal), PolarMode::Line, GREY);
         legend.push(key(format!("{} rows, by area", rows.len()), GREY, LegendShape::Line));
     }
-    for (side, posterior) in answer.sides().into_iter().enumerate() {
+    for ((side, posterior), radius) in answer.learned.sides().into_iter().zip(ARCS) {
         let direction = posterior.parameter("mean").and_then(|mean| mean.mean.zip(mean.interval));
         let Some((mean, [start, end])) = direction else { continue };
         plot = draw(
             plot,
-            arc(ARCS[side], start, (end - start).rem_euclid(TAU)),
+            arc(radius, start, (end - start).rem_euclid(TAU)),
             PolarMode::Line,
-            COLOURS[side],
+            colour(side),
         );
-        plot = draw(plot, [(ARCS[side], mean.to_degrees())], PolarMode::Scatter, COLOURS[side]);
-        legend.push(key(SIDES[side], COLOURS[side], LegendShape::Line));
+        plot = draw(plot, [(radius, mean.to_degrees())], PolarMode::Scatter, colour(side));
+        legend.push(key(side.name(), colour(side), LegendShape::Line));
     }
     let panel =
         Panel::new("Bearings, and 95% intervals of their direction", ["", ""], vec![plot.into()]);

@@ -1,18 +1,16 @@
 //! Bearings that share a concentration, in words.
 
-use mutua::learning::Concentration;
+use mutua::learning::{Concentration, Side};
 
 use super::page::{Page, cells, counted};
 use super::{Scale, chance};
 use crate::rounding::significant;
-use crate::study::answer::{Answer, SIDES};
-
-const SIGNIFICANCE: f64 = 0.05;
+use crate::study::answer::Answer;
 
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
     let Some(test) = answer.diagnostics.rayleigh else { return };
     let (scale, subject) = (Scale::of(answer, 0), counted(answer.summary().rows(), "bearing"));
-    let directions = answer.sides().map(|side| side.parameter("mean"));
+    let directions = answer.marginals("mean");
     let evidence = format!(
         "Rayleigh test: R = {}, {}",
         significant(test.resultant_length, 2),
@@ -23,7 +21,7 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
 
     if answer.learned.consensus.mode.is_none() {
         page.say(format!("The {subject} balance, so they have no mean direction ({evidence})."));
-    } else if test.p_value >= SIGNIFICANCE {
+    } else if !test.finds_direction() {
         page.say(format!("The {subject} cannot be told from directions at random ({evidence})."));
         page.say(format!("If they do share a direction, it is {direction}."));
     } else if answer.diagnostics.disagree {
@@ -34,10 +32,10 @@ pub(super) fn describe(page: &mut Page, answer: &Answer) {
         page.say(format!("They do have a preferred direction ({evidence})."));
     }
 
-    let rows = SIDES
+    let rows = Side::ALL
         .into_iter()
         .zip(directions)
-        .map(|(name, mean)| cells([name, &scale.centre(mean), &scale.range(mean)]));
+        .map(|(side, mean)| cells([side.name(), &scale.centre(mean), &scale.range(mean)]));
     page.table(
         [cells(["", "direction ± its uncertainty", "95% interval"])].into_iter().chain(rows),
     );

@@ -1,65 +1,57 @@
 //! Soft labels, in words.
 
 use mutua::densities::Family;
+use mutua::learning::Side;
 
-use super::page::{Page, cells, counted, name, some_of};
+use super::page::{Page, counted, name, some_of};
 use super::parameters::brief;
-use super::scale::NONE;
 use super::{Scale, open, row_name};
 use crate::rounding::rounded;
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
+use crate::study::scale::NONE;
 
 const TOP_CLASSES: usize = 10;
 const TOP_VETOES: usize = 3;
 
 pub(super) fn describe(page: &mut Page, answer: &Answer) {
     let classes = answer.like().parameters().len();
-    let leader = |side: usize| match &answer.sides()[side].mode {
-        Some(mode) => format!("the {} favours {}", SIDES[side], brief(answer, mode)),
-        None => format!("there is no {}", SIDES[side]),
+    let leader = |side: Side| match &answer.side(side).mode {
+        Some(mode) => format!("the {side} favours {}", brief(answer, mode)),
+        None => format!("there is no {side}"),
     };
     let has_consensus = answer.learned.consensus.mode.is_some();
-    let first = answer.leading_side();
-    let finding = if has_consensus {
-        format!("Pooled, {}, and {}.", leader(first), leader(1 - first))
-    } else {
-        format!("Pooled, {}.", leader(1))
+    let [consensus, population] = [Side::Consensus, Side::Population].map(leader);
+    let finding = match answer.leading_side() {
+        _ if !has_consensus => format!("Pooled, {population}."),
+        Side::Consensus => format!("Pooled, {consensus}, and {population}."),
+        _ => format!("Pooled, {population}, and {consensus}."),
     };
     open(page, answer, "soft label", finding);
 
-    let sides = if has_consensus { &[0, 1, 2][..] } else { &[1, 2] };
-    let modes = answer.sides().map(|side| side.mode.as_ref().map(Family::parameters));
-    let cell = |side: usize, class: usize| {
-        let Some(share) = modes[side].as_ref().map(|mode| mode[class]) else { return NONE.into() };
-        match answer.sides()[side]
-            .parameters
-            .get(class)
-            .filter(|marginal| marginal.sd.is_some_and(|sd| sd > 0.0))
-        {
-            Some(marginal) => format!(
-                "{} ({})",
-                rounded(share, marginal.sd.unwrap_or(0.0)),
-                Scale::Plain.range(Some(marginal))
-            ),
-            None if side == 0 && share == 0.0 => "vetoed".into(),
-            None => rounded(share, 0.01),
-        }
-    };
-    let ranked = answer.ranked_classes();
-    let heading = cells(["mode (95% interval)"])
-        .into_iter()
-        .chain(sides.iter().map(|&side| SIDES[side].into()));
-    let rows = ranked.iter().take(TOP_CLASSES).map(|&class| {
-        [name(&answer.study.class(class))]
-            .into_iter()
-            .chain(sides.iter().map(|&side| cell(side, class)))
-            .collect()
+    let sides = || Side::ALL.into_iter().filter(|&side| has_consensus || side != Side::Consensus);
+    let heading =
+        ["mode (95% interval)"].into_iter().chain(sides().map(Side::name)).map(String::from);
+    let rows = answer.ranked_classes().into_iter().take(TOP_CLASSES).map(|class| {
+        let cells = sides().map(|side| cell(answer, side, class));
+        [name(&answer.study.class(class))].into_iter().chain(cells).collect()
     });
     page.table([heading.collect()].into_iter().chain(rows));
     if classes > TOP_CLASSES {
         page.say(format!("These are the first {TOP_CLASSES} of {classes} classes; --output FILE.csv writes them all."));
     }
     describe_vetoes(page, answer, classes);
+}
+
+/// The probability of a class at one side's mode, and its interval.
+fn cell(answer: &Answer, side: Side, class: usize) -> String {
+    let posterior = answer.side(side);
+    let Some(mode) = &posterior.mode else { return NONE.into() };
+    let (share, marginal) = (mode.parameters()[class], posterior.parameters.get(class));
+    match marginal.and_then(|marginal| marginal.sd).filter(|&sd| sd > 0.0) {
+        Some(sd) => format!("{} ({})", rounded(share, sd), Scale::Plain.range(marginal)),
+        None if side == Side::Consensus && share == 0.0 => "vetoed".into(),
+        None => rounded(share, 0.01),
+    }
 }
 
 fn describe_vetoes(page: &mut Page, answer: &Answer, classes: usize) {

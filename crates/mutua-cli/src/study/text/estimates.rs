@@ -10,7 +10,7 @@ use crate::study::report::Report;
 
 pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     let (scale, found) = (Scale::of(answer, 0), &answer.diagnostics);
-    let [consensus, population, conventional] = answer.sides().map(|side| side.parameter("mean"));
+    let [consensus, population, conventional] = answer.marginals("mean");
     let noun = if scale == Scale::Ratio { "ratio" } else { "mean" };
     let phrase = |centre: String, range: String| format!("{centre} (95% interval {range})");
 
@@ -80,7 +80,7 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     }
     if let (Some(spread), None) = (found.spread.first(), report.extras.second) {
         let [within, between] = [spread.within_sd, spread.between_sd].map(|sd| scale.width(sd));
-        let whole = scale.width(spread.within_sd.hypot(spread.between_sd));
+        let whole = scale.width(spread.population_sd());
         page.say(format!("Spread of the population{of_logarithms}: {whole}, from {within} within rows and {between} between them."));
     }
 }

@@ -6,7 +6,7 @@ use super::page::{Page, cells, counted, name};
 use super::{Scale, basis, parameters};
 use crate::labels::shortened;
 use crate::rounding::percent;
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
 use crate::study::report::Answers;
 
 const TOP_GROUPS: usize = 15;
@@ -32,8 +32,13 @@ pub(super) fn describe(page: &mut Page, answers: &Answers) {
 
     let is_estimate = matches!(study.groups[0].summary().like(), Distribution::Normal(_));
     let has_fits = is_estimate && study.groups[0].rows().is_some();
-    let heading =
-        cells([&by, "rows", "agree", SIDES[0], if has_fits { "random effects" } else { SIDES[1] }]);
+    let heading = cells([
+        &by,
+        "rows",
+        "agree",
+        "consensus",
+        if has_fits { "random effects" } else { "population" },
+    ]);
     let lines = answers.first.iter().take(TOP_GROUPS).map(|(group, answer)| match answer {
         Ok(answer) => {
             let [consensus, other] = estimates(answer, has_fits);
@@ -76,14 +81,16 @@ fn agreement(answer: &Answer) -> String {
 fn estimates(answer: &Answer, has_fits: bool) -> [String; 2] {
     let scale = Scale::of(answer, 0);
     let has_one_mean = matches!(answer.like(), Distribution::Normal(_) | Distribution::VonMises(_));
-    let [consensus, population, _] =
-        answer.sides().map(|side| match (&side.mode, side.parameter("mean")) {
-            (_, Some(mean)) if has_one_mean && scale == Scale::Ratio => {
-                format!("{} ({})", scale.centre(Some(mean)), scale.range(Some(mean)))
+    let [consensus, population] =
+        [&answer.learned.consensus, &answer.learned.population].map(|side| {
+            match (&side.mode, side.parameter("mean")) {
+                (_, Some(mean)) if has_one_mean && scale == Scale::Ratio => {
+                    format!("{} ({})", scale.centre(Some(mean)), scale.range(Some(mean)))
+                }
+                (_, Some(mean)) if has_one_mean => scale.centre(Some(mean)),
+                (Some(mode), _) => parameters::brief(answer, mode),
+                (None, _) => scale.centre(None),
             }
-            (_, Some(mean)) if has_one_mean => scale.centre(Some(mean)),
-            (Some(mode), _) => parameters::brief(answer, mode),
-            (None, _) => scale.centre(None),
         });
     let fit = answer.diagnostics.random_effects.map(|fit| {
         let estimate = scale.estimate(fit.mean, Some(fit.sd), None);

@@ -1,17 +1,20 @@
 //! Tracks, and rows of any other family, parameter by parameter.
 
 use mutua::densities::{Distribution, Family};
-use mutua::learning::parameter_names;
+use mutua::learning::{Side, Spread, parameter_names};
 
 use super::page::{Page, cells, name, some_of};
 use super::{Scale, open};
 use crate::rounding::{percent, significant};
-use crate::study::answer::{Answer, SIDES};
+use crate::study::answer::Answer;
 use crate::study::report::Report;
 
 const TOP_PARAMETERS: usize = 8;
 /// So many numbers fit in a sentence.
 const IN_SENTENCE: usize = 4;
+
+/// Beside the consensus, whose uncertainty it replaces.
+const CORRELATED_COLUMN: usize = 2;
 
 /// How many leading parameters are of interest: a track's covariance is in the JSON.
 fn shown(answer: &Answer) -> usize {
@@ -19,6 +22,21 @@ fn shown(answer: &Answer) -> usize {
         Distribution::MultivariateNormal(track) => track.dimension(),
         _ if answer.diagnostics.rayleigh.is_some() => 1,
         other => other.parameters().len(),
+    }
+}
+
+fn rounded_as_consensus(answer: &Answer, entry: usize, name: &str, value: f64) -> String {
+    let sd = answer.learned.consensus.parameter(name).and_then(|marginal| marginal.sd);
+    Scale::of(answer, entry).value(value, sd.unwrap_or(f64::INFINITY))
+}
+
+/// One side's marginal of a parameter, or else its value at the mode.
+fn cell(answer: &Answer, side: Side, entry: usize, name: &str) -> String {
+    match (answer.side(side).parameter(name), &answer.side(side).mode) {
+        (None, Some(mode)) => {
+            rounded_as_consensus(answer, entry, name, mode.parameters()[entry]) + " (mode)"
+        }
+        (marginal, _) => Scale::of(answer, entry).centre(marginal),
     }
 }
 
@@ -32,8 +50,7 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
         && answer.diagnostics.rayleigh.is_none();
     let entries =
         parameter_names(mode).into_iter().take(shown(answer)).enumerate().map(|(entry, name)| {
-            let sd = answer.learned.consensus.parameter(&name).and_then(|marginal| marginal.sd);
-            let value = Scale::of(answer, entry).value(numbers[entry], sd.unwrap_or(f64::INFINITY));
+            let value = rounded_as_consensus(answer, entry, &name, numbers[entry]);
             if is_named { format!("{name} = {value}") } else { value }
         });
     let entries = some_of(entries, IN_SENTENCE);
@@ -43,10 +60,10 @@ pub(super) fn brief(answer: &Answer, mode: &Distribution) -> String {
 pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     let found = &answer.diagnostics;
     let is_track = !found.spread.is_empty();
-    let [consensus, population, _] =
-        answer.sides().map(|side| side.mode.as_ref().map(|mode| brief(answer, mode)));
+    let [consensus, population] = [Side::Consensus, Side::Population]
+        .map(|side| answer.side(side).mode.as_ref().map(|mode| brief(answer, mode)));
     let finding = match (consensus, population) {
-        (_, Some(population)) if answer.leading_side() == 1 => {
+        (_, Some(population)) if answer.leading_side() == Side::Population => {
             let link = if is_track { "is centred on" } else { "has" };
             format!("The population, which allows for that, {link} {population}.")
         }
@@ -63,32 +80,20 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
     );
 
     let intersection = if report.is_of_rows_alone() { &found.spread[..] } else { &[] };
-    let heading = if !intersection.is_empty() {
-        cells(["± uncertainty", SIDES[0], "if correlated", SIDES[1], SIDES[2]])
-    } else {
-        cells(["± uncertainty", SIDES[0], SIDES[1], SIDES[2]])
-    };
+    let mut heading = cells(["± uncertainty", "consensus", "population", "conventional"]);
+    if !intersection.is_empty() {
+        heading.insert(CORRELATED_COLUMN, "if correlated".into());
+    }
     let names = parameter_names(answer.like());
-    let modes = answer.sides().map(|side| side.mode.as_ref().map(Family::parameters));
     let rows =
         names.iter().take(shown(answer).min(TOP_PARAMETERS)).enumerate().map(|(entry, name)| {
-            let scale = Scale::of(answer, entry);
-            let precision =
-                answer.learned.consensus.parameter(name).and_then(|marginal| marginal.sd);
-            let cell = |side: usize| match (answer.sides()[side].parameter(name), &modes[side]) {
-                (None, Some(mode)) => {
-                    scale.value(mode[entry], precision.unwrap_or(f64::INFINITY)) + " (mode)"
-                }
-                (marginal, _) => scale.centre(marginal),
-            };
-            let correlated = intersection
-                .get(entry)
-                .map(|spread| format!("± {}", scale.width(spread.intersection_sd)));
-            [name.clone(), cell(0)]
-                .into_iter()
-                .chain(correlated)
-                .chain([cell(1), cell(2)])
-                .collect()
+            let mut row = vec![name.clone()];
+            row.extend(Side::ALL.map(|side| cell(answer, side, entry, name)));
+            if let Some(spread) = intersection.get(entry) {
+                let width = Scale::of(answer, entry).width(spread.intersection_sd);
+                row.insert(CORRELATED_COLUMN, format!("± {width}"));
+            }
+            row
         });
     page.table([heading].into_iter().chain(rows));
     if shown(answer) > TOP_PARAMETERS {
@@ -98,7 +103,7 @@ pub(super) fn describe(page: &mut Page, report: &Report, answer: &Answer) {
         ));
     }
     if is_track {
-        let part = |sd: fn(&mutua::learning::Spread) -> f64| {
+        let part = |sd: fn(&Spread) -> f64| {
             let widths = found
                 .spread
                 .iter()

@@ -2,11 +2,14 @@
 
 use mutua_core::{Result, parallel};
 use mutua_densities::Family;
-use mutua_numerics::{Kernel, Lanes, dispatch};
+use mutua_numerics::dispatch;
 
-use super::{DOMINANT, Gauge, Source, Sources};
-use crate::summary::batch::{Batch, lane_weights};
-use crate::summary::estimates::Estimates;
+use super::estimates::EstimateKeys;
+use super::tracks::TrackKeys;
+use super::{Gauge, Source, Sources};
+use crate::formulas::Formulas;
+use crate::summary::batch::Batch;
+use crate::summary::tracks::MOST_ON_LANES;
 
 impl<F: Family> Sources<'_, F> {
     /// The `count` rows with the largest shares, largest first.
@@ -22,7 +25,10 @@ impl<F: Family> Sources<'_, F> {
     /// # Errors
     /// As for [`get`](Self::get).
     pub fn farthest(&self, count: usize) -> Result<Vec<Source>> {
-        self.top(count, Ranking::Residual)
+        let mut farthest = self.top(count, Ranking::Residual)?;
+        // Keys round more than the residuals do.
+        farthest.sort_by(|a, b| b.residual.abs().total_cmp(&a.residual.abs()));
+        Ok(farthest)
     }
 
     fn top(&self, count: usize, ranking: Ranking) -> Result<Vec<Source>> {
@@ -30,7 +36,7 @@ impl<F: Family> Sources<'_, F> {
             keyed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
             keyed.truncate(count);
         };
-        let runs = self.rows.runs(4096 / self.rows.summary().width() + 1);
+        let runs = self.rows.runs(self.summary.block_rows());
         let of_run = |run: usize| {
             let (start, run) = &runs[run];
             let (mut keyed, mut to_beat) = (Vec::new(), f64::NEG_INFINITY);
@@ -56,55 +62,44 @@ impl<F: Family> Sources<'_, F> {
     /// For each row of a run, its share or the square of its residual.
     fn keys(&self, start: usize, run: &Batch<'_>, ranking: Ranking) -> Result<Vec<f64>> {
         let mut keys = vec![f64::NAN; run.len()];
-        if let Gauge::Estimates(sums) = self.gauge {
-            dispatch(EstimateKeys { sums, run, ranking, keys: &mut keys });
-        }
-        for (at, key) in keys.iter_mut().enumerate().filter(|(_, key)| key.is_nan()) {
+        self.write_quick_keys(run, ranking, &mut keys);
+        for (at, key) in keys.iter_mut().enumerate().filter(|(_, key)| !key.is_finite()) {
             let (index, numbers, weight) = (start + at, run.row(at), run.weight(at));
             *key = match ranking {
                 Ranking::Share => self.share(index, &numbers, weight)?,
-                Ranking::Residual => self.measure(index, &numbers, weight)?[1].powi(2),
+                Ranking::Residual => self.residual(index, &numbers, weight)?.powi(2),
             };
         }
         Ok(keys)
     }
+
+    /// Writes the keys that can be had for a whole run at once.
+    fn write_quick_keys(&self, run: &Batch<'_>, ranking: Ranking, keys: &mut [f64]) {
+        match (&self.gauge, ranking) {
+            (Gauge::Estimates(sums), _) => dispatch(EstimateKeys { sums, run, ranking, keys }),
+            (Gauge::Tracks(fusion), _) if fusion.dimension() <= MOST_ON_LANES => {
+                dispatch(TrackKeys { fusion, run, ranking, keys });
+            }
+            (
+                Gauge::Bearings { .. } | Gauge::Divergence { total_precision: 0.0, .. },
+                Ranking::Share,
+            ) => {
+                let total = self.summary.weight();
+                keys.iter_mut().enumerate().for_each(|(at, key)| *key = run.weight(at) / total);
+            }
+            (Gauge::Divergence { mode: Some((mode, direction)), .. }, Ranking::Residual)
+                if mode.has_fixed_support() =>
+            {
+                mode.closed_kls(&mode.parameters(), *direction, &run.columns, keys);
+                keys.iter_mut().for_each(|key| *key *= 2.0);
+            }
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
-enum Ranking {
+pub(super) enum Ranking {
     Share,
     Residual,
-}
-
-/// The keys of estimates on lanes, as there may be ten million. A dominant row's is left as NaN.
-struct EstimateKeys<'a> {
-    sums: &'a Estimates,
-    run: &'a Batch<'a>,
-    ranking: Ranking,
-    keys: &'a mut [f64],
-}
-
-impl Kernel for EstimateKeys<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self) {
-        let (all, scale, run) = (&self.sums.by_precision, self.sums.unit.recip(), self.run);
-        let (centre, variance_of_all) = (all.mean.value(), all.weight.value().recip());
-        for start in (0..run.len()).step_by(L::LEN) {
-            let variance = (L::load_padded(&run.columns[1][start..]) * scale).square();
-            let share =
-                lane_weights::<L>(run.weights, start, run.len()) * variance_of_all / variance;
-            let gap = L::load_padded(&run.columns[0][start..]) * scale
-                - centre
-                - all.mean.offset_from(centre);
-            let rest = share.complement();
-            let key = match self.ranking {
-                Ranking::Share => share,
-                Ranking::Residual => gap.square() / (rest * (rest * variance + variance_of_all)),
-            };
-            L::select(share.above(DOMINANT), L::constant(f64::NAN), key)
-                .store_truncated(&mut self.keys[start..]);
-        }
-    }
 }

@@ -13,7 +13,7 @@ use mutua_core::{Error, Estimate, Method, Result};
 use mutua_numerics::special::ln_add_exp;
 
 use super::split::Split;
-use crate::posterior::chebyshev::{Smooth, Table};
+use crate::chebyshev::{Smooth, Table};
 use crate::posterior::laws::Law;
 use crate::posterior::{Setting, for_each_entry};
 

@@ -3,7 +3,8 @@
 use mutua_densities::Family;
 use mutua_numerics::{Numbers, Real, Scalar, Wide};
 
-use crate::summary::function::Side;
+use crate::Side;
+use crate::formulas::Direction;
 
 /// The precision in which a family's formulas are run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,7 +81,7 @@ impl<F: Family> Flat<'_, F> {
     }
 
     pub(super) fn divergence(&self, row: &[Wide], member: &[Wide], digits: Digits) -> Option<Wide> {
-        let (p, q) = if self.side == Side::Consensus { (member, row) } else { (row, member) };
+        let (p, q) = Direction::from(self.side).order(member, row);
         match digits {
             Digits::Plain => {
                 self.like.kl_formula::<f64>(&converted(p), &converted(q)).map(Wide::from)

@@ -3,16 +3,14 @@
 use std::f64::consts::TAU;
 
 use mutua_core::wrap_angle;
-use mutua_numerics::{Kernel, Lanes, Matrix};
+use mutua_numerics::{Kernel, Lanes, Matrix, dot};
 
-use super::{Angle, Tracks, applied, dot, values};
+use super::{Angle, MOST_ON_LANES, Tracks, applied, values};
 use crate::summary::NEGLIGIBLE_WEIGHT;
 use crate::summary::batch::{Batch, lane_weights, run_on_rows};
 use crate::summary::function::normal_entropy;
-use crate::summary::total::{MOST_CANCELLED, MOST_RECENTRINGS, Total};
-
-/// Above this dimension, matrices of lanes would no longer fit the cache.
-const MOST_ON_LANES: usize = 128;
+use crate::summary::scatter::{MOST_CANCELLED, MOST_RECENTRINGS};
+use crate::summary::total::Total;
 
 impl Tracks {
     /// The summary of `block` alone, whose rows are laid out like those of `self`.

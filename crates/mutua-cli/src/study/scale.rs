@@ -3,15 +3,15 @@
 use mutua::densities::Distribution;
 use mutua::learning::Marginal;
 
+use super::answer::Answer;
 use crate::rounding::{plus_minus, rounded, significant};
-use crate::study::answer::Answer;
 use crate::table::Unit;
 
 /// What stands in a table for a number that does not exist.
 pub(super) const NONE: &str = "none";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::study) enum Scale {
+pub(super) enum Scale {
     Plain,
     /// Logarithms, shown as ratios.
     Ratio,
@@ -21,7 +21,7 @@ pub(in crate::study) enum Scale {
 
 impl Scale {
     /// The scale of one entry of the rows' parameters.
-    pub(in crate::study) fn of(answer: &Answer, entry: usize) -> Self {
+    pub(super) fn of(answer: &Answer, entry: usize) -> Self {
         let meaning = &answer.study.meaning;
         let is_angle = match answer.like() {
             Distribution::VonMises(_) => entry == 0,
@@ -34,7 +34,7 @@ impl Scale {
         }
     }
 
-    pub(in crate::study) fn apply(self, value: f64) -> f64 {
+    pub(super) fn apply(self, value: f64) -> f64 {
         match self {
             Self::Plain => value,
             Self::Ratio => value.exp(),
@@ -47,6 +47,7 @@ impl Scale {
         let shown = self.apply(value);
         match self {
             Self::Plain => rounded(shown, uncertainty),
+            Self::Ratio if !shown.is_normal() => format!("exp({})", rounded(value, uncertainty)),
             Self::Ratio => rounded(shown, shown * uncertainty.min(0.5)),
             Self::Degrees => rounded(shown, uncertainty.to_degrees()) + "°",
         }

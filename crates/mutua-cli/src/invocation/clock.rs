@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::invocation::{Invocation, Phase};
+use super::{Invocation, Phase};
 
 /// The part of the wall time that went on computing.
 #[derive(Debug, Default)]

@@ -9,14 +9,13 @@ use std::sync::OnceLock;
 use mutua_core::{Result, Space, Tolerance};
 use mutua_densities::internal::{Prepared, Sites, View};
 use mutua_densities::{Bulk, Role};
-use mutua_numerics::Numbers;
+use mutua_numerics::{Numbers, add_multiple, dot, exponentiate};
 use mutua_quadrature::{Integral, Size};
 
-use super::formulas::Formulas;
-use super::mixture_rule::place;
-use super::objective::{dot, exponentials, sites};
-use super::summits::SEARCH_WEIGHT;
-use super::weighted::Weighted;
+use super::{place, sites};
+use crate::any_family::data::Weighted;
+use crate::any_family::summits::SEARCH_WEIGHT;
+use crate::formulas::Formulas;
 
 /// The rules have 128, 256, … nodes.
 const LEVELS: usize = 4;
@@ -48,7 +47,28 @@ pub(super) struct MovingMean<'a> {
 }
 
 /// Some of the rows, and where their mass is.
-type Sample = (Weighted, Vec<Bulk>);
+struct Sample {
+    rows: Weighted,
+    bulks: Vec<Bulk>,
+}
+
+impl Sample {
+    fn new(family: &dyn Formulas, rows: Weighted) -> Result<Self> {
+        let bulk = |(row, _): (Numbers, f64)| family.with(&row, |row| row.bulk())?;
+        Ok(Self { bulks: rows.iter().map(bulk).collect::<Result<_>>()?, rows })
+    }
+
+    /// The centre of the row at which `L` is highest, and the width of a typical row.
+    fn peak(&self, family: &dyn Formulas, support: &Space) -> Bulk {
+        let Self { rows, bulks } = self;
+        let centres: Vec<f64> = bulks.iter().map(|bulk| place(support, bulk.centre).0).collect();
+        let heights = mean_ln_density(family, rows, sites(&centres));
+        let highest = (0..bulks.len()).max_by(|&a, &b| heights[a].total_cmp(&heights[b]));
+        let sharpness: Vec<f64> = bulks.iter().map(|bulk| bulk.spread.recip()).collect();
+        let spread = rows.total() / dot(&rows.weights, &sharpness);
+        Bulk::new(highest.map_or(0.0, |index| bulks[index].centre), spread)
+    }
+}
 
 /// A trapezoid rule, with the nodes of the rule of twice its step first.
 struct Table {
@@ -63,26 +83,23 @@ impl<'a> MovingMean<'a> {
     pub(super) const ACCURACY: f64 = 1e-11;
 
     pub(super) fn new(family: &'a dyn Formulas, rows: Weighted) -> Result<Self> {
-        let (support, sample) = (family.member().support(), rows.thinned(MOST_ROWS));
-        let bulk = |(row, _): (Numbers, f64)| family.with(&row, |row| row.bulk())?;
-        let bulks: Vec<Bulk> = sample.iter().map(bulk).collect::<Result<_>>()?;
-        let centres: Vec<f64> = bulks.iter().map(|bulk| place(&support, bulk.centre).0).collect();
-        let heights = mean_ln_density(family, &sample, sites(&centres));
-        let highest = (0..bulks.len()).max_by(|&a, &b| heights[a].total_cmp(&heights[b]));
-        let sharpness: Vec<f64> = bulks.iter().map(|bulk| bulk.spread.recip()).collect();
-        let spread = sample.total() / dot(&sample.weights, &sharpness);
-        let peak = Bulk::new(highest.map_or(0.0, |index| bulks[index].centre), spread);
+        let support = family.member().support();
+        let sample = Sample::new(family, rows.thinned(MOST_ROWS))?;
         let location = family.layout().iter().position(|own| own.role == Role::Location);
-        let location = location.filter(|_| support == Space::LINE);
-        let tables = Default::default();
-        let (sample, attained) = ((sample, bulks), f64::NEG_INFINITY);
-        let few = rows.thinned(FEW_ROWS);
-        let few = (few.clone(), few.iter().map(bulk).collect::<Result<_>>()?);
-        let mut mean =
-            Self { family, rows, sample, few, support, location, peak, tables, attained };
+        let mut mean = Self {
+            family,
+            few: Sample::new(family, rows.thinned(FEW_ROWS))?,
+            location: location.filter(|_| support == Space::LINE),
+            peak: sample.peak(family, &support),
+            tables: Default::default(),
+            attained: f64::NEG_INFINITY,
+            rows,
+            sample,
+            support,
+        };
         let at_rows: Vec<f64> =
             mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
-        mean.attained = at_rows.into_iter().fold(attained, f64::max) / mean.rows.total();
+        mean.attained = at_rows.into_iter().fold(mean.attained, f64::max) / mean.rows.total();
         Ok(mean)
     }
 
@@ -138,7 +155,8 @@ impl<'a> MovingMean<'a> {
             let mut room = vec![0.0; 2 * x.len()];
             let (terms, densities) = room.split_at_mut(x.len());
             density.ln_at(sites(x), terms);
-            exponentials(terms, densities);
+            densities.copy_from_slice(terms);
+            exponentiate(densities, 0.0);
             for ((term, &density), mean) in terms.iter_mut().zip(&*densities).zip(means) {
                 *term = if density > 0.0 { density * (mean - *term) } else { 0.0 };
             }
@@ -170,7 +188,12 @@ impl<'a> MovingMean<'a> {
     }
 
     /// Integrates about the member's own location, where a narrow one keeps its digits.
-    fn integrate(&self, parameters: &[f64], (rows, bulks): &Sample, accuracy: f64) -> Result<f64> {
+    fn integrate(
+        &self,
+        parameters: &[f64],
+        Sample { rows, bulks }: &Sample,
+        accuracy: f64,
+    ) -> Result<f64> {
         let mut centred = Numbers::from_slice(parameters);
         let origin = self.location.map_or(0.0, |entry| std::mem::take(&mut centred[entry]));
         self.family.with(&centred, |member| {
@@ -202,7 +225,8 @@ impl<'a> MovingMean<'a> {
                     let mut own = vec![0.0; x.len()];
                     density.ln_at(sites(&x), &mut own);
                     let (masses, terms) = values.split_at_mut(x.len());
-                    exponentials(&own, masses);
+                    masses.copy_from_slice(&own);
+                    exponentiate(masses, 0.0);
                     for (i, (mass, term)) in masses.iter_mut().zip(terms).enumerate() {
                         *mass = if *mass > 0.0 { *mass * jacobians[i] } else { 0.0 };
                         *term = if *mass > 0.0 { *mass * (means[i] - own[i]) } else { 0.0 };
@@ -226,8 +250,7 @@ fn mean_ln_density(family: &dyn Formulas, rows: &Weighted, at: Sites<'_>) -> Vec
         if family.with(&row, |row| Prepared::new(row, 1.0).ln_at(at, &mut terms)).is_err() {
             terms.fill(f64::NAN);
         }
-        let share = weight / total;
-        means.iter_mut().zip(&terms).for_each(|(mean, term)| *mean += share * term);
+        add_multiple(&mut means, weight / total, &terms);
     }
     means
 }

@@ -5,6 +5,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use mutua_numerics::{Lanes, Real};
 
+use super::series_at;
+
 const NODES: usize = 20;
 
 /// `Tₖ` at each Chebyshev node of the first kind; row 1 is the nodes themselves.
@@ -14,7 +16,7 @@ static COSINES: LazyLock<[[f64; NODES]; NODES]> = LazyLock::new(|| {
 });
 
 /// A function that is worth tabulating.
-pub(super) trait Smooth {
+pub(crate) trait Smooth {
     /// Its value at `x`, and the absolute error accepted in the table there. NaN if it has none.
     fn sample(&self, x: f64) -> [f64; 2];
 }
@@ -22,8 +24,8 @@ pub(super) trait Smooth {
 /// The range is cut into equal cells, and each is filled when it is first read. What it holds does not
 /// depend on who reads it first, so threads may share a table.
 #[derive(Debug)]
-pub(super) struct Table<S> {
-    pub(super) function: S,
+pub(crate) struct Table<S> {
+    pub(crate) function: S,
     end: f64,
     cells: Vec<OnceLock<Vec<Piece>>>,
 }
@@ -38,14 +40,14 @@ struct Piece {
 
 impl<S: Smooth> Table<S> {
     /// Of `function` from 0 to `end`, in cells no wider than `widest`.
-    pub(super) fn new(function: S, end: f64, widest: f64) -> Self {
+    pub(crate) fn new(function: S, end: f64, widest: f64) -> Self {
         let cells = (0..(end / widest).ceil().max(1.0) as usize).map(|_| OnceLock::new()).collect();
         Self { function, end, cells }
     }
 
     /// The values at `x`, taken as the end where it is past that. It is quickest for close lanes.
     #[inline(always)]
-    pub(super) fn at<L: Lanes>(&self, x: L) -> L {
+    pub(crate) fn at<L: Lanes>(&self, x: L) -> L {
         let (x, mut lanes) = (x.min(L::constant(self.end)), [0.0; 8]);
         x.store(&mut lanes);
         let (mut least, mut most) = (lanes[0], lanes[0]);
@@ -106,14 +108,8 @@ impl<S: Smooth> Table<S> {
 }
 
 impl Piece {
-    /// Clenshaw's recurrence.
     #[inline(always)]
     fn at<L: Lanes>(&self, x: L) -> L {
-        let t = (x - self.start) * self.stretch - 1.0;
-        let (twice, mut next, mut after) = (t + t, L::zero(), L::zero());
-        for k in (1..NODES).rev() {
-            (next, after) = (twice.mul_add(next, L::constant(self.coefficients[k]) - after), next);
-        }
-        t.mul_add(next, L::constant(self.coefficients[0]) - after)
+        series_at(&self.coefficients, (x - self.start) * self.stretch - 1.0)
     }
 }

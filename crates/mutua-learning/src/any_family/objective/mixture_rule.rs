@@ -11,13 +11,13 @@ use std::sync::LazyLock;
 use mutua_core::{Error, Result, Space, parallel};
 use mutua_densities::Bulk;
 use mutua_densities::internal::{Prepared, View};
-use mutua_numerics::Numbers;
+use mutua_numerics::{Numbers, exponentiate};
 use mutua_quadrature::{Rule, gauss_legendre};
 use nalgebra::DMatrix;
 
-use super::formulas::Formulas;
-use super::objective::{exponentials, ln_likelihood, sites};
-use super::weighted::Weighted;
+use super::{ln_likelihood, place, sites};
+use crate::any_family::data::Weighted;
+use crate::formulas::Formulas;
 
 /// The nodes in a panel of the rule, and of the finer one that measures its error.
 const NODES: [usize; 2] = [8, 12];
@@ -104,16 +104,6 @@ impl MixtureRule {
         let [rough, fine] = self.rules.each_ref().map(|rule| ln_likelihood(y, rule));
         2.0 * (rough - fine).abs() + 1e-14 * fine.abs()
     }
-}
-
-/// The point at a free coordinate, and the Jacobian there.
-pub(super) fn place(support: &Space, free: f64) -> (f64, f64) {
-    if *support == Space::LINE {
-        return (free, 1.0);
-    }
-    let mut point = [0.0];
-    let ln_jacobian = support.point_at(&[free], &mut point);
-    (point[0], ln_jacobian.exp())
 }
 
 /// Panels in the free coordinate of the support.
@@ -221,9 +211,10 @@ impl<'a> Mesh<'a> {
                     let (point, jacobian) = place(self.support, free);
                     (x[i], masses[i]) = (point, weight * length * jacobian);
                 }
-                let (mut ln_densities, mut densities) = ([0.0; SAMPLES], [0.0; SAMPLES]);
+                let mut ln_densities = [0.0; SAMPLES];
                 row.ln_at(sites(&x), &mut ln_densities);
-                exponentials(&ln_densities, &mut densities);
+                let mut densities = ln_densities;
+                exponentiate(&mut densities, 0.0);
                 for (i, [free, _]) in nodes(span).enumerate() {
                     let mass = masses[i] * densities[i];
                     if mass > 1e-6 * NEGLIGIBLE * weight && mass.is_finite() {

@@ -1,7 +1,41 @@
-//! Rows or points with their weights.
+//! What one side learns from: rows and points, with their weights.
 
 use mutua_core::Points;
 use mutua_numerics::Numbers;
+
+use crate::Side;
+use crate::formulas::Direction;
+use crate::summary::function::Terms;
+use crate::summary::items::Items;
+
+/// The terms of `−Σ w KL + Σ w ln h(point)`. Only the population has points.
+#[derive(Debug, Clone)]
+pub(crate) struct Data {
+    pub(super) direction: Direction,
+    pub(super) rows: Weighted,
+    pub(super) points: Weighted,
+}
+
+impl Data {
+    pub(crate) fn new(side: Side, terms: &Terms) -> Self {
+        let sorted = |items: &Items| {
+            Weighted::new(items.iter().map(|(item, weight)| (Numbers::from_slice(item), weight)))
+        };
+        Self { direction: side.into(), rows: sorted(&terms.rows), points: sorted(&terms.points) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.rows.len() + self.points.len()
+    }
+
+    pub(super) fn weight(&self) -> f64 {
+        self.rows.total() + self.points.total()
+    }
+
+    pub(super) fn thinned(&self, count: usize) -> Self {
+        Self { rows: self.rows.thinned(count), points: self.points.thinned(count), ..*self }
+    }
+}
 
 /// Distinct items in increasing order, held one entry after another, each with a positive weight.
 ///
@@ -14,10 +48,7 @@ pub(super) struct Weighted {
 
 impl Weighted {
     pub(super) fn new(items: impl Iterator<Item = (Numbers, f64)>) -> Self {
-        Self::sorted(items.filter(|(_, weight)| *weight > 0.0).collect())
-    }
-
-    fn sorted(mut items: Vec<(Numbers, f64)>) -> Self {
+        let mut items: Vec<_> = items.filter(|(_, weight)| *weight > 0.0).collect();
         items.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         items.dedup_by(|next, kept| {
             let is_same = next.0 == kept.0;

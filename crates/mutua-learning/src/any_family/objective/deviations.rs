@@ -1,7 +1,7 @@
 //! The Laplace log-likelihood from running sums, since it has a kink at every point and so is
 //! evaluated between each two of them.
 
-use super::weighted::Weighted;
+use crate::any_family::data::Weighted;
 
 /// The sums of `w` and of `w x` over the points up to each one.
 pub(super) struct Deviations(Vec<[f64; 2]>);

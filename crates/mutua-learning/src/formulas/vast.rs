@@ -10,7 +10,7 @@ use mutua_numerics::Real;
 
 /// `digits · 2^exponent`, where `digits` has a size in [1, 2), or else the exponent is 0.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Vast {
+pub(crate) struct Vast {
     digits: f64,
     exponent: f64,
 }
@@ -32,7 +32,7 @@ impl Vast {
         Self { digits: digits / power_of_two(own), exponent: exponent + own }
     }
 
-    pub(super) fn rounded(self) -> f64 {
+    pub(crate) fn rounded(self) -> f64 {
         self.digits * power_of_two(self.exponent)
     }
 

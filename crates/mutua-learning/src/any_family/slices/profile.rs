@@ -5,22 +5,19 @@
 
 use std::collections::VecDeque;
 use std::f64::consts::PI;
-use std::sync::LazyLock;
 
 use mutua_core::{Error, Estimate, Result, Tolerance};
+use mutua_numerics::{Kernel, Lanes, dispatch};
 use mutua_quadrature::{Integral, Size};
 
 use super::survey::{Guide, Stretch, Survey};
+use crate::chebyshev::{HIGHEST_DEGREE, extremum, series_at, series_through};
 
-const HIGHEST_DEGREE: usize = 32;
+const LOWEST_DEGREE: usize = 8;
 /// The most panels that are halved.
 const MOST_SPLITS: usize = 160;
 /// The tolerance at which a [`Survey`] is enough.
 pub(super) const ROUGH: f64 = 0.5;
-
-/// `cos(π k / HIGHEST_DEGREE)` over one turn.
-static COSINES: LazyLock<[f64; 2 * HIGHEST_DEGREE]> =
-    LazyLock::new(|| std::array::from_fn(|k| (PI * k as f64 / HIGHEST_DEGREE as f64).cos()));
 
 /// A logarithm and its error.
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +46,12 @@ impl Map {
             pole,
             ln_ratio: if (2.0..1e3).contains(&ln_ratio.abs()) { ln_ratio } else { 0.0 },
         }
+    }
+
+    /// The slope at the start, against the share of the span. It grows as `exp(share · ln_ratio)`.
+    fn first_slope(self) -> f64 {
+        let [low, high] = self.span;
+        if self.ln_ratio == 0.0 { high - low } else { (low - self.pole) * self.ln_ratio }
     }
 
     /// The point at `x`, and the slope there.
@@ -133,9 +136,9 @@ impl Profile {
         let map = Map::new(stretch.span, stretch.pole);
         let each =
             (self.tolerance * (self.level - stretch.ln_bound).exp()).clamp(self.tolerance, 1e-3);
-        let (mut degree, mut heights) = (8, Vec::<Height>::new());
+        let (mut degree, mut heights) = (LOWEST_DEGREE, Vec::<Height>::new());
         loop {
-            let node = |k: usize| map.at(COSINES[k * HIGHEST_DEGREE / degree]);
+            let node = |k: usize| map.at(extremum(k, degree));
             let (first, step) = if heights.is_empty() { (0, 1) } else { (1, 2) };
             let found =
                 line(&(first..=degree).step_by(step).map(|k| node(k).0).collect::<Vec<_>>(), each)?;
@@ -147,7 +150,7 @@ impl Profile {
             };
             let (mut masses, mut noise) = ([0.0; 2], 0.0);
             for (k, height) in heights.iter().enumerate().filter(|(_, own)| own.value.is_finite()) {
-                let ((at, slope), x) = (node(k), COSINES[k * HIGHEST_DEGREE / degree]);
+                let ((at, slope), x) = (node(k), extremum(k, degree));
                 let length =
                     slope * ((1.0 - x * x).sqrt() + 1.0 / degree as f64) * PI / degree as f64;
                 let mass =
@@ -155,15 +158,18 @@ impl Profile {
                 masses[usize::from(x > 0.0)] += mass;
                 noise += mass * (height.error + 4.0 * f64::EPSILON * height.value.abs());
             }
-            let (mass, series) = (masses[0] + masses[1], chebyshev_series(&heights, self.level));
+            let (mass, series) = (
+                masses[0] + masses[1],
+                series_through(heights.iter().map(|own| own.value - self.level)),
+            );
             let (tail, noise) = (
                 series[degree].abs() + series[degree - 1].abs(),
                 noise / (mass + f64::MIN_POSITIVE),
             );
             let tail = if tail.is_nan() { f64::INFINITY } else { tail };
             let is_enough = tail.min(1.0) * mass <= self.tolerance || tail <= 2.0 * noise;
-            if is_enough || degree == HIGHEST_DEGREE || tail > if degree == 8 { 1.0 } else { 1e-3 }
-            {
+            let is_hopeless = tail > if degree == LOWEST_DEGREE { 1.0 } else { 1e-3 };
+            if is_enough || is_hopeless || degree == HIGHEST_DEGREE {
                 return Ok(Fit { panel: Panel { map, series }, tail, noise, masses });
             }
             degree *= 2;
@@ -187,20 +193,9 @@ impl Profile {
         panel.map.at(2.0 * (place - start) - 1.0).0
     }
 
-    /// The density of the place. Each block of eight nodes lies in one panel.
+    /// Writes the density of each place.
     fn densities(&self, places: &[f64], values: &mut [f64]) {
-        for (places, values) in places.as_chunks::<8>().0.iter().zip(values.chunks_mut(8)) {
-            let (Panel { map, series }, start) = self.panel_at(places[4]);
-            let x = places.map(|place| 2.0 * (place - start) - 1.0);
-            let (mut next, mut after) = ([0.0; 8], [0.0; 8]);
-            for coefficient in series[1..].iter().rev() {
-                (next, after) =
-                    (std::array::from_fn(|i| 2.0 * x[i] * next[i] - after[i] + coefficient), next);
-            }
-            for (i, value) in values.iter_mut().enumerate() {
-                *value = (x[i] * next[i] - after[i] + series[0]).exp() * 2.0 * map.at(x[i]).1;
-            }
-        }
+        dispatch(Densities { profile: self, places, values });
     }
 
     pub(super) fn ln_mass(&self) -> Result<Height> {
@@ -249,17 +244,27 @@ fn survey<'a>(guide: &'a Guide<'a>, line: &Line<'_>, depth: f64) -> Result<Surve
     Survey::new(guide, depth, &|at| Ok(line(at, ROUGH)?.into_iter().map(|own| own.value).collect()))
 }
 
-/// The series through values at the extrema of a Chebyshev polynomial, less `level`.
-fn chebyshev_series(heights: &[Height], level: f64) -> Vec<f64> {
-    let (degree, cosines) = (heights.len() - 1, &*COSINES);
-    let halved = |k: usize| if k.is_multiple_of(degree) { 0.5 } else { 1.0 };
-    let values: Vec<f64> =
-        heights.iter().enumerate().map(|(k, own)| (own.value - level) * halved(k)).collect();
-    let coefficient = |order: usize| {
-        let stride = order * HIGHEST_DEGREE / degree;
-        let terms =
-            values.iter().enumerate().map(|(k, value)| value * cosines[k * stride % cosines.len()]);
-        terms.sum::<f64>() * halved(order) * 2.0 / degree as f64
-    };
-    (0..=degree).map(coefficient).collect()
+/// An integral asks for blocks of eight places, each of which lies in one panel.
+struct Densities<'a> {
+    profile: &'a Profile,
+    places: &'a [f64],
+    values: &'a mut [f64],
+}
+
+impl Kernel for Densities<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        for (places, values) in self.places.as_chunks::<8>().0.iter().zip(self.values.chunks_mut(8))
+        {
+            let (Panel { map, series }, start) = self.profile.panel_at(places[4]);
+            let first_slope = map.first_slope();
+            for (places, values) in places.chunks(L::LEN).zip(values.chunks_mut(L::LEN)) {
+                let share = L::load(places) - start;
+                let ln_height = series_at(series, share * 2.0 - 1.0);
+                ((ln_height + share * map.ln_ratio).exp() * first_slope).store(values);
+            }
+        }
+    }
 }
