@@ -61,7 +61,10 @@ impl Estimate {
 
 impl fmt::Display for Estimate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:?} ± {:.1e}", self.value, self.error)
+        match formatter.precision() {
+            Some(decimals) => write!(formatter, "{:.decimals$?} ± {:.1e}", self.value, self.error),
+            None => write!(formatter, "{:?} ± {:.1e}", self.value, self.error),
+        }
     }
 }
 
@@ -82,7 +85,8 @@ pub enum Method {
     Solved,
     /// A deterministic rule of integration, in any dimension.
     Quadrature,
-    /// Randomised quasi-Monte Carlo or importance sampling; the error is statistical.
+    /// Sampling, by randomised quasi-Monte Carlo where the family allows it and at random otherwise.
+    /// The error is statistical.
     QuasiMonteCarlo,
 }
 

@@ -32,11 +32,19 @@ pub enum KernelKind {
 /// [`parameters`](Family::parameters) lays them out; `self` tells them only sizes. So each serves
 /// one point, SIMD lanes, automatic differentiation and extended precision alike.
 ///
-/// A family implements the seven required methods, and gets the rest numerically if it is
-/// univariate. The methods named `…_formula`, with [`bulk`](Family::bulk) and
-/// [`tails`](Family::tails), are there to be overridden: they make the same answers faster.
+/// A family of your own needs seven methods:
+///
+/// - [`name`](Family::name) and [`signature`](Family::signature), which describe it;
+/// - [`parameters`](Family::parameters) and [`with_parameters`](Family::with_parameters), which turn
+///   a member into numbers and back;
+/// - [`support`](Family::support), [`ln_kernel`](Family::ln_kernel) and
+///   [`ln_normalizer`](Family::ln_normalizer), which give its density.
+///
+/// A univariate family gets the rest numerically. The methods named `…_formula`, with
+/// [`bulk`](Family::bulk) and [`tails`](Family::tails), are there to be overridden: they make the
+/// same answers faster.
 pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
-    /// Which kernel a [`View`] calls. It only spares the compiler the others.
+    /// Which kernel a `View` calls. It only spares the compiler the others.
     #[doc(hidden)]
     const KERNEL: KernelKind = KernelKind::Any;
 
@@ -47,9 +55,10 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     fn signature(&self) -> Vec<Parameter>;
 
     /// This member's parameters, flattened: a symmetric matrix gives its upper triangle, row by row.
+    /// Make the list with `Numbers::from_slice(&[…])`.
     fn parameters(&self) -> Numbers;
 
-    /// The member of the same family that has these parameters.
+    /// The member of the same family that has these parameters. [`Parameter::check_all`] checks them.
     ///
     /// # Errors
     /// A parameter is out of range, or their number is wrong.
@@ -101,6 +110,7 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
 
     /// The parameters to the precision and range of `R`. They differ from
     /// [`parameters`](Family::parameters) only where that rounds, as in renormalised probabilities.
+    #[doc(hidden)]
     fn precise_parameters<R: Real>(&self) -> Numbers<R> {
         self.parameters().iter().map(|&value| R::constant(value)).collect()
     }
@@ -112,6 +122,7 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
 
     /// KL(self ‖ other) by a faster route than [`kl_formula`](Family::kl_formula) with a rounding
     /// bound. It is tried first, and kept if its error meets the tolerance.
+    #[doc(hidden)]
     fn quick_kl(&self, _other: &Self) -> Option<Estimate> {
         None
     }

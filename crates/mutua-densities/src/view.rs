@@ -19,7 +19,7 @@ use rand::Rng;
 use smallvec::SmallVec;
 
 pub use batch::{Prepared, Sites};
-pub(crate) use density::{ends, outside};
+pub(crate) use density::{contains, ends, outside};
 pub use formulas::{Formulas, Precision};
 pub use lane_kl::{LaneKl, LaneParameters};
 pub use outline::Outline;

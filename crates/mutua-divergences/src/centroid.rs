@@ -9,7 +9,8 @@ use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
 mod jeffreys;
 
 /// The `c` that minimises `Σ wᵢ KL(c ‖ pᵢ)`: the mean of the natural parameters, which is the
-/// normalised geometric mean of the densities. Without `weights`, all count equally.
+/// normalised geometric mean of the densities. Without `weights`, all count equally. In learning
+/// it is the mode of the consensus.
 ///
 /// ```
 /// use mutua_divergences::densities::Normal;
@@ -30,7 +31,7 @@ pub fn left_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Resul
 }
 
 /// The `c` that minimises `Σ wᵢ KL(pᵢ ‖ c)`: the mean of the expectation parameters, which matches
-/// the moments of the mixture.
+/// the moments of the mixture. In learning it is the mode of the population.
 ///
 /// # Errors
 /// As for [`left_centroid`].

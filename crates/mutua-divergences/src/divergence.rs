@@ -35,6 +35,12 @@ pub struct Divergence {
     tolerance: Option<Tolerance>,
 }
 
+impl From<Kind> for Divergence {
+    fn from(kind: Kind) -> Self {
+        Self::new(kind)
+    }
+}
+
 impl Divergence {
     /// This kind, by the best route, to the default tolerance.
     pub fn new(kind: Kind) -> Self {

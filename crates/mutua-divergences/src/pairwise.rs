@@ -8,6 +8,8 @@ mod kernels;
 mod lanes;
 mod tiles;
 
+use std::fmt;
+
 use mutua_core::{Error, Estimate, Result};
 use mutua_densities::Family;
 use mutua_densities::internal::View;
@@ -37,7 +39,7 @@ type Function<'a, F> = &'a (dyn Fn(&F, &F) -> Result<Estimate> + Sync);
 ///
 /// Within an exponential family most entries come from one matrix product, taken about a central
 /// member. Each has a bound on its rounding, and one that misses the tolerance is found again:
-/// about a nearer centre if there are many, and otherwise as a single call would find it.
+/// about a nearer centre if there are many, and otherwise by the family's own formula.
 /// The number of threads changes no bit of the answer.
 ///
 /// ```
@@ -55,6 +57,17 @@ pub struct Pairwise<'a, F> {
     divergence: Divergence,
     function: Option<(Function<'a, F>, Symmetry)>,
     progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl<F> fmt::Debug for Pairwise<'_, F> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Pairwise")
+            .field("rows", &self.rows.len())
+            .field("columns", &self.columns.unwrap_or(self.rows).len())
+            .field("divergence", &self.divergence)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a, F: Family> Pairwise<'a, F> {
@@ -75,10 +88,10 @@ impl<'a, F: Family> Pairwise<'a, F> {
         Self { columns: Some(columns), ..self }
     }
 
-    /// Uses this kind of divergence, with its tolerance.
+    /// Uses this kind of divergence: a [`Kind`], or a [`Divergence`] with its tolerance.
     #[must_use]
-    pub fn with_divergence(self, divergence: Divergence) -> Self {
-        Self { divergence, function: None, ..self }
+    pub fn with_divergence(self, divergence: impl Into<Divergence>) -> Self {
+        Self { divergence: divergence.into(), function: None, ..self }
     }
 
     /// Uses any `function` of a row and a column, such as a distance, in place of a divergence.

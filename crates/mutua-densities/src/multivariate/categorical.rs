@@ -57,6 +57,27 @@ impl Categorical {
         })
     }
 
+    /// The distribution whose probabilities are in proportion to `counts`, such as votes.
+    ///
+    /// ```
+    /// let votes = mutua_densities::Categorical::from_counts(&[6.0, 2.0, 0.0])?;
+    /// assert_eq!(votes.probabilities(), [0.75, 0.25, 0.0]);
+    /// # Ok::<(), mutua_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// One is negative or not finite, their sum is zero or overflows, or there are more than
+    /// [`MOST_CLASSES`](crate::MOST_CLASSES).
+    pub fn from_counts(counts: &[f64]) -> Result<Self> {
+        checks::classes("counts", counts.len(), 1)?;
+        let total = checks::total("counts", counts)?.value();
+        if !(total > 0.0 && total.is_finite()) {
+            let total = if total.is_nan() { f64::INFINITY } else { total };
+            return Err(Error::invalid_parameter("counts", "positive and finite in sum", total));
+        }
+        Self::new(&counts.iter().map(|count| count / total).collect::<Vec<_>>())
+    }
+
     /// The distribution whose probabilities have these logarithms. Divergences keep their meaning
     /// when a probability is too small for `f64`.
     ///

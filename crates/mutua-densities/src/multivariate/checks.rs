@@ -59,10 +59,20 @@ pub(crate) fn near_one(name: &str, requirement: &str, size: f64) -> Result<()> {
     Err(Error::InvalidInput(format!("`{name}` must {requirement} 1 (within 0.02), not {size:?}")))
 }
 
-/// The sum of numbers that must be non-negative, and sum to 1 within 0.02.
+/// The sum of numbers that must be non-negative. It is NaN if it overflows.
+pub(crate) fn total(name: &str, entries: &[f64]) -> Result<DoubleDouble> {
+    each(name, entries, "non-negative and finite", |entry| (0.0..f64::INFINITY).contains(&entry))?;
+    // The roundings are gathered apart, so that each step waits for one addition only.
+    let (high, low) = entries.iter().fold((0.0, 0.0), |(high, low), &entry| {
+        let sum = DoubleDouble::sum(high, entry);
+        (sum.high, low + sum.low)
+    });
+    Ok(DoubleDouble::sum(high, low))
+}
+
+/// The same for numbers that must also sum to 1 within 0.02.
 pub(crate) fn total_of_shares(name: &str, shares: &[f64]) -> Result<DoubleDouble> {
-    each(name, shares, "non-negative and finite", |share| (0.0..f64::INFINITY).contains(&share))?;
-    let total = shares.iter().fold(DoubleDouble::default(), |total, &share| total + share);
+    let total = total(name, shares)?;
     near_one(name, "sum to", if total.high.is_nan() { f64::INFINITY } else { total.high })?;
     Ok(total)
 }

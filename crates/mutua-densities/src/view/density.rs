@@ -25,7 +25,7 @@ pub(crate) fn outside<R: Real>(space: &Space, x: Site<R>) -> R::Mask {
     x.minus(R::constant(low)).below(0.0) | x.minus(R::constant(high)).above(0.0)
 }
 
-fn contains(space: &Space, point: &[f64]) -> bool {
+pub(crate) fn contains(space: &Space, point: &[f64]) -> bool {
     let near_one = |size: f64| (size - 1.0).abs() <= UNIT_SLACK;
     let x = point[0];
     match space {

@@ -58,6 +58,11 @@ impl PairwiseMatrix {
         &self.entries[row * self.columns..][..self.columns]
     }
 
+    /// Each row in turn.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        (0..self.rows).map(|row| self.row(row))
+    }
+
     /// All entries, row by row. Infinity means truly infinite, and none is NaN.
     pub fn entries(&self) -> &[f64] {
         &self.entries
@@ -109,6 +114,11 @@ impl Nearest {
     /// The neighbours of one row, nearest first. It panics if there is no such row.
     pub fn row(&self, row: usize) -> &[Neighbour] {
         &self.neighbours[row * self.count..][..self.count]
+    }
+
+    /// The neighbours of each row in turn.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Neighbour]> {
+        (0..self.rows).map(|row| self.row(row))
     }
 
     /// The error of the values.

@@ -122,7 +122,7 @@ fn three_parameters_with_no_closed_kl_agree_with_brute_force() {
     }
     // As the scale s shrinks, g falls as s^(W df) and the volume grows as 1/s², so a small df wins.
     assert!(learned.population.mode.is_some() && learned.population.ln_evidence.is_none());
-// The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
+    // The locations have a kurtosis below 3, so their likelihood rises with `df` without end.
     assert_eq!(learned.conventional.mode, None);
 }
 

@@ -1,5 +1,6 @@
 //! The numerics against outside values and against their laws.
 
+mod bounds;
 mod derivatives;
 mod outside_values;
 mod roots_and_matrices;

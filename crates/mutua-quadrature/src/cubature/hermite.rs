@@ -3,6 +3,7 @@
 //! Such a peak takes a third of the points of a lattice along each axis. Rules of rising order are
 //! compared, and the error of one is taken from its difference to the one before.
 
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use mutua_core::{Method, Points};
@@ -19,10 +20,9 @@ use crate::rules::{Rule, gauss_hermite};
 /// number, so it is always even.
 const FEWEST: usize = 6;
 const MOST: usize = 22;
-/// How many sds out the tails are probed, which is beyond the nodes of the usual rules.
-const PROBE: f64 = 7.0;
-/// The least and the most by which the logarithm may have fallen there. A normal one falls by 24.5.
-const FALLS: std::ops::Range<f64> = 17.0..45.0;
+/// The tails are probed beyond the nodes: how many sds out, and by how much the logarithm may have
+/// fallen there. A normal one falls by 24.5 and 72. The far probe finds a faint, wide part.
+const PROBES: [(f64, RangeInclusive<f64>); 2] = [(7.0, 17.0..=45.0), (12.0, 40.0..=f64::INFINITY)];
 /// The error is this many times the difference between two rules, which may be small by chance.
 const CAUTION: f64 = 2.0;
 /// The most points that are evaluated at once.
@@ -63,8 +63,11 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option
 }
 
 fn has_normal_tails(piece: &Piece<'_>, peak: &Peak) -> bool {
-    let offset = |point: usize, axis| peak.basis[(axis, point / 2)] * [PROBE, -PROBE][point % 2];
-    peak.rises(piece, 2 * peak.free.len(), offset).iter().all(|rise| FALLS.contains(&-rise))
+    let offset = |point: usize, axis| {
+        peak.basis[(axis, point / 4)] * PROBES[point % 2].0 * [1.0, -1.0][point / 2 % 2]
+    };
+    let rises = peak.rises(piece, 4 * peak.free.len(), offset);
+    rises.iter().zip(PROBES.iter().cycle()).all(|(rise, (_, falls))| falls.contains(&-rise))
 }
 
 struct Product<'a> {
