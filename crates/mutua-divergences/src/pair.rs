@@ -2,7 +2,7 @@
 
 use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
 use mutua_densities::internal::{Precision, View, closed_form, line};
-use mutua_numerics::Real;
+use mutua_numerics::{Real, bracketed_maximum};
 
 use crate::finiteness::{is_finite, is_inside};
 use crate::integrand::Integrand;
@@ -220,27 +220,28 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// A golden-section search in the logit of the order, since the best order may be at either end.
+    /// The search is in the logit of the order, since the best order may be at either end.
     pub(crate) fn chernoff_information(self) -> Result<Estimate> {
-        const SHORTER: f64 = 0.381_966_011_250_105;
-        let at = |logit: f64| self.tightened(0.25).chernoff(((-logit).exp() + 1.0).recip());
-        let (mut low, mut high) = (-36.0_f64, 36.0);
-        let mut inner = low + SHORTER * (high - low);
-        let mut best = at(inner)?;
-        // By concavity, the loss from missing the best logit is at most about its square.
-        while (high - low).square() > 0.25 * self.tolerance.relative() && best.value.is_normal() {
-            let tried = inner + SHORTER * (high - inner);
-            let found = at(tried)?;
-            if found.value > best.value {
-                (low, inner, best) = (inner, tried, found);
-            } else {
-                (low, high) = (tried, low);
+        let mut best = Estimate::exact(f64::NEG_INFINITY);
+        let at = |logit: f64| {
+            let found = self.tightened(0.25).chernoff(((-logit).exp() + 1.0).recip());
+            match found {
+                // Zero and infinity are the same at every order.
+                Ok(found) if !found.value.is_normal() && best.value < 0.0 => Err(Ok(found)),
+                Ok(found) => {
+                    best = if found.value > best.value { found } else { best };
+                    Ok(found.value)
+                }
+                Err(error) => Err(Err(error)),
             }
-        }
-        if !best.value.is_normal() {
-            return Ok(best);
-        }
-        let error = 2.0 * best.error + (high - low).square() * best.value;
+        };
+        // By concavity, the loss from missing the best logit is at most about its square.
+        let tolerance = 0.5 * self.tolerance.relative().sqrt();
+        let width = match bracketed_maximum(at, [-36.0, 36.0], &[0.0, 1.0, -1.0], tolerance) {
+            Ok(maximum) => maximum.width,
+            Err(outcome) => return outcome,
+        };
+        let error = 2.0 * best.error + width * width * best.value;
         Ok(Estimate { error, method: best.method.max(Method::Solved), ..best })
     }
 }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod buffer;
+mod check;
 mod direct;
 mod embedding;
 mod kernels;

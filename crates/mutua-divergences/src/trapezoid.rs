@@ -2,6 +2,8 @@
 //!
 //! Its error is the integrand's Fourier amplitude at the frequency of the nodes. The sums over every
 //! eighth node give the amplitudes up to half that frequency, and the estimate follows from those.
+//! `Integral::smooth` judges its error in the same way, but knows nothing of its integrand and so
+//! must feel its way by halving steps; here the densities' outlines choose the nodes beforehand.
 //! Whatever this route declines is left to `line::integrate`.
 
 mod grid;
@@ -21,6 +23,8 @@ use sums::{Form, Sums};
 const LEAST_WEIGHT: f64 = 1e-6;
 /// A generous bound on the rounding of a log-density, for each unit of its terms.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
+/// Below this relative tolerance, mixtures of normals take the general nodes.
+const LEAST_MARCHING_TOLERANCE: f64 = 1e-11;
 
 /// One of the two distributions.
 struct Side<'a> {
@@ -111,14 +115,23 @@ impl<'a, 'b> Task<'a, 'b> {
             || self.sides.iter().any(|side| side.parts.len() > 1)
     }
 
-    /// A non-negative form is flat where the densities are equal, so it feels rounding less.
+    /// Whether normal densities may follow from each other by products, whose rounding drifts.
+    fn may_march(&self, form: Form<'_>) -> bool {
+        self.is_mixed(form) && self.tolerance.relative() >= LEAST_MARCHING_TOLERANCE
+    }
+
+    /// A non-negative form is flat where the densities are equal, so it feels rounding less. There
+    /// an error that all nodes share changes it only in proportion, and the others partly cancel.
     fn noise(&self, form: Form<'_>, value: f64) -> f64 {
-        let drift = if self.is_mixed(form) { normals::DRIFT * ROUNDING } else { 0.0 };
-        (self.rounding + drift)
-            * match form {
-                Form::PlainKl => 1.0 + value.abs(),
-                Form::NonNegative(_) => 2.0 * (value.sqrt() + value),
+        let drift = if self.may_march(form) { normals::DRIFT * ROUNDING } else { 0.0 };
+        let size = value.abs();
+        match form {
+            Form::PlainKl => (self.rounding + drift) * (1.0 + size),
+            Form::NonNegative(_) => {
+                self.rounding * (0.125 * size.sqrt() + 0.5 * size)
+                    + 2.0 * drift * (size.sqrt() + size)
             }
+        }
     }
 
     /// The integral, and the error of the rule.
@@ -131,7 +144,9 @@ impl<'a, 'b> Task<'a, 'b> {
             let value = sums.value();
             (0.5 * self.tolerance.allowed_error(value)).max(self.noise(form, value))
         };
-        if is_mixed && let Some(mut grid) = normals::Grid::new(self.sides, covered) {
+        if self.may_march(form)
+            && let Some(mut grid) = normals::Grid::new(self.sides, covered)
+        {
             let mut sums = grid.sums(self.densities, form);
             let mut error = sums.edge();
             while error > allowed(&sums) && grid.shift_between() {
@@ -143,8 +158,14 @@ impl<'a, 'b> Task<'a, 'b> {
             true => Grid::in_ln(self.sides, covered, is_mixed)?,
             false => Grid::on_line(self.sides, covered, is_mixed)?,
         };
-        // A doubly exponential tail in ln x leaves the spectrum less regular.
-        let caution = if self.is_logarithmic { 8.0 } else { 1.0 };
+        // A tail that is doubly exponential at the nodes leaves the spectrum less regular. On the
+        // line it may be symmetric too, and then its amplitudes pass through zero.
+        let is_light = |side: &Side<'_>| side.outlines[0].indices.contains(&f64::INFINITY);
+        let caution = match self.is_logarithmic {
+            true => 8.0,
+            false if covered.iter().any(is_light) => 64.0,
+            false => 1.0,
+        };
         loop {
             let sums = grid.sums(self.densities, form);
             let edge = sums.edge() / sums.magnitude;
@@ -153,6 +174,8 @@ impl<'a, 'b> Task<'a, 'b> {
             let error = sums.magnitude * if is_mixed { edge } else { caution * edge * edge.sqrt() };
             let wanted = allowed(&sums);
             if error <= wanted || error.is_nan() {
+                // The error that is reported is more cautious, as far as the tolerance allows.
+                let error = if error.is_nan() { error } else { (8.0 * error).min(wanted) };
                 return Some((sums.value(), error + sums.beyond));
             }
             let finer = (wanted / sums.magnitude).ln() / (error / sums.magnitude).min(0.1).ln();

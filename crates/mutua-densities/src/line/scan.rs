@@ -96,8 +96,10 @@ impl<'a, R: Precision> Scan<'a, R> {
             if hope.less(*best - 2.0 * NEGLIGIBLE) {
                 continue;
             }
+            // Rounding makes local maxima of its own, whose number would double at each step.
+            let noise = stop.height.abs() * f64::max(1e-17, 256.0 * R::EPSILON);
             for other in neighbours.into_iter().flatten() {
-                let steep = (stop.height.abs() * 1e-17 + STEEP).less(stop.height - other.height);
+                let steep = (noise + STEEP).less(stop.height - other.height);
                 let middle = stop.v.midpoint(other.v);
                 let divisible = match self.ray.chart {
                     Chart::Counts => (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs() > 1.0,

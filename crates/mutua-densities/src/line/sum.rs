@@ -1,7 +1,7 @@
 //! Integrating the stretches that a scan has kept.
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::{Real, Scalar, Wide, bracketed_root};
+use mutua_numerics::bracketed_root;
 use mutua_quadrature::{Integral, Size};
 
 use super::layout::Layout;
@@ -71,16 +71,20 @@ struct Total {
 }
 
 fn finish(total: Total, ln_scale: f64, goal: Goal, tolerance: Tolerance) -> Result<[f64; 2]> {
-    let scale = Wide::from(ln_scale).exp();
-    let unscaled = |x: f64| (scale * x).to_f64();
+    // Two factors, since the scale alone may be out of range. A scale that is far below it gives 0.
+    let root = (0.5 * ln_scale).exp();
+    let unscaled = |x: f64| x * root * root;
+    let rounding = 2.0 * f64::EPSILON * total.value.abs();
     let (value, error, size) = match goal {
         Goal::Logarithm => {
             let value = ln_scale + total.value.ln();
             (value, total.error / total.value + f64::EPSILON * ln_scale.abs(), value)
         }
-        Goal::Value => (unscaled(total.value), unscaled(total.error), unscaled(total.value)),
+        Goal::Value => {
+            (unscaled(total.value), unscaled(total.error + rounding), unscaled(total.value))
+        }
         Goal::SignedValue => {
-            (unscaled(total.value), unscaled(total.error), unscaled(total.magnitude))
+            (unscaled(total.value), unscaled(total.error + rounding), unscaled(total.magnitude))
         }
     };
     if !value.is_finite() {

@@ -1,7 +1,9 @@
 //! The greatest ratio of two densities.
 
+use std::convert::Infallible;
+
 use mutua_core::{Estimate, Method, Result};
-use mutua_numerics::{Real, Scalar, Tracked, Wide};
+use mutua_numerics::{Real, Scalar, Tracked, Wide, bracketed_maximum};
 
 use super::layout::Layout;
 use super::scan::{Probe, scan_all};
@@ -45,7 +47,10 @@ pub fn ln_supremum(p: View<'_>, q: View<'_>) -> Result<Estimate> {
                 if scan.is_open && index + 1 == points.len() && best.equal(height) {
                     return Err(unsettled());
                 }
-                best = best.max(golden_section(at, before.0, after.0));
+                let (ends, tolerance) = ([before.0, after.0], 2e-17 * (after.0 - before.0));
+                let Ok(top) =
+                    bracketed_maximum(|v| Ok::<_, Infallible>(at(v)), ends, &[], tolerance);
+                best = best.max(top.value);
             }
         }
     }
@@ -53,21 +58,4 @@ pub fn ln_supremum(p: View<'_>, q: View<'_>) -> Result<Estimate> {
         f64::INFINITY => Err(mutua_core::Error::Overflow("the ratio of the densities".into())),
         value => Ok(Estimate { value, error: 1e-15 * value + 1e-45, method: Method::Solved }),
     }
-}
-
-/// The greatest value of a function that has one peak between `low` and `high`.
-fn golden_section(function: impl Fn(f64) -> Wide, mut low: f64, mut high: f64) -> Wide {
-    const SHORTER: f64 = 0.381_966_011_250_105;
-    let mut inner = low + SHORTER * (high - low);
-    let mut best = function(inner);
-    for _ in 0..80 {
-        let tried = inner + SHORTER * (high - inner);
-        let value = function(tried);
-        if best.less(value) {
-            (low, inner, best) = (inner, tried, value);
-        } else {
-            (low, high) = (tried, low);
-        }
-    }
-    best
 }

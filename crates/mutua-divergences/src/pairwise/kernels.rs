@@ -1,9 +1,8 @@
-//! The SIMD loops that fill a tile and check it.
+//! The SIMD loops that fill a tile.
 
-use mutua_numerics::{
-    InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch, outlined,
-};
+use mutua_numerics::{InstructionSet, Kernel, Lanes, Mask, Numbers, Real, Tracked, dispatch};
 
+use super::check::{Check, least_entry, store_doubtful};
 use super::embedding::Terms;
 
 /// How many columns are packed side by side.
@@ -189,58 +188,6 @@ fn sums<L: Lanes, R: Rule, const ROWS: usize>(
         sums[r].store(&mut stored[r]);
     }
     stored
-}
-
-/// The least entries of a row that are accurate enough, in the columns of a panel from `lane` on.
-/// Nearly all entries are above them even for the worst row of a strip, which is quick to see.
-#[inline(always)]
-fn least_entry<L: Lanes>(row: Terms, header: &[[f64; PANEL]], lane: usize) -> L {
-    let errors = L::load(&header[3][lane..]) + row.error;
-    let errors = L::load(&header[2][lane..]).mul_add(L::constant(row.size), errors);
-    L::load(&header[1][lane..]).mul_add(L::constant(row.slack), errors)
-}
-
-/// The check of some rows, each by its own terms, in the lanes from column `first` on.
-struct Check<'a> {
-    terms: &'a [Terms],
-    header: &'a [[f64; PANEL]],
-    ceiling: f64,
-    first_row: usize,
-    first: usize,
-}
-
-impl Check<'_> {
-    #[cold]
-    fn run<L: Lanes>(self, values: &mut [&mut [f64]], doubtful: &mut Vec<[usize; 2]>) {
-        outlined!(L, {
-            for (r, (values, &terms)) in values.iter_mut().zip(self.terms).enumerate() {
-                let least = least_entry::<L>(terms, self.header, self.first % PANEL);
-                let value = L::load_padded(&values[self.first..]);
-                let trusted = least.less(value.abs()) & !(-least + self.ceiling).less(value);
-                if !trusted.all() {
-                    let place = [self.first_row + r, self.first];
-                    store_doubtful(value, trusted, place, values, doubtful);
-                }
-            }
-        })
-    }
-}
-
-/// Stores `value` in a row from a column on, but NaN in the lanes that are not `trusted`.
-#[inline(always)]
-fn store_doubtful<L: Lanes>(
-    value: L,
-    trusted: L::Mask,
-    [row, first]: [usize; 2],
-    values: &mut [f64],
-    doubtful: &mut Vec<[usize; 2]>,
-) {
-    L::select(trusted, value, L::constant(f64::NAN)).store_truncated(&mut values[first..]);
-    for (column, value) in values.iter().enumerate().skip(first).take(L::LEN) {
-        if value.is_nan() {
-            doubtful.push([row, column]);
-        }
-    }
 }
 
 struct Evaluation<'a, 'b, F> {

@@ -147,6 +147,9 @@ fn neighbours_are_the_smallest_entries_in_order() {
                 pairwise.nearest(9).unwrap(),
                 pairwise.nearest_others(99).unwrap(),
             );
+            let mut written = vec![Neighbour::default(); 9 * rows.len()];
+            pairwise.nearest_into(9, &mut written).unwrap();
+            assert!(written.chunks(9).eq(nearest.iter()));
             for i in 0..rows.len() {
                 let mut sorted: Vec<_> = matrix
                     .row(i)

@@ -40,3 +40,24 @@ fn no_root_is_claimed_without_a_change_of_sign() {
     assert_eq!(bracketed_root(|x| x * x + 1.0, -1.0, 1.0, 0.0), None);
     assert_eq!(bracketed_root(f64::ln, -1.0, 2.0, 0.0), None);
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_maximum_is_found_at_a_smooth_top_a_kink_or_an_end(top in -3.0..3.0_f64, skew in 0.1..10.0_f64) {
+        let smooth = |x: f64| x - top - (skew * (x - top)).exp_m1() / skew;
+        let kinked = |x: f64| (x - top).min(skew * (top - x));
+        let flat = |x: f64| -(x - top).powi(8);
+        for (function, most) in [(&smooth as &dyn Fn(f64) -> f64, 45), (&kinked, 90), (&flat, 120)] {
+            let mut count = 0;
+            let counted = |x| {
+                count += 1;
+                Ok::<_, ()>(function(x))
+            };
+            let found = mutua_numerics::bracketed_maximum(counted, [-2.0, 2.0], &[], 1e-6).unwrap();
+            prop_assert!((found.point - top.clamp(-2.0, 2.0)).abs() <= found.width && found.width <= 1e-6);
+            prop_assert!(count <= most, "{count} evaluations");
+        }
+    }
+}
