@@ -92,7 +92,7 @@ struct Pass<'a> {
 /// What one row has gathered from the tiles so far.
 struct Gathered {
     smallest: Option<Smallest>,
-    doubtful: Vec<usize>,
+    doubtful: SmallVec<[usize; 8]>,
 }
 
 impl Gathered {
@@ -102,7 +102,7 @@ impl Gathered {
             Answer::Nearest(kept) => Some(job.smallest(row.index, kept.len())),
             Answer::Row(_) => None,
         };
-        Self { smallest, doubtful: Vec::new() }
+        Self { smallest, doubtful: SmallVec::new() }
     }
 }
 
@@ -172,10 +172,14 @@ impl<'a> Pass<'a> {
 
         // Few features make a tile quickly, and it must be reviewed before it leaves the cache.
         let height = if width <= DEPTH { STRIP } else { rows.len() };
-        let length =
-            (TILE_FEATURES / width.min(DEPTH)).min(1024).min(job.columns).next_multiple_of(PANEL);
-        let mut scratch =
-            vec![0.0; if gathered[0].smallest.is_some() { height * length } else { 0 }];
+        // Long runs suit the memory of a whole matrix, and short ones keep scratch in the cache.
+        let needs_scratch = gathered[0].smallest.is_some();
+        let longest = if needs_scratch { 1024 } else { 4096 };
+        let length = (TILE_FEATURES / width.min(DEPTH))
+            .min(longest)
+            .min(job.columns)
+            .next_multiple_of(PANEL);
+        let mut scratch = vec![0.0; if needs_scratch { height * length } else { 0 }];
         for first_column in (0..job.columns).step_by(length) {
             let columns = first_column..job.columns.min(first_column + length);
             let embedded = features.chunks(height * width).zip(terms.chunks(height));
@@ -217,7 +221,7 @@ impl<'a> Pass<'a> {
                 Answer::Nearest(_) => spare.next().unwrap_or_default(),
             });
         }
-        let mut doubtful = Vec::new();
+        let mut doubtful = Vec::with_capacity(8 * STRIP);
         self.embedding.combine(Tile {
             width: self.width,
             rows: strip.features,
@@ -247,7 +251,7 @@ impl<'a> Pass<'a> {
 
     /// Finds the doubtful entries each by itself, in the rows that have not been put off.
     fn settle(&self, rows: &mut [Row<'_>], gathered: &mut [Gathered]) -> Result<Accuracy> {
-        let mut places = Vec::new();
+        let mut places = Vec::with_capacity(gathered.iter().map(|row| row.doubtful.len()).sum());
         for (place, (row, gathered)) in rows.iter().zip(&mut *gathered).enumerate() {
             if row.cluster.is_none() {
                 places.extend(gathered.doubtful.drain(..).map(|column| (place, column)));

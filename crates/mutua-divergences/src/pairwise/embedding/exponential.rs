@@ -166,7 +166,7 @@ impl<F: Family> Embedding for About<'_, F> {
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
-        let mut offsets = Vec::new();
+        let mut offsets = Vec::with_capacity(members.len());
         if let Some((formula, centre)) = &self.formula {
             let owns = members.iter().map(|&member| &formula.parameters[member]);
             let pair = |own| if side == Side::Row { [own, centre] } else { [centre, own] };
