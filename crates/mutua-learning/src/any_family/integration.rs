@@ -162,7 +162,7 @@ impl Integration<'_> {
         let centre = &self.domain.chart.point(&starts[0]);
         self.with_measure(asked, &|measure, tolerances| {
             let mut cubature = Cubature::new(&space, measure);
-            if self.problem.kinks(self.domain).is_empty() && !self.problem.family.support_moves() {
+            if self.problem.is_smooth(self.domain) {
                 cubature = cubature.smooth();
             }
             let cubature = starts.iter().fold(cubature, |own, start| own.start(start));

@@ -42,6 +42,7 @@ pub(super) struct Objective<'a> {
     pub(super) data: Data,
     row_sum: RowSum<'a>,
     deviations: Option<Deviations>,
+pub(super) has_corner: bool,
     /// How many of its values have been integrals.
     integrals: AtomicUsize,
 }
@@ -49,7 +50,8 @@ pub(super) struct Objective<'a> {
 impl<'a> Objective<'a> {
     pub(super) fn new(family: &'a dyn Formulas, data: Data) -> Result<Self> {
         let member = family.member();
-        let row_sum = if data.rows.is_empty() || family.has_closed_kl() {
+let has_corner = has_corner(member);
+let row_sum = if data.rows.is_empty() || family.has_closed_kl() {
             RowSum::Closed
         } else if !member.is_univariate() || family.support_moves() {
             return Err(Error::Undefined(format!(
@@ -60,10 +62,10 @@ impl<'a> Objective<'a> {
         } else if data.direction == Direction::FromRows {
             RowSum::Fixed(MixtureRule::new(family, &data.rows)?)
         } else {
-            RowSum::Moving(Box::new(MovingMean::new(family, data.rows.clone())?))
+            RowSum::Moving(Box::new(MovingMean::new(family, data.rows.clone(), has_corner)?))
         };
         let deviations = member.downcast_ref::<Laplace>().map(|_| Deviations::new(&data.points));
-        Ok(Self { family, data, row_sum, deviations, integrals: AtomicUsize::new(0) })
+        Ok(Self { family, data, row_sum, deviations, has_corner, integrals: AtomicUsize::new(0) })
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -203,4 +205,22 @@ fn place(support: &Space, free: f64) -> (f64, f64) {
     let mut point = [0.0];
     let ln_jacobian = support.point_at(&[free], &mut point);
     (point[0], ln_jacobian.exp())
+}
+
+/// Whether the density of a univariate member has a corner at its peak. A family that gives no
+/// [`bulk`](mutua_densities::Family::bulk) is not known to be smooth there, so it is looked at: the
+/// second difference of a smooth logarithm shrinks as the square of its step. Only adaptive rules
+/// rely on this, so a fainter kink costs time and not accuracy.
+fn has_corner(member: View<'_>) -> bool {
+    let Some(bulk) = member.is_univariate().then(|| member.bulk().ok()).flatten() else { return false };
+    if bulk.smooth {
+        return false;
+    }
+    let support = member.support();
+    let height = |step: f64| {
+        let (x, _) = place(&support, bulk.centre + step * bulk.spread);
+        member.ln_density(&[x]).unwrap_or(f64::NAN)
+    };
+    let bend = |step: f64| height(step) + height(-step) - 2.0 * height(0.0);
+    !(3.99..4.01).contains(&(bend(2e-3) / bend(1e-3)))
 }

@@ -66,12 +66,19 @@ impl<'a> Problem<'a> {
         places
     }
 
+    /// Whether the family vouches that the function is analytic.
+    pub(super) fn is_smooth(&self, domain: &Domain) -> bool {
+        let member = self.family.member();
+        let is_doubtful = member.is_univariate() && member.bulk().is_ok_and(|bulk| !bulk.smooth);
+        !self.family.support_moves() && !(is_doubtful && domain.locations.len() == 1)
+    }
+
     /// The kinks along the location, for a family whose peak may be a corner. Those of many rows are
     /// too faint to matter, since KL smooths them twice.
     pub(super) fn kinks(&self, domain: &Domain) -> Vec<f64> {
-        let (member, data) = (self.family.member(), &self.objective.data);
-        if !member.is_univariate() || !member.bulk().is_ok_and(|bulk| !bulk.smooth) {
-            return Vec::new();
+        let data = &self.objective.data;
+if !self.objective.has_corner {
+return Vec::new();
         }
         let all_or_none = |count: usize| if count <= MOST_KINKS { count } else { 0 };
         let points = if self.objective.has_running_sums() {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use mutua_core::{Result, Space, Tolerance};
 use mutua_densities::internal::{Prepared, Sites, View};
-use mutua_densities::{Bulk, Role};
+use mutua_densities::{Bulk, Parameter, Role};
 use mutua_numerics::{Numbers, add_multiple, dot, exponentiate};
 use mutua_quadrature::{Integral, Size};
 
@@ -37,8 +37,12 @@ pub(super) struct MovingMean<'a> {
     sample: Sample,
     few: Sample,
     support: Space,
+/// Whether each density has a kink at its centre.
+has_corner: bool,
     /// The parameter that shifts a member along the line.
     location: Option<usize>,
+/// See [`standard_bulk`].
+standard: Option<Bulk>,
     /// The peak of `L`, and the width of a typical row.
     peak: Bulk,
     tables: [OnceLock<Table>; LEVELS],
@@ -82,21 +86,19 @@ impl<'a> MovingMean<'a> {
     /// The error accepted in the mean of KL over the rows, near the mode.
     pub(super) const ACCURACY: f64 = 1e-11;
 
-    pub(super) fn new(family: &'a dyn Formulas, rows: Weighted) -> Result<Self> {
-        let support = family.member().support();
+    pub(super) fn new(family: &'a dyn Formulas, rows: Weighted, has_corner: bool) -> Result<Self> { let support = family.member().support();
         let sample = Sample::new(family, rows.thinned(MOST_ROWS))?;
         let location = family.layout().iter().position(|own| own.role == Role::Location);
         let mut mean = Self {
             family,
             few: Sample::new(family, rows.thinned(FEW_ROWS))?,
             location: location.filter(|_| support == Space::LINE),
-            peak: sample.peak(family, &support),
+            standard: standard_bulk(family),
+peak: sample.peak(family, &support),
             tables: Default::default(),
             attained: f64::NEG_INFINITY,
             rows,
-            sample,
-            support,
-        };
+            sample, support, has_corner, };
         let at_rows: Vec<f64> =
             mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
         mean.attained = at_rows.into_iter().fold(mean.attained, f64::max) / mean.rows.total();
@@ -188,57 +190,99 @@ impl<'a> MovingMean<'a> {
     }
 
     /// Integrates about the member's own location, where a narrow one keeps its digits.
-    fn integrate(
-        &self,
-        parameters: &[f64],
-        Sample { rows, bulks }: &Sample,
-        accuracy: f64,
-    ) -> Result<f64> {
+    fn integrate(&self, parameters: &[f64], sample: &Sample, accuracy: f64) -> Result<f64> {
         let mut centred = Numbers::from_slice(parameters);
         let origin = self.location.map_or(0.0, |entry| std::mem::take(&mut centred[entry]));
-        self.family.with(&centred, |member| {
-            let (own, density) = (member.bulk()?, Prepared::new(member, 1.0));
-            let is_interval = matches!(self.support, Space::Interval { .. });
-            let mut integral =
-                if is_interval { Integral::line() } else { Integral::on(&self.support)? };
-            integral = integral.around(own.centre, own.spread);
-            let others = bulks.iter().map(|bulk| Bulk { centre: bulk.centre - origin, ..*bulk });
-            for kinked in others.chain([own]).filter(|bulk| !bulk.smooth) {
-                integral = integral.break_at(kinked.centre);
-            }
+        let kinked = if self.has_corner { &sample.bulks[..] } else { &[] };
+        let [mass, mean] = self.family.with(&centred, |member| -> Result<_> {
+            let bulk = self.scaled_bulk(parameters).map_or_else(|| member.bulk(), Ok)?;
+            let (axis, density) = (Axis { support: &self.support, bulk }, Prepared::new(member, 1.0));
+            let kinks = kinked.iter().map(|row| row.centre - origin);
+            let kinks = kinks.chain(self.has_corner.then_some(bulk.centre));
+            let integral = kinks
+                .fold(axis.integral()?, |integral, kink| integral.break_at(axis.variable(kink)))
+                .with_tolerance(Tolerance::new(accuracy)?.or_absolute(accuracy))
+                .relative_to(Size::Magnitude);
             let mut spent = 0;
-            let tolerance = Tolerance::new(accuracy)?.or_absolute(accuracy);
-            let found = integral
-                .with_tolerance(tolerance)
-                .relative_to(Size::Magnitude)
-                .of_several(2, |free, values| {
-                    spent += free.len();
-                    if spent > MOST_NODES + 64 * bulks.iter().filter(|bulk| !bulk.smooth).count() {
-                        return values.fill(f64::NAN);
-                    }
+            let found = integral.of_several(2, |nodes, values| {
+                spent += nodes.len();
+                if spent > MOST_NODES + 64 * kinked.len() {
+                    return values.fill(f64::NAN);
+                }
+                let (x, jacobians) = axis.points(nodes);
+                let means = mean_ln_density(self.family, &sample.rows, Sites { origin, ..sites(&x) });
+                let (masses, terms) = values.split_at_mut(x.len());
+                density.ln_at(sites(&x), terms);
+                masses.copy_from_slice(terms);
+                exponentiate(masses, 0.0);
+                for (i, (mass, term)) in masses.iter_mut().zip(terms).enumerate() {
+                    *mass = if *mass > 0.0 { *mass * jacobians[i] } else { 0.0 };
+                    *term = if *mass > 0.0 { *mass * (means[i] - *term) } else { 0.0 };
+                }
+            })?;
+            Ok([found[0].value, found[1].value])
+        })??;
+        // A member whose peak was missed would seem to have no divergence at all.
+        Ok(if (mass - 1.0).abs() < (10.0 * accuracy).max(1e-8) { mean / mass } else { f64::NAN })
+    }
 
-                    let at = |&free: &f64| {
-                        if is_interval { place(&self.support, free) } else { (free, 1.0) }
-                    };
-                    let (x, jacobians): (Vec<f64>, Vec<f64>) = free.iter().map(at).unzip();
-                    let means = mean_ln_density(self.family, rows, Sites { origin, ..sites(&x) });
-                    let mut own = vec![0.0; x.len()];
-                    density.ln_at(sites(&x), &mut own);
-                    let (masses, terms) = values.split_at_mut(x.len());
-                    masses.copy_from_slice(&own);
-                    exponentiate(masses, 0.0);
-                    for (i, (mass, term)) in masses.iter_mut().zip(terms).enumerate() {
-                        *mass = if *mass > 0.0 { *mass * jacobians[i] } else { 0.0 };
-                        *term = if *mass > 0.0 { *mass * (means[i] - own[i]) } else { 0.0 };
-                    }
-                })?;
-            // A member whose peak was missed would seem to have no divergence at all.
-            Ok(if (found[0].value - 1.0).abs() < (10.0 * accuracy).max(1e-8) {
-                found[1].value / found[0].value
-            } else {
-                f64::NAN
-            })
-        })?
+    /// The bulk of a member at location 0, if the family has only a location and a scale.
+    fn scaled_bulk(&self, parameters: &[f64]) -> Option<Bulk> {
+        let (standard, scale) = (self.standard?, parameters[1 - self.location?]);
+        Some(Bulk { centre: standard.centre * scale, spread: standard.spread * scale, ..standard })
+    }
+}
+
+/// The bulk at location 0 and scale 1 of a family that has no other parameter. It spares a search
+/// for each member.
+fn standard_bulk(family: &dyn Formulas) -> Option<Bulk> {
+    let standard = |parameter: &Parameter| match parameter.role {
+        Role::Location => Some(0.0),
+        Role::Scale => Some(1.0),
+        _ => None,
+    };
+    let parameters: Vec<f64> = family.layout().iter().map(standard).collect::<Option<_>>()?;
+    (parameters.len() == 2).then(|| family.with(&parameters, |member| member.bulk()).ok()?.ok())?
+}
+
+/// The variable of a member's own integral. On an interval it is the inverse hyperbolic sine of the
+/// free coordinate in units of the bulk, so that a tail which spans many scales is short.
+struct Axis<'a> {
+    support: &'a Space,
+    bulk: Bulk,
+}
+
+impl Axis<'_> {
+    fn is_bent(&self) -> bool {
+        matches!(self.support, Space::Interval { .. })
+    }
+
+    fn integral(&self) -> Result<Integral> {
+        Ok(match self.is_bent() {
+            true => Integral::line().around(0.0, 1.0),
+            false => Integral::on(self.support)?.around(self.bulk.centre, self.bulk.spread),
+        })
+    }
+
+    fn variable(&self, free: f64) -> f64 {
+        if self.is_bent() { ((free - self.bulk.centre) / self.bulk.spread).asinh() } else { free }
+    }
+
+    /// The point at each value of the variable, and the Jacobian there.
+    fn points(&self, variables: &[f64]) -> (Vec<f64>, Vec<f64>) {
+        const FARTHEST: f64 = 600.0;
+        if !self.is_bent() {
+            return (variables.to_vec(), vec![1.0; variables.len()]);
+        }
+        let mut growths: Vec<f64> = variables.iter().map(|u| u.abs().min(FARTHEST)).collect();
+        exponentiate(&mut growths, 0.0);
+        let half = 0.5 * self.bulk.spread;
+        let point = |(u, growth): (&f64, f64)| {
+            let offset = (half * (growth - growth.recip())).copysign(*u);
+            let (x, jacobian) = place(self.support, self.bulk.centre + offset);
+            (x, if u.abs() < FARTHEST { jacobian * half * (growth + growth.recip()) } else { 0.0 })
+        };
+        variables.iter().zip(growths).map(point).unzip()
     }
 }
 
