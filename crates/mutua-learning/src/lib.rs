@@ -24,7 +24,7 @@ pub use bayes::{
 pub use diagnostics::{
     Criterion, Diagnostics, Heterogeneity, RandomEffects, Rayleigh, Source, Sources, Spread, Veto,
 };
-pub use forms::{faded_weights, normal_from_limits, smoothed_shares};
+pub use forms::{faded_weights, normal_from_limits};
 pub use learned::{Learned, Marginal, Posterior, Side, parameter_names};
 pub use learning::{Learning, learn};
 pub use options::{Options, VolumeKind};

@@ -6,6 +6,7 @@ mod labels;
 mod laws;
 mod normal;
 mod predictive;
+mod recent;
 
 use mutua_core::{Error, Estimate, Method, Result, parallel, wrap_angle};
 use mutua_densities::{Categorical, Family};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::batch::Batch;
 use super::blocks::Block;
-use super::fields::{Cursor, is_fence};
+use super::fields::Cursor;
 use super::form::{Flaw, Form};
 use super::header::NOT_UTF_8;
 use super::layout::{Layout, Role};
@@ -249,6 +249,6 @@ fn is_blank_or_remark(mut record: Cursor) -> Result<bool> {
     let is_remark = first.trim().is_empty()
         || first == "#"
         || first.starts_with("# ")
-        || is_fence(first.as_bytes());
+        || first.starts_with("```");
     Ok(is_remark && cells.all(|cell| cell.trim().is_empty()))
 }

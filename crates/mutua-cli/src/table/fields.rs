@@ -9,12 +9,7 @@ use memchr::{memchr, memchr_iter};
 
 use crate::failure::{Failure, Result};
 
-/// Whether a line opens or closes a block of code, as in text that is pasted from Markdown.
-pub(super) fn is_fence(line: &[u8]) -> bool {
-    line.trim_ascii_start().starts_with(b"```")
-}
-
-pub(super) fn is_line_end(byte: u8) -> bool {
+fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::batch::{Batch, Data};
 use super::blocks::{self, Block, Blocks, LONGEST_LINE};
-use super::fields::{count_lines, is_fence};
+use super::fields::count_lines;
 use super::form::Classes;
 use super::names::{self, listed, quoted};
 use super::number::Fault;
@@ -86,15 +86,20 @@ impl<'a> JsonLines<'a> {
     /// The row on a line, or `None` if it is skipped for a missing value.
     fn row(&self, line: &[u8]) -> Result<Option<Row>> {
         let refuse = Failure::BadInput;
-        let object: Map<String, Value> = serde_json::from_slice(line).map_err(|error| {
+        let mut object: Map<String, Value> = serde_json::from_slice(line).map_err(|error| {
             let cause = error.to_string();
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
             refuse(format!("{cause}; each line must be one JSON object"))
                 .at(format_args!("column {}", error.column()))
         })?;
         let group = self.request.by.map(|by| (by, object.get(by).cloned().unwrap_or_default()));
-        let mut object: Map<_, _> =
-            object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
+        if !object
+            .keys()
+            .all(|key| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'))
+        {
+            object =
+                object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
+        }
         if let Some(family) = &self.options.family {
             let written = object.entry("family").or_insert_with(|| family.as_str().into());
             if written != family {
@@ -160,12 +165,21 @@ impl<'a> JsonLines<'a> {
     }
 }
 
-/// The lines that are neither blank nor fences, with their numbers.
+pub(super) fn opens_with_object(text: &[u8]) -> bool {
+    lines(text, 1).next().is_some_and(|(_, line)| line.trim_ascii_start().starts_with(b"{"))
+}
+
+/// Whether a line is empty, a comment, or the fence of a code block.
+fn is_blank_or_remark(line: &[u8]) -> bool {
+    matches!(line, [] | [b'#', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..])
+}
+
+/// The lines that hold data, with their numbers.
 fn lines(text: &[u8], first: u64) -> impl Iterator<Item = (u64, &[u8])> {
     let ended = text.split(|&byte| byte == b'\n');
     let lines = ended
         .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-    (first..).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty() && !is_fence(line))
+    (first..).zip(lines).filter(|(_, line)| !is_blank_or_remark(line.trim_ascii()))
 }
 
 fn read_weight(value: &Value) -> Result<f64> {

@@ -4,9 +4,8 @@ use std::io::{self, Read};
 
 use super::array::Array;
 use super::blocks::Blocks;
-use super::fields::{is_fence, is_line_end};
 use super::options::Options;
-use super::workbook;
+use super::{json_lines, workbook};
 use crate::failure::{Failure, Result};
 
 pub(super) enum Source {
@@ -38,18 +37,12 @@ impl Source {
                 "it is not UTF-8 text, UTF-16 with a byte-order mark, .xlsx or .npy; unpack it, or save it as one of those",
             );
         }
-        match below_fence(start.trim_ascii_start()) {
-            [b'{', ..] => Ok(Self::JsonLines(blocks)),
+        match start.trim_ascii_start() {
+            _ if json_lines::opens_with_object(start) => Ok(Self::JsonLines(blocks)),
             [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'[', ..]) => refuse(
                 "it is a JSON array; write one distribution on each line, as `jq -c '.[]'` does",
             ),
             _ => Ok(Self::Delimited(blocks)),
         }
     }
-}
-
-/// The text without a first line that opens a block of code.
-fn below_fence(text: &[u8]) -> &[u8] {
-    let end = text.iter().position(|&byte| is_line_end(byte)).filter(|_| is_fence(text));
-    text[end.unwrap_or(0)..].trim_ascii_start()
 }

@@ -1,18 +1,11 @@
 //! `mutua divergence`.
 
-use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-/// The exit code, standard output and standard error.
+use crate::support::{parts, run_with};
+
 fn run(arguments: &[&str], input: &str) -> (i32, String, String) {
-    let done = cargo_bin_cmd!("mutua")
-        .arg("divergence")
-        .args(arguments)
-        .write_stdin(input)
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (done.status.code().unwrap(), text(done.stdout), text(done.stderr))
+    parts(run_with(&[&["divergence"], arguments].concat(), input))
 }
 
 #[test]

@@ -81,3 +81,25 @@ fn angles_fuse_across_a_full_turn() {
     assert_near(&answer, "/consensus/mode/covariance/1/1", (PI / 90.0).powi(2), 1e-14);
     assert_near(&learn("angle\n350°\n30°\n", "--unit degrees"), MEAN, PI / 18.0, 1e-14);
 }
+
+#[test]
+fn a_ratio_beyond_the_range_of_numbers_is_never_called_infinite() {
+    let table = "yi,vi\n700,100\n";
+    let answer = learn(table, "--log");
+    assert_near(&answer, "/ratios/consensus/ratio", 700_f64.exp(), 1e-15);
+    assert!(answer["ratios"]["consensus"]["interval"][1].is_null());
+    assert!(answer["warnings"][0].as_str().unwrap().contains("64-bit"));
+    let text = String::from_utf8(run("learn - --log", table).stdout).unwrap();
+    assert!(text.contains("exp(720)") && !text.contains("inf"), "{text}");
+}
+
+#[test]
+fn json_lines_may_stand_in_a_code_fence() {
+    let line = r#"{"family":"normal","mean":3,"sd":2}"#;
+    assert_near(
+        &learn(format!("```json\n// Two rows.\n{line}\n{line}\n```\n"), ""),
+        SD,
+        2_f64.sqrt(),
+        1e-15,
+    );
+}

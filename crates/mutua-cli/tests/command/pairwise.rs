@@ -2,25 +2,20 @@
 
 use std::fs;
 
-use assert_cmd::Command;
 use serde_json::{Value, json};
+
+use crate::support::{parts, run_with};
 
 /// With equal sds, KL is half the squared gap between the means.
 const TABLE: &str = "label,mean,sd\na,0,1\n=1+1,3,1\n\"c, d\",1,1\n";
 
-fn pairwise(arguments: &[&str], input: &str) -> (Option<i32>, String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mutua"));
-    let done = command.args(["pairwise", "-"]).args(arguments).write_stdin(input).output().unwrap();
-    (
-        done.status.code(),
-        String::from_utf8(done.stdout).unwrap(),
-        String::from_utf8(done.stderr).unwrap(),
-    )
+fn pairwise(arguments: &[&str], input: &str) -> (i32, String, String) {
+    parts(run_with(&[&["pairwise", "-"], arguments].concat(), input))
 }
 
 fn answer(arguments: &[&str], input: &str) -> Value {
     let (code, output, errors) = pairwise(&[arguments, &["--json"]].concat(), input);
-    assert_eq!(code, Some(0), "{errors}");
+    assert_eq!(code, 0, "{errors}");
     serde_json::from_str(&output).unwrap()
 }
 
@@ -49,7 +44,7 @@ fn npy_holds_the_matrix_against_another_file() {
     let array = npyz::NpyFile::new(fs::File::open(&output).unwrap()).unwrap();
     assert_eq!(array.shape(), [3, 2]);
     assert_eq!(array.into_vec::<f64>().unwrap(), [2.0, 0.0, 0.5, 4.5, 0.5, 0.5]);
-    assert_eq!(pairwise(&[&other, "--output", &other], TABLE).0, Some(2));
+    assert_eq!(pairwise(&[&other, "--output", &other], TABLE).0, 2);
 }
 
 #[test]
@@ -69,5 +64,5 @@ fn the_fisher_rao_distance_is_a_kind() {
 #[test]
 fn a_matrix_past_the_limit_is_refused_with_the_way_out() {
     let (code, _, errors) = pairwise(&[], &format!("mean,sd\n{}", "0,1\n".repeat(32_769)));
-    assert!(code == Some(2) && errors.contains("--nearest"), "{errors}");
+    assert!(code == 2 && errors.contains("--nearest"), "{errors}");
 }

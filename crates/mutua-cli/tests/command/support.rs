@@ -21,16 +21,28 @@ pub(crate) fn sample(name: &str) -> String {
 
 /// Runs in `folder`, with `arguments` parted by spaces.
 pub(crate) fn run_in(folder: &Path, arguments: &str, input: impl AsRef<[u8]>) -> Output {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_mutua"));
-    command
-        .current_dir(folder)
-        .args(arguments.split_whitespace())
-        .timeout(Duration::from_secs(120));
-    command.write_stdin(input.as_ref()).output().unwrap()
+    execute(folder, &arguments.split_whitespace().collect::<Vec<_>>(), input.as_ref())
 }
 
 pub(crate) fn run(arguments: &str, input: impl AsRef<[u8]>) -> Output {
     run_in(&root(), arguments, input)
+}
+
+/// For arguments that hold spaces.
+pub(crate) fn run_with(arguments: &[&str], input: &str) -> Output {
+    execute(&root(), arguments, input.as_bytes())
+}
+
+fn execute(folder: &Path, arguments: &[&str], input: &[u8]) -> Output {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_mutua"));
+    command.current_dir(folder).args(arguments).timeout(Duration::from_secs(120));
+    command.write_stdin(input).output().unwrap()
+}
+
+/// The exit code, standard output and standard error.
+pub(crate) fn parts(output: Output) -> (i32, String, String) {
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
 #[track_caller]
@@ -44,12 +56,17 @@ pub(crate) fn learn(table: impl AsRef<[u8]>, options: &str) -> Value {
     json(run(&format!("learn - --json {options}"), table))
 }
 
-/// The run ends with exit code 2, prints nothing, and its message has all of `words`.
+/// The run ends with this exit `code`, prints nothing, and its message has all of `words`.
+#[track_caller]
+pub(crate) fn assert_fails(output: Output, code: i32, words: &[&str]) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(code), 0), "{message}");
+    assert!(words.iter().all(|word| message.contains(word)), "{message} lacks one of {words:?}");
+}
+
 #[track_caller]
 pub(crate) fn assert_bad_input(output: Output, words: &[&str]) {
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0), "{message}");
-    assert!(words.iter().all(|word| message.contains(word)), "{message} lacks one of {words:?}");
+    assert_fails(output, 2, words);
 }
 
 #[track_caller]

@@ -1,45 +1,29 @@
 //! `mutua simulate` and `mutua realise`.
 
-use assert_cmd::assert::Assert;
-use assert_cmd::cargo::cargo_bin_cmd;
-use serde_json::Value;
-
-fn run(arguments: &[&str], input: &str) -> Assert {
-    cargo_bin_cmd!("mutua").args(arguments).write_stdin(input).assert()
-}
-
-fn json(done: Assert) -> Value {
-    serde_json::from_slice(&done.success().get_output().stdout).unwrap()
-}
-
-#[track_caller]
-fn assert_refused(done: Assert, code: i32, cause: &str) {
-    let message =
-        String::from_utf8_lossy(&done.code(code).stdout("").get_output().stderr).into_owned();
-    assert!(message.contains(cause), "{message}");
-}
+use crate::support::*;
 
 #[test]
 fn realised_distributions_have_the_divergences_asked_for() {
-    let found = json(run(&["realise", "-", "--json"], ",a,b\na,0,0.25\nb,inf,0\n"));
+    let found = json(run_with(&["realise", "-", "--json"], ",a,b\na,0,0.25\nb,inf,0\n"));
     assert_eq!(found["distributions"][1]["label"], "b");
     let [p, q] = [0, 1].map(|row| {
         let entries = &found["distributions"][row]["ln_probabilities"];
         format!(r#"{{"family":"categorical","ln_probabilities":{entries}}}"#)
     });
-    let kl = |p: &str, q: &str| json(run(&["divergence", p, q, "--json"], ""))["value"].clone();
+    let kl =
+        |p: &str, q: &str| json(run_with(&["divergence", p, q, "--json"], ""))["value"].clone();
     assert!((kl(&p, &q).as_f64().unwrap() - 0.25).abs() < 1e-12);
     assert_eq!(kl(&q, &p), "inf");
 }
 
 #[test]
 fn realise_names_what_is_wrong() {
-    assert_refused(
-        run(&["realise", "-"], "0,0\n1.5,0\n"),
+    assert_fails(
+        run_with(&["realise", "-"], "0,0\n1.5,0\n"),
         1,
-        "points 1 and 2 are at zero divergence",
+        &["points 1 and 2 are at zero divergence"],
     );
-    assert_refused(run(&["realise", "-"], "0,1,2\n1,0,3\n"), 2, "must be square");
+    assert_fails(run_with(&["realise", "-"], "0,1,2\n1,0,3\n"), 2, &["must be square"]);
 }
 
 #[test]
@@ -47,8 +31,9 @@ fn a_simulation_repeats_on_any_threads_and_saves_its_trace() {
     let folder = tempfile::tempdir().unwrap();
     let [trace, plot] =
         ["trace.csv", "plot.svg"].map(|name| folder.path().join(name).display().to_string());
-    let simulate =
-        |more: &[&str]| json(run(&[&["simulate", "--rounds", "3", "--json"], more].concat(), ""));
+    let simulate = |more: &[&str]| {
+        json(run_with(&[&["simulate", "--rounds", "3", "--json"], more].concat(), ""))
+    };
     let answer = simulate(&["--threads", "1", "--trace", &trace, "--plot", &plot]);
     assert_eq!(answer, simulate(&["--threads", "3"]));
     assert_ne!(answer["trace"], simulate(&["--seed", "1"])["trace"]);
@@ -68,6 +53,6 @@ fn a_simulation_repeats_on_any_threads_and_saves_its_trace() {
 
 #[test]
 fn simulate_names_what_is_wrong() {
-    assert_refused(run(&["simulate", "normal(0, 1)", "gamma(2, 1)"], ""), 2, "one family");
-    assert_refused(run(&["simulate", "--weight", "0.5"], ""), 1, "larger --weight");
+    assert_fails(run_with(&["simulate", "normal(0, 1)", "gamma(2, 1)"], ""), 2, &["one family"]);
+    assert_fails(run_with(&["simulate", "--weight", "0.5"], ""), 1, &["larger --weight"]);
 }

@@ -15,6 +15,10 @@ use crate::bayes::unrolled::Axis;
 /// By dimension, the tolerance that is aimed at by default. The error estimates are cautious,
 /// so the true errors are far smaller.
 const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-8, 1e-5, 1e-4, 1e-3];
+/// Below this weight the tails are long. Where each value in three dimensions is itself an integral,
+/// a looser tolerance then saves most of the work.
+const LIGHT_WEIGHT: f64 = 16.0;
+const LIGHT_TOLERANCE: f64 = 1e-3;
 /// The tolerances that are tried when the default one is missed.
 const FALLBACKS: [f64; 3] = [1e-6, 1e-4, 1e-2];
 /// The fewest rows and points, and the least weight, for an [`Interpolant`].
@@ -113,23 +117,14 @@ impl Integration<'_> {
     }
 
     /// The evidence, and whatever else `task` finds beside the mass of the measure that it is given.
-    /// It is also given the tolerances to try: the caller's, or else the best for the dimension and
-    /// some looser ones.
+    /// It is also given the [tolerances](Self::tolerances) to try.
     pub(super) fn with_measure<T>(
         &self,
         asked: Tolerance,
         task: &Task<'_, T>,
     ) -> Result<(Estimate, T)> {
         let (problem, chart) = (self.problem, &self.domain.chart);
-        let mut tolerances = vec![asked.relative()];
-        if asked == Tolerance::DEFAULT {
-            let dimension = Space::Product(chart.spaces()).dimension();
-            let first = DEFAULT_TOLERANCES[dimension.clamp(1, DEFAULT_TOLERANCES.len()) - 1];
-            tolerances = [first]
-                .into_iter()
-                .chain(FALLBACKS.into_iter().filter(|&own| own > first))
-                .collect();
-        }
+        let tolerances = self.tolerances(asked);
         let start = self.starts().swap_remove(0);
         let (surface, interpolant) =
             (problem.surface(chart, &start), self.interpolant(tolerances[0]));
@@ -152,7 +147,23 @@ impl Integration<'_> {
         Ok((Estimate { value: mass.value + level, error, ..mass }, found))
     }
 
-    /// The same for a `task` on a cubature, which is tried at each tolerance in turn.
+    /// The caller's tolerance, or else the best for the dimension and some looser ones.
+    fn tolerances(&self, asked: Tolerance) -> Vec<f64> {
+        if asked != Tolerance::DEFAULT {
+            return vec![asked.relative()];
+        }
+        let dimension = Space::Product(self.domain.chart.spaces()).dimension();
+        let mut first = DEFAULT_TOLERANCES[dimension.clamp(1, DEFAULT_TOLERANCES.len()) - 1];
+        if dimension > 2
+            && !self.problem.objective.is_closed()
+            && self.problem.weight() < LIGHT_WEIGHT
+        {
+            first = LIGHT_TOLERANCE;
+        }
+        [first].into_iter().chain(FALLBACKS.into_iter().filter(|&own| own > first)).collect()
+    }
+
+    /// As [`with_measure`](Self::with_measure), for a `task` on a cubature, which is tried at each tolerance in turn.
     pub(super) fn by_cubature<T>(
         &self,
         asked: Tolerance,

@@ -42,7 +42,7 @@ pub(super) struct Objective<'a> {
     pub(super) data: Data,
     row_sum: RowSum<'a>,
     deviations: Option<Deviations>,
-pub(super) has_corner: bool,
+    pub(super) has_corner: bool,
     /// How many of its values have been integrals.
     integrals: AtomicUsize,
 }
@@ -50,8 +50,8 @@ pub(super) has_corner: bool,
 impl<'a> Objective<'a> {
     pub(super) fn new(family: &'a dyn Formulas, data: Data) -> Result<Self> {
         let member = family.member();
-let has_corner = has_corner(member);
-let row_sum = if data.rows.is_empty() || family.has_closed_kl() {
+        let has_corner = has_corner(member);
+        let row_sum = if data.rows.is_empty() || family.has_closed_kl() {
             RowSum::Closed
         } else if !member.is_univariate() || family.support_moves() {
             return Err(Error::Undefined(format!(
@@ -212,7 +212,9 @@ fn place(support: &Space, free: f64) -> (f64, f64) {
 /// second difference of a smooth logarithm shrinks as the square of its step. Only adaptive rules
 /// rely on this, so a fainter kink costs time and not accuracy.
 fn has_corner(member: View<'_>) -> bool {
-    let Some(bulk) = member.is_univariate().then(|| member.bulk().ok()).flatten() else { return false };
+    let Some(bulk) = member.is_univariate().then(|| member.bulk().ok()).flatten() else {
+        return false;
+    };
     if bulk.smooth {
         return false;
     }

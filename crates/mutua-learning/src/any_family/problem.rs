@@ -1,13 +1,12 @@
 //! One side's function on its domain, and whether it has a finite mass.
 
 use mutua_core::{Error, Field, Result, Space, Volume};
-use mutua_densities::Role;
 
 use super::data::Data;
 use super::domain::Domain;
 use super::objective::Objective;
 use super::surface::{Measure, Surface};
-use crate::bayes::unrolled::{Axis, Unrolled};
+use crate::bayes::unrolled::{Axis, Factor, Unrolled};
 use crate::formulas::{Direction, Formulas};
 
 /// The most parameters of a family that is integrated.
@@ -70,15 +69,16 @@ impl<'a> Problem<'a> {
     pub(super) fn is_smooth(&self, domain: &Domain) -> bool {
         let member = self.family.member();
         let is_doubtful = member.is_univariate() && member.bulk().is_ok_and(|bulk| !bulk.smooth);
-        !self.family.support_moves() && !(is_doubtful && domain.locations.len() == 1)
+        let may_have_kinks = is_doubtful && domain.locations.len() == 1;
+        !(may_have_kinks || self.family.support_moves())
     }
 
     /// The kinks along the location, for a family whose peak may be a corner. Those of many rows are
     /// too faint to matter, since KL smooths them twice.
     pub(super) fn kinks(&self, domain: &Domain) -> Vec<f64> {
         let data = &self.objective.data;
-if !self.objective.has_corner {
-return Vec::new();
+        if !self.objective.has_corner {
+            return Vec::new();
         }
         let all_or_none = |count: usize| if count <= MOST_KINKS { count } else { 0 };
         let points = if self.objective.has_running_sums() {
@@ -89,42 +89,47 @@ return Vec::new();
         self.places(domain, [all_or_none(data.rows.len()), points])
     }
 
-    /// The entry of the scale, if the mass is infinite where that shrinks to 0. No search would find
-    /// it: it is a spike on the heaviest point, or needs an extreme shape too, as a Student t's does.
+    /// The entry of a positive parameter, if the mass is infinite where that shrinks to 0. No search
+    /// would find it: it is a spike on the heaviest point, or needs another parameter to be extreme
+    /// too, as a Student t's scale needs a small `df`.
     pub(super) fn collapse(&self, domain: &Domain, volume: &Volume) -> Option<usize> {
-        let layout = self.family.layout();
-        let scale = layout
-            .iter()
-            .position(|own| own.role == Role::Scale && own.space == Space::POSITIVE)?;
+        /// Beyond this size for each unit of weight, a change in the logarithm is lost to rounding.
+        const LARGEST: f64 = 1e6;
         let (&[location], mut start) = (&domain.locations[..], domain.starts[0].clone()) else {
             return None;
         };
         let data = &self.objective.data;
-        // The power of the scale to which the width in the location is proportional.
+        // The power of the parameter to which the width in the location is proportional.
         let width_power = match data.points.iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((point, _)) => {
                 start[location] = point[0];
                 1.0
             }
-            // Rows smooth the function. The tails of a closed form are followed far enough.
-            None if data.direction == Direction::FromRows && !self.objective.is_closed() => 0.0,
+            // Rows smooth the function, so that it has no spike.
+            None if data.direction == Direction::FromRows => 0.0,
             None => return None,
         };
         let (chart, start) = (&domain.chart, domain.chart.coordinates(&start));
         let axes = chart.axes();
-        let (_, _, of_scale) = chart.layout().find(|&(_, entry, _)| entry == scale)?;
         let function = self.surface(chart, &start);
         let measure = Measure { function: &function, chart, volume };
-        let diverges = |(axis, nudge): (usize, f64)| {
-            let [near, nearer] = [-150.0, -300.0].map(|ln_scale| {
+        let diverges = |shrinking: usize, (other, nudge): (usize, f64)| {
+            let [near, nearer] = [-150.0, -300.0].map(|logarithm| {
                 let mut at = start.clone();
-                at[axis] += nudge;
-                at[of_scale] = ln_scale;
-                measure.ln_value(&at) + width_power * ln_scale
+                at[other] += nudge;
+                at[shrinking] = logarithm;
+                measure.ln_value(&at) + width_power * logarithm
             });
-            near.is_finite() && nearer >= near - 1e-9 * near.abs() - 1e-6
+            near.abs() < LARGEST * self.weight().max(1.0)
+                && nearer >= near - 1e-9 * near.abs() - 1e-6
         };
-        let shapes = (0..axes.len()).filter(|&axis| matches!(axes[axis], Axis::Logarithmic { .. }));
-        shapes.flat_map(|axis| [(axis, -40.0), (axis, 40.0)]).any(diverges).then_some(scale)
+        let logarithms =
+            (0..axes.len()).filter(|&axis| matches!(axes[axis], Axis::Logarithmic { .. }));
+        let extremes = logarithms.flat_map(|axis| [(axis, -40.0), (axis, 40.0)]);
+        let (_, entry, _) = chart.layout().find(|&(factor, _, axis)| {
+            *factor == Factor::Free(Space::POSITIVE)
+                && extremes.clone().any(|extreme| diverges(axis, extreme))
+        })?;
+        Some(entry)
     }
 }

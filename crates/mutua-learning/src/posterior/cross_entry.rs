@@ -4,6 +4,7 @@
 //! its distribution function is an integral in one dimension.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use mutua_core::{Error, Result, Tolerance};
 use mutua_numerics::special::{
@@ -13,6 +14,7 @@ use mutua_numerics::{Kernel, Lanes, bracketed_root, dispatch};
 use mutua_quadrature::Integral;
 
 use super::laws::Law;
+use super::recent::Recent;
 use crate::chebyshev::{Smooth, Table};
 
 /// A matrix whose scale has a unit diagonal, and whose diagonal entries have `df` degrees of freedom.
@@ -38,7 +40,7 @@ impl Smooth for Ensemble {
 
 /// The off-diagonal entries of one matrix, which share a table of their conditional law.
 pub(super) struct CrossEntries {
-    beyond: Table<Ensemble>,
+    beyond: Arc<Table<Ensemble>>,
     df: f64,
     is_inverse: bool,
     tolerance: Tolerance,
@@ -46,11 +48,18 @@ pub(super) struct CrossEntries {
 
 impl CrossEntries {
     pub(super) fn new(ensemble: Ensemble, tolerance: Tolerance) -> Self {
+        thread_local! {
+        static TABLES: Recent<Option<u64>, Arc<Table<Ensemble>>> = Recent::default();
+        }
         let (Ensemble::Wishart { df } | Ensemble::InverseWishart { df }) = ensemble;
         let is_inverse = matches!(ensemble, Ensemble::InverseWishart { .. });
         // Past this end, less than e⁻⁴⁰ of the conditional law is left.
         let end = if is_inverse { 2.5 + 40.0 / (df + 1.0) } else { 2.5 };
-        Self { beyond: Table::new(ensemble, end, 1.0), df, is_inverse, tolerance }
+        // A Wishart's conditional law is normal, whatever its degrees of freedom.
+        let key = is_inverse.then(|| df.to_bits());
+        let beyond =
+            TABLES.with(|recent| recent.get(key, || Table::new(ensemble, end, 1.0).into()));
+        Self { beyond, df, is_inverse, tolerance }
     }
 
     /// The law of the entry at which the scale matrix holds `correlation`.
@@ -94,16 +103,20 @@ impl CrossEntries {
             });
             normal_quantile(Shares::from_below(below.clamp(0.0, 1.0))) - target
         };
-        let (mut near, first) = (target, excess(target));
-        let mut far = near - (1.3 * first).clamp(-2.0, 2.0) - 1e-9_f64.copysign(first);
-        while excess(far) * first > 0.0 {
-            (near, far) = (far, far + 2.0 * (far - near));
-            if offset_at(near).abs() > 1e300 {
-                return Ok(near * f64::INFINITY);
+        let (mut near, mut at_near) = (target, excess(target));
+        let mut far = near - (1.3 * at_near).clamp(-2.0, 2.0) - 1e-9_f64.copysign(at_near);
+        let mut at_far = excess(far);
+        while at_far * at_near > 0.0 {
+            if offset_at(far).abs() > 1e300 {
+                return Ok(far * f64::INFINITY);
             }
-            far = far.clamp(-700.0 / bend, 700.0 / bend);
+            let beyond = (far + 2.0 * (far - near)).clamp(-700.0 / bend, 700.0 / bend);
+            (near, at_near, far, at_far) = (far, at_far, beyond, excess(beyond));
         }
-        let root = bracketed_root(&mut excess, near, far, self.tolerance.relative());
+        // Each value is an integral, so those at the ends are not found again.
+        let known = |x: f64| [(near, at_near), (far, at_far)].into_iter().find(|end| end.0 == x);
+        let excess = |x: f64| known(x).map_or_else(|| excess(x), |end| end.1);
+        let root = bracketed_root(excess, near, far, self.tolerance.relative());
         let lost = || Error::NotConverged("the search for a covariance's quantile".into());
         root.map(|root| correlation + offset_at(root.value))
             .ok_or_else(|| failure.unwrap_or_else(lost))

@@ -1,8 +1,5 @@
 //! The standard laws that the closed-form marginals are made from.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use mutua_core::{Estimate, Method};
 use mutua_numerics::Real;
 use mutua_numerics::special::{
@@ -10,6 +7,7 @@ use mutua_numerics::special::{
     normal_quantile, stirling_remainder,
 };
 
+use super::recent::Recent;
 use crate::Marginal;
 use crate::summary::function::{Peak, rounding};
 
@@ -35,20 +33,12 @@ enum Iterated {
     Beta,
 }
 
-/// The quantiles of a `law` with these `parameters`, from `find` unless they were found lately. They
-/// are most of the cost of a small group, and a million groups have few sizes between them.
+/// The quantiles of a `law` with these `parameters`, from `find` unless they were found lately.
 fn remembered(law: Iterated, parameters: [f64; 3], find: impl FnOnce() -> [f64; 3]) -> [f64; 3] {
-    const MOST_REMEMBERED: usize = 1024;
-    type Key = (Iterated, [u64; 3]);
     thread_local! {
-        static FOUND: RefCell<HashMap<Key, [f64; 3]>> = RefCell::default();
+        static QUANTILES: Recent<(Iterated, [u64; 3]), [f64; 3]> = Recent::default();
     }
-    FOUND.with_borrow_mut(|found| {
-        if found.len() >= MOST_REMEMBERED {
-            found.clear();
-        }
-        *found.entry((law, parameters.map(f64::to_bits))).or_insert_with(find)
-    })
+    QUANTILES.with(|recent| recent.get((law, parameters.map(f64::to_bits)), find))
 }
 
 impl Law {

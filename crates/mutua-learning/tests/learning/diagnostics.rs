@@ -122,6 +122,27 @@ proptest! {
     }
 
     #[test]
+    fn a_heavy_track_is_still_one_draw_against_the_fusion_of_the_others(rows in track_rows(0.0, 3..6), weight in 0.1..9.0) {
+        let mut kept = Rows::of(&rows[1..]).unwrap();
+        let others = kept.summary().consensus_mode().unwrap().unwrap().parameters();
+        kept.add(&rows[0], weight).unwrap();
+        let (own, count) = (rows[0].parameters(), (rows.len() - 1) as f64);
+        let [x, y] = [0, 1].map(|at| own[at] - others[at]);
+        let [a, b, c] = [2, 3, 4].map(|at| own[at] + others[at] / count);
+        let found = kept.sources().unwrap().get(rows.len() - 1).unwrap().residual;
+        assert_near(found * found, (c * x * x - 2.0 * b * x * y + a * y * y) / (a * c - b * b), 1e-8);
+    }
+
+    #[test]
+    fn the_farthest_rows_are_the_first_of_all_in_order(rows in prop_oneof![track_rows(0.0, 9..30), label_rows(5, 9..30)]) {
+        let kept = Rows::of(&rows).unwrap();
+        let sources = kept.sources().unwrap();
+        let mut all: Vec<_> = sources.iter().map(Result::unwrap).collect();
+        all.sort_by(|a, b| b.residual.total_cmp(&a.residual));
+        prop_assert_eq!(&sources.farthest(3).unwrap()[..], &all[..3]);
+    }
+
+    #[test]
     fn no_shift_of_weight_improves_on_the_optimal_weights(rows in track_rows(0.0, 2..30)) {
         let rows = Rows::of(&rows).unwrap();
         for criterion in [Criterion::Determinant, Criterion::Trace] {

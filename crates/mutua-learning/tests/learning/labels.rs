@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use mutua_learning::{Predictive, Route, learn, smoothed_shares};
+use mutua_learning::{Predictive, Route, learn};
 use mutua_quadrature::Integral;
 use statrs::function::gamma::ln_gamma;
 
@@ -159,15 +159,4 @@ fn tied_classes_share_a_row_and_prediction_follows_the_rule_of_succession() {
         panic!("soft labels predict a class")
     };
     assert_all_near(next.probabilities(), &[0.4, 0.32, 0.28], 1e-14);
-}
-
-#[test]
-fn smoothing_adds_a_pseudo_count_to_each_class() {
-    let mut votes = [7.0, 0.0, 1.5];
-    smoothed_shares(&mut votes, 0.5).unwrap();
-    assert_eq!(votes, [0.75, 0.05, 0.2]);
-    assert!(
-        smoothed_shares(&mut [0.0, 0.0], 0.0).is_err()
-            && smoothed_shares(&mut [1.0, -1.0], 2.0).is_err()
-    );
 }

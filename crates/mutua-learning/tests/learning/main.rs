@@ -6,6 +6,7 @@ mod coarse_graining;
 mod contingency;
 mod diagnostics;
 mod labels;
+mod multivariate_families;
 mod normal;
 mod other_families;
 mod realisability;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use mutua::densities::{Categorical, Distribution};
-use mutua::learning::smoothed_shares;
 
 use super::{Fit, Flaw, Form, Lack};
 use crate::failure::{Failure, Result};
@@ -160,7 +159,10 @@ impl Classes {
                 Flaw::unless_non_negative(column, row[column])
             }
         };
-        let entries: Vec<f64> = self.columns.iter().map(entry).collect::<Result<_, _>>()?;
+        let mut entries = Vec::with_capacity(self.columns.len());
+        for column in &self.columns {
+            entries.push(entry(column)?);
+        }
         let exact = match self.numbers {
             Numbers::Counts => return Self::smoothed(entries, self.pseudo_count.unwrap_or(0.0)),
             Numbers::Logits => Categorical::from_logits(&entries)?,
@@ -180,7 +182,7 @@ impl Classes {
         mut counts: Vec<f64>,
         pseudo_count: f64,
     ) -> Result<Distribution, Flaw> {
-        smoothed_shares(&mut counts, pseudo_count)?;
-        Ok(Categorical::new(&counts)?.into())
+        counts.iter_mut().for_each(|count| *count += pseudo_count);
+        Ok(Categorical::from_counts(&counts)?.into())
     }
 }

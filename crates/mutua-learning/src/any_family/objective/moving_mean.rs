@@ -37,12 +37,12 @@ pub(super) struct MovingMean<'a> {
     sample: Sample,
     few: Sample,
     support: Space,
-/// Whether each density has a kink at its centre.
-has_corner: bool,
+    /// Whether each density has a kink at its centre.
+    has_corner: bool,
     /// The parameter that shifts a member along the line.
     location: Option<usize>,
-/// See [`standard_bulk`].
-standard: Option<Bulk>,
+    /// See [`standard_bulk`].
+    standard: Option<Bulk>,
     /// The peak of `L`, and the width of a typical row.
     peak: Bulk,
     tables: [OnceLock<Table>; LEVELS],
@@ -86,7 +86,8 @@ impl<'a> MovingMean<'a> {
     /// The error accepted in the mean of KL over the rows, near the mode.
     pub(super) const ACCURACY: f64 = 1e-11;
 
-    pub(super) fn new(family: &'a dyn Formulas, rows: Weighted, has_corner: bool) -> Result<Self> { let support = family.member().support();
+    pub(super) fn new(family: &'a dyn Formulas, rows: Weighted, has_corner: bool) -> Result<Self> {
+        let support = family.member().support();
         let sample = Sample::new(family, rows.thinned(MOST_ROWS))?;
         let location = family.layout().iter().position(|own| own.role == Role::Location);
         let mut mean = Self {
@@ -94,11 +95,14 @@ impl<'a> MovingMean<'a> {
             few: Sample::new(family, rows.thinned(FEW_ROWS))?,
             location: location.filter(|_| support == Space::LINE),
             standard: standard_bulk(family),
-peak: sample.peak(family, &support),
+            peak: sample.peak(family, &support),
             tables: Default::default(),
             attained: f64::NEG_INFINITY,
             rows,
-            sample, support, has_corner, };
+            sample,
+            support,
+            has_corner,
+        };
         let at_rows: Vec<f64> =
             mean.rows.thinned(5).iter().map(|(row, _)| mean.value(&row)).collect();
         mean.attained = at_rows.into_iter().fold(mean.attained, f64::max) / mean.rows.total();
@@ -196,7 +200,8 @@ peak: sample.peak(family, &support),
         let kinked = if self.has_corner { &sample.bulks[..] } else { &[] };
         let [mass, mean] = self.family.with(&centred, |member| -> Result<_> {
             let bulk = self.scaled_bulk(parameters).map_or_else(|| member.bulk(), Ok)?;
-            let (axis, density) = (Axis { support: &self.support, bulk }, Prepared::new(member, 1.0));
+            let (axis, density) =
+                (Axis { support: &self.support, bulk }, Prepared::new(member, 1.0));
             let kinks = kinked.iter().map(|row| row.centre - origin);
             let kinks = kinks.chain(self.has_corner.then_some(bulk.centre));
             let integral = kinks
@@ -210,7 +215,8 @@ peak: sample.peak(family, &support),
                     return values.fill(f64::NAN);
                 }
                 let (x, jacobians) = axis.points(nodes);
-                let means = mean_ln_density(self.family, &sample.rows, Sites { origin, ..sites(&x) });
+                let means =
+                    mean_ln_density(self.family, &sample.rows, Sites { origin, ..sites(&x) });
                 let (masses, terms) = values.split_at_mut(x.len());
                 density.ln_at(sites(&x), terms);
                 masses.copy_from_slice(terms);
