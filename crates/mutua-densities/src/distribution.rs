@@ -170,4 +170,8 @@ impl Family for Distribution {
     fn quick_kl(&self, other: &Self) -> Option<Estimate> {
         self.view().quick_kl(other.view())
     }
+
+    fn quick_chernoff(&self, other: &Self, order: f64) -> Option<Estimate> {
+        self.view().quick_chernoff(other.view(), order)
+    }
 }

@@ -133,6 +133,12 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         None
     }
 
+    /// What [`quick_kl`](Family::quick_kl) is to KL, for [`chernoff_formula`](Family::chernoff_formula).
+    #[doc(hidden)]
+    fn quick_chernoff(&self, _other: &Self, _order: f64) -> Option<Estimate> {
+        None
+    }
+
     /// The entropy `−∫ p ln p`, if it has a closed form.
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
         self.cross_entropy_formula(parameters, &|moment| self.moment_formula(parameters, moment))

@@ -40,6 +40,7 @@ trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tr
     fn equals(&self, other: &dyn Any) -> bool;
     fn shares_family_with(&self, other: &dyn Any) -> bool;
     fn quick_kl_to(&self, other: &dyn Any) -> Option<Estimate>;
+    fn quick_chernoff_to(&self, other: &dyn Any, order: f64) -> Option<Estimate>;
     fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>>;
     fn declared_bulk(&self) -> Option<Bulk>;
     fn is_stable(&self) -> bool;
@@ -82,6 +83,10 @@ impl<F: Family> Erased for F {
 
     fn quick_kl_to(&self, other: &dyn Any) -> Option<Estimate> {
         self.quick_kl(other.downcast_ref()?)
+    }
+
+    fn quick_chernoff_to(&self, other: &dyn Any, order: f64) -> Option<Estimate> {
+        self.quick_chernoff(other.downcast_ref()?, order)
     }
 
     fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>> {
@@ -195,6 +200,11 @@ impl<'a> View<'a> {
     /// [`Family::quick_kl`], for another member of the same family.
     pub fn quick_kl(self, other: View<'_>) -> Option<Estimate> {
         self.0.quick_kl_to(other.0)
+    }
+
+    /// [`Family::quick_chernoff`], likewise.
+    pub fn quick_chernoff(self, other: View<'_>, order: f64) -> Option<Estimate> {
+        self.0.quick_chernoff_to(other.0, order)
     }
 
     #[inline]

@@ -171,7 +171,11 @@ impl<'a> Pair<'a> {
             closed_form!("the divergence", tolerance, |R| R::formulas(p)
                 .chernoff(&R::formulas(q), R::constant(order)))
         };
-        settled((self.has_formulas && !self.is_equal()).then(formula).flatten())
+        if !self.has_formulas || self.is_equal() {
+            return None;
+        }
+        let is_enough = |found: &Estimate| found.error <= tolerance.allowed_error(found.value);
+        p.quick_chernoff(q, order).filter(is_enough).map(Ok).or_else(|| settled(formula()))
     }
 
     /// `−ln ∫ pᵅ q¹⁻ᵅ` for a positive `order` α other than 1.

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use mutua_core::{Error, Estimate, Result, Space};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, dot, outlined};
+use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked, dot, outlined};
 use rand::Rng;
 use smallvec::SmallVec;
 
@@ -235,6 +235,37 @@ impl Family for MultivariateNormal {
         let Comparison { divergence, distance, .. } =
             Comparison::quick(&self.covariance, &other.covariance, [&self.mean, &other.mean]);
         estimate((divergence + distance) * 0.5)
+    }
+
+    fn quick_chernoff(&self, other: &Self, order: f64) -> Option<Estimate> {
+        let (size, of_p, of_q) = (self.dimension(), &self.covariance, &other.covariance);
+        let mixed = |order: f64| -> Numbers {
+            of_p.triangle().iter().zip(of_q.triangle()).map(|(p, q)| (q - p) * order + p).collect()
+        };
+        let Ok(between) = Definite::from_triangle("", size, &mixed(order)) else {
+            // If it is indefinite even at a somewhat lower order, rounding is not the cause.
+            let lower = mixed(order - 1e-4 * (order - 1.0));
+            let is_sure = (1.01..1e3).contains(&order)
+                && of_p.rounding() + of_q.rounding() < 1e-10
+                && lower.iter().all(|entry| entry.is_finite())
+                && if_definite(size, lower).is_none();
+            return is_sure.then_some(Estimate::exact(f64::NEG_INFINITY));
+        };
+        let to_p = Comparison::quick(of_p, &between, [&self.mean, &other.mean]);
+        let to_q = Comparison::quick(of_q, &between, [&[], &[]]);
+        let weight = Tracked::constant(order);
+        let distance = to_p.distance * weight * weight.complement();
+        let mut sum = distance + to_p.divergence * weight.complement() + to_q.divergence * weight;
+        // The mixed covariance is rounded, by more where its terms cancel. That moves the distance in
+        // proportion, but the rest only to second order, since it is stationary there.
+        let cancellation = (0..size).fold(1.0_f64, |most, i| {
+            let [p, q, mixed] =
+                [of_p, of_q, &between].map(|it| dot(it.factor().row(i), it.factor().row(i)));
+            most.max((p + order * (q - p).abs()) / mixed)
+        });
+        let moved = between.rounding() * cancellation;
+        sum.error += moved * (distance.value.abs() + moved);
+        estimate(sum * 0.5)
     }
 
     fn chernoff_formula<R: Scalar>(&self, p: &[R], q: &[R], order: R) -> Option<R> {

@@ -1,6 +1,6 @@
 use mutua_densities::{Distribution, MOST_NESTING};
 
-use crate::parsed;
+use super::parsed;
 
 const WRITTEN: [&str; 5] = [
     "normal(mean=-1.5e-300, sd=0.30000000000000004)",

@@ -3,7 +3,7 @@
 use mutua_divergences::densities::{Distribution, Mixture, MultivariateNormal, Normal};
 use mutua_divergences::{Divergence, Error, Estimate, Kind, Method, Route, Tolerance};
 
-use crate::{Random, assert_close, parse};
+use super::{Random, assert_close, parse};
 
 #[track_caller]
 fn assert_within(found: Estimate, expected: Estimate, relative: f64) {

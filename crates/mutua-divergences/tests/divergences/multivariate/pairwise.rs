@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use mutua_divergences::densities::{Categorical, Distribution, Family};
 use mutua_divergences::{Divergence, Estimate, Kind, Neighbour, Pairwise, Symmetry};
 
-use crate::{Random, assert_close, parse};
+use super::{Random, assert_close, parse};
 
 /// Ways to scatter rows: widely, as near-duplicates, and as two tight clusters with exact repeats.
 fn scatterings(

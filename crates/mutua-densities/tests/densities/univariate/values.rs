@@ -2,7 +2,7 @@ use std::f64::consts::{LN_2, PI};
 
 use mutua_densities::{Beta, Error, Family, Gamma, Normal, Points, Space};
 
-use crate::{assert_close, parsed};
+use super::{assert_close, parsed};
 
 enum Tail {
     Below(f64),

@@ -3,7 +3,7 @@
 use mutua_divergences::densities::{Distribution, Family, Normal};
 use mutua_divergences::{jeffreys_centroid, kl, left_centroid, right_centroid};
 
-use crate::{Random, assert_close, parse};
+use super::{Random, assert_close, parse};
 
 #[test]
 fn no_nearby_member_is_nearer_than_a_centroid() {

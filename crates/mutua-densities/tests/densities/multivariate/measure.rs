@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use mutua_core::{Error, Field, LnFn, Space, Volume};
 use mutua_densities::{BayesianProduct, Convolve, Density, Family};
 
-use crate::{PAIRS, assert_close, parse};
+use super::{PAIRS, assert_close, parse};
 
 fn density(text: &str) -> Density {
     Density::of(&parse(text))

@@ -3,7 +3,7 @@ use std::f64::consts::LN_2;
 use mutua_divergences::densities::Normal;
 use mutua_divergences::{Divergence, Error, Kind, Method, Tolerance, Unnormalised, cone_kl, kl};
 
-use crate::{by_both_routes, parsed};
+use super::{by_both_routes, parsed};
 
 const INF: f64 = f64::INFINITY;
 

@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::{by_both_routes, parsed};
+use super::{by_both_routes, parsed};
 
 fn seeded(cases: u32) -> Config {
     Config {

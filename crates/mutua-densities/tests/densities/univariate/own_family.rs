@@ -2,7 +2,7 @@
 
 use mutua_densities::{Distribution, Error, Family, Numbers, Parameter, Real, Result, Space};
 
-use crate::{assert_close, parsed};
+use super::{assert_close, parsed};
 
 /// A built-in member with all that it declares hidden, and its normaliser off by `slip`.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use mutua_densities::{
     VonMisesFisher,
 };
 
-use crate::{assert_close, parse};
+use super::{assert_close, parse};
 
 #[test]
 fn a_refusal_names_the_cause() {

@@ -4,7 +4,7 @@ use mutua_core::Tolerance;
 use mutua_densities::{Density, Distribution, Family};
 use mutua_numerics::{Real, Wide};
 
-use crate::{PAIRS, assert_close, parse};
+use super::{PAIRS, assert_close, parse};
 
 fn members() -> impl Iterator<Item = Distribution> {
     let larger = [

@@ -6,7 +6,7 @@ use mutua_divergences::densities::{
 use mutua_divergences::{Divergence, Kind, Route, Tolerance, kl};
 use mutua_numerics::Wide;
 
-use crate::{Random, assert_close, parse};
+use super::{Random, assert_close, parse};
 
 #[test]
 fn the_quick_kl_of_matrix_families_is_within_its_error() {
@@ -115,4 +115,26 @@ fn renyi_of_infinite_order_is_the_largest_log_ratio() {
         4_f64.ln(),
         1e-14,
     );
+}
+
+#[test]
+fn renyi_between_normals_is_within_its_error_of_extended_precision() {
+    let (mut random, mut infinite) = (Random::new(12), 0);
+    for case in 0..60 {
+        let p = random.normal(1 + case % 6, 1 + case % 4);
+        let q = match case % 3 {
+            0 => random.normal(p.dimension(), 3),
+            near => random.nudged(&p, [1e-4, 1e-9][near - 1]),
+        };
+        for order in [1e-6, 0.3, 0.999, 1.2, 40.0] {
+            let [of_p, of_q] = [&p, &q].map(|member| member.precise_parameters::<Wide>());
+            let wide = p.chernoff_formula(&of_p, &of_q, Wide::from(order)).unwrap();
+            let expected = f64::from(wide) / (1.0 - order);
+            let found = Divergence::new(Kind::Renyi(order)).between(&p, &q).unwrap();
+            infinite += usize::from(expected.is_infinite());
+            let miss = if found.value == expected { 0.0 } else { (found.value - expected).abs() };
+            assert!(miss <= found.error, "{found} is not {expected:e}");
+        }
+    }
+    assert!(infinite > 10);
 }

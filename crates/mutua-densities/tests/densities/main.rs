@@ -1,0 +1,4 @@
+//! The densities, in one dimension and in several.
+
+mod multivariate;
+mod univariate;

@@ -1,0 +1,4 @@
+//! The divergences, in one dimension and in several.
+
+mod multivariate;
+mod univariate;
