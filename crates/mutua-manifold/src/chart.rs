@@ -9,8 +9,8 @@ use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Dual, Real, Scalar, Wide};
 use nalgebra::DMatrix;
 
-use crate::cholesky::total;
 use crate::grid::Curve;
+use crate::vectors::{advanced, difference, norm};
 
 /// The factors of a space of parameters that are not held fixed.
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ impl Chart {
             let is_unit = |size: f64| (size - 1.0).abs() < 1e-12;
             let is_inside = space.free_coordinates(own).iter().all(|free| free.is_finite());
             let is_inside = match space {
-                Space::Sphere { .. } => is_unit(total(own.iter().map(|x| x * x))),
+                Space::Sphere { .. } => is_unit(norm(own).powi(2)),
                 Space::Simplex { .. } => is_inside && is_unit(own.iter().sum()),
                 _ => is_inside,
             };
@@ -229,13 +229,4 @@ pub(crate) fn angle_gap(from: f64, to: f64) -> f64 {
     // Angles on either side of the cut may be close, and the rounding of `to − from` is not small.
     let (sine, cosine) = (Wide::from(to) - from).sin_cos();
     sine.to_f64().atan2(cosine.to_f64())
-}
-
-pub(crate) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
-}
-
-/// `start + factor · step`.
-pub(crate) fn advanced(start: &[f64], factor: f64, step: &[f64]) -> Vec<f64> {
-    start.iter().zip(step).map(|(start, step)| start + factor * step).collect()
 }

@@ -11,6 +11,7 @@ use mutua_numerics::{Matrix, Real, formula};
 use crate::Contrast;
 use crate::known::Plane;
 use crate::shortest::plane_length;
+use crate::vectors::{above_diagonal, total};
 
 /// One coordinate of the Cholesky chart. Indices count from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -170,11 +171,6 @@ impl<R: Real> CholeskyPoint<R> {
         &self.triangle
     }
 
-    /// `[rⁱʲ]`.
-    pub fn inverse_triangle(&self) -> &Matrix<R> {
-        &self.inverse
-    }
-
     /// μ, then σ, then the entries of r above the diagonal, row by row.
     pub fn coordinates(&self) -> Vec<R> {
         let r = above_diagonal(self.dimension()).map(|pair| self.triangle[pair]);
@@ -305,13 +301,4 @@ impl<R: Real> CholeskyPoint<R> {
         let axes = self.axes();
         Matrix::from_fn(axes.len(), axes.len(), |i, j| entry(axes[i], axes[j]))
     }
-}
-
-/// The places above the diagonal of a square matrix, row by row.
-pub(crate) fn above_diagonal(size: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
-    (0..size).flat_map(move |a| (a + 1..size).map(move |b| (a, b)))
-}
-
-pub(crate) fn total<R: Real>(terms: impl Iterator<Item = R>) -> R {
-    terms.fold(R::zero(), |sum, term| sum + term)
 }

@@ -10,12 +10,12 @@ use mutua_core::{Error, Result, Tolerance, parallel};
 use mutua_densities::Family;
 use mutua_numerics::{Numbers, Real, Scalar, Wide};
 
-pub use transport::Arrival;
+pub use transport::Transported;
 
 use crate::distance::check_same_family;
+use crate::flat::Flat;
 use crate::geometry::finite_alpha;
-use crate::projection::Flat;
-use crate::shortest::{Goal, Path};
+use crate::shortest::Path;
 use crate::{FisherRao, Geometry};
 
 /// The geodesic of the α-connection from `p` to `q`, within their family.
@@ -41,11 +41,8 @@ pub fn geodesic<F: Family>(p: &F, q: &F, alpha: f64) -> Result<Geodesic<F>> {
     let metric = FisherRao::new(p)?.with_tolerance(tolerance);
     let flat = Flat::of_alpha(finite_alpha(alpha)?).filter(|_| Flat::suits(p));
     let (path, error) = if alpha == 0.0 || p == q {
-        let shortest = metric.shortest(p, q, Goal::Path)?;
-        (
-            shortest.path.ok_or_else(|| Error::NotConverged("the geodesic".into()))?,
-            shortest.deviation,
-        )
+        let route = metric.route(p, q)?;
+        (route.path, route.deviation)
     } else if let Some(flat) = flat {
         (straight_path(flat, p, q)?, 0.0)
     } else {

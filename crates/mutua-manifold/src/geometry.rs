@@ -17,9 +17,9 @@ pub(crate) use quantity::Quantity;
 use quantity::Third;
 
 use crate::chart::Chart;
+use crate::flat::Flat;
 use crate::pairing::{OfContrast, OfFamily, Source, check_support};
 use crate::precision::{Bounded, Precise, germ};
-use crate::projection::Flat;
 use crate::{Contrast, Tensor};
 
 /// The geometry that a contrast φ gives at one point, by automatic differentiation.

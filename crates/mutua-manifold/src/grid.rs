@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use mutua_numerics::{Kernel, Lanes, dispatch};
+use mutua_numerics::{Kernel, Lanes, dispatch, dot};
 use mutua_quadrature::gauss_legendre;
 use nalgebra::DMatrix;
 
@@ -135,29 +135,13 @@ impl Grid {
 
 /// The Legendre polynomials of [0, 1] at `t`, up to this `degree`.
 fn legendre(degree: usize, t: f64) -> Vec<f64> {
-    let x = 2.0 * t - 1.0;
-    let mut values = vec![1.0, x];
-    for k in 1..degree {
-        values.push((x * values[k] - values[k - 1]) * (k as f64 / (k + 1) as f64) + x * values[k]);
-    }
-    values
+    mutua_quadrature::legendre(2.0 * t - 1.0).take(degree + 1).collect()
 }
 
 /// `2k + 1` times the integral of each of the first `count` of them from 0 to `t`.
 fn legendre_integrals(count: usize, t: f64) -> Vec<f64> {
     let values = legendre(count, t);
     std::iter::once(t).chain(values.windows(3).map(|three| 0.5 * (three[2] - three[0]))).collect()
-}
-
-/// The sum of the products, in four strands so that it vectorises.
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        sums = [0, 1, 2, 3].map(|k| sums[k] + a[k] * b[k]);
-    }
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
 }
 
 fn weighted(values: &[f64], weights: &[f64]) -> Vec<f64> {

@@ -4,9 +4,11 @@ use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance, parallel};
 use mutua_densities::Family;
 
 use crate::FisherRao;
-use crate::chart::{advanced, angle_gap, difference};
+use crate::chart::angle_gap;
+use crate::distance::Route;
 use crate::geodesic::beyond_range;
-use crate::shortest::{Goal, Path};
+use crate::shortest::Path;
+use crate::vectors::{advanced, difference};
 
 /// What [`frechet_mean`] found.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,7 +22,7 @@ pub struct FrechetMean<F> {
 }
 
 /// The centre of `members` in the Fisher–Rao [`distance`](crate::distance), to 1e-7 of their spread.
-/// `weights` has one entry for each member, or is empty for equal weights.
+/// Without `weights`, which has one entry for each member, they count equally.
 ///
 /// Where the curvature is nowhere positive the centre is unique. Elsewhere this is the minimum that
 /// is reached from the running mean of the members, in their order.
@@ -29,7 +31,7 @@ pub struct FrechetMean<F> {
 /// use mutua_densities::Exponential;
 ///
 /// let members = [Exponential::new(1.0)?, Exponential::new(2.0)?, Exponential::new(32.0)?];
-/// let centre = mutua_manifold::frechet_mean(&members, &[])?;
+/// let centre = mutua_manifold::frechet_mean(&members, None)?;
 /// assert!((centre.mean.rate() - 4.0).abs() < 1e-9);
 /// # Ok::<(), mutua_core::Error>(())
 /// ```
@@ -37,32 +39,35 @@ pub struct FrechetMean<F> {
 /// # Errors
 /// No member has weight, a weight is negative or not finite, a distance fails, or the search does
 /// not settle.
-pub fn frechet_mean<F: Family>(members: &[F], weights: &[f64]) -> Result<FrechetMean<F>> {
+pub fn frechet_mean<F: Family>(members: &[F], weights: Option<&[f64]>) -> Result<FrechetMean<F>> {
     const MOST_STEPS: usize = 300;
-    let search = Search::new(members, weights)?;
+    /// The error accepted in the mean, as a share of the spread.
+    const ACCURACY: f64 = 1e-7;
+    let equal = vec![1.0; members.len()];
+    let search = Search::new(members, weights.unwrap_or(&equal))?;
     let mut here = search.survey(search.running_mean()?)?;
     let mut rate = 1.0;
     for _ in 0..MOST_STEPS {
         let spread = here.variance.value.sqrt();
-        let Ok(moved) = moved(&here.mean, rate, &here.pull) else {
+        let Ok(candidate) = moved(&here.mean, rate, &here.pull) else {
             rate *= 0.5;
             continue;
         };
-        let pull = search.metric.distance(&here.mean, &moved)?.value / rate;
-        if pull <= 1e-7 * spread {
+        let pull = search.metric.distance(&here.mean, &candidate)?.value / rate;
+        if pull <= ACCURACY * spread {
             return Ok(FrechetMean {
                 mean: here.mean,
                 variance: here.variance,
-                error: pull + 1e-8 * spread,
+                error: pull + 0.1 * ACCURACY * spread,
             });
         }
-        let next = search.survey(moved)?;
+        let next = search.survey(candidate)?;
         if next.variance.value > here.variance.value + here.variance.error + next.variance.error {
             rate *= 0.5;
             continue;
         }
         // The pull changed by about the curvature of the variance times the step.
-        let change = self::moved(&here.mean, rate, &difference(&here.pull, &next.pull));
+        let change = moved(&here.mean, rate, &difference(&here.pull, &next.pull));
         let change = change.and_then(|other| search.metric.distance(&here.mean, &other));
         rate = change.map_or(rate, |change| (rate * rate * pull / change.value).min(1.0));
         here = next;
@@ -92,7 +97,7 @@ struct Survey<F> {
 
 impl<'a, F: Family> Search<'a, F> {
     fn new(members: &'a [F], weights: &[f64]) -> Result<Self> {
-        if !weights.is_empty() && weights.len() != members.len() {
+        if weights.len() != members.len() {
             let (members, weights) = (members.len(), weights.len());
             return Err(Error::InvalidInput(format!(
                 "there are {members} members and {weights} weights"
@@ -103,7 +108,7 @@ impl<'a, F: Family> Search<'a, F> {
             return Err(Error::invalid_parameter("weight", "finite and not negative", weight));
         }
         let largest = weights.iter().copied().fold(0.0, f64::max);
-        let scaled = weights.iter().map(|weight| weight / largest).chain(std::iter::repeat(1.0));
+        let scaled = weights.iter().map(|weight| weight / largest);
         let mut members: Vec<_> =
             members.iter().zip(scaled).filter(|&(_, weight)| weight > 0.0).collect();
         let total: f64 = members.iter().map(|(_, weight)| weight).sum();
@@ -119,21 +124,12 @@ impl<'a, F: Family> Search<'a, F> {
         Ok(Self { metric, is_angle: is_angle.collect(), members })
     }
 
-    fn path(&self, from: &F, to: &F) -> Result<(Estimate, Path)> {
-        let shortest = self.metric.shortest(from, to, Goal::Path)?;
-        Ok((
-            shortest.length,
-            shortest.path.ok_or_else(|| Error::NotConverged("a geodesic".into()))?,
-        ))
-    }
-
     fn running_mean(&self) -> Result<F> {
         let (mut mean, mut seen) = (self.members[0].0.clone(), self.members[0].1);
         for &(member, weight) in &self.members[1..] {
             seen += weight;
-            mean = mean
-                .with_parameters(&self.path(&mean, member)?.1(weight / seen)?)
-                .map_err(beyond_range)?;
+            let path = self.metric.route(&mean, member)?.path;
+            mean = mean.with_parameters(&path(weight / seen)?).map_err(beyond_range)?;
         }
         Ok(mean)
     }
@@ -141,7 +137,7 @@ impl<'a, F: Family> Search<'a, F> {
     fn survey(&self, mean: F) -> Result<Survey<F>> {
         let start = mean.parameters();
         let toward = |index: usize| {
-            let (length, path) = self.path(&mean, self.members[index].0)?;
+            let Route { length, path, .. } = self.metric.route(&mean, self.members[index].0)?;
             Ok((length, first_velocity(&path, length.value, &self.is_angle)?))
         };
         let found: Vec<Result<_>> = parallel::map_indices(self.members.len(), toward);

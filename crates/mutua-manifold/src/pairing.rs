@@ -11,7 +11,7 @@ mod scores;
 use mutua_core::Result;
 use mutua_numerics::{Matrix, Real};
 
-pub(crate) use family::{OfFamily, Symmetries, check_support};
+pub(crate) use family::{OfFamily, check_support};
 
 use crate::Contrast;
 use crate::precision::{Bounded, Fast, Germ, Precise, fixed};

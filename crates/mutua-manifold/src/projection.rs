@@ -1,78 +1,13 @@
-//! The two flat structures of an exponential family, and the projections that they give.
+//! Projections onto the flat subfamilies of an exponential family.
 
 use mutua_core::{Error, Result};
 use mutua_densities::Family;
 use mutua_numerics::{Matrix, Numbers, Real, Scalar, Wide};
 
-use crate::chart::Chart;
-use crate::cholesky::total;
 use crate::distance::check_same_family;
+use crate::flat::Flat;
 use crate::geodesic::beyond_range;
-use crate::known::Known;
-
-/// The coordinates in which one of the two dual connections is flat.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Flat {
-    Natural,
-    Expectation,
-}
-
-impl Flat {
-    pub(crate) fn of_alpha(alpha: f64) -> Option<Self> {
-        match alpha {
-            1.0 => Some(Self::Natural),
-            -1.0 => Some(Self::Expectation),
-            _ => None,
-        }
-    }
-
-    /// Whether the family is exponential and not curved, so that its θ fill an open set.
-    pub(crate) fn suits(member: &impl Family) -> bool {
-        let point = member.parameters();
-        let natural = member.expectation_parameters(&point).and(member.natural_parameters(&point));
-        natural.is_some_and(|natural| {
-            Known::recognise(member).is_some()
-                || Chart::of_signature(&member.signature())
-                    .is_ok_and(|chart| chart.dimension() == natural.len())
-        })
-    }
-
-    fn dual(self) -> Self {
-        if self == Self::Natural { Self::Expectation } else { Self::Natural }
-    }
-
-    fn of_parameters(self, like: &impl Family, parameters: &[Wide]) -> Result<Numbers<Wide>> {
-        let coordinates = match self {
-            Self::Natural => like.natural_parameters(parameters),
-            Self::Expectation => like.expectation_parameters(parameters),
-        };
-        coordinates.filter(|all| all.iter().all(|entry| entry.is_finite())).ok_or_else(|| {
-            Error::Undefined(format!(
-                "this `{}` is on the boundary of its family, where no e-geodesic reaches",
-                like.name()
-            ))
-        })
-    }
-
-    /// In extended precision, since a variance is a small difference of expectations.
-    pub(crate) fn coordinates(self, member: &impl Family) -> Result<Numbers<Wide>> {
-        self.of_parameters(member, &member.precise_parameters())
-    }
-
-    pub(crate) fn parameters(
-        self,
-        like: &impl Family,
-        coordinates: &[Wide],
-    ) -> Result<Numbers<Wide>> {
-        let parameters = match self {
-            Self::Natural => like.parameters_from_natural(coordinates),
-            Self::Expectation => like.parameters_from_expectation(coordinates),
-        };
-        parameters.ok_or_else(|| {
-            Error::Undefined(format!("no `{}` has these flat coordinates", like.name()))
-        })
-    }
-}
+use crate::vectors::{advanced, difference, total};
 
 /// The `q` that minimises `KL(p ‖ q)` among those whose natural parameters are an affine combination
 /// of those of `span`. The m-geodesic from `p` meets that e-flat subfamily there at a right angle,
@@ -105,7 +40,8 @@ pub fn e_projection<F: Family>(p: &F, span: &[F]) -> Result<F> {
 }
 
 fn project<F: Family>(flat: Flat, p: &F, span: &[F]) -> Result<F> {
-    Error::check_limit("the number of members that span a subfamily", span.len(), 64)?;
+    const MOST_MEMBERS: usize = 64;
+    Error::check_limit("the number of members that span a subfamily", span.len(), MOST_MEMBERS)?;
     span.iter().try_for_each(|member| check_same_family(p, member))?;
     if span.is_empty() || !Flat::suits(p) {
         return Err(Error::InvalidInput(
@@ -131,18 +67,15 @@ fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Resu
     const NUDGE: f64 = 1e-20;
     let (sides, width) = (corners.len() - 1, target.len());
     let edges = Matrix::from_fn(sides, width, |side, k| corners[side + 1][k] - corners[0][k]);
-    let moved = |point: &[Wide], by: Wide, way: &[Wide]| -> Vec<Wide> {
-        point.iter().zip(way).map(|(&entry, &way)| entry + by * way).collect()
-    };
     let gradient = |point: &[Wide]| {
-        Ok(edges.times(&Matrix::from_column(&moved(&dual_at(point)?, -Wide::one(), target))))
+        Ok(edges.times(&Matrix::from_column(&difference(&dual_at(point)?, target))))
     };
     let mut point: Vec<Wide> = (0..width)
         .map(|k| total(corners.iter().map(|corner| corner[k])) / corners.len() as f64)
         .collect();
     for _ in 0..MOST_STEPS {
         let slope: Matrix<Wide> = gradient(&point)?;
-        let nudged = (0..sides).map(|side| gradient(&moved(&point, NUDGE.into(), edges.row(side))));
+        let nudged = (0..sides).map(|side| gradient(&advanced(&point, NUDGE, edges.row(side))));
         let nudged: Vec<Matrix<Wide>> = nudged.collect::<Result<_>>()?;
         let hessian =
             Matrix::from_fn(sides, sides, |i, j| (nudged[j][(i, 0)] - slope[(i, 0)]) / NUDGE);
@@ -163,7 +96,7 @@ fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Resu
             gradient(trial).is_ok_and(|ahead| (decrement * -0.5).less(step.dot(&ahead)))
         };
         let mut trials =
-            (0..200).map(|halvings| moved(&point, (-0.5_f64.powi(halvings)).into(), way.entries()));
+            (0..200).map(|halvings| advanced(&point, -0.5_f64.powi(halvings), way.entries()));
         let Some(next) = trials.find(is_short_enough) else { break };
         point = next;
     }

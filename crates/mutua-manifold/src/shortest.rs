@@ -12,7 +12,8 @@ use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{evaluate_accurately, formula};
 
 pub(crate) use closed::{Straight, half_plane, plane_length, sphere, straight, weibull};
-pub(crate) use normal::{between_normals, normal_bounds};
+pub(crate) use normal::between_normals;
+pub use normal::{DistanceBounds, distance_bounds};
 pub(crate) use one_parameter::one_parameter;
 pub(crate) use warped::{gamma, von_mises, von_mises_fisher, wishart};
 
@@ -29,6 +30,15 @@ pub(crate) enum Goal {
     Path,
 }
 
+impl Goal {
+    /// The share of the energy by which a path may be above the shortest.
+    fn slack(self, tolerance: Tolerance) -> f64 {
+        let share = 0.1 * tolerance.relative();
+        if self == Self::Length { share } else { share * share }
+    }
+}
+
+/// The parameters of two members, and what is wanted of the path between them.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Ends<'a> {
     pub(crate) from: &'a [f64],
@@ -64,10 +74,14 @@ impl Ends<'_> {
     }
 }
 
+pub(crate) fn unsettled() -> Error {
+    Error::NotConverged("the search for the geodesic".into())
+}
+
 /// A length with its error, if that is within `tolerance`.
 fn judged(value: f64, error: f64, method: Method, tolerance: Tolerance) -> Result<Estimate> {
     if !value.is_finite() || error.is_nan() {
-        Err(Error::NotConverged("the search for the geodesic".into()))
+        Err(unsettled())
     } else if error <= tolerance.allowed_error(value) {
         Ok(Estimate { value, error, method })
     } else {

@@ -8,7 +8,8 @@ use mutua_densities::Family;
 
 use crate::Geometry;
 use crate::known::Known;
-use crate::pairing::{Symmetries, check_support};
+use crate::pairing::check_support;
+use crate::symmetry::Symmetries;
 
 const NAME: &str = "fisher-rao";
 
@@ -38,6 +39,7 @@ pub fn fisher_rao_volume<F: Family>(member: &F) -> Result<Volume> {
     }
 }
 
+// Apart from the generic function, so that the SIMD formulas are compiled once, here.
 fn known_volume(known: Known) -> Volume {
     Volume::new(NAME, LnFormula(known))
 }

@@ -3,7 +3,8 @@
 use mutua_numerics::Real;
 
 use super::Axis::{self, Mean, Sigma, Triangle};
-use super::{CholeskyPoint, above_diagonal, total};
+use super::CholeskyPoint;
+use crate::vectors::{above_diagonal, total};
 
 impl<R: Real> CholeskyPoint<R> {
     /// `Γ^α_{IJ,K}` for the `axes` `[I, J, K]`, with all indices down: (15)–(21) for α = 0,

@@ -7,11 +7,11 @@ use mutua_core::{Error, Result};
 use nalgebra::{DMatrix, DVector, Dyn, LU};
 
 use super::Geodesic;
-use crate::chart::advanced;
 use crate::geometry::{MOST_FOR_CURVATURE, Quantity, finite_alpha};
 use crate::grid::{Curve, Grid};
 use crate::shortest::energy::automatic_curve;
 use crate::shortest::{Goal, Path};
+use crate::vectors::advanced;
 use crate::{Geometry, Tensor};
 
 impl Geometry {

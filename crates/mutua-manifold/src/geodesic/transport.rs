@@ -4,13 +4,13 @@ use mutua_core::{Error, Result};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Geometry;
-use crate::chart::{advanced, difference};
 use crate::geometry::{MOST_FOR_CURVATURE, finite_alpha};
 use crate::grid::Grid;
+use crate::vectors::{advanced, difference};
 
 /// Where a geodesic ends, with a vector that was carried along it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Arrival {
+pub struct Transported {
     /// The end. For a family these are its parameters.
     pub point: Vec<f64>,
     /// The vector, in the coordinates at the end.
@@ -26,7 +26,7 @@ impl Geometry {
     ///
     /// # Errors
     /// As on the [type](Self); or the geodesic leaves the space before time 1.
-    pub fn exp(&self, velocity: &[f64], alpha: f64) -> Result<Arrival> {
+    pub fn exp(&self, velocity: &[f64], alpha: f64) -> Result<Transported> {
         self.transport(velocity, velocity, alpha)
     }
 
@@ -34,11 +34,15 @@ impl Geometry {
     ///
     /// # Errors
     /// As there.
-    pub fn transport(&self, vector: &[f64], velocity: &[f64], alpha: f64) -> Result<Arrival> {
+    pub fn transport(&self, vector: &[f64], velocity: &[f64], alpha: f64) -> Result<Transported> {
         self.check_dimension(MOST_FOR_CURVATURE)?;
         let ([vector, velocity], alpha) = (self.vectors([vector, velocity])?, finite_alpha(alpha)?);
         if velocity.iter().all(|&entry| entry == 0.0) {
-            return Ok(Arrival { point: self.point.clone(), vector: vector.to_vec(), error: 0.0 });
+            return Ok(Transported {
+                point: self.point.clone(),
+                vector: vector.to_vec(),
+                error: 0.0,
+            });
         }
         let start = self.chart.free(&self.point);
         let jacobian = self.chart.jacobian(&self.point, &start).lu();
@@ -60,7 +64,7 @@ impl Geometry {
         let point = self.chart.wrapped_point(&self.point, &end);
         let vector = self.chart.jacobian(&point, &end)
             * DVector::from_column_slice(&runs[1][2 * end.len()..]);
-        Ok(Arrival { point, vector: vector.data.into(), error })
+        Ok(Transported { point, vector: vector.data.into(), error })
     }
 }
 

@@ -6,8 +6,8 @@ use mutua_numerics::Matrix;
 use super::frame::Frame;
 use super::local::{Connections, Local, Probe, pair_index, seconds};
 use super::quantity::indices;
-use crate::cholesky::total;
 use crate::precision::Bounded;
+use crate::vectors::total;
 
 /// The form `Q` on pairs of directions for which `R(i, j, k, l) = Q(jk, il) − Q(ik, jl)`.
 ///

@@ -4,9 +4,9 @@ use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
 use super::local::{Connections, Local, Probe, rows};
-use crate::cholesky::total;
 use crate::pairing::dot_products;
 use crate::precision::Bounded;
+use crate::vectors::total;
 
 /// Exact vectors that are orthonormal to within a known error.
 ///

@@ -84,7 +84,7 @@ impl Local<'_> {
             chart.stepped(point, &entries)
         };
         // The point is where it is: only its derivatives can be wrong.
-        moved.iter_mut().for_each(|entry| entry.0.0[0].0[0] = entry.value().trusted());
+        moved.iter_mut().for_each(|entry| *entry = entry.with_value(entry.value().trusted()));
         moved
     }
 

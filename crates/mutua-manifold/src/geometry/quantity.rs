@@ -6,8 +6,8 @@ use mutua_numerics::{Accurate, Matrix, Real};
 use super::curvature;
 use super::frame::Frame;
 use super::local::{Connections, Local, Probe, constants, pair_index, seconds};
-use crate::cholesky::total;
 use crate::precision::{Bounded, Fast, Precise};
+use crate::vectors::total;
 
 /// Which third-order form.
 #[derive(Debug, Clone, Copy)]

@@ -69,6 +69,7 @@ impl<'a> Domain<'a> {
         line.bulks.iter().flat_map(near).map(|free| line.site(line.nearest(free)).0).collect()
     }
 
+    /// The means of `count` functions, of which the last is the constant 1.
     pub(super) fn integrate<R: Bounded>(
         &self,
         count: usize,
@@ -80,11 +81,9 @@ impl<'a> Domain<'a> {
             Self::Line(line) => {
                 line.integral()?.with_tolerance(tolerance).of_several(count, |nodes, values| {
                     for (index, &free) in nodes.iter().enumerate() {
-                        let ((x, ln_jacobian), mut places) =
-                            (line.site(free), values[index..].iter_mut().step_by(nodes.len()));
-                        integrand(Sample::Site(x), Some(ln_jacobian), &mut |value| {
-                            places.next().into_iter().for_each(|place| *place = value)
-                        });
+                        let (x, ln_jacobian) = line.site(free);
+                        let sink = &mut column(values, index, nodes.len());
+                        integrand(Sample::Site(x), Some(ln_jacobian), sink);
                     }
                 })
             }
@@ -102,10 +101,8 @@ impl<'a> Domain<'a> {
                         for index in 0..points.count() {
                             let point: Numbers<Germ<R>> =
                                 points.point(index).into_iter().map(Real::constant).collect();
-                            let mut places = values[index..].iter_mut().step_by(points.count());
-                            integrand(Sample::Point(&point), None, &mut |value| {
-                                places.next().into_iter().for_each(|place| *place = value)
-                            });
+                            let sink = &mut column(values, index, points.count());
+                            integrand(Sample::Point(&point), None, sink);
                         }
                     },
                 )?;
@@ -115,6 +112,12 @@ impl<'a> Domain<'a> {
             }
         }
     }
+}
+
+/// Writes one node's values in turn, where each function has a row of `nodes` values.
+fn column(values: &mut [f64], node: usize, nodes: usize) -> impl FnMut(f64) {
+    let mut places = values[node..].iter_mut().step_by(nodes);
+    move |value| places.next().into_iter().for_each(|place| *place = value)
 }
 
 impl Line {

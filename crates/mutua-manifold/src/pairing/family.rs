@@ -1,13 +1,12 @@
 //! The pairings of KL within a family, by the cheapest exact route that it offers.
 
-use std::ops::Range;
-
-use mutua_core::{Error, Result, Space};
-use mutua_densities::{Family, Role};
+use mutua_core::{Error, Result};
+use mutua_densities::Family;
 use mutua_numerics::{Matrix, Numbers, Real};
 
 use super::{Derivatives, Pairing, Request, by_formula, dot_products, scores};
 use crate::precision::{Bounded, Germ};
+use crate::symmetry::Symmetries;
 
 /// Passes when the family has a Fisher metric.
 pub(crate) fn check_support(member: &impl Family) -> Result<()> {
@@ -18,54 +17,6 @@ pub(crate) fn check_support(member: &impl Family) -> Result<()> {
         "`{}` has no Fisher metric, because its support depends on its parameters",
         member.name()
     )))
-}
-
-/// The shifts and stretches of the data that act on a family's parameters, and keep its geometry.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Symmetries {
-    /// The entries of its one location.
-    pub(crate) location: Range<usize>,
-    /// The entry of its one scale.
-    pub(crate) scale: Option<usize>,
-}
-
-impl Symmetries {
-    pub(crate) fn of(member: &impl Family) -> Self {
-        let (mut locations, mut scales, mut entry) = (Vec::new(), Vec::new(), 0);
-        for parameter in member.signature() {
-            let entries = entry..entry + parameter.space.width();
-            entry = entries.end;
-            match parameter.role {
-                Role::Location => locations.push((entries, parameter.space)),
-                Role::Scale => scales.push((entries.start, parameter.space)),
-                Role::Shape | Role::Fixed => {}
-            }
-        }
-        let support = member.support();
-        let location = match locations.as_slice() {
-            [] => 0..0,
-            [(entries, space)] if !matches!(space, Space::Sphere { .. }) => entries.clone(),
-            _ => return Self::default(),
-        };
-        let scale = match scales.as_slice() {
-            [(entry, Space::POSITIVE)] if [Space::LINE, Space::POSITIVE].contains(&support) => {
-                Some(*entry)
-            }
-            _ => None,
-        };
-        Self { location, scale }
-    }
-
-    /// Applies the map of the data that takes the member at `base` to location 0 and scale 1.
-    pub(crate) fn standardise<R: Real>(&self, base: &[f64], point: &mut [R]) {
-        let unit = self.scale.map_or(1.0, |entry| base[entry]);
-        for entry in self.location.clone() {
-            point[entry] = (point[entry] - base[entry]) / unit;
-        }
-        if let Some(entry) = self.scale {
-            point[entry] = point[entry] / unit;
-        }
-    }
 }
 
 pub(crate) struct OfFamily<F> {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use mutua_core::{Error, Estimate, Result};
 use mutua_densities::Family;
 use mutua_densities::internal::View;
-use mutua_numerics::{Matrix, Real};
+use mutua_numerics::{Accurate, Matrix, Real};
 
 use super::Request;
 use super::domain::{Domain, Sample};
@@ -42,10 +42,33 @@ struct Scores<'a, R> {
     left: usize,
 }
 
-/// The mean squares of the functions and of their rounding, over the nodes that were visited.
+/// The weighted squares of the functions and of their rounding, over the nodes that were visited.
 struct Tally {
     weight: f64,
-    squares: Vec<[f64; 2]>,
+    values: Vec<f64>,
+    errors: Vec<f64>,
+}
+
+impl Tally {
+    fn new(count: usize) -> Self {
+        Self { weight: 0.0, values: vec![0.0; count], errors: vec![0.0; count] }
+    }
+
+    fn add(&mut self, weight: f64, functions: &[Accurate]) {
+        self.weight += weight;
+        for (index, found) in functions.iter().enumerate() {
+            self.values[index] += weight * found.value * found.value;
+            self.errors[index] += weight * found.error * found.error;
+        }
+    }
+
+    /// The rounding in the mean product of two functions, by the Cauchy–Schwarz inequality.
+    fn rounding(&self, a: usize, b: usize) -> f64 {
+        let rms = |sum: f64| (sum / self.weight.max(1e-300)).sqrt();
+        let [size, other_size] = [a, b].map(|index| rms(self.values[index]));
+        let [noise, other_noise] = [a, b].map(|index| rms(self.errors[index]));
+        noise * (other_size + other_noise) + size * other_noise
+    }
 }
 
 impl<R: Bounded> Scores<'_, R> {
@@ -76,7 +99,7 @@ impl<R: Bounded> Scores<'_, R> {
             return Err(Error::NotConverged("the quadrature of the density's derivatives".into()));
         }
         let units = self.units(&domain, accuracy);
-        let tally = Mutex::new(Tally { weight: 0.0, squares: vec![[0.0; 2]; left + right] });
+        let tally = Mutex::new(Tally::new(left + right));
         // After the products come the mass and the mean of each left function, as checks.
         let count = left * right + left + 1;
         let integrand =
@@ -96,23 +119,15 @@ impl<R: Bounded> Scores<'_, R> {
                 scaled[..left].iter().for_each(|a| write(weight * a.value));
                 write(weight);
                 if ln_jacobian.is_some() {
-                    let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
-                    tally.weight += weight;
-                    for (squares, found) in tally.squares.iter_mut().zip(&scaled) {
-                        squares[0] += weight * found.value * found.value;
-                        squares[1] += weight * found.error * found.error;
-                    }
+                    tally.lock().unwrap_or_else(PoisonError::into_inner).add(weight, &scaled);
                 }
             };
         let means = domain.integrate(count, accuracy, &integrand)?;
         self.check(&means[left * right..], &units)?;
         let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let rms =
-            |index: usize| tally.squares[index].map(|sum| (sum / tally.weight.max(1e-300)).sqrt());
         Ok(Matrix::from_fn(left, right, |a, b| {
-            let (mean, [size, noise], [other_size, other_noise]) =
-                (means[a * right + b], rms(a), rms(left + b));
-            let error = mean.error + noise * (other_size + other_noise) + size * other_noise;
+            let mean = means[a * right + b];
+            let error = mean.error + tally.rounding(a, left + b);
             R::with_error(mean.value, error) * units[a] * units[left + b]
         }))
     }

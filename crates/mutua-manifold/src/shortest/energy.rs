@@ -5,98 +5,34 @@
 //! The energy never rises, so the search cannot wander as shooting does; a far end is reached by
 //! moving it out in stages, and the nodes are refined until two levels agree.
 
+mod automatic;
+mod compliance;
 mod descent;
 mod dirichlet;
-mod lagrangians;
+mod lagrangian;
+mod orthogonal;
+mod pace;
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::bracketed_root;
+use mutua_core::{Estimate, Method, Result, Tolerance};
 
+pub(crate) use automatic::{automatic, automatic_curve};
 use descent::{Iterate, LONGEST_LEAP};
 pub(crate) use dirichlet::dirichlet;
-pub(crate) use lagrangians::{automatic, automatic_curve, normal_inverse_gamma, student_t};
+use lagrangian::Lagrangian;
+pub(crate) use orthogonal::{normal_inverse_gamma, student_t};
+use pace::Pace;
 
-use super::{Ends, Goal, Path, Shortest, judged};
-use crate::chart::advanced;
+use super::{Ends, Goal, Path, Shortest, judged, unsettled};
 use crate::grid::{Curve, Grid};
-
-/// A metric, evaluated at all the nodes at once. Each list holds one coordinate after another.
-trait Lagrangian {
-    /// The first of the coordinates that are logarithms, on which the metric depends exponentially.
-    /// All after it are too.
-    fn first_logarithm(&self) -> usize {
-        0
-    }
-
-    fn pace(&self) -> Pace {
-        Pace::Even
-    }
-
-    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()>;
-}
-
-/// How the length is shared out over the parameter τ of the nodes. For any share `ρ(τ)` that sums to
-/// 1, the least `∫ g(x′, x′) / ρ dτ` is the squared length.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Pace {
-    Even,
-    /// `ρ = 30 τ² (1 − τ)²`, for coordinates that change abruptly at an end.
-    SlowAtEnds,
-}
-
-impl Pace {
-    fn share(self, tau: f64) -> f64 {
-        match self {
-            Self::Even => 1.0,
-            Self::SlowAtEnds => 30.0 * (tau * (1.0 - tau)).powi(2),
-        }
-    }
-
-    /// The τ at fraction `t` of the length.
-    fn place(self, t: f64) -> f64 {
-        let excess = |tau: f64| tau.powi(3) * (10.0 + tau * (6.0 * tau - 15.0)) - t;
-        match self {
-            Self::Even => t,
-            Self::SlowAtEnds => bracketed_root(excess, 0.0, 1.0, 0.0).map_or(t, |root| root.value),
-        }
-    }
-
-    /// Multiplies the value at each node by a power of its share.
-    fn apply(self, grid: &Grid, power: i32, values: &mut [f64]) {
-        if self != Self::Even {
-            let taus = grid.nodes.iter().cycle();
-            values
-                .iter_mut()
-                .zip(taus)
-                .for_each(|(value, &tau)| *value *= self.share(tau).powi(power));
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-struct Terms {
-    /// `g(v, v)` at each node.
-    squared_speed: Vec<f64>,
-    /// `g v`.
-    momentum: Vec<f64>,
-    /// The gradient of `g(v, v)/2` in the position.
-    force: Vec<f64>,
-    /// The diagonal of `g`, roughly.
-    stiffness: Vec<f64>,
-    /// `g` at each node, where it is far from diagonal.
-    dense: Vec<nalgebra::DMatrix<f64>>,
-}
+use crate::vectors::advanced;
 
 /// A path is sought from `start` to `start + gap`.
 #[derive(Clone, Copy)]
 struct Problem<'a> {
     lagrangian: &'a dyn Lagrangian,
+    pace: Pace,
     start: &'a [f64],
     gap: &'a [f64],
-}
-
-fn unsettled() -> Error {
-    Error::NotConverged("the search for the geodesic".into())
 }
 
 impl Problem<'_> {
@@ -107,18 +43,16 @@ impl Problem<'_> {
         parameters: impl Fn(&[f64]) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<Shortest> {
         let (length, curve) = self.solve(ends.goal, ends.tolerance)?;
-        let (deviation, pace) = (curve.deviation * length.value, self.lagrangian.pace());
+        let (deviation, pace) = (curve.deviation * length.value, self.pace);
         let path = (ends.goal == Goal::Path)
             .then(|| -> Path { Box::new(move |t| Ok(parameters(&curve.offset(pace.place(t))))) });
         Ok(Shortest { length, deviation, path })
     }
 
     fn solve(self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Curve)> {
-        // The squared share of the velocity that may be wrong.
-        let slack = match goal {
-            Goal::Length => 0.1 * tolerance.relative(),
-            Goal::Path => (0.1 * tolerance.relative()).powi(2).max(1e-26),
-        };
+        /// A smaller share of the energy is lost in its rounding.
+        const LEAST_SLACK: f64 = 1e-26;
+        let slack = goal.slack(tolerance).max(LEAST_SLACK);
         let mut coarse = self.reach()?;
         let is_short = coarse.energy < 1.0;
         coarse.descend(self, if is_short { slack } else { slack.max(1e-5) });
@@ -162,7 +96,7 @@ impl Problem<'_> {
             let (trial, length) = match &best {
                 None => {
                     let mut velocity = coarsest.constants(&further);
-                    self.lagrangian.pace().apply(coarsest, 1, &mut velocity);
+                    self.pace.apply(coarsest, 1, &mut velocity);
                     (Iterate::new(self, coarsest, velocity), 0.0)
                 }
                 Some(best) => {

@@ -6,26 +6,26 @@
 //! by a skew-symmetric d × d matrix (Kobayashi, *Geodesics of multivariate normal distributions and
 //! a Toda lattice type Lax pair*).
 
+mod bounds;
 mod lift;
 mod newton;
 mod singular;
+mod stretch;
 mod whitening;
 
 use std::f64::consts::SQRT_2;
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::{Matrix, Real, Scalar, Wide};
+use mutua_core::{Error, Estimate, Method, Result};
+use mutua_numerics::{Matrix, Scalar, Wide};
 use nalgebra::DMatrix;
 
+pub use bounds::{DistanceBounds, distance_bounds};
 use lift::Lift;
-use singular::Singular;
-pub(super) use whitening::Stretch;
+pub(super) use stretch::Stretch;
 use whitening::Whitened;
 
 use super::closed::asinh;
-use super::{Ends, Goal, Shortest, judged, plane_length};
-use crate::cholesky::total;
-use crate::known::Plane;
+use super::{Ends, Goal, Shortest, judged};
 
 /// Past this size a search in extended precision takes too long.
 const MOST_FOR_WIDE: usize = 32;
@@ -111,33 +111,11 @@ fn settle<R: Scalar>(pair: &Whitened<R>, lift: &Lift<R>, ends: Ends<'_>) -> Resu
     Ok(Shortest { deviation, ..ends.exact(length, path) })
 }
 
-/// The bound of Calvo and Oller from below, and the length of a path from above.
-pub(crate) fn normal_bounds(size: usize, from: &[f64], to: &[f64]) -> Result<[Estimate; 2]> {
-    Error::check_limit("the number of variates in bounds on a distance", size, 4 * MOST_FOR_WIDE)?;
-    let pair = Whitened::<Wide>::of_normals(size, from, to);
-    // Calvo and Oller embed N(m, CCᵀ) as the square of [C m; 0 1].
-    let embedded = Matrix::from_fn(size + 1, size + 1, |i, j| match (i < size, j < size) {
-        (true, true) => pair.stretch[(i, j)],
-        (true, false) => pair.shift[(i, 0)],
-        (false, inside) => Wide::from(f64::from(!inside)),
-    });
-    let lower = Singular::of(&embedded).squared_ln_norm() * 2.0;
-    // Along their common axes, both are products of univariate normals.
-    let axes = Singular::of(&pair.stretch);
-    let shifts = axes.vectors.times(&pair.shift);
-    let leg = |i: usize| {
-        let ends = [0.0.into(), 1.0.into(), shifts[(i, 0)], axes.values[i]];
-        plane_length(Plane::NORMAL, &ends).square()
-    };
-    let upper = total((0..size).map(leg));
-    let bound = |square: Wide| {
-        let value = square.sqrt().to_f64();
-        let error = 2.0 * f64::EPSILON * value + pair.rounding;
-        judged(value, error, Method::ClosedForm, Tolerance::DEFAULT.or_absolute(1e-50))
-    };
-    Ok([bound(lower)?, bound(upper)?])
+/// For the products of Newton's steps, which are nalgebra's.
+fn dense<R: Scalar>(matrix: &Matrix<R>) -> DMatrix<f64> {
+    DMatrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64())
 }
 
-fn rounded<R: Scalar>(matrix: &Matrix<R>) -> DMatrix<f64> {
-    DMatrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64())
+fn rounded<R: Scalar>(matrix: &Matrix<R>) -> Matrix {
+    Matrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64())
 }

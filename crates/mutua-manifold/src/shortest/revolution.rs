@@ -6,12 +6,12 @@
 
 use std::f64::consts::LN_2;
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_core::{Estimate, Method, Result, Tolerance};
 use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
 use mutua_quadrature::{Cumulative, Integral};
 
-use super::{Goal, judged};
+use super::{Goal, judged, unsettled};
 use crate::known::information::{directional, wishart_shape};
 
 #[derive(Debug, Clone, Copy)]
@@ -81,6 +81,13 @@ pub(super) struct Arc {
     ln_angle: f64,
 }
 
+pub(super) struct Solution {
+    pub(super) length: Estimate,
+    pub(super) arc: Arc,
+    /// How far the arc may be from the geodesic.
+    pub(super) deviation: f64,
+}
+
 #[inline(always)]
 fn ln_cosh<R: Real>(u: R) -> R {
     u.abs() + ((u.abs() * -2.0).exp() + 1.0).ln() - LN_2
@@ -103,12 +110,8 @@ impl Problem {
         Arc { surface: self.surface, start, width, ln_clairaut, ln_angle: self.angle.ln() }
     }
 
-    /// The length, the arc, and how far the arc may be from the geodesic.
-    pub(super) fn solve(
-        mut self,
-        goal: Goal,
-        tolerance: Tolerance,
-    ) -> Result<(Estimate, Arc, f64)> {
+    /// Finds the arc that turns through the angle, by a safeguarded secant method in `ln y`.
+    pub(super) fn solve(mut self, goal: Goal, tolerance: Tolerance) -> Result<Solution> {
         const MOST_STEPS: usize = 200;
         let ln_middle = self.ln_radius + 0.5 * self.rise;
         let (_, typical) = self.surface.at(ln_middle.exp());
@@ -151,13 +154,14 @@ impl Problem {
                 let deviation = (miss.abs() * value).min(2.0 * (left * value).sqrt());
                 let rounding = f64::EPSILON * (8.0 + self.ln_radius.abs()) * value;
                 let error = left + length.error + leverage * turn.error + rounding;
-                return Ok((judged(value, error, Method::Solved, tolerance)?, arc, deviation));
+                let length = judged(value, error, Method::Solved, tolerance)?;
+                return Ok(Solution { length, arc, deviation });
             }
             last = Some((ln_y, miss));
             let next = ln_y + step.clamp(-4.0 - miss.abs(), 4.0 + miss.abs());
             ln_y = if below < next && next < above { next } else { 0.5 * (below + above) };
         }
-        Err(Error::NotConverged("the search for the geodesic".into()))
+        Err(unsettled())
     }
 }
 
@@ -187,23 +191,14 @@ impl Arc {
 
     pub(super) fn trace(self, tolerance: Tolerance) -> Result<Trace> {
         let integral = self.integral(tolerance.scaled(0.25));
-        let lengths = integral.cumulative(|fractions, lengths| {
-            dispatch(Rates {
-                arc: self,
-                fractions,
-                lengths,
-                turns: &mut vec![0.0; fractions.len()],
-            });
-        })?;
-        let turns = integral.cumulative(|fractions, turns| {
-            dispatch(Rates {
-                arc: self,
-                fractions,
-                lengths: &mut vec![0.0; fractions.len()],
-                turns,
-            });
-        })?;
-        Ok(Trace { arc: self, lengths, turns })
+        let cumulative = |of_turns: bool| {
+            integral.cumulative(|fractions, wanted| {
+                let other = &mut vec![0.0; fractions.len()][..];
+                let (lengths, turns) = if of_turns { (other, wanted) } else { (wanted, other) };
+                dispatch(Rates { arc: self, fractions, lengths, turns });
+            })
+        };
+        Ok(Trace { arc: self, lengths: cumulative(false)?, turns: cumulative(true)? })
     }
 
     #[inline(always)]
@@ -212,6 +207,7 @@ impl Arc {
     }
 }
 
+/// The rates at which the length and the turn grow, at fractions of an arc's width.
 struct Rates<'a> {
     arc: Arc,
     fractions: &'a [f64],

@@ -3,13 +3,14 @@
 
 use mutua_core::{Estimate, Result, wrap_angle};
 use mutua_numerics::special::ln_ratio;
-use mutua_numerics::{Matrix, Real, Wide};
+use mutua_numerics::{Matrix, Real, Wide, dot};
 
 use super::normal::Stretch;
-use super::revolution::{Problem, Surface};
+use super::revolution::{Problem, Solution, Surface};
 use super::{Ends, Goal, Path, Shortest, ln_cross_ratio};
-use crate::chart::{advanced, angle_gap};
+use crate::chart::angle_gap;
 use crate::known::information::directional;
+use crate::vectors::{advanced, norm};
 
 /// `ln f` at the two ends, and its rise from the first to the second with all its digits.
 struct Radii {
@@ -56,7 +57,7 @@ fn on_surface(
     let is_outward = rise >= 0.0;
     let problem =
         Problem { surface, ln_radius: ln[usize::from(!is_outward)], rise: rise.abs(), angle };
-    let (length, arc, miss) = problem.solve(ends.goal, ends.tolerance)?;
+    let Solution { length, arc, deviation } = problem.solve(ends.goal, ends.tolerance)?;
     let trace = (ends.goal == Goal::Path).then(|| arc.trace(ends.tolerance)).transpose()?;
     let path = trace.map(|trace| -> Path {
         let oriented = move |share: f64| if is_outward { share } else { 1.0 - share };
@@ -65,7 +66,7 @@ fn on_surface(
             Ok(parameters(radial, oriented(turned)))
         })
     });
-    Ok(Shortest { length, deviation: length.error + miss, path })
+    Ok(Shortest { length, deviation: length.error + deviation, path })
 }
 
 /// The angle is the change in `ln(shape / rate)`.
@@ -109,25 +110,24 @@ pub(crate) fn von_mises(ends: Ends<'_>) -> Result<Shortest> {
 pub(crate) fn von_mises_fisher(chords: [f64; 2], ends: Ends<'_>) -> Result<Shortest> {
     let entries = ends.from.len() - 1;
     let (start, angle) = (ends.from[..entries].to_vec(), 2.0 * chords[0].atan2(chords[1]));
-    let across = |vector: &[f64]| {
-        let along: f64 = vector.iter().zip(&start).map(|(a, b)| a * b).sum();
-        let rest = advanced(vector, -along, &start);
-        let size = rest.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
-        (size > 0.0).then(|| rest.iter().map(|entry| entry / size).collect::<Vec<f64>>())
-    };
+    // The nearer of the second mean and its opposite leaves the more digits in a difference.
     let sign = if chords[0] < chords[1] { -1.0 } else { 1.0 };
-    let toward = across(&advanced(&ends.to[..entries], sign, &start));
-    // Between equal or opposite means the path does not leave their line.
-    let toward = toward.unwrap_or_else(|| vec![0.0; entries]);
+    let step = advanced(&ends.to[..entries], sign, &start);
+    let toward = normalised(advanced(&step, -dot(&step, &start), &start));
     directed(entries, angle, ends, move |share| {
         let (sine, cosine) = (share * angle).sin_cos();
-        let mean: Vec<f64> =
-            start.iter().zip(&toward).map(|(a, b)| cosine * a + sine * b).collect();
-        let size = mean.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
-        mean.iter().map(|entry| entry / size).collect()
+        normalised(start.iter().zip(&toward).map(|(a, b)| cosine * a + sine * b).collect())
     })
 }
 
+/// Zero stays zero: between equal or opposite means the path does not leave their line.
+fn normalised(mut vector: Vec<f64>) -> Vec<f64> {
+    let length = norm(&vector).max(f64::MIN_POSITIVE);
+    vector.iter_mut().for_each(|entry| *entry /= length);
+    vector
+}
+
+/// `mean` gives the direction at each share of the `angle`.
 fn directed(
     entries: usize,
     angle: f64,

@@ -160,7 +160,7 @@ fn close_members_keep_their_digits() {
 fn the_frechet_mean_is_the_centre_of_symmetry() {
     let corners =
         ["dirichlet([9, 1, 2])", "dirichlet([1, 2, 9])", "dirichlet([2, 9, 1])"].map(member);
-    let centre = frechet_mean(&corners, &[]).unwrap();
+    let centre = frechet_mean(&corners, None).unwrap();
     for corner in &corners {
         assert_near(
             distance(&centre.mean, corner).unwrap().value.powi(2),
@@ -171,10 +171,12 @@ fn the_frechet_mean_is_the_centre_of_symmetry() {
     let ends = ["normal(-4, 1)", "normal(4, 1)", "normal(0, 3)"].map(member);
     // The half-ellipse μ² + 2σ² = 18 joins the first two, and the third is its top.
     assert!(
-        distance(&frechet_mean(&ends, &[2.0, 2.0, 1.0]).unwrap().mean, &ends[2]).unwrap().value
+        distance(&frechet_mean(&ends, Some(&[2.0, 2.0, 1.0])).unwrap().mean, &ends[2])
+            .unwrap()
+            .value
             < 1e-6
     );
-    assert!(frechet_mean(&ends, &[1.0, -1.0, 1.0]).is_err());
+    assert!(frechet_mean(&ends, Some(&[1.0, -1.0, 1.0])).is_err());
 }
 
 #[test]

@@ -3,11 +3,17 @@
 use std::collections::VecDeque;
 
 use mutua_core::Result;
-use nalgebra::{DMatrix, DVector};
+use mutua_numerics::{add_multiple, dot};
 
-use super::{Problem, Terms, unsettled};
-use crate::chart::{advanced, difference};
-use crate::grid::{Grid, dot};
+use super::Problem;
+use super::compliance::Compliance;
+use super::lagrangian::Terms;
+use crate::grid::Grid;
+use crate::shortest::unsettled;
+use crate::vectors::{advanced, difference};
+
+/// The relative rounding of an energy.
+const NOISE: f64 = 1e-13;
 
 /// The most that a logarithm may change in one node's share of the path. A longer leap could pass
 /// over a costly stretch unseen, and lower the sum below the true energy.
@@ -28,76 +34,11 @@ pub(super) struct Iterate {
     compliance: Compliance,
 }
 
-/// The inverse of the metric at each node, and the inverse of its integral.
-enum Compliance {
-    Diagonal { nodes: Vec<f64>, whole: Vec<f64> },
-    Dense { nodes: Vec<DMatrix<f64>>, whole: DMatrix<f64> },
-}
-
-impl Compliance {
-    fn diagonal(grid: &Grid, stiffness: &[f64]) -> Self {
-        let nodes: Vec<f64> = stiffness.iter().map(|entry| entry.recip()).collect();
-        let whole = grid.totals(&nodes).iter().map(|total| total.recip()).collect();
-        Self::Diagonal { nodes, whole }
-    }
-
-    fn dense(grid: &Grid, metrics: Vec<DMatrix<f64>>) -> Option<Self> {
-        let inverse = |matrix: DMatrix<f64>| matrix.cholesky().map(|factor| factor.inverse());
-        let nodes: Vec<_> = metrics.into_iter().map(inverse).collect::<Option<_>>()?;
-        let total = nodes.iter().zip(&grid.weights).map(|(node, &weight)| node * weight);
-        Some(Self::Dense { whole: inverse(total.reduce(|sum, term| sum + term)?)?, nodes })
-    }
-
-    /// The velocities that have these momenta.
-    fn velocities(&self, grid: &Grid, mut momenta: Vec<f64>) -> Vec<f64> {
-        match self {
-            Self::Diagonal { nodes, .. } => {
-                momenta.iter_mut().zip(nodes).for_each(|(entry, factor)| *entry *= factor);
-            }
-            Self::Dense { nodes, .. } => {
-                for (node, inverse) in nodes.iter().enumerate() {
-                    let velocity = inverse * DVector::from(grid.at_node(&momenta, node));
-                    let places = momenta[node..].iter_mut().step_by(grid.len());
-                    places.zip(&velocity).for_each(|(entry, value)| *entry = *value);
-                }
-            }
-        }
-        momenta
-    }
-
-    /// The constant momentum that moves the end by `gap`.
-    fn momentum(&self, mut gap: Vec<f64>) -> Vec<f64> {
-        match self {
-            Self::Diagonal { whole, .. } => {
-                gap.iter_mut().zip(whole).for_each(|(entry, factor)| *entry *= factor);
-                gap
-            }
-            Self::Dense { whole, .. } => (whole * DVector::from(gap)).data.into(),
-        }
-    }
-
-    /// Takes away the constant that leaves momenta which do not move the end.
-    fn anchor(&self, grid: &Grid, momenta: &mut [f64]) {
-        let drift = self.momentum(grid.totals(&self.velocities(grid, momenta.to_vec())));
-        for (row, drift) in momenta.chunks_mut(grid.len()).zip(drift) {
-            row.iter_mut().for_each(|entry| *entry -= drift);
-        }
-    }
-
-    fn cheapest_change(&self, grid: &Grid, gap: Vec<f64>) -> Vec<f64> {
-        self.velocities(grid, grid.constants(&self.momentum(gap)))
-    }
-}
-
 /// Multiplies the value at each node by `factor(weight)`.
 fn scale_by_weights(grid: &Grid, values: &mut [f64], factor: impl Fn(f64) -> f64) {
     for row in values.chunks_mut(grid.len()) {
         row.iter_mut().zip(&grid.weights).for_each(|(entry, &weight)| *entry *= factor(weight));
     }
-}
-
-fn add_multiple(target: &mut [f64], factor: f64, step: &[f64]) {
-    target.iter_mut().zip(step).for_each(|(entry, step)| *entry += factor * step);
 }
 
 /// One step that was taken, the change that it made in the gradient, and their product.
@@ -115,14 +56,7 @@ impl Iterate {
     ) -> Result<Self> {
         let mut position = grid.constants(problem.start);
         grid.add_integrals(&velocity, 1.0, &mut position);
-        let blank = || vec![0.0; velocity.len()];
-        let mut terms = Terms {
-            squared_speed: vec![0.0; grid.len()],
-            momentum: blank(),
-            force: blank(),
-            stiffness: blank(),
-            dense: Vec::new(),
-        };
+        let mut terms = Terms::zeros(grid.len(), problem.start.len());
         problem.lagrangian.evaluate(&position, &velocity, &mut terms)?;
         let Terms {
             mut squared_speed,
@@ -131,7 +65,7 @@ impl Iterate {
             mut stiffness,
             mut dense,
         } = terms;
-        let pace = problem.lagrangian.pace();
+        let pace = problem.pace;
         for values in [&mut squared_speed, &mut gradient, &mut force, &mut stiffness] {
             pace.apply(grid, -1, values);
         }
@@ -149,13 +83,9 @@ impl Iterate {
         if !(energy > 0.0 && (energy + decrement).is_finite()) {
             return Err(unsettled());
         }
-        let mut leap = 0.0_f64;
-        for row in velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm()) {
-            leap = row
-                .iter()
-                .zip(&grid.weights)
-                .fold(leap, |most, (v, weight)| most.max(v.abs() * weight));
-        }
+        let logarithms = velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm());
+        let leaps = logarithms.flat_map(|row| row.iter().zip(&grid.weights));
+        let leap = leaps.fold(0.0, |most: f64, (rate, weight)| most.max(rate.abs() * weight));
         Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, compliance })
     }
 
@@ -167,7 +97,7 @@ impl Iterate {
     /// The same path on the next finer `grid`.
     pub(super) fn refined(&self, problem: Problem<'_>, grid: &'static Grid) -> Result<Self> {
         // A velocity may span many orders of magnitude, but in units of length it is tame.
-        let pace = problem.lagrangian.pace();
+        let pace = problem.pace;
         let mut stiffness = self.stiffness.clone();
         pace.apply(self.grid, 1, &mut stiffness);
         let (ln_stiffness, speeds): (Vec<f64>, Vec<f64>) =
@@ -245,8 +175,11 @@ impl Iterate {
     /// Backtracks along `−excess`, on which half the energy falls at the rate `slope`.
     fn search(&self, problem: Problem<'_>, excess: &[f64], slope: f64) -> Option<Self> {
         const MOST_TRIALS: usize = 20;
+        if slope.is_nan() || slope <= 0.0 {
+            return None;
+        }
         let mut length = (0.5 * self.energy / slope).min(1.0);
-        for _ in 0..if slope > 0.0 { MOST_TRIALS } else { 0 } {
+        for _ in 0..MOST_TRIALS {
             let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess))
                 .ok()
                 .filter(|trial| trial.leap <= LONGEST_LEAP);
@@ -259,6 +192,3 @@ impl Iterate {
         None
     }
 }
-
-/// The relative rounding of an energy.
-const NOISE: f64 = 1e-13;

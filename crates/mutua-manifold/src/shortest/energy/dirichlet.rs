@@ -5,11 +5,11 @@ use mutua_numerics::Lanes;
 use mutua_numerics::special::{ln_add_exp, ln_ratio};
 use nalgebra::{DMatrix, DVector};
 
-use super::lagrangians::Vectorised;
-use super::{Lagrangian, Pace, Problem, Terms};
-use crate::chart::advanced;
+use super::lagrangian::{Lagrangian, Terms, Vectorised};
+use super::{Pace, Problem};
 use crate::known::information::gamma_shape_with_slope;
 use crate::shortest::{Ends, Shortest, ln_cross_ratio};
+use crate::vectors::advanced;
 
 /// Dirichlets, by logits `z` of the mean and then `s = ln Σα`. Only differences of logits count.
 ///
@@ -66,10 +66,6 @@ impl Vectorised for Dirichlet {
 struct Lopsided;
 
 impl Lagrangian for Lopsided {
-    fn pace(&self) -> Pace {
-        Pace::SlowAtEnds
-    }
-
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
         let (nodes, size) = (terms.squared_speed.len(), position.len() / terms.squared_speed.len());
         let mut metrics = vec![DMatrix::zeros(size, size); nodes];
@@ -122,9 +118,11 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
     let start: Vec<f64> = logits.chain([total.ln()]).collect();
     let origin = start.clone();
-    let lagrangian: &dyn Lagrangian =
-        if is_lopsided(from) || is_lopsided(to) { &Lopsided } else { &Dirichlet };
-    Problem { lagrangian, start: &start, gap: &gap }.shortest(ends, move |offset| {
+    let (lagrangian, pace): (&dyn Lagrangian, _) = match is_lopsided(from) || is_lopsided(to) {
+        true => (&Lopsided, Pace::SlowAtEnds),
+        false => (&Dirichlet, Pace::Even),
+    };
+    Problem { lagrangian, pace, start: &start, gap: &gap }.shortest(ends, move |offset| {
         let mut point = advanced(&origin, 1.0, offset);
         let ln_total = point.pop().unwrap_or_default();
         let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));

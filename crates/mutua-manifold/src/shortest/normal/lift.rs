@@ -14,10 +14,10 @@
 use mutua_numerics::{Matrix, Scalar};
 use nalgebra::DMatrix;
 
-use super::rounded;
+use super::dense;
 use super::singular::{Singular, row_sizes};
 use super::whitening::Whitened;
-use crate::cholesky::total;
+use crate::vectors::total;
 
 #[derive(Debug, Clone)]
 pub(super) struct Lift<R> {
@@ -69,7 +69,7 @@ pub(super) fn near_length<R: Scalar>(pair: &Whitened<R>) -> f64 {
     let size = pair.size();
     let root = root(pair, &DMatrix::zeros(size, size));
     let half_gap = |i, j| (root[(i, j)] - root[(exchanged(size, i), exchanged(size, j))]) * 0.5;
-    let gap = rounded(&Matrix::from_fn(root.rows(), root.rows(), half_gap));
+    let gap = dense(&Matrix::from_fn(root.rows(), root.rows(), half_gap));
     (gap.norm_squared() - gap.tr_mul(&gap).norm_squared() / 3.0).sqrt()
 }
 

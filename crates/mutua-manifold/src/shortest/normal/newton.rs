@@ -3,11 +3,11 @@
 use mutua_numerics::Scalar;
 use nalgebra::{DMatrix, DVector};
 
+use super::dense;
 use super::lift::Lift;
-use super::rounded;
 use super::singular::Singular;
 use super::whitening::Whitened;
-use crate::shortest::{Ends, Goal};
+use crate::shortest::Ends;
 
 /// The shortest lift of `pair`, of which `plain` is the rounding, from `start` if there is one.
 pub(super) fn least<R: Scalar>(
@@ -18,10 +18,7 @@ pub(super) fn least<R: Scalar>(
 ) -> Lift<R> {
     /// Only far pairs have been seen to have a second minimum.
     const FAR: f64 = 6.0;
-    let slack = match ends.goal {
-        Goal::Length => 0.1 * ends.tolerance.relative(),
-        Goal::Path => (0.1 * ends.tolerance.relative()).powi(2),
-    };
+    let slack = ends.goal.slack(ends.tolerance);
     if let Some(start) = start {
         return descend(pair, start, slack);
     }
@@ -38,7 +35,7 @@ pub(super) fn least<R: Scalar>(
 /// that moves first where the second normal is narrow, and minimises the norm of the lift.
 fn staged_start(pair: &Whitened<f64>) -> DMatrix<f64> {
     let Singular { values, vectors } = Singular::of(&pair.stretch);
-    let (shift, axes) = (vectors.times(&pair.shift), rounded(&vectors));
+    let (shift, axes) = (vectors.times(&pair.shift), dense(&vectors));
     let area = |i: usize, j: usize| {
         0.5 * shift[(i, 0)] * shift[(j, 0)] * (values[i] / values[j]).ln().tanh()
     };
@@ -129,7 +126,7 @@ struct Model {
 
 impl Model {
     fn new<R: Scalar>(lift: &Lift<R>) -> Self {
-        let (size, vectors) = (lift.skew.nrows(), rounded(&lift.vectors));
+        let (size, vectors) = (lift.skew.nrows(), dense(&lift.vectors));
         let exponents: Vec<f64> = lift.exponents.iter().map(|exponent| exponent.to_f64()).collect();
         let weight = |i: usize, j: usize| {
             let doubled = 2.0 * (exponents[i] - exponents[j]);

@@ -1,9 +1,9 @@
 //! Singular values by one-sided Jacobi rotations, which keep the digits of small values when the
 //! rows differ greatly in size, and run in any precision.
 
-use mutua_numerics::{Matrix, Scalar};
+use mutua_numerics::{Matrix, Scalar, dot};
 
-use crate::cholesky::{above_diagonal, total};
+use crate::vectors::{above_diagonal, norm, total};
 
 #[derive(Debug, Clone)]
 pub(super) struct Singular<R> {
@@ -70,10 +70,6 @@ fn rotate<R: Scalar>(first: &mut [R], second: &mut [R], half_gap: R, product: R)
     }
 }
 
-pub(super) fn dot<R: Scalar>(a: &[R], b: &[R]) -> R {
-    total(a.iter().zip(b).map(|(&a, &b)| a * b))
-}
-
 pub(super) fn row_sizes<R: Scalar>(matrix: &Matrix<R>) -> Vec<R> {
-    (0..matrix.rows()).map(|i| dot(matrix.row(i), matrix.row(i)).sqrt()).collect()
+    (0..matrix.rows()).map(|i| norm(matrix.row(i))).collect()
 }

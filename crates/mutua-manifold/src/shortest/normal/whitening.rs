@@ -1,11 +1,11 @@
 //! The affine map of the data that makes the first of two normals standard.
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::{Matrix, Scalar, Wide};
+use mutua_numerics::{Matrix, Scalar, dot};
 
-use super::singular::{Singular, dot, row_sizes};
-use crate::cholesky::total;
-use crate::shortest::judged;
+use super::rounded;
+use super::singular::row_sizes;
+use crate::shortest::closed::asinh;
+use crate::vectors::{norm, total};
 
 /// The pair `N(0, I)` and `N(m, CCᵀ)`.
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ pub(super) struct Whitened<R> {
 
 impl<R: Scalar> Whitened<R> {
     /// For two covariances, the second being multiplied by `growth`.
-    fn new(from: &[f64], to: &[f64], growth: R, gap: &[R]) -> Self {
+    pub(super) fn new(from: &[f64], to: &[f64], growth: R, gap: &[R]) -> Self {
         let size = gap.len();
         let factor = |triangle: &[f64], growth: R| {
             let entries: Vec<R> = triangle.iter().map(|&entry| growth * entry).collect();
@@ -42,8 +42,8 @@ impl<R: Scalar> Whitened<R> {
         let conditioning = condition(&frame, &inverse) + condition(&other, &other_inverse);
         let (shift, stretch) = (inverse.times(&Matrix::from_column(gap)), inverse.times(&other));
         let shrink = other_inverse.times(&frame).transpose();
-        let norm = |matrix: &Matrix<R>| matrix.dot(matrix).sqrt();
-        let reach = (norm(&shift) + norm(&stretch)) * norm(&shrink) / size as f64;
+        let reach = (norm(shift.entries()) + norm(stretch.entries())) * norm(shrink.entries())
+            / size as f64;
         let rounding = ((reach * conditioning.sqrt() + conditioning) * R::EPSILON).to_f64();
         Self { shift, stretch, shrink, frame, conditioning, rounding }
     }
@@ -73,7 +73,7 @@ impl<R: Scalar> Whitened<R> {
                     |a: Vec<R>, b: Vec<R>| if dot(&a, &a).less(dot(&b, &b)) { b } else { a };
                 mirror = (0..size).map(|j| tail(&self.stretch, j)).reduce(larger).unwrap_or(mirror);
             }
-            let length = dot(&mirror, &mirror).sqrt();
+            let length = norm(&mirror);
             mirror[0] = if mirror[0].below(0.0) { mirror[0] - length } else { mirror[0] + length };
             let factor = (length * mirror[0].abs()).recip();
             let reflect = |matrix: &mut Matrix<R>| {
@@ -101,14 +101,12 @@ impl<R: Scalar> Whitened<R> {
             .zip(self.shrink.entries())
             .map(|(&a, &b)| (a - b).square());
         let jeffreys = total(gaps) + self.shift.dot(&self.shift) + other_shift.dot(&other_shift);
-        crate::shortest::closed::asinh((jeffreys * 0.5).sqrt()).to_f64()
+        asinh((jeffreys * 0.5).sqrt()).to_f64()
     }
 
     pub(super) fn rounded(&self) -> Whitened<f64> {
         let [shift, stretch, shrink, frame] =
-            [&self.shift, &self.stretch, &self.shrink, &self.frame].map(|matrix| {
-                Matrix::from_fn(matrix.rows(), matrix.columns(), |i, j| matrix[(i, j)].to_f64())
-            });
+            [&self.shift, &self.stretch, &self.shrink, &self.frame].map(rounded);
         Whitened {
             shift,
             stretch,
@@ -117,62 +115,5 @@ impl<R: Scalar> Whitened<R> {
             conditioning: self.conditioning,
             rounding: self.rounding,
         }
-    }
-}
-
-/// The geodesic between two positive-definite matrices, for the metric `tr(M⁻¹ dM)²`.
-#[derive(Debug, Clone)]
-pub(in crate::shortest) struct Stretch {
-    pub(in crate::shortest) length: Estimate,
-    /// The common axes, as rows whose outer products sum to the first matrix.
-    axes: Matrix,
-    ln_factors: Vec<f64>,
-}
-
-impl Stretch {
-    /// From the matrix with the upper triangle `from` to `growth` times that with `to`.
-    pub(in crate::shortest) fn between(
-        size: usize,
-        from: &[f64],
-        to: &[f64],
-        growth: Wide,
-        tolerance: Tolerance,
-    ) -> Result<Self> {
-        Error::check_limit(
-            "the size of the matrices in a Fisher–Rao distance",
-            size,
-            super::MOST_VARIATES,
-        )?;
-        Self::in_precision(size, [from, to], growth.to_f64(), tolerance)
-            .or_else(|_| Self::in_precision(size, [from, to], growth, tolerance))
-    }
-
-    fn in_precision<R: Scalar>(
-        size: usize,
-        [from, to]: [&[f64]; 2],
-        growth: R,
-        tolerance: Tolerance,
-    ) -> Result<Self> {
-        let pair = Whitened::new(from, to, growth, &vec![R::zero(); size]);
-        let singular = Singular::of(&pair.stretch);
-        let value = singular.squared_ln_norm().sqrt().to_f64() * 2.0;
-        let error = 4.0 * (pair.rounding + f64::EPSILON * value);
-        let length = judged(value, error, Method::ClosedForm, tolerance)?;
-        let axes = singular.vectors.times(&pair.frame.transpose());
-        let axes = Matrix::from_fn(size, size, |i, j| axes[(i, j)].to_f64());
-        Ok(Self {
-            length,
-            axes,
-            ln_factors: singular.values.iter().map(|value| value.ln().to_f64()).collect(),
-        })
-    }
-
-    /// The matrix at this share of the way.
-    pub(in crate::shortest) fn at(&self, share: f64) -> Matrix {
-        let size = self.axes.rows();
-        let root = Matrix::from_fn(size, size, |i, j| {
-            self.axes[(i, j)] * (self.ln_factors[i] * share).exp()
-        });
-        root.transpose().times(&root)
     }
 }
