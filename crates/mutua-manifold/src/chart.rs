@@ -7,10 +7,10 @@ use mutua_core::{Error, Result, Space, wrap_angle};
 use mutua_densities::{Parameter, Role};
 use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Dual, Real, Scalar, Wide};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use crate::grid::Curve;
-use crate::vectors::{advanced, difference, norm};
+use crate::vectors::{advanced, constants, difference, norm};
 
 /// The factors of a space of parameters that are not held fixed.
 #[derive(Debug, Clone)]
@@ -115,7 +115,7 @@ impl Chart {
 
     /// `point`, with `step` added to its [`independent`](Self::independent) entries.
     pub(crate) fn stepped<R: Real>(&self, point: &[f64], step: &[R]) -> Vec<R> {
-        let mut moved: Vec<R> = point.iter().map(|&entry| R::constant(entry)).collect();
+        let mut moved: Vec<R> = constants(point);
         let mut step = step.iter();
         for (space, entries) in &self.factors {
             let dependent = Self::dependent(space, entries, point);
@@ -147,7 +147,7 @@ impl Chart {
 
     /// The point with these free coordinates, and the fixed entries of `like`.
     pub(crate) fn point<R: Real>(&self, like: &[f64], mut free: &[R]) -> Vec<R> {
-        let mut point: Vec<R> = like.iter().map(|&entry| R::constant(entry)).collect();
+        let mut point: Vec<R> = constants(like);
         for (space, entries) in &self.factors {
             let own;
             (own, free) = free.split_at(space.dimension());
@@ -207,17 +207,36 @@ impl Chart {
                     let growth = |class: usize| ln_ratio(to[class], from[class]);
                     (0..classes - 1).map(|class| growth(class) - growth(classes - 1)).collect()
                 }
+                Space::Sphere { .. } | Space::PositiveDefinite { .. } => {
+                    let gap = difference(&precise_free(space, to), &precise_free(space, from));
+                    gap.into_iter().map(Scalar::to_f64).collect()
+                }
                 _ => difference(&space.free_coordinates(to), &space.free_coordinates(from)),
             }
         };
         self.factors.iter().flat_map(of_factor).collect()
     }
 
-    /// Whether [`gap`](Self::gap) is a plain difference of rounded coordinates somewhere.
-    pub(crate) fn has_rounded_gaps(&self) -> bool {
-        let is_rounded =
-            |space: &_| matches!(space, Space::Sphere { .. } | Space::PositiveDefinite { .. });
-        self.factors.iter().any(|(space, _)| is_rounded(space))
+    /// Whether this entry of a point is its own free coordinate.
+    pub(crate) fn is_straight(&self, entry: usize) -> bool {
+        self.factors.iter().any(|(space, entries)| {
+            entries.start == entry && [Space::LINE, Space::Circle].contains(space)
+        })
+    }
+}
+
+/// The free coordinates of a point to twice the digits of `f64`, by one step of Newton's method.
+fn precise_free(space: &Space, point: &[f64]) -> Vec<Wide> {
+    let chart = Chart { factors: vec![(space.clone(), 0..point.len())], width: point.len() };
+    let rough = chart.free(point);
+    let (free, wanted) = (constants::<Wide>(&rough), constants::<Wide>(point));
+    let unit = if matches!(space, Space::Sphere { .. }) { norm(&wanted) } else { Wide::one() };
+    let reached = chart.point(point, &free);
+    let miss = |entry: usize| (wanted[entry] / unit - reached[entry]).to_f64();
+    let misses = DVector::from_iterator(free.len(), chart.independent(point).into_iter().map(miss));
+    match chart.jacobian(point, &rough).lu().solve(&misses) {
+        Some(step) => advanced(&free, 1.0, &constants(step.as_slice())),
+        None => free,
     }
 }
 

@@ -13,7 +13,6 @@ use crate::Geometry;
 use crate::known::Known;
 use crate::pairing::check_support;
 use crate::shortest::{Ends, Goal, Path, Shortest, unsettled};
-use crate::symmetry::Symmetries;
 
 /// The length of the shortest path between `p` and `q` within the whole of their family, where
 /// `ds² = g` is the Fisher metric. The relative error is below 1e-10.
@@ -29,7 +28,7 @@ use crate::symmetry::Symmetries;
 ///
 /// The last method has up to 1024 nodes, and fails for a path too long or too sharply bent for them.
 /// Where a family has positive curvature, a solved path is only known to be the shortest among its
-/// neighbours; for far normals the better of two starts is kept.
+/// neighbours; far normals have several such paths, and the best from up to four starts is kept.
 ///
 /// ```
 /// use mutua_densities::MultivariateNormal;
@@ -70,7 +69,7 @@ impl<F: Family> FisherRao<F> {
         }
         let way = match Known::recognise(like) {
             None | Some(Known::NormalInverseWishart { .. }) => {
-                Way::automatic(Geometry::of(like)?, Symmetries::of(like), like.support())?
+                Way::automatic(Geometry::of(like)?, like.support())?
             }
             Some(known) => Way::Known(known),
         };

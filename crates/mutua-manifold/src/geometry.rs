@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
 use mutua_densities::{Distribution, Family};
-use mutua_numerics::{Accurate, Real};
+use mutua_numerics::{Accurate, Real, formula};
 
 pub(crate) use local::Local;
 pub(crate) use quantity::Quantity;
@@ -18,8 +18,10 @@ use quantity::Third;
 
 use crate::chart::Chart;
 use crate::flat::Flat;
+use crate::known::Known;
 use crate::pairing::{OfContrast, OfFamily, Source, check_support};
 use crate::precision::{Bounded, Precise, germ};
+use crate::symmetry::Symmetries;
 use crate::{Contrast, Tensor};
 
 /// The geometry that a contrast φ gives at one point, by automatic differentiation.
@@ -56,6 +58,8 @@ pub struct Geometry {
     pub(crate) chart: Chart,
     pub(crate) point: Vec<f64>,
     pub(crate) tolerance: Tolerance,
+    pub(crate) symmetries: Symmetries,
+    known: Option<Known>,
     method: Method,
     on_cone: bool,
     is_dually_flat: bool,
@@ -78,7 +82,7 @@ impl Geometry {
         if natural.is_some() || member.kl_formula(point, point).is_some() {
             (geometry.method, geometry.tolerance) = (Method::ClosedForm, Tolerance::DEFAULT);
         }
-        geometry.is_dually_flat = Flat::suits(member);
+        (geometry.is_dually_flat, geometry.known) = (Flat::suits(member), Known::recognise(member));
         Ok(geometry)
     }
 
@@ -96,7 +100,11 @@ impl Geometry {
         let chart = Chart::of_signature(&member.signature())?;
         let geometry =
             Self::new(Arc::new(source), chart, &member.parameters(), Method::Quadrature)?;
-        Ok(geometry.with_tolerance(Tolerance::new(1e-8)?))
+        Ok(Self {
+            symmetries: Symmetries::of(member),
+            tolerance: Tolerance::new(1e-8)?,
+            ..geometry
+        })
     }
 
     /// The geometry of any `contrast` at `point`.
@@ -125,7 +133,17 @@ impl Geometry {
             return Err(Error::Undefined("a single point has no geometry".into()));
         }
         let (point, tolerance) = (point.to_vec(), Tolerance::DEFAULT);
-        Ok(Self { source, chart, point, tolerance, method, on_cone: false, is_dually_flat: false })
+        Ok(Self {
+            source,
+            chart,
+            point,
+            tolerance,
+            symmetries: Symmetries::default(),
+            known: None,
+            method,
+            on_cone: false,
+            is_dually_flat: false,
+        })
     }
 
     /// The geometry of the same contrast at another point.
@@ -146,7 +164,7 @@ impl Geometry {
         if self.on_cone {
             return Err(Error::InvalidInput("the densities are unnormalised already".into()));
         }
-        let mut cone = Self { on_cone: true, is_dually_flat: false, ..self.clone() };
+        let mut cone = Self { on_cone: true, is_dually_flat: false, known: None, ..self.clone() };
         cone.chart.push(&Space::LINE)?;
         cone.at(&[&self.point[..], &[ln_mass]].concat())
     }
@@ -210,7 +228,16 @@ impl Geometry {
 
     /// `gʲᵏ gⁱˡ Rᵢⱼₖₗ`, which is twice the Gaussian curvature on a surface.
     pub fn scalar_curvature(&self, alpha: f64) -> Result<Estimate> {
-        self.number(Quantity::Scalar { alpha: finite_alpha(alpha)? })
+        if self.known == Some(Known::Categorical) {
+            // The roots of the probabilities lie on a sphere of radius 2.
+            let formula =
+                formula!(|x| x[0] * (x[0] - 1.0) * x[1].complement() * (x[1] + 1.0) * 0.25);
+            let inputs = [self.dimension() as f64, finite_alpha(alpha)?];
+            return Estimate::closed_form("the curvature", &formula, &inputs, self.tolerance);
+        }
+        let simplest = self.known.and_then(|known| known.simplest_equivalent(&self.point));
+        let geometry = self.at(simplest.as_ref().unwrap_or(&self.point))?;
+        geometry.number(Quantity::Scalar { alpha: finite_alpha(alpha)? })
     }
 
     /// `(R(u, v, v, u) + R(v, u, u, v)) / 2`, over the squared area that `u` and `v` span.
@@ -296,7 +323,7 @@ impl Geometry {
     pub(crate) fn at_free(&self, free: &[f64], quantity: Quantity<'_>) -> Result<Vec<f64>> {
         // A rounding bound is far above the rounding, and the solvers measure their own errors.
         let leeway = match quantity {
-            Quantity::Turning { .. } => 1e4,
+            Quantity::Turning { .. } | Quantity::Symbols { .. } => 1e4,
             Quantity::Kinetic(_) => 1e2,
             _ => 1.0,
         };

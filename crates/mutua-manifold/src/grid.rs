@@ -1,10 +1,14 @@
 //! Polynomials on [0, 1], held by their values at Gauss nodes.
 
+mod operator;
+
 use std::sync::OnceLock;
 
-use mutua_numerics::{Kernel, Lanes, dispatch, dot};
+use mutua_numerics::dot;
 use mutua_quadrature::gauss_legendre;
 use nalgebra::DMatrix;
+
+use operator::Operator;
 
 /// The number of nodes at each level: whole blocks of lanes.
 const SIZES: [usize; 14] = [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024];
@@ -17,10 +21,10 @@ pub(crate) struct Grid {
     pub(crate) weights: Vec<f64>,
     /// Column `r` holds the Legendre series of the `r`th Lagrange polynomial, without the factors `2k + 1`.
     series: DMatrix<f64>,
-    /// Row `r` holds the integrals of the `r`th Lagrange polynomial from 0 to each node.
-    integration: Vec<f64>,
-    /// Row `r` holds the `r`th Lagrange polynomial of the level below at each node.
-    refinement: Vec<f64>,
+    /// Takes values at the nodes to integrals from 0 to them.
+    integration: Operator,
+    /// Takes values at the nodes of the level below to values at these.
+    refinement: Operator,
 }
 
 impl Grid {
@@ -32,7 +36,7 @@ impl Grid {
         (self.level + 1 < SIZES.len()).then(|| Self::at_level(self.level + 1))
     }
 
-    fn at_level(level: usize) -> &'static Self {
+    pub(crate) fn at_level(level: usize) -> &'static Self {
         static GRIDS: [OnceLock<Grid>; SIZES.len()] = [const { OnceLock::new() }; SIZES.len()];
         GRIDS[level].get_or_init(|| {
             let (size, rule) = (SIZES[level], gauss_legendre(SIZES[level]));
@@ -45,12 +49,13 @@ impl Grid {
             let integrals: Vec<f64> =
                 nodes.iter().flat_map(|&t| legendre_integrals(size, t)).collect();
             let integration =
-                (DMatrix::from_row_slice(size, size, &integrals) * &series).data.into();
-            let mut grid = Self { level, nodes, weights, series, integration, refinement: vec![] };
-            if let Some(coarser) = level.checked_sub(1).map(Self::at_level) {
-                grid.refinement = transposed(grid.nodes.iter().map(|&t| coarser.value_weights(t)));
-            }
-            grid
+                Operator::new(&(DMatrix::from_row_slice(size, size, &integrals) * &series));
+            let coarser = level.checked_sub(1).map(Self::at_level);
+            let refinement = coarser.map_or_else(Operator::default, |coarser| {
+                let rows = nodes.iter().flat_map(|&t| coarser.value_weights(t));
+                Operator::new(&DMatrix::from_row_iterator(size, coarser.len(), rows))
+            });
+            Self { level, nodes, weights, series, integration, refinement }
         })
     }
 
@@ -89,14 +94,14 @@ impl Grid {
         weighted(values, &self.weights)
     }
 
-    /// Adds `sign` times the integral of each polynomial from 0 to each node.
-    pub(crate) fn add_integrals(&self, values: &[f64], sign: f64, sums: &mut [f64]) {
-        dispatch(Product { matrix: &self.integration, width: self.len(), values, sign, sums });
+    /// Adds `factor` times the integral of each polynomial from 0 to each node.
+    pub(crate) fn add_integrals(&self, values: &[f64], factor: f64, sums: &mut [f64]) {
+        self.integration.add_images(values, factor, sums);
     }
 
     /// The matrix that takes values at the nodes to integrals from 0 to them.
     pub(crate) fn integration(&self) -> DMatrix<f64> {
-        DMatrix::from_column_slice(self.len(), self.len(), &self.integration)
+        self.integration.matrix()
     }
 
     /// The same for the integrals whose mean is zero.
@@ -117,8 +122,7 @@ impl Grid {
     /// The polynomials of the level below, at these nodes.
     pub(crate) fn refined(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; values.len() / SIZES[self.level - 1] * self.len()];
-        let (matrix, width) = (&self.refinement[..], self.len());
-        dispatch(Product { matrix, width, values, sign: 1.0, sums: &mut sums });
+        self.refinement.add_images(values, 1.0, &mut sums);
         sums
     }
 
@@ -146,39 +150,6 @@ fn legendre_integrals(count: usize, t: f64) -> Vec<f64> {
 
 fn weighted(values: &[f64], weights: &[f64]) -> Vec<f64> {
     values.chunks(weights.len()).map(|row| dot(row, weights)).collect()
-}
-
-fn transposed(rows: impl Iterator<Item = Vec<f64>>) -> Vec<f64> {
-    let rows: Vec<Vec<f64>> = rows.collect();
-    (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| row[column])).collect()
-}
-
-/// Adds `sign · values · matrix` to `sums`, whose rows are `width` long.
-struct Product<'a> {
-    matrix: &'a [f64],
-    width: usize,
-    values: &'a [f64],
-    sign: f64,
-    sums: &'a mut [f64],
-}
-
-impl Kernel for Product<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self) {
-        let Self { matrix, width, values, sign, sums } = self;
-        for (row, sums) in values.chunks(matrix.len() / width).zip(sums.chunks_mut(width)) {
-            for first in (0..width).step_by(L::LEN) {
-                let (mut even, mut odd) = (L::zero(), L::zero());
-                for (pair, lines) in row.chunks_exact(2).zip(matrix.chunks_exact(2 * width)) {
-                    even = L::load(&lines[first..]).mul_add(L::constant(pair[0]), even);
-                    odd = L::load(&lines[width + first..]).mul_add(L::constant(pair[1]), odd);
-                }
-                ((even + odd) * sign + L::load(&sums[first..])).store(&mut sums[first..]);
-            }
-        }
-    }
 }
 
 /// A curve in some coordinates, by its velocity at the nodes.

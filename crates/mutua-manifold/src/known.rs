@@ -8,7 +8,9 @@ mod volume;
 
 use std::f64::consts::{EULER_GAMMA, PI};
 
+use mutua_core::Space;
 use mutua_densities::{Family, Role};
+use mutua_numerics::Matrix;
 
 /// The metric `(a dμ² + 2b dμ dσ + c dσ²) / σ²` of a location-scale family: a hyperbolic plane.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,10 +74,28 @@ impl Known {
         signature.retain(|parameter| parameter.role != Role::Fixed);
         let names: Vec<&str> = signature.iter().map(|parameter| parameter.name).collect();
         let size = match signature.last()?.space {
-            mutua_core::Space::PositiveDefinite { size } => size,
+            Space::PositiveDefinite { size } => size,
             _ => 1,
         };
         Self::named(family.name(), &names, size)
+    }
+
+    /// A point that has the same curvature as `point`, by a symmetry of the family, and at which
+    /// the tensors are sparse.
+    pub(crate) fn simplest_equivalent(self, point: &[f64]) -> Option<Vec<f64>> {
+        let (size, others) = match self {
+            Self::MultivariateNormal { size } => (size, vec![0.0; size]),
+            Self::Wishart { size, .. } => (size, vec![point[0]]),
+            Self::NormalInverseWishart { size } => {
+                (size, [&vec![0.0; size], &point[size..size + 2]].concat())
+            }
+            Self::VonMisesFisher => {
+                let last = point.len() - 1;
+                return Some([&[1.0], &vec![0.0; last - 1][..], &point[last..]].concat());
+            }
+            _ => return None,
+        };
+        Some(others.into_iter().chain(Matrix::identity(size).upper_triangle()).collect())
     }
 
     fn named(family: &str, coordinates: &[&str], size: usize) -> Option<Self> {

@@ -2,6 +2,7 @@
 
 mod chart;
 mod cholesky;
+mod connection;
 mod contrast;
 mod distance;
 mod flat;

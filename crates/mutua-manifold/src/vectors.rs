@@ -2,6 +2,10 @@
 
 use mutua_numerics::{Real, dot};
 
+pub(crate) fn constants<R: Real>(vector: &[f64]) -> Vec<R> {
+    vector.iter().map(|&entry| R::constant(entry)).collect()
+}
+
 pub(crate) fn total<R: Real>(terms: impl Iterator<Item = R>) -> R {
     terms.fold(R::zero(), |sum, term| sum + term)
 }

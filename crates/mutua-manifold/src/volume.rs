@@ -35,7 +35,7 @@ pub fn fisher_rao_volume<F: Family>(member: &F) -> Result<Volume> {
     check_support(member)?;
     match Known::recognise(member) {
         Some(known) => Ok(known_volume(known)),
-        None => automatic_volume(Geometry::of(member)?, Symmetries::of(member)),
+        None => automatic_volume(Geometry::of(member)?),
     }
 }
 
@@ -44,14 +44,13 @@ fn known_volume(known: Known) -> Volume {
     Volume::new(NAME, LnFormula(known))
 }
 
-fn automatic_volume(geometry: Geometry, symmetries: Symmetries) -> Result<Volume> {
+fn automatic_volume(geometry: Geometry) -> Result<Volume> {
     let geometry = geometry.with_tolerance(Tolerance::new(1e-9)?);
-    Ok(Volume::new(NAME, Automatic { geometry, symmetries, by_shape: Mutex::default() }))
+    Ok(Volume::new(NAME, Automatic { geometry, by_shape: Mutex::default() }))
 }
 
 struct Automatic {
     geometry: Geometry,
-    symmetries: Symmetries,
     /// The volume at location 0 and scale 1, by the bits of the parameters.
     by_shape: Mutex<HashMap<Vec<u64>, f64>>,
 }
@@ -78,7 +77,7 @@ impl Automatic {
 
 impl Field for Automatic {
     fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
-        let Symmetries { location, scale } = &self.symmetries;
+        let Symmetries { location, scale } = &self.geometry.symmetries;
         let mut last = None;
         for (index, value) in values[..points.count()].iter_mut().enumerate() {
             let mut point = points.point(index);

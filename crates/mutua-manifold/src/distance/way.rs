@@ -28,12 +28,8 @@ pub(super) enum Way {
 }
 
 impl Way {
-    pub(super) fn automatic(
-        geometry: Geometry,
-        symmetries: Symmetries,
-        support: Space,
-    ) -> Result<Self> {
-        let Symmetries { location, scale } = symmetries;
+    pub(super) fn automatic(geometry: Geometry, support: Space) -> Result<Self> {
+        let Symmetries { location, scale } = geometry.symmetries.clone();
         let mut standard = geometry.point.clone();
         if support == Space::Circle
             || location.len() > 1

@@ -7,12 +7,15 @@ use mutua_core::{Error, Result};
 use nalgebra::{DMatrix, DVector, Dyn, LU};
 
 use super::Geodesic;
-use crate::geometry::{MOST_FOR_CURVATURE, Quantity, finite_alpha};
+use crate::connection::Connection;
 use crate::grid::{Curve, Grid};
 use crate::shortest::energy::automatic_curve;
 use crate::shortest::{Goal, Path};
 use crate::vectors::advanced;
 use crate::{Geometry, Tensor};
+
+/// Newton's steps solve dense equations.
+const MOST_UNKNOWNS: usize = 1200;
 
 impl Geometry {
     /// The geodesic of the α-connection from here to the point `to`. At α = 0 it is the shortest
@@ -53,39 +56,19 @@ impl Geometry {
 
     /// The curve, and about how long it is.
     fn curve_to(&self, to: &[f64], alpha: f64) -> Result<(Curve, f64)> {
-        self.check_dimension(MOST_FOR_CURVATURE)?;
+        let connection = Connection::new(self, alpha)?;
         self.chart.check(to)?;
         let (start, gap) = (self.chart.free(&self.point), self.chart.gap(&self.point, to));
         if gap.iter().all(|&entry| entry == 0.0) {
             let grid = Grid::coarsest();
             return Ok((Curve { grid, velocity: grid.constants(&gap), deviation: 0.0 }, 0.0));
         }
-        if finite_alpha(alpha)? == 0.0 {
+        if alpha == 0.0 {
             let (length, curve) =
                 automatic_curve(self, [&self.point, to], Goal::Path, self.tolerance)?;
             return Ok((curve, length.value));
         }
-        Collocation { geometry: self, alpha, start, gap }.solve()
-    }
-
-    /// `Γᵏᵢⱼ vʲ` in row `k` and column `i`, in free coordinates.
-    pub(super) fn turning(
-        &self,
-        alpha: f64,
-        position: &[f64],
-        velocity: &[f64],
-    ) -> Result<DMatrix<f64>> {
-        let entries = self.at_free(position, Quantity::Turning { alpha, velocity })?;
-        Ok(DMatrix::from_vec(position.len(), position.len(), entries))
-    }
-
-    /// The metric in free coordinates.
-    pub(crate) fn free_metric(&self, position: &[f64]) -> Result<DMatrix<f64>> {
-        Ok(DMatrix::from_vec(
-            position.len(),
-            position.len(),
-            self.at_free(position, Quantity::Metric)?,
-        ))
+        Collocation { connection, tolerance: self.tolerance.relative(), start, gap }.solve()
     }
 }
 
@@ -96,8 +79,8 @@ fn no_geodesic() -> Error {
 }
 
 struct Collocation<'a> {
-    geometry: &'a Geometry,
-    alpha: f64,
+    connection: Connection<'a>,
+    tolerance: f64,
     start: Vec<f64>,
     gap: Vec<f64>,
 }
@@ -108,6 +91,13 @@ struct Stage {
     grid: &'static Grid,
     share: f64,
     velocity: Vec<f64>,
+}
+
+struct Settled {
+    stage: Stage,
+    /// How far the guess was from it, as a share of the length.
+    first_step: f64,
+    length: f64,
 }
 
 /// The equations near a stage.
@@ -131,6 +121,8 @@ impl Collocation<'_> {
     fn solve(&self) -> Result<(Curve, f64)> {
         const MOST_STAGES: usize = 60;
         const ROUGH: f64 = 1e-3;
+        /// Strides this short beside the way so far mean that the geodesic is ceasing to exist.
+        const STALLED: f64 = 1e-3;
         let grid = Grid::coarsest();
         let still = Stage { grid, share: 0.0, velocity: vec![0.0; self.gap.len() * grid.len()] };
         let (mut stage, mut stride, mut slope) = (still, 1.0_f64, grid.constants(&self.gap));
@@ -139,8 +131,11 @@ impl Collocation<'_> {
             stride = share - stage.share;
             let guess =
                 Stage { share, velocity: advanced(&stage.velocity, stride, &slope), ..stage };
-            let Ok((found, ..)) = self.settle(guess, ROUGH) else {
+            let Ok(Settled { stage: found, .. }) = self.settle(guess, ROUGH) else {
                 stride *= 0.3;
+                if stride < STALLED * stage.share {
+                    break;
+                }
                 continue;
             };
             if share == 1.0 {
@@ -154,37 +149,37 @@ impl Collocation<'_> {
                 .collect();
             (stage, stride) = (found, 2.0 * stride);
             if stage.grid.has_rough_tail(&stage.velocity, ROUGH) {
-                let grid = self.finer(stage.grid)?;
+                // The tolerance will need at least twice the nodes that a rough curve does.
+                let grid = self.finer(stage.grid, MOST_UNKNOWNS / 2)?;
                 let guess = Stage { grid, velocity: grid.refined(&stage.velocity), ..stage };
-                (stage, slope) = (self.settle(guess, ROUGH)?.0, grid.refined(&slope));
+                (stage, slope) = (self.settle(guess, ROUGH)?.stage, grid.refined(&slope));
             }
         }
         Err(no_geodesic())
     }
 
-    fn finer(&self, grid: &Grid) -> Result<&'static Grid> {
-        const MOST_UNKNOWNS: usize = 1200;
+    fn finer(&self, grid: &Grid, most_unknowns: usize) -> Result<&'static Grid> {
         grid.finer()
-            .filter(|finer| finer.len() * self.gap.len() <= MOST_UNKNOWNS)
+            .filter(|finer| finer.len() * self.gap.len() <= most_unknowns)
             .ok_or_else(no_geodesic)
     }
 
     /// Adds nodes until that no longer moves the curve.
     fn refine(&self, mut stage: Stage) -> Result<(Curve, f64)> {
-        let tolerance = self.geometry.tolerance.relative();
         loop {
-            let grid = self.finer(stage.grid)?;
+            let grid = self.finer(stage.grid, MOST_UNKNOWNS)?;
             let guess = Stage { grid, velocity: grid.refined(&stage.velocity), ..stage };
-            let (deviation, length);
-            (stage, deviation, length) = self.settle(guess, 0.1 * tolerance)?;
-            if deviation <= tolerance {
+            let Settled { stage: found, first_step: deviation, length } =
+                self.settle(guess, 0.1 * self.tolerance)?;
+            stage = found;
+            if deviation <= self.tolerance {
                 return Ok((Curve { grid, velocity: stage.velocity, deviation }, length));
             }
         }
     }
 
-    /// The solution near `stage`, the relative size of the first step toward it, and its length.
-    fn settle(&self, mut stage: Stage, tolerance: f64) -> Result<(Stage, f64, f64)> {
+    /// The solution near `stage`, by Newton's method.
+    fn settle(&self, mut stage: Stage, tolerance: f64) -> Result<Settled> {
         const MOST_STEPS: usize = 40;
         let mut near = self.linearise(&stage)?;
         let (mut first, mut last, mut is_fresh) = (None, f64::INFINITY, true);
@@ -201,9 +196,9 @@ impl Collocation<'_> {
                 break;
             }
             stage.velocity = advanced(&stage.velocity, -1.0, step.as_slice());
-            let first = *first.get_or_insert(size);
+            let first_step = *first.get_or_insert(size);
             if size <= tolerance {
-                return Ok((stage, first, length));
+                return Ok(Settled { stage, first_step, length });
             }
             (last, is_fresh) = (size, false);
         }
@@ -221,8 +216,7 @@ impl Collocation<'_> {
 
     /// `Γ(v, v)`.
     fn bending(&self, position: &[f64], velocity: &[f64]) -> Result<DVector<f64>> {
-        Ok(self.geometry.turning(self.alpha, position, velocity)?
-            * DVector::from_column_slice(velocity))
+        Ok(self.connection.turning(position, velocity)? * DVector::from_column_slice(velocity))
     }
 
     /// `v − gap + ∫ Γ(v, v)`, with the integral's constant chosen so that its mean is zero.
@@ -240,9 +234,9 @@ impl Collocation<'_> {
         let (grid, n) = (stage.grid, self.gap.len());
         let (mut metrics, mut by_velocity, mut by_position) = (Vec::new(), Vec::new(), Vec::new());
         for [position, velocity] in self.states(stage) {
-            let turning = self.geometry.turning(self.alpha, &position, &velocity)?;
+            let turning = self.connection.turning(&position, &velocity)?;
             let bending = &turning * DVector::from_column_slice(&velocity);
-            let metric = self.geometry.free_metric(&position)?;
+            let metric = self.connection.metric(&position)?;
             let slope = |i: usize| {
                 let mut moved = position.clone();
                 moved[i] += (1e-6 / metric[(i, i)].sqrt())

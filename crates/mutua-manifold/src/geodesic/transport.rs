@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Geometry;
-use crate::geometry::{MOST_FOR_CURVATURE, finite_alpha};
+use crate::connection::Connection;
 use crate::grid::Grid;
 use crate::vectors::{advanced, difference};
 
@@ -35,8 +35,8 @@ impl Geometry {
     /// # Errors
     /// As there.
     pub fn transport(&self, vector: &[f64], velocity: &[f64], alpha: f64) -> Result<Transported> {
-        self.check_dimension(MOST_FOR_CURVATURE)?;
-        let ([vector, velocity], alpha) = (self.vectors([vector, velocity])?, finite_alpha(alpha)?);
+        let connection = Connection::new(self, alpha)?;
+        let [vector, velocity] = self.vectors([vector, velocity])?;
         if velocity.iter().all(|&entry| entry == 0.0) {
             return Ok(Transported {
                 point: self.point.clone(),
@@ -49,15 +49,18 @@ impl Geometry {
         let free = |vector| jacobian.solve(&DVector::from_column_slice(vector)).ok_or_else(escapes);
         let state = [&vec![0.0; start.len()], free(velocity)?.as_slice(), free(vector)?.as_slice()]
             .concat();
-        let flow = Flow { geometry: self, alpha, start: &start };
+        let flow = Flow { connection, tolerance: self.tolerance.relative(), start: &start };
 
         // Neighbouring geodesics part, so a second run tells the error better than the steps' own do.
         let grids = std::iter::successors(Grid::coarsest().finer(), |grid| grid.finer());
         let runs: Vec<Vec<f64>> =
             grids.take(2).map(|grid| flow.run(grid, state.clone())).collect::<Result<_>>()?;
         let end = flow.position(&runs[1]);
-        let error =
-            relative_size(&self.free_metric(&end)?, &difference(&runs[0], &runs[1]), &runs[1]);
+        let error = relative_size(
+            &flow.connection.metric(&end)?,
+            &difference(&runs[0], &runs[1]),
+            &runs[1],
+        );
         if error.is_nan() || error > 100.0 * self.tolerance.relative() {
             return Err(Error::NotConverged("the integration of the geodesic".into()));
         }
@@ -84,8 +87,8 @@ fn relative_size(metric: &DMatrix<f64>, change: &[f64], state: &[f64]) -> f64 {
 
 /// A state is the offset from the start, the velocity and the vector, in free coordinates.
 struct Flow<'a> {
-    geometry: &'a Geometry,
-    alpha: f64,
+    connection: Connection<'a>,
+    tolerance: f64,
     start: &'a [f64],
 }
 
@@ -96,7 +99,7 @@ impl Flow<'_> {
 
     fn rate(&self, state: &[f64]) -> Result<DVector<f64>> {
         let n = self.start.len();
-        let turning = self.geometry.turning(self.alpha, &self.position(state), &state[n..2 * n])?;
+        let turning = self.connection.turning(&self.position(state), &state[n..2 * n])?;
         let turned = -turning * DMatrix::from_column_slice(n, 2, &state[n..]);
         Ok([&state[n..2 * n], turned.as_slice()].concat().into())
     }
@@ -120,9 +123,8 @@ impl Flow<'_> {
     /// One step of Gauss collocation, by fixed-point iteration. `None` if it is too long.
     fn step(&self, grid: &Grid, state: &[f64], step: f64) -> Result<Option<Vec<f64>>> {
         const MOST_ITERATIONS: usize = 30;
-        let metric = self.geometry.free_metric(&self.position(state))?;
+        let metric = self.connection.metric(&self.position(state))?;
         let size = |rate: &[f64]| step * relative_size(&metric, rate, state);
-        let tolerance = self.geometry.tolerance.relative();
         let (mut rates, mut last) = (grid.constants(self.rate(state)?.as_slice()), f64::INFINITY);
         for _ in 0..MOST_ITERATIONS {
             let mut states = grid.constants(state);
@@ -132,11 +134,11 @@ impl Flow<'_> {
                 DMatrix::from_columns(&found.collect::<Result<Vec<_>>>()?).transpose().data.into();
             let change = size(&grid.at_node(&difference(&found, &rates), grid.len() - 1));
             rates = found;
-            if change <= 1e-2 * tolerance {
+            if change <= 1e-2 * self.tolerance {
                 let next = advanced(state, step, &grid.totals(&rates));
                 // The end is far more accurate than the polynomial's rate there.
                 let defect = difference(self.rate(&next)?.as_slice(), &grid.values_at(&rates, 1.0));
-                return Ok((size(&defect) <= 100.0 * tolerance).then_some(next));
+                return Ok((size(&defect) <= 100.0 * self.tolerance).then_some(next));
             }
             if change.is_nan() || change > last.min(4.0) {
                 break;

@@ -30,10 +30,6 @@ pub(crate) fn pair_index(i: usize, j: usize) -> usize {
     i.max(j) * (i.max(j) + 1) / 2 + i.min(j)
 }
 
-pub(crate) fn constants<R: Real>(vector: &[f64]) -> Vec<R> {
-    vector.iter().map(|&entry| R::constant(entry)).collect()
-}
-
 pub(crate) fn rows<R: Real>(matrix: &Matrix<R>) -> Vec<Vec<R>> {
     (0..matrix.rows()).map(|i| matrix.row(i).to_vec()).collect()
 }

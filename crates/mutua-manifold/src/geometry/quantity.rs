@@ -1,13 +1,13 @@
 //! Each quantity as a formula of the pairings, written once for both precisions.
 
 use mutua_core::{Error, Result, Tolerance};
-use mutua_numerics::{Accurate, Matrix, Real};
+use mutua_numerics::{Accurate, Matrix, Real, dot};
 
 use super::curvature;
 use super::frame::Frame;
-use super::local::{Connections, Local, Probe, constants, pair_index, seconds};
+use super::local::{Connections, Local, Probe, pair_index, seconds};
 use crate::precision::{Bounded, Fast, Precise};
-use crate::vectors::total;
+use crate::vectors::{constants, total};
 
 /// Which third-order form.
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +43,10 @@ pub(crate) enum Quantity<'a> {
         alpha: f64,
         velocity: &'a [f64],
     },
+    /// `Γᵏᵢⱼ` at `[i, j, k]`.
+    Symbols {
+        alpha: f64,
+    },
     /// The metric, and then the gradient of `g(v, v)/2` for a fixed `v`.
     Kinetic(&'a [f64]),
 }
@@ -63,84 +67,128 @@ impl Quantity<'_> {
     }
 
     fn components<R: Bounded>(self, at: Local<'_>) -> Result<Vec<Component<R>>> {
-        match self {
+        let dense = || Dense::<R>::new(at);
+        let number = |value: R| vec![(value, R::one())];
+        Ok(match self {
             Self::Inner(vectors) => {
                 let products = at.metric::<R>(&vectors.map(constants))?;
                 let length = lengths(&products);
-                Ok(vec![(products[(0, 1)], length[0] * length[1])])
+                vec![(products[(0, 1)], length[0] * length[1])]
             }
             Self::ThirdAlong(third, vectors) => {
                 let vectors = vectors.map(constants);
                 let length = lengths(&at.metric::<R>(&vectors)?);
                 let along = [Probe::Second(&vectors[0], &vectors[1])];
                 let value = third.of(&at.connections(&along, &vectors[2..])?, (0, 0));
-                Ok(vec![(value, length[0] * length[1] * length[2])])
+                vec![(value, length[0] * length[1] * length[2])]
             }
-            _ => self.dense(at, &at.axes()),
-        }
+            Self::Metric => dense()?.metric(),
+            Self::Third(third) => dense()?.third(third)?,
+            Self::Riemann { alpha } => dense()?.riemann(alpha)?,
+            Self::Ricci { alpha } => dense()?.ricci(alpha)?,
+            Self::Scalar { alpha } => number(curvature::scalar(at, alpha, &dense()?.frame()?)?),
+            Self::Sectional { alpha, plane } => {
+                number(curvature::sectional(at, alpha, &plane.map(constants), &dense()?.frame()?)?)
+            }
+            Self::LnVolume => number(dense()?.frame()?.ln_volume()),
+            Self::Raised(covector) => dense()?.raised(&constants(covector))?,
+            Self::Turning { alpha, velocity } => dense()?.turning(alpha, &[constants(velocity)])?,
+            Self::Symbols { alpha } => dense()?.turning(alpha, &at.axes())?,
+            Self::Kinetic(velocity) => dense()?.kinetic(constants(velocity))?,
+        })
+    }
+}
+
+/// The whole metric, for the quantities that need it.
+struct Dense<'a, R> {
+    at: Local<'a>,
+    axes: Vec<Vec<R>>,
+    metric: Matrix<R>,
+    /// The length of each axis.
+    lengths: Vec<R>,
+}
+
+impl<'a, R: Bounded> Dense<'a, R> {
+    fn new(at: Local<'a>) -> Result<Self> {
+        let axes = at.axes();
+        let metric = at.metric(&axes)?;
+        Ok(Self { at, axes, lengths: lengths(&metric), metric })
     }
 
-    /// The quantities that need the whole metric.
-    fn dense<R: Bounded>(self, at: Local<'_>, axes: &[Vec<R>]) -> Result<Vec<Component<R>>> {
-        let metric = at.metric(axes)?;
-        let length = lengths(&metric);
-        let frame = || Frame::new(at, &metric);
-        let of_metric = || covariant(&length, |[i, j]| metric[(i, j)]);
-        Ok(match self {
-            Self::Third(third) => {
-                let connections = at.connections(&seconds(axes), axes)?;
-                covariant(&length, |mut index: [usize; 3]| {
-                    if matches!(third, Third::Cubic) {
-                        // Rounding must not break the symmetry.
-                        index.sort_unstable();
-                    }
-                    third.of(&connections, (pair_index(index[0], index[1]), index[2]))
-                })
+    fn frame(&self) -> Result<Frame<R>> {
+        Frame::new(self.at, &self.metric)
+    }
+
+    /// A tensor with all its indices down.
+    fn covariant<const ORDER: usize>(
+        &self,
+        component: impl Fn([usize; ORDER]) -> R,
+    ) -> Vec<Component<R>> {
+        let size =
+            |index: [usize; ORDER]| index.iter().fold(R::one(), |size, &i| size * self.lengths[i]);
+        indices(self.axes.len()).map(|index| (component(index), size(index))).collect()
+    }
+
+    /// A bound on the length of a vector.
+    fn extent(&self, vector: &[R]) -> R {
+        total(
+            vector.iter().zip(&self.lengths).map(|(&component, &length)| component.abs() * length),
+        )
+    }
+
+    fn metric(&self) -> Vec<Component<R>> {
+        self.covariant(|[i, j]| self.metric[(i, j)])
+    }
+
+    fn third(&self, third: Third) -> Result<Vec<Component<R>>> {
+        let connections = self.at.connections(&seconds(&self.axes), &self.axes)?;
+        Ok(self.covariant(|mut index: [usize; 3]| {
+            if matches!(third, Third::Cubic) {
+                // Rounding must not break the symmetry.
+                index.sort_unstable();
             }
-            Self::Riemann { alpha } => {
-                let forms = curvature::Forms::new(at, alpha, axes, &frame()?)?;
-                covariant(&length, |index| forms.riemann(index))
-            }
-            Self::Ricci { alpha } => {
-                let frame = frame()?;
-                let forms = curvature::Forms::new(at, alpha, axes, &frame)?;
-                let inverse: Vec<Vec<R>> = axes.iter().map(|axis| frame.raised(axis)).collect();
-                covariant(&length, |index| forms.ricci(&inverse, index))
-            }
-            Self::Scalar { alpha } => {
-                vec![(curvature::scalar(at, alpha, &frame()?)?, R::one())]
-            }
-            Self::Sectional { alpha, plane } => {
-                vec![(curvature::sectional(at, alpha, &plane.map(constants), &frame()?)?, R::one())]
-            }
-            Self::LnVolume => vec![(frame()?.ln_volume(), R::one())],
-            Self::Raised(covector) => {
-                let (frame, covector) = (frame()?, constants(covector));
-                let vector = frame.raised(&covector);
-                let size = total(vector.iter().zip(&covector).map(|(&v, &w)| v * w)).abs().sqrt();
-                vector.into_iter().zip(frame.spans()).map(|(v, span)| (v, span * size)).collect()
-            }
-            Self::Turning { alpha, velocity } => {
-                let (frame, velocity) = (frame()?, constants(velocity));
-                let connections = frame.connections(at, &across(axes, &velocity))?;
-                let (span, speed) = (frame.spans(), speed_bound(&velocity, &length));
-                let of_axis = |i: usize| -> Vec<Component<R>> {
-                    let lowered: Vec<R> =
-                        (0..axes.len()).map(|k| connections.symbol(alpha, (i, k))).collect();
-                    let sizes = span.iter().map(|&span| span * length[i] * speed);
-                    frame.combine(&lowered).into_iter().zip(sizes).collect()
-                };
-                (0..axes.len()).flat_map(of_axis).collect()
-            }
-            Self::Kinetic(velocity) => {
-                let velocity = [constants(velocity)];
-                let connections = at.connections(&across(axes, &velocity[0]), &velocity)?;
-                let speed = speed_bound(&velocity[0], &length);
-                let force = |i| (connections.symbol(0.0, (i, 0)), length[i] * speed.square());
-                of_metric().into_iter().chain((0..axes.len()).map(force)).collect()
-            }
-            Self::Metric | Self::Inner(_) | Self::ThirdAlong(..) => of_metric(),
-        })
+            third.of(&connections, (pair_index(index[0], index[1]), index[2]))
+        }))
+    }
+
+    fn riemann(&self, alpha: f64) -> Result<Vec<Component<R>>> {
+        let forms = curvature::Forms::new(self.at, alpha, &self.axes, &self.frame()?)?;
+        Ok(self.covariant(|index| forms.riemann(index)))
+    }
+
+    fn ricci(&self, alpha: f64) -> Result<Vec<Component<R>>> {
+        let frame = self.frame()?;
+        let forms = curvature::Forms::new(self.at, alpha, &self.axes, &frame)?;
+        let inverse: Vec<Vec<R>> = self.axes.iter().map(|axis| frame.raised(axis)).collect();
+        Ok(self.covariant(|index| forms.ricci(&inverse, index)))
+    }
+
+    fn raised(&self, covector: &[R]) -> Result<Vec<Component<R>>> {
+        let frame = self.frame()?;
+        let vector = frame.raised(covector);
+        let size = dot(&vector, covector).abs().sqrt();
+        Ok(vector.into_iter().zip(frame.spans()).map(|(v, span)| (v, span * size)).collect())
+    }
+
+    /// `Γᵏᵢⱼ vʲ` at `[i, k]`, for one velocity after another.
+    fn turning(&self, alpha: f64, velocities: &[Vec<R>]) -> Result<Vec<Component<R>>> {
+        let (frame, size) = (self.frame()?, self.axes.len());
+        let probes: Vec<_> = velocities.iter().flat_map(|v| across(&self.axes, v)).collect();
+        let (connections, spans) = (frame.connections(self.at, &probes)?, frame.spans());
+        let of_probe = |probe: usize| {
+            let lowered: Vec<R> =
+                (0..size).map(|k| connections.symbol(alpha, (probe, k))).collect();
+            let area = self.lengths[probe % size] * self.extent(&velocities[probe / size]);
+            frame.combine(&lowered).into_iter().zip(spans.iter().map(move |&span| span * area))
+        };
+        Ok((0..probes.len()).flat_map(of_probe).collect())
+    }
+
+    fn kinetic(&self, velocity: Vec<R>) -> Result<Vec<Component<R>>> {
+        let (speed, velocity) = (self.extent(&velocity), [velocity]);
+        let connections = self.at.connections(&across(&self.axes, &velocity[0]), &velocity)?;
+        let force = |i| (connections.symbol(0.0, (i, 0)), self.lengths[i] * speed.square());
+        Ok(self.metric().into_iter().chain((0..self.axes.len()).map(force)).collect())
     }
 }
 
@@ -163,11 +211,9 @@ fn judge<R: Bounded>(
         let accurate = component.accurate();
         let allowed = (component.abs().max(size * share) * tolerance.relative())
             .max(R::constant(tolerance.absolute()));
-        if accurate.value.is_nan() {
-            Err(Error::NotFinite("a derivative of the contrast".into()))
-        } else if accurate.overflowed {
+        if accurate.overflowed && !accurate.value.is_nan() {
             Err(Error::Overflow("a component of the geometry at this point".into()))
-        } else if accurate.value.is_infinite() {
+        } else if !accurate.value.is_finite() {
             Err(Error::NotFinite("a derivative of the contrast".into()))
         } else if allowed.below(f64::INFINITY) && component.error().less(allowed)
             || component.error().is_zero()
@@ -184,10 +230,6 @@ fn lengths<R: Real>(metric: &Matrix<R>) -> Vec<R> {
     (0..metric.rows()).map(|i| metric[(i, i)].abs().sqrt()).collect()
 }
 
-fn speed_bound<R: Real>(velocity: &[R], lengths: &[R]) -> R {
-    total(velocity.iter().zip(lengths).map(|(&component, &length)| component.abs() * length))
-}
-
 fn across<'a, R>(axes: &'a [Vec<R>], velocity: &'a [R]) -> Vec<Probe<'a, R>> {
     axes.iter().map(|axis| Probe::Second(axis, velocity)).collect()
 }
@@ -199,12 +241,4 @@ pub(super) fn indices<const ORDER: usize>(
     let stride = move |position: usize| dimension.pow((ORDER - 1 - position) as u32);
     (0..dimension.pow(ORDER as u32))
         .map(move |place| std::array::from_fn(|position| place / stride(position) % dimension))
-}
-
-fn covariant<R: Real, const ORDER: usize>(
-    length: &[R],
-    component: impl Fn([usize; ORDER]) -> R,
-) -> Vec<Component<R>> {
-    let size = |index: [usize; ORDER]| index.iter().fold(R::one(), |size, &i| size * length[i]);
-    indices(length.len()).map(|index| (component(index), size(index))).collect()
 }

@@ -16,7 +16,7 @@ mod pace;
 use mutua_core::{Estimate, Method, Result, Tolerance};
 
 pub(crate) use automatic::{automatic, automatic_curve};
-use descent::{Iterate, LONGEST_LEAP};
+use descent::Iterate;
 pub(crate) use dirichlet::dirichlet;
 use lagrangian::Lagrangian;
 pub(crate) use orthogonal::{normal_inverse_gamma, student_t};
@@ -52,9 +52,11 @@ impl Problem<'_> {
     fn solve(self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Curve)> {
         /// A smaller share of the energy is lost in its rounding.
         const LEAST_SLACK: f64 = 1e-26;
+        /// A path whose energy grows this much as it is refined has gone rough beyond repair.
+        const MOST_GROWTH: f64 = 100.0;
         let slack = goal.slack(tolerance).max(LEAST_SLACK);
         let mut coarse = self.reach()?;
-        let is_short = coarse.energy < 1.0;
+        let (is_short, ceiling) = (coarse.energy < 1.0, MOST_GROWTH * coarse.energy);
         coarse.descend(self, if is_short { slack } else { slack.max(1e-5) });
         let mut level_slack = slack;
         loop {
@@ -62,6 +64,9 @@ impl Problem<'_> {
             let mut fine = coarse.refined(self, grid)?;
             let moved = fine.decrement;
             fine.descend(self, level_slack);
+            if fine.energy > ceiling {
+                return Err(unsettled());
+            }
             let length = fine.energy.sqrt();
             let unconverged = 4.0 * fine.decrement / length + 32.0 * f64::EPSILON * length;
             let error = (length - coarse.energy.sqrt()).abs() + unconverged;
@@ -86,7 +91,7 @@ impl Problem<'_> {
         const MOST_TRIALS: usize = 2000;
         /// How much longer one stage may make the path.
         const GROWTH: f64 = 12.0;
-        let coarsest = Grid::coarsest();
+        let (coarsest, leaps) = (Grid::coarsest(), self.pace.leaps());
         let mut best: Option<Iterate> = None;
         let (mut reached, mut stride) = (0.0, 1.0_f64);
         for _ in 0..MOST_TRIALS {
@@ -106,7 +111,7 @@ impl Problem<'_> {
             };
             let growth = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy.sqrt() - length);
             let Some(mut trial) =
-                trial.ok().filter(|trial| growth <= GROWTH && trial.leap <= LONGEST_LEAP)
+                trial.ok().filter(|trial| growth <= GROWTH && trial.leap <= leaps.of_stage)
             else {
                 stride *= (GROWTH / growth.max(1.0)).clamp(1e-3, 0.5);
                 continue;
@@ -115,7 +120,7 @@ impl Problem<'_> {
                 return Ok(trial);
             }
             trial.descend(self, 1e-3);
-            while trial.leap > 0.5 * LONGEST_LEAP
+            while trial.leap > 0.5 * leaps.of_stage
                 || (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt()
             {
                 trial = trial.refined(self, trial.grid.finer().ok_or_else(unsettled)?)?;

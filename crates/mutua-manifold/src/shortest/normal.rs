@@ -9,6 +9,7 @@
 mod bounds;
 mod lift;
 mod newton;
+mod search;
 mod singular;
 mod stretch;
 mod whitening;
@@ -58,13 +59,18 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
         }
     }
     let whitened = precise.as_ref().map_or(quick, Whitened::rounded);
-    let lift = newton::least(&whitened, &whitened, None, ends);
+    let slack = goal.slack(tolerance);
+    let lift = search::least(&whitened, &whitened, slack);
     match settle(&whitened, &lift, ends) {
         Err(_) if size <= MOST_FOR_WIDE => {
             // A lift is only a start if its frame is the same, and its digits are not all noise.
-            let start = (precise.is_some() && lift.error() < 1e-3).then_some(lift.skew);
+            let is_start = precise.is_some() && lift.error() < 1e-3;
             let precise = precise.unwrap_or_else(wide);
-            settle(&precise, &newton::least(&precise, &precise.rounded(), start, ends), ends)
+            let lift = match is_start {
+                true => newton::descend(&precise, Lift::new(&precise, lift.skew), slack),
+                false => search::least(&precise, &precise.rounded(), slack),
+            };
+            settle(&precise, &lift, ends)
         }
         settled => settled,
     }

@@ -131,6 +131,32 @@ fn families_that_are_one_manifold_agree() {
 }
 
 #[test]
+fn lopsided_betas_have_their_distances() {
+    // From shooting along Hamilton's equations, with SciPy's DOP853 at a tolerance of 1e-12.
+    let cases = [
+        ("beta(4e-5, 2e-4)", "beta(50, 3e-6)", 4.049_970_691_567),
+        ("beta(4e-6, 4e3)", "beta(8e4, 1e-5)", 4.576_417_785_681),
+    ];
+    for (p, q, expected) in cases {
+        assert_near(apart(p, q), expected, 1e-10);
+    }
+}
+
+#[test]
+fn far_normals_take_the_shortest_of_their_geodesics() {
+    let normal = |mean: [f64; 5], variances: [f64; 5]| {
+        normal(
+            &DVector::from_row_slice(&mean),
+            &DMatrix::from_diagonal(&DVector::from_row_slice(&variances).map(f64::sqrt)),
+        )
+    };
+    let p = normal([0.0; 5], [1.0; 5]);
+    let q = normal([37.0, 20.0, 110.0, 140.0, 7200.0], [4.4e-9, 0.12, 1.2, 5.0, 5.2e5]);
+    // The least of SciPy's minima of the lifts' distance, from random starts. Another is 29.6304.
+    assert_near(distance(&p, &q).unwrap().value, 29.251_910, 1e-7);
+}
+
+#[test]
 fn opposite_bearings_are_joined_through_the_uniform_distribution() {
     let legs =
         apart("von_mises(0, 5)", "von_mises(0, 0)") + apart("von_mises(0, 0)", "von_mises(1, 80)");
@@ -149,6 +175,17 @@ fn close_members_keep_their_digits() {
             "multivariate_normal([1, 0], [[1, 0], [0, 1]])".to_owned(),
             format!("multivariate_normal([{near}, 0], [[1, 0], [0, {near}]])"),
             1.5_f64.sqrt(),
+        ),
+        // A scale matrix has the metric (df/2) tr(M⁻¹ dM)², and here (M⁻¹)₂₂ = 2.
+        (
+            "wishart(8, [[2, 1], [1, 1]])".to_owned(),
+            format!("wishart(8, [[2, 1], [1, {near}]])"),
+            4.0,
+        ),
+        (
+            "normal_inverse_wishart([0, 0], 1, 8, [[2, 1], [1, 1]])".to_owned(),
+            format!("normal_inverse_wishart([0, 0], 1, 8, [[2, 1], [1, {near}]])"),
+            4.0,
         ),
     ];
     for (p, q, speed) in cases {

@@ -55,6 +55,18 @@ fn the_solved_geodesics_equal_the_closed_forms() {
 }
 
 #[test]
+fn a_tabulated_connection_serves_every_location_and_scale() {
+    // Minus the logarithm of a Weibull variate is Gumbel. One table has a shape, and the other none.
+    let gumbel =
+        |shape: f64, scale: f64| member(&format!("gumbel({}, {})", -scale.ln(), 1.0 / shape));
+    let path = geodesic(&member("weibull(1, 2)"), &member("weibull(2.5, 3)"), 1.0).unwrap();
+    let image = geodesic(&gumbel(1.0, 2.0), &gumbel(2.5, 3.0), 1.0).unwrap();
+    let point = path.point(0.4).unwrap().parameters();
+    let expected = image.point(0.4).unwrap().parameters();
+    assert_all_near(&gumbel(point[0], point[1]).parameters(), &expected, 1e-8);
+}
+
+#[test]
 fn exp_undoes_log() {
     for ((p, q), alpha) in [(PAIRS[0], 0.0), (PAIRS[3], 0.5), (PAIRS[2], -0.6)] {
         let (here, to) = (Geometry::try_from(&member(p)).unwrap(), member(q).parameters());

@@ -172,6 +172,24 @@ fn constant_curvatures_hold_at_any_scale() {
 }
 
 #[test]
+fn the_scalar_curvature_is_the_trace_of_the_ricci_tensor() {
+    // The first takes the family's symmetries, and the second is found at the point itself.
+    for text in [
+        "categorical([0.125, 0.25, 0.125, 0.5])",
+        "multivariate_normal([1, 2], [[2, 1], [1, 3]])",
+        "wishart(3, [[2, 1], [1, 3]])",
+        "normal_inverse_wishart([1, 2], 2, 3, [[2, 1], [1, 3]])",
+        "von_mises_fisher([0.48, 0.6, 0.64], 2)",
+    ] {
+        let here = geometry(text);
+        let ricci = here.ricci(0.5).unwrap();
+        let rows = ricci.entries().chunks(here.dimension()).enumerate();
+        let trace = rows.map(|(i, row)| here.natural_gradient(row).unwrap()[[i]]).sum();
+        assert_near(here.scalar_curvature(0.5).unwrap().value, trace, 1e-9);
+    }
+}
+
+#[test]
 fn directional_forms_need_no_dense_tensor() {
     // For a categorical, g(u, u) = Σ u²/p and T(u, u, u) = Σ u³/p².
     let uniform = geometry(&format!("categorical({:?})", [1.0 / 1024.0; 1024]));

@@ -8,16 +8,13 @@ use mutua_numerics::{add_multiple, dot};
 use super::Problem;
 use super::compliance::Compliance;
 use super::lagrangian::Terms;
+use super::pace::LONGEST_LEAP;
 use crate::grid::Grid;
 use crate::shortest::unsettled;
 use crate::vectors::{advanced, difference};
 
 /// The relative rounding of an energy.
 const NOISE: f64 = 1e-13;
-
-/// The most that a logarithm may change in one node's share of the path. A longer leap could pass
-/// over a costly stretch unseen, and lower the sum below the true energy.
-pub(super) const LONGEST_LEAP: f64 = 3.0;
 
 /// A path, with its energy and what is needed to improve it.
 pub(super) struct Iterate {
@@ -26,7 +23,7 @@ pub(super) struct Iterate {
     pub(super) energy: f64,
     /// The squared norm of the gradient: about how far the energy is above its minimum.
     pub(super) decrement: f64,
-    /// The largest change of a logarithm in one node's share of the path.
+    /// The [`leap`] of the velocity.
     pub(super) leap: f64,
     /// Of half the energy, in the velocities, among the paths with the same ends.
     gradient: Vec<f64>,
@@ -39,6 +36,15 @@ fn scale_by_weights(grid: &Grid, values: &mut [f64], factor: impl Fn(f64) -> f64
     for row in values.chunks_mut(grid.len()) {
         row.iter_mut().zip(&grid.weights).for_each(|(entry, &weight)| *entry *= factor(weight));
     }
+}
+
+/// The largest change of a logarithm in one node's share of the path.
+fn leap(problem: Problem<'_>, grid: &Grid, velocity: &[f64]) -> f64 {
+    let mut leap = 0.0_f64;
+    for row in velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm()) {
+        leap = row.iter().zip(&grid.weights).fold(leap, |most, (v, w)| most.max(v.abs() * w));
+    }
+    leap
 }
 
 /// One step that was taken, the change that it made in the gradient, and their product.
@@ -58,18 +64,10 @@ impl Iterate {
         grid.add_integrals(&velocity, 1.0, &mut position);
         let mut terms = Terms::zeros(grid.len(), problem.start.len());
         problem.lagrangian.evaluate(&position, &velocity, &mut terms)?;
-        let Terms {
-            mut squared_speed,
-            momentum: mut gradient,
-            mut force,
-            mut stiffness,
-            mut dense,
-        } = terms;
-        let pace = problem.pace;
-        for values in [&mut squared_speed, &mut gradient, &mut force, &mut stiffness] {
-            pace.apply(grid, -1, values);
+        if let Some(shares) = problem.pace.shares(grid) {
+            terms.divide(&shares);
         }
-        dense.iter_mut().zip(&grid.nodes).for_each(|(metric, &tau)| *metric /= pace.share(tau));
+        let Terms { squared_speed, momentum: mut gradient, force, stiffness, dense } = terms;
         let compliance = match dense.is_empty() {
             true => Compliance::diagonal(grid, &stiffness),
             false => Compliance::dense(grid, dense).ok_or_else(unsettled)?,
@@ -83,9 +81,7 @@ impl Iterate {
         if !(energy > 0.0 && (energy + decrement).is_finite()) {
             return Err(unsettled());
         }
-        let logarithms = velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm());
-        let leaps = logarithms.flat_map(|row| row.iter().zip(&grid.weights));
-        let leap = leaps.fold(0.0, |most: f64, (rate, weight)| most.max(rate.abs() * weight));
+        let leap = leap(problem, grid, &velocity);
         Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, compliance })
     }
 
@@ -178,7 +174,8 @@ impl Iterate {
         if slope.is_nan() || slope <= 0.0 {
             return None;
         }
-        let mut length = (0.5 * self.energy / slope).min(1.0);
+        let longest = problem.pace.leaps().of_step / leap(problem, self.grid, excess);
+        let mut length = (0.5 * self.energy / slope).min(longest).min(1.0);
         for _ in 0..MOST_TRIALS {
             let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess))
                 .ok()

@@ -1,11 +1,12 @@
 //! The energy of a path of betas or Dirichlets.
 
+mod lopsided;
+
 use mutua_core::Result;
 use mutua_numerics::Lanes;
 use mutua_numerics::special::{ln_add_exp, ln_ratio};
-use nalgebra::{DMatrix, DVector};
 
-use super::lagrangian::{Lagrangian, Terms, Vectorised};
+use super::lagrangian::Vectorised;
 use super::{Pace, Problem};
 use crate::known::information::gamma_shape_with_slope;
 use crate::shortest::{Ends, Shortest, ln_cross_ratio};
@@ -61,45 +62,16 @@ impl Vectorised for Dirichlet {
     }
 }
 
-/// Dirichlets of which one class has nearly all of a small total. That class is then almost free to
-/// change, which couples the coordinates, and it changes abruptly at an end of the path.
-struct Lopsided;
-
-impl Lagrangian for Lopsided {
-    fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
-        let (nodes, size) = (terms.squared_speed.len(), position.len() / terms.squared_speed.len());
-        let mut metrics = vec![DMatrix::zeros(size, size); nodes];
-        for axis in 0..size {
-            let mut unit = vec![0.0; position.len()];
-            unit[axis * nodes..][..nodes].fill(1.0);
-            Dirichlet.evaluate(position, &unit, terms)?;
-            for (place, &entry) in terms.momentum.iter().enumerate() {
-                metrics[place % nodes][(place / nodes, axis)] = entry;
-            }
-        }
-        // Moving all the logits together has no length, and must be given some.
-        for (node, metric) in metrics.iter_mut().enumerate() {
-            let mut common = DVector::from_fn(size, |i, _| terms.stiffness[i * nodes + node]);
-            *metric += DMatrix::from_diagonal(&(&common * 1e-13));
-            common[size - 1] = 0.0;
-            *metric += &common * (&common / common.sum()).transpose();
-        }
-        terms.dense = metrics;
-        Dirichlet.evaluate(position, velocity, terms)
-    }
-}
-
-fn is_lopsided(alpha: &[f64]) -> bool {
-    const MOST_CLASSES: usize = 32;
-    let (largest, rest) = alpha.iter().fold((0.0, 0.0), |(largest, rest): (f64, f64), &entry| {
-        (largest.max(entry), rest + largest.min(entry))
-    });
-    rest < 0.05 * largest.min(1.0) && alpha.len() <= MOST_CLASSES
+fn largest_class(alpha: &[f64]) -> usize {
+    (0..alpha.len()).fold(0, |best, i| if alpha[i] > alpha[best] { i } else { best })
 }
 
 pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let Ends { from, to, .. } = ends;
-    let largest = (0..from.len()).fold(0, |best, i| if from[i] > from[best] { i } else { best });
+    if lopsided::is_lopsided(from) || lopsided::is_lopsided(to) {
+        return lopsided::shortest(ends);
+    }
+    let largest = largest_class(from);
     let logit_gap = |i: usize| {
         if i == largest {
             0.0
@@ -118,14 +90,13 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
     let start: Vec<f64> = logits.chain([total.ln()]).collect();
     let origin = start.clone();
-    let (lagrangian, pace): (&dyn Lagrangian, _) = match is_lopsided(from) || is_lopsided(to) {
-        true => (&Lopsided, Pace::SlowAtEnds),
-        false => (&Dirichlet, Pace::Even),
-    };
-    Problem { lagrangian, pace, start: &start, gap: &gap }.shortest(ends, move |offset| {
-        let mut point = advanced(&origin, 1.0, offset);
-        let ln_total = point.pop().unwrap_or_default();
-        let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
-        point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
-    })
+    Problem { lagrangian: &Dirichlet, pace: Pace::Even, start: &start, gap: &gap }.shortest(
+        ends,
+        move |offset| {
+            let mut point = advanced(&origin, 1.0, offset);
+            let ln_total = point.pop().unwrap_or_default();
+            let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
+            point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
+        },
+    )
 }

@@ -42,6 +42,16 @@ impl Terms {
         }
     }
 
+    /// Divides the metric at each node by its entry of `divisors`.
+    pub(super) fn divide(&mut self, divisors: &[f64]) {
+        for values in
+            [&mut self.squared_speed, &mut self.momentum, &mut self.force, &mut self.stiffness]
+        {
+            values.iter_mut().zip(divisors.iter().cycle()).for_each(|(value, by)| *value /= by);
+        }
+        self.dense.iter_mut().zip(divisors).for_each(|(metric, &by)| *metric /= by);
+    }
+
     /// Fills each node in turn from a function of its position and velocity.
     pub(super) fn fill(
         &mut self,

@@ -100,6 +100,11 @@ impl<R: Scalar> Lift<R> {
         Self { skew, energy, noise, decrement: f64::INFINITY, exponents, vectors }
     }
 
+    /// How far the energy may be from that of the best lift nearby.
+    pub(super) fn doubt(&self) -> f64 {
+        self.noise + self.decrement.min(self.energy)
+    }
+
     /// The error in the distance.
     pub(super) fn error(&self) -> f64 {
         (0.5 * self.noise + self.decrement) / self.energy.sqrt()

@@ -1,55 +1,21 @@
-//! The search for the shortest lift: Newton's method on K, with conjugate gradients for its steps.
+//! The descent to a least lift: Newton's method on K, with conjugate gradients for its steps.
 
 use mutua_numerics::Scalar;
 use nalgebra::{DMatrix, DVector};
 
 use super::dense;
 use super::lift::Lift;
-use super::singular::Singular;
 use super::whitening::Whitened;
-use crate::shortest::Ends;
-
-/// The shortest lift of `pair`, of which `plain` is the rounding, from `start` if there is one.
-pub(super) fn least<R: Scalar>(
-    pair: &Whitened<R>,
-    plain: &Whitened<f64>,
-    start: Option<DMatrix<f64>>,
-    ends: Ends<'_>,
-) -> Lift<R> {
-    /// Only far pairs have been seen to have a second minimum.
-    const FAR: f64 = 6.0;
-    let slack = ends.goal.slack(ends.tolerance);
-    if let Some(start) = start {
-        return descend(pair, start, slack);
-    }
-    let straight = descend(pair, DMatrix::zeros(pair.size(), pair.size()), slack);
-    if straight.energy < FAR * FAR || pair.size() == 1 {
-        return straight;
-    }
-    let staged = descend(pair, staged_start(plain), slack);
-    let most = |lift: &Lift<R>| lift.energy + lift.noise + lift.decrement.min(lift.energy);
-    if most(&staged) < most(&straight) { staged } else { straight }
-}
-
-/// K is the area that the mean sweeps out. It is zero if the mean goes straight; this K is for a mean
-/// that moves first where the second normal is narrow, and minimises the norm of the lift.
-fn staged_start(pair: &Whitened<f64>) -> DMatrix<f64> {
-    let Singular { values, vectors } = Singular::of(&pair.stretch);
-    let (shift, axes) = (vectors.times(&pair.shift), dense(&vectors));
-    let area = |i: usize, j: usize| {
-        0.5 * shift[(i, 0)] * shift[(j, 0)] * (values[i] / values[j]).ln().tanh()
-    };
-    skew_part(axes.tr_mul(&DMatrix::from_fn(pair.size(), pair.size(), area)) * axes) * 0.5
-}
 
 /// `A − Aᵀ`.
-fn skew_part(matrix: DMatrix<f64>) -> DMatrix<f64> {
+pub(super) fn skew_part(matrix: DMatrix<f64>) -> DMatrix<f64> {
     &matrix - matrix.transpose()
 }
 
-fn descend<R: Scalar>(pair: &Whitened<R>, start: DMatrix<f64>, slack: f64) -> Lift<R> {
+/// The least lift near `start`, to the share `slack` of its energy.
+pub(super) fn descend<R: Scalar>(pair: &Whitened<R>, start: Lift<R>, slack: f64) -> Lift<R> {
     const MOST_STEPS: usize = 200;
-    let mut lift = Lift::new(pair, start);
+    let mut lift = start;
     let mut last_decrement = f64::INFINITY;
     for _ in 0..MOST_STEPS {
         let model = Model::new(&lift);
@@ -139,7 +105,6 @@ impl Model {
 
     /// Minimises the model. `None` if it has no minimum.
     fn step(&self, curvature: Curvature) -> Option<Step> {
-        let size = self.top.ncols();
         // The weight of `Xᵢⱼ Xⱼᵢ`: `δ coth δ`, or `δ / sinh δ` to complete the square.
         let crossed = self.direct.zip_map(&self.direct.transpose(), |a, b| match curvature {
             Curvature::Exact => 0.5 * (a + b),
@@ -162,28 +127,69 @@ impl Model {
             }
             pulled_back(&DMatrix::from_vec(width, width, weights))
         };
-        let squares = |vectors: &DMatrix<f64>| vectors.component_mul(vectors);
-        let diagonal = squares(&self.bottom).tr_mul(&(&self.direct * squares(&self.top)));
-        let diagonal = (&diagonal + diagonal.transpose()).add_scalar(f64::MIN_POSITIVE);
-
         let exponents = DMatrix::from_diagonal(&DVector::from_column_slice(&self.exponents));
-        let mut residual = pulled_back(&exponents) * -2.0;
-        let mut direction = residual.component_div(&diagonal);
-        let mut norm = residual.dot(&direction);
-        let (goal, mut change, mut decrement) = (1e-8 * norm, DMatrix::zeros(size, size), 0.0);
-        for _ in 0..(4 * size * size).min(2000) {
-            if norm <= goal {
-                return Some(Step { change, decrement, is_solved: true });
-            }
-            let image = times_hessian(&direction);
-            let length = Some(norm / image.dot(&direction)).filter(|&length| length > 0.0)?;
-            change += &direction * length;
-            residual -= image * length;
-            decrement += length * norm;
-            let steepest = residual.component_div(&diagonal);
-            let last_norm = std::mem::replace(&mut norm, residual.dot(&steepest));
-            direction = steepest + direction * (norm / last_norm);
-        }
-        Some(Step { change, decrement, is_solved: false })
+        conjugate_gradients(times_hessian, &self.preconditioner()?, pulled_back(&exponents) * -2.0)
     }
+
+    fn preconditioner(&self) -> Option<Preconditioner> {
+        let size = self.top.ncols();
+        // In two dimensions there is one unknown, whatever the axes.
+        let axes = if size > 2 { Some(self.halfway_axes()?) } else { None };
+        let squares = |vectors: &DMatrix<f64>| match &axes {
+            Some(axes) => (vectors * axes).map(|entry| entry * entry),
+            None => vectors.map(|entry| entry * entry),
+        };
+        let diagonal = squares(&self.bottom).transpose() * (&self.direct * squares(&self.top));
+        let diagonal = (&diagonal + diagonal.transpose()).add_scalar(f64::MIN_POSITIVE);
+        Some(Preconditioner { axes, diagonal })
+    }
+
+    /// The axes of the normal that is halfway along the path, as columns.
+    fn halfway_axes(&self) -> Option<DMatrix<f64>> {
+        let weight = |k: usize| (self.exponents[k] - self.exponents[0]).exp();
+        let precision = self.top.transpose() * self.top.map_with_location(|k, _, x| x * weight(k));
+        let most_steps = 100 * precision.nrows();
+        Some(precision.try_symmetric_eigen(1e-12, most_steps)?.eigenvectors)
+    }
+}
+
+/// The diagonal of the Hessian, along axes in which it is nearly all of it.
+struct Preconditioner {
+    axes: Option<DMatrix<f64>>,
+    diagonal: DMatrix<f64>,
+}
+
+impl Preconditioner {
+    fn solve(&self, residual: &DMatrix<f64>) -> DMatrix<f64> {
+        let Some(axes) = &self.axes else { return residual.component_div(&self.diagonal) };
+        let back = axes.transpose();
+        skew_part(axes * (&back * residual * axes).component_div(&self.diagonal) * &back) * 0.5
+    }
+}
+
+/// Solves `H · change = residual`. `None` if H is not positive.
+fn conjugate_gradients(
+    times_hessian: impl Fn(&DMatrix<f64>) -> DMatrix<f64>,
+    preconditioner: &Preconditioner,
+    mut residual: DMatrix<f64>,
+) -> Option<Step> {
+    let size = residual.nrows();
+    let mut direction = preconditioner.solve(&residual);
+    let mut norm = residual.dot(&direction);
+    let (first_norm, mut change, mut decrement) = (norm, DMatrix::zeros(size, size), 0.0_f64);
+    for _ in 0..(4 * size * size).min(2000) {
+        // Far from the minimum, a rough step serves as well as an exact one.
+        if norm <= first_norm * (1e-2 * decrement).clamp(1e-8, 1e-2) {
+            return Some(Step { change, decrement, is_solved: true });
+        }
+        let image = times_hessian(&direction);
+        let length = Some(norm / image.dot(&direction)).filter(|&length| length > 0.0)?;
+        change += &direction * length;
+        residual -= image * length;
+        decrement += length * norm;
+        let steepest = preconditioner.solve(&residual);
+        let last_norm = std::mem::replace(&mut norm, residual.dot(&steepest));
+        direction = steepest + direction * (norm / last_norm);
+    }
+    Some(Step { change, decrement, is_solved: false })
 }

@@ -18,26 +18,32 @@ impl<R: Scalar> Singular<R> {
         const MOST_SWEEPS: usize = 40;
         let size = matrix.rows();
         let mut columns = matrix.transpose().entries().to_vec();
-        let mut squares: Vec<R> = columns.chunks(size).map(|column| dot(column, column)).collect();
-        for _ in 0..MOST_SWEEPS {
-            let mut has_turned = false;
-            for (i, j) in above_diagonal(size) {
+        let (mut squares, mut order) = (Vec::new(), (0..size).collect::<Vec<_>>());
+        let mut is_orthogonal = false;
+        for sweep in 0.. {
+            squares = columns.chunks(size).map(|column| dot(column, column)).collect();
+            // Taking the longest columns first saves sweeps.
+            let sizes: Vec<f64> = squares.iter().map(|square: &R| square.to_f64()).collect();
+            order.sort_by(|&i, &j| sizes[j].total_cmp(&sizes[i]));
+            if is_orthogonal || sweep == MOST_SWEEPS {
+                break;
+            }
+            is_orthogonal = true;
+            for (i, j) in above_diagonal(size).map(|(i, j)| (order[i], order[j])) {
+                let (i, j) = (i.min(j), i.max(j));
                 let (head, tail) = columns.split_at_mut(j * size);
                 let (first, second) = (&mut head[i * size..][..size], &mut tail[..size]);
                 let product = dot(first, second);
                 let negligible = (squares[i] * squares[j]) * (4.0 * R::EPSILON).powi(2);
                 if negligible.less(product.square()) {
-                    rotate(first, second, (squares[j] - squares[i]) * 0.5, product);
-                    (squares[i], squares[j]) = (dot(first, first), dot(second, second));
-                    has_turned = true;
+                    let moved = rotate(first, second, (squares[j] - squares[i]) * 0.5, product);
+                    squares[i] = updated(squares[i], -moved, first);
+                    squares[j] = updated(squares[j], moved, second);
+                    is_orthogonal = false;
                 }
-            }
-            if !has_turned {
-                break;
             }
         }
         let sizes: Vec<f64> = squares.iter().map(|square| square.ln().to_f64()).collect();
-        let mut order: Vec<usize> = (0..size).collect();
         order.sort_by(|&i, &j| sizes[j].total_cmp(&sizes[i]));
         let values: Vec<R> = order.iter().map(|&i| squares[i].sqrt()).collect();
         let inverses: Vec<R> = values.iter().map(|value| value.recip()).collect();
@@ -60,7 +66,8 @@ impl<R: Scalar> Singular<R> {
 }
 
 /// Makes two columns orthogonal, given half the difference of their squares, and their product.
-fn rotate<R: Scalar>(first: &mut [R], second: &mut [R], half_gap: R, product: R) {
+/// Returns how much of the first square has moved to the second.
+fn rotate<R: Scalar>(first: &mut [R], second: &mut [R], half_gap: R, product: R) -> R {
     let radius = (half_gap.square() + product.square()).sqrt();
     let tangent = product / if half_gap.below(0.0) { half_gap - radius } else { half_gap + radius };
     let cosine = (tangent.square() + 1.0).sqrt().recip();
@@ -68,6 +75,12 @@ fn rotate<R: Scalar>(first: &mut [R], second: &mut [R], half_gap: R, product: R)
     for (a, b) in first.iter_mut().zip(second) {
         (*a, *b) = (*a * cosine - *b * sine, *a * sine + *b * cosine);
     }
+    tangent * product
+}
+
+/// The square of a `column` after a `change`, found afresh where the sum would cancel.
+fn updated<R: Scalar>(square: R, change: R, column: &[R]) -> R {
+    if (square * -0.5).less(change) { square + change } else { dot(column, column) }
 }
 
 pub(super) fn row_sizes<R: Scalar>(matrix: &Matrix<R>) -> Vec<R> {
