@@ -106,7 +106,7 @@ impl Cusp {
     ///
     /// # Errors
     /// Unless ε is `n` finite numbers.
-    pub fn centred(self, epsilon: &[f64]) -> Result<Self> {
+    pub fn with_epsilon(self, epsilon: &[f64]) -> Result<Self> {
         Ok(Self { bundle: Bundle::new(epsilon, self.bundle.scalings().to_vec())?, ..self })
     }
 

@@ -1,52 +1,19 @@
 //! Differential forms.
 
+mod terms;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, Real};
+
+use terms::{Terms, factors};
 
 use crate::check::check_dimension;
 use crate::linear::rank;
 use crate::map::fitted;
 use crate::symbol::fail;
 use crate::{Function, Map, Symbol, VectorField};
-
-/// The coefficient of each `dxᵢ ∧ dxⱼ ∧ …`, by its increasing indices.
-#[derive(Default)]
-struct Terms(BTreeMap<Vec<usize>, Symbol>);
-
-impl Terms {
-    /// Adds a term whose indices are in any order.
-    fn add(&mut self, mut indices: Vec<usize>, coefficient: Symbol) {
-        let inversions = |k: usize| indices[..k].iter().filter(|&&i| i > indices[k]).count();
-        let odd = (0..indices.len()).map(inversions).sum::<usize>() % 2 == 1;
-        indices.sort_unstable();
-        if !coefficient.vanishes() && indices.is_sorted_by(|a, b| a < b) {
-            let sum = self.0.entry(indices).or_insert(Symbol::zero());
-            *sum = if odd { *sum - coefficient } else { *sum + coefficient };
-        }
-    }
-
-    fn wedge(&self, other: &Self) -> Self {
-        let mut product = Self::default();
-        for (left, &a) in &self.0 {
-            for (right, &b) in &other.0 {
-                if !left.iter().any(|index| right.contains(index)) {
-                    product.add([&left[..], right].concat(), a * b);
-                }
-            }
-        }
-        product
-    }
-}
-
-impl FromIterator<(Vec<usize>, Symbol)> for Terms {
-    fn from_iter<I: IntoIterator<Item = (Vec<usize>, Symbol)>>(terms: I) -> Self {
-        let mut sum = Self::default();
-        terms.into_iter().for_each(|(indices, coefficient)| sum.add(indices, coefficient));
-        sum
-    }
-}
 
 /// A differential form of any degree. Only the terms that can be non-zero are held.
 ///
@@ -167,10 +134,8 @@ impl Form {
             let vector = fitted(field.apply(x), x.len());
             let mut contracted = Terms::default();
             for (indices, coefficient) in self.terms(x).0 {
-                for (place, &i) in indices.iter().enumerate() {
-                    let term = coefficient * vector[i];
-                    let rest = [&indices[..place], &indices[place + 1..]].concat();
-                    contracted.add(rest, if place % 2 == 1 { -term } else { term });
+                for (i, rest, sign) in factors(&indices) {
+                    contracted.add(rest, coefficient * vector[i] * sign);
                 }
             }
             contracted
@@ -212,8 +177,8 @@ impl Form {
         let all: BTreeSet<_> = self.indices.iter().chain(&other.indices).collect();
         let [left, right] = [self, other].map(|form| {
             Map::new(form.dimension(), |x| {
-                let Terms(terms) = form.terms(x);
-                all.iter().map(move |&indices| *terms.get(indices).unwrap_or(&Symbol::zero()))
+                let terms = form.terms(x);
+                all.iter().map(move |&indices| terms.coefficient(indices))
             })
         });
         left.residual(&right, points)
@@ -234,10 +199,8 @@ impl Form {
     pub fn rank_at(&self, point: &[f64]) -> Result<usize> {
         let mut rows: BTreeMap<Vec<usize>, Vec<f64>> = BTreeMap::new();
         for (indices, coefficient) in self.at(point)? {
-            for (place, &i) in indices.iter().enumerate() {
-                let rest = [&indices[..place], &indices[place + 1..]].concat();
-                rows.entry(rest).or_insert_with(|| vec![0.0; point.len()])[i] =
-                    if place % 2 == 1 { -coefficient } else { coefficient };
+            for (i, rest, sign) in factors(&indices) {
+                rows.entry(rest).or_insert_with(|| vec![0.0; point.len()])[i] = sign * coefficient;
             }
         }
         let rows: Vec<_> = rows.into_values().collect();
@@ -252,22 +215,27 @@ impl Form {
         Err(Error::InvalidInput(format!("a form has degree {found} where {expected} is needed")))
     }
 
-    /// The indices of each term, and the map to their coefficients.
-    pub(crate) fn parts(&self) -> (&[Vec<usize>], &Map) {
-        (&self.indices, &self.coefficients)
+    /// The indices of each term.
+    pub(crate) fn indices(&self) -> &[Vec<usize>] {
+        &self.indices
+    }
+
+    /// The map to the coefficient of each term.
+    pub(crate) fn coefficients(&self) -> &Map {
+        &self.coefficients
     }
 
     /// The components of a 1-form.
     pub(crate) fn covector(&self, x: &[Symbol]) -> Vec<Symbol> {
         self.check_degree(1).unwrap_or_else(fail);
-        let Terms(terms) = self.terms(x);
-        (0..x.len()).map(|i| *terms.get(&[i][..]).unwrap_or(&Symbol::zero())).collect()
+        let terms = self.terms(x);
+        (0..x.len()).map(|i| terms.coefficient(&[i])).collect()
     }
 
     /// The antisymmetric matrix of a 2-form.
     pub(crate) fn matrix(&self, x: &[Symbol]) -> Matrix<Symbol> {
-        let Terms(terms) = self.terms(x);
-        let upper = |i, j| *terms.get(&[i, j][..]).unwrap_or(&Symbol::zero());
+        let terms = self.terms(x);
+        let upper = |i, j| terms.coefficient(&[i, j]);
         Matrix::from_fn(x.len(), x.len(), |i, j| upper(i, j) - upper(j, i))
     }
 

@@ -6,6 +6,7 @@ mod correspondence;
 mod cusp;
 mod flow;
 mod form;
+mod function;
 mod linear;
 mod map;
 mod metric;
@@ -28,12 +29,13 @@ pub use correspondence::Correspondence;
 pub use cusp::{Bundle, Cusp, Reduced};
 pub use flow::{Arrival, Integrator, Trajectory};
 pub use form::Form;
-pub use map::{Function, Map};
+pub use function::Function;
+pub use map::Map;
 pub use metric::Metric;
 pub use normals::{
     BiUnitriangular, Chart, Foliation, Fourier, Gaussian, IntensiveGeodesic, Leaf, LeafPair,
-    LeafPoint, Lift, Lifted, RootTwoSigma, Sigma, Sign, Unitriangular, bayesian_power,
-    convolution_power,
+    LeafPoint, Lift, Lifted, ReducedPoint, RootTwoSigma, Sigma, Sign, Unitriangular,
+    bayesian_power, convolution_power,
 };
 pub use poisson::Poisson;
 pub use submanifold::Submanifold;

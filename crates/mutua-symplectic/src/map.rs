@@ -1,13 +1,13 @@
-//! Smooth maps and functions.
+//! Smooth maps.
 
 use std::sync::Arc;
 
 use mutua_core::{Error, Result};
-use mutua_numerics::{Dual, Formula, Matrix, Real, Tracked};
+use mutua_numerics::{Dual, Matrix, Real, Tracked};
 
+use crate::Symbol;
 use crate::check::{check_dimension, check_point, largest, largest_over, residual};
-use crate::symbol::{Program, fail, record};
-use crate::{Form, Symbol};
+use crate::symbol::{Program, Recorded, fail, record};
 
 /// A smooth map ℝᵃ → ℝᵇ, with derivatives of every order.
 ///
@@ -24,7 +24,7 @@ use crate::{Form, Symbol};
 /// # Ok::<(), mutua_symplectic::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Map(Arc<(Program, Option<Error>)>);
+pub struct Map(Arc<Recorded>);
 
 impl Map {
     /// The map whose components `components` computes from `dimension` coordinates.
@@ -42,12 +42,12 @@ impl Map {
 
     /// The dimension of its domain.
     pub fn dimension(&self) -> usize {
-        self.0.0.inputs()
+        self.0.program.inputs()
     }
 
     /// The number of its components.
     pub fn target_dimension(&self) -> usize {
-        self.0.0.outputs().len()
+        self.0.program.outputs()
     }
 
     /// `next ∘ self`.
@@ -115,7 +115,7 @@ impl Map {
     }
 
     pub(crate) fn program(&self) -> Result<&Program> {
-        self.0.1.clone().map_or(Ok(&self.0.0), Err)
+        self.0.fault.clone().map_or(Ok(&self.0.program), Err)
     }
 
     pub(crate) fn program_for(&self, point: &[f64]) -> Result<&Program> {
@@ -164,67 +164,4 @@ pub(crate) fn fitted(entries: impl IntoIterator<Item = Symbol>, count: usize) ->
     check_dimension(entries.len(), count).unwrap_or_else(fail);
     entries.resize(count, Symbol::zero());
     entries
-}
-
-/// A smooth real function.
-#[derive(Debug, Clone)]
-pub struct Function(Map);
-
-impl Function {
-    /// The function that `value` computes from `dimension` coordinates.
-    pub fn new(dimension: usize, value: impl FnOnce(&[Symbol]) -> Symbol) -> Self {
-        Self(Map::new(dimension, |x| [value(x)]))
-    }
-
-    /// The function that a generic formula, such as one from [`formula!`](mutua_numerics::formula!),
-    /// computes.
-    pub fn from_formula(dimension: usize, formula: &impl Formula) -> Self {
-        Self::new(dimension, |x| formula.evaluate(x))
-    }
-
-    /// The dimension of its domain.
-    pub fn dimension(&self) -> usize {
-        self.0.dimension()
-    }
-
-    /// Its value, for use inside the closure of another object.
-    pub fn apply(&self, x: &[Symbol]) -> Symbol {
-        self.0.apply(x)[0]
-    }
-
-    /// Its value at a point.
-    ///
-    /// # Errors
-    /// As for [`Map::at`].
-    pub fn at(&self, point: &[f64]) -> Result<f64> {
-        Ok(self.0.at(point)?[0])
-    }
-
-    /// Its differential.
-    pub fn d(&self) -> Form {
-        Form::from(self).d()
-    }
-
-    /// `self ∘ map`.
-    #[must_use]
-    pub fn pull_back(&self, map: &Map) -> Self {
-        Self(map.then(&self.0))
-    }
-
-    /// The largest [`residual`] between the two functions at these points.
-    ///
-    /// # Errors
-    /// As for [`Map::residual`].
-    pub fn residual(&self, other: &Self, points: &[Vec<f64>]) -> Result<f64> {
-        self.0.residual(&other.0, points)
-    }
-
-    /// The function as a map to ℝ¹.
-    pub fn as_map(&self) -> &Map {
-        &self.0
-    }
-
-    pub(crate) fn gradient(&self, x: &[Symbol]) -> Vec<Symbol> {
-        self.0.jacobian(x).row(0).to_vec()
-    }
 }

@@ -8,6 +8,7 @@ mod leaf;
 mod lift;
 mod pair;
 mod point;
+mod section;
 mod transverse;
 
 use std::fmt::Debug;
@@ -21,7 +22,8 @@ pub use leaf::Leaf;
 pub use lift::{Lift, Lifted, bayesian_power, convolution_power};
 pub use pair::{Foliation, LeafPair, Sign};
 pub use point::LeafPoint;
-pub use transverse::{BiUnitriangular, Unitriangular};
+pub use section::BiUnitriangular;
+pub use transverse::{ReducedPoint, Unitriangular};
 
 /// Which multiple of the standard deviation σ the scale `s` is.
 ///

@@ -12,9 +12,9 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub
 use mutua_numerics::{Mask, Real};
 
 use program::Operation;
-pub(crate) use program::Program;
+pub(crate) use program::{Machine, Program};
 use recording::{Place, push};
-pub(crate) use recording::{fail, record};
+pub(crate) use recording::{Recorded, fail, record};
 
 /// A coordinate, or an expression in the coordinates: what the closures of this crate compute with.
 ///

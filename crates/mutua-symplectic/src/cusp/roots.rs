@@ -84,26 +84,34 @@ fn reducible(root: BigInt) -> Error {
 ///
 /// Bisection goes at least as far as neighbouring integers, so it meets any rational root.
 pub(super) fn isolate(polynomial: &[BigInt], bound: usize) -> Result<Vec<Enclosure>> {
-    let end = |x: BigInt| Ok((sign_changes(polynomial, &x, 0)?, x));
+    let end = |x: BigInt, places| Ok(End { changes: sign_changes(polynomial, &x, places)?, x });
     let reach = BigInt::from(1) << bound;
-    let mut pending = vec![(end(-&reach)?, end(reach)?, 0)];
+    let mut pending = vec![(end(-&reach, 0)?, end(reach, 0)?, 0)];
     let mut roots = Vec::new();
-    while let Some(((above, left), (beyond, right), places)) = pending.pop() {
-        let finer = usize::from(&left + 1 == right);
-        if above == beyond {
+    while let Some((mut left, mut right, mut places)) = pending.pop() {
+        if left.changes == right.changes {
             continue;
-        } else if finer == 1 && above == beyond + 1 {
-            roots.push(Enclosure { left, places });
-            continue;
-        } else if places == MOST_PLACES {
-            let cause = "the roots of the polynomial are not all real and distinct";
-            return Err(Error::InvalidInput(cause.into()));
         }
-        let (left, right, places) = (left << finer, right << finer, places + finer);
-        let middle = (&left + &right) >> 1;
-        let middle = (sign_changes(polynomial, &middle, places)?, middle);
-        pending.push((middle.clone(), (beyond, right), places));
-        pending.push(((above, left), middle, places));
+        if &left.x + 1 == right.x {
+            if left.changes == right.changes + 1 {
+                roots.push(Enclosure { left: left.x, places });
+                continue;
+            } else if places == MOST_PLACES {
+                let cause = "the roots of the polynomial are not all real and distinct";
+                return Err(Error::InvalidInput(cause.into()));
+            }
+            (left.x, right.x, places) = (left.x << 1, right.x << 1, places + 1);
+        }
+        let middle = end((&left.x + &right.x) >> 1, places)?;
+        pending.push((middle.clone(), right, places));
+        pending.push((left, middle, places));
     }
     Ok(roots)
+}
+
+/// An end `x / 2^places` of an interval, with the [`sign_changes`] there.
+#[derive(Clone)]
+struct End {
+    x: BigInt,
+    changes: usize,
 }

@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 use mutua_core::{Error, Result, Tolerance};
 use mutua_numerics::{Lanes, Mask, outlined};
 
-use super::collocation::{Collocation, combine, larger};
+use super::batch::travel_batch;
+use super::collocation::{Collocation, combine};
+use super::norms::{distance, larger, size};
 use super::tableau::Tableau;
-use super::{Arrival, Journey, admit, arrival, distance, size, stalled, travel_batch};
+use super::{Arrival, Journey, Outcome, admit, stalled};
 use crate::VectorField;
 use crate::check::{check_finite, largest};
 use crate::symbol::Program;
@@ -141,13 +143,13 @@ impl<'a> Adaptive<'a> {
 
 impl Journey for Adaptive<'_> {
     #[inline(always)]
-    fn travel<L: Lanes>(&self, points: &mut [L]) -> (L, L) {
+    fn travel<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
         let [rough, fine] = self.paces();
         let mut other = points.to_vec();
         let first = self.run(rough, &mut other, &mut |_, _, _| {});
         let second = self.run(fine, points, &mut |_, _, _| {});
         let error = distance(points, &other) + size(points) * fine.step_tolerance;
-        (error, L::select(second.below(f64::INFINITY), second, first))
+        Outcome { error, stopped: L::select(second.below(f64::INFINITY), second, first) }
     }
 }
 
@@ -187,7 +189,7 @@ impl VectorField {
         let scale = pieces.iter().map(|piece| largest(&piece.start)).fold(largest(&end), f64::max);
         let gaps = pieces.iter().map(|at| distance(&at.start, &read(&other_pieces, at.elapsed)));
         let error = gaps.fold(distance(&end, &other_end), larger) + scale * fine.step_tolerance;
-        let end = adaptive.judge(arrival(end, error, f64::INFINITY)?, scale)?;
+        let end = adaptive.judge(Outcome { error, stopped: f64::INFINITY }.arrival(end)?, scale)?;
         Ok(Trajectory { time, pieces, end })
     }
 

@@ -2,8 +2,9 @@
 
 use mutua_numerics::{Lanes, Mask, outlined};
 
+use super::norms::larger;
 use super::tableau::Tableau;
-use crate::symbol::Program;
+use crate::symbol::{Machine, Program};
 
 const MOST_ITERATIONS: usize = 100;
 /// A coordinate is measured against itself, but against no less than this share of the largest.
@@ -11,33 +12,7 @@ const FLOOR: f64 = 1e-3;
 /// An iteration that has stopped improving has settled only if its changes are this small.
 const NOISE: f64 = 1e-12;
 
-/// The larger of the two, or NaN if `candidate` is not finite or `most` is NaN.
-#[inline(always)]
-pub(super) fn larger<L: Lanes>(most: L, candidate: L) -> L {
-    candidate.mul_add(L::zero(), most.max(candidate))
-}
-
-/// A program with its registers.
-pub(super) struct Machine<'a, L> {
-    program: &'a Program,
-    registers: Vec<L>,
-}
-
-impl<'a, L: Lanes> Machine<'a, L> {
-    pub(super) fn new(program: &'a Program) -> Self {
-        Self { program, registers: program.registers() }
-    }
-
-    #[inline(always)]
-    pub(super) fn evaluate(&mut self, inputs: &[L], outputs: &mut [L]) {
-        self.registers[..inputs.len()].copy_from_slice(inputs);
-        self.program.run(&mut self.registers);
-        for (output, &register) in outputs.iter_mut().zip(self.program.outputs()) {
-            *output = self.registers[register as usize];
-        }
-    }
-}
-
+/// A point that is being moved along a field.
 pub(super) struct Collocation<'a, L> {
     tableau: &'a Tableau,
     field: Machine<'a, L>,
@@ -52,6 +27,7 @@ pub(super) struct Collocation<'a, L> {
     slope: Vec<L>,
 }
 
+/// `Σ weightᵢ incrementᵢ`.
 #[inline(always)]
 pub(super) fn combine<L: Lanes>(weights: &[f64], increments: &[L]) -> L {
     let mut sum = L::zero();

@@ -1,14 +1,16 @@
 //! Integrators of fixed step that preserve a symplectic form or a contact structure.
 
 use mutua_core::{Error, Result};
-use mutua_numerics::{Lanes, Mask, outlined};
+use mutua_numerics::{Lanes, Mask, dot, outlined};
 
-use super::collocation::{Collocation, Machine};
+use super::batch::travel_batch;
+use super::collocation::Collocation;
+use super::norms::{distance, size};
 use super::tableau::Tableau;
-use super::{Arrival, Journey, admit, arrival, distance, size, stalled, travel_batch};
+use super::{Arrival, Journey, Outcome, admit, stalled};
 use crate::check::check_finite;
-use crate::symbol::Program;
-use crate::{Contact, Function, Map, Symbol, Symplectic, VectorField, residual};
+use crate::symbol::{Machine, Program};
+use crate::{Contact, Function, Map, Symplectic, VectorField, residual};
 
 const HIGHEST_ORDER: usize = 20;
 const MOST_HELD_COORDINATES: usize = 1 << 27;
@@ -46,7 +48,7 @@ impl Symplectic {
             let requirement = format!("even, from 2 to {HIGHEST_ORDER}");
             return Err(Error::invalid_parameter("order", requirement, order as f64));
         }
-        if !self.form().parts().1.program()?.is_constant() {
+        if !self.form().coefficients().program()?.is_constant() {
             return Err(Error::InvalidInput(
                 "a symplectic integrator needs coordinates in which ω has constant coefficients"
                     .into(),
@@ -72,7 +74,7 @@ impl Contact {
     /// The order is not one of 2, 4, … 20, or the form lacks what
     /// [`with_projection`](Self::with_projection) describes.
     pub fn integrator(&self, hamiltonian: &Function, order: usize) -> Result<Integrator> {
-        let (positions, coefficients) = self.form().parts();
+        let (positions, coefficients) = (self.form().indices(), self.form().coefficients());
         let half = self.dimension() / 2 + 1;
         let Some(projection) = self.projection.clone().filter(|_| positions.len() == half) else {
             return Err(Error::InvalidInput(format!(
@@ -90,9 +92,7 @@ impl Contact {
         let homogeneous = Function::new(2 * half, |y| {
             let x = projection.apply(y);
             let form = coefficients.apply(&x);
-            let along =
-                |vector: &[Symbol]| form.iter().zip(vector).map(|(&a, &b)| a * b).sum::<Symbol>();
-            along(&y[half..]) / along(&form) * hamiltonian.apply(&x)
+            dot(&form, &y[half..]) / dot(&form, &form) * hamiltonian.apply(&x)
         });
         let integrator = Symplectic::canonical(half).integrator(&homogeneous, order)?;
         Ok(Integrator { passage: Some([lift, projection]), ..integrator })
@@ -127,8 +127,7 @@ impl Integrator {
         let march = self.march(step, steps)?;
         self.admit(start)?;
         let mut point = start.to_vec();
-        let (error, stopped) = march.travel(&mut point);
-        arrival(point, error, stopped)
+        march.travel(&mut point).arrival(point)
     }
 
     /// [`advance`](Self::advance) for each start, on SIMD lanes and threads.
@@ -219,12 +218,12 @@ impl March<'_> {
 
 impl Journey for March<'_> {
     #[inline(always)]
-    fn travel<L: Lanes>(&self, points: &mut [L]) -> (L, L) {
+    fn travel<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
         let mut finer = points.to_vec();
         let first = self.run(&self.tableaux[0], points, &mut |_| {});
         let second = self.run(&self.tableaux[1], &mut finer, &mut |_| {});
         let rounding = size(points) * (f64::EPSILON * self.steps as f64);
         let error = distance(points, &finer) * 2.0 + rounding;
-        (error, L::select(first.below(f64::INFINITY), first, second))
+        Outcome { error, stopped: L::select(first.below(f64::INFINITY), first, second) }
     }
 }

@@ -20,7 +20,7 @@ use crate::{Correspondence, Function, Map, Submanifold};
 /// assert_eq!(image, Normal::new(-8.0, 2.0)?);
 /// # Ok::<(), mutua_symplectic::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Fourier<C> {
     epsilon: Vec<f64>,
     delta: Vec<f64>,

@@ -11,7 +11,7 @@ use crate::check::{check_dimension, check_finite, check_positive};
 
 /// The e-geodesic `mᵢ/sᵢ² = aᵢ t + bᵢ`, `1/sᵢ² = cᵢ t` of a leaf, for `t > 0`: all its precisions
 /// grow in proportion (Definition 1).
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct IntensiveGeodesic<C> {
     coefficients: [Vec<f64>; 3],
     chart: PhantomData<C>,

@@ -13,7 +13,7 @@ use crate::{Form, Function, Map, Metric, Symbol, Symplectic, VectorField};
 /// `(m₁ … mₙ, s₁ … sₙ)`. None of its structure depends on `r`.
 ///
 /// Below, `c = s / σ` is 1 or √2, as the [`Chart`] says.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Leaf<C> {
     n: usize,
     chart: PhantomData<C>,

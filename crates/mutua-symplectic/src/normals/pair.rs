@@ -41,7 +41,7 @@ pub enum Foliation {
 ///
 /// The whole of `U₁ × U₂` has the `n(n + 3)` coordinates `(m, s, M, S, r, R)`. The hypersurface `N`
 /// has the `4n − 1` that are left without `Sₙ`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LeafPair<C> {
     leaf: Leaf<C>,
     n: usize,

@@ -52,6 +52,7 @@ pub(crate) struct Program {
     pub(super) inputs: usize,
     pub(super) constants: Vec<f64>,
     pub(super) steps: Vec<(Operation, [u32; 3])>,
+    /// The register of each output.
     pub(super) outputs: Vec<u32>,
 }
 
@@ -60,42 +61,52 @@ impl Program {
         self.inputs
     }
 
-    /// The register of each output.
-    pub(crate) fn outputs(&self) -> &[u32] {
-        &self.outputs
+    pub(crate) fn outputs(&self) -> usize {
+        self.outputs.len()
     }
 
     pub(crate) fn is_constant(&self) -> bool {
         self.steps.is_empty() && self.outputs.iter().all(|&output| output as usize >= self.inputs)
     }
 
-    /// Registers with the constants in place, for any number of calls to [`run`](Self::run).
-    pub(crate) fn registers<R: Real>(&self) -> Vec<R> {
-        let mut registers = vec![R::zero(); self.inputs + self.constants.len() + self.steps.len()];
-        for (register, &constant) in registers[self.inputs..].iter_mut().zip(&self.constants) {
+    pub(crate) fn evaluate<R: Real>(&self, inputs: &[R]) -> Vec<R> {
+        let mut outputs = vec![R::zero(); self.outputs.len()];
+        Machine::new(self).evaluate(inputs, &mut outputs);
+        outputs
+    }
+}
+
+/// A program with its registers, for any number of runs.
+pub(crate) struct Machine<'a, R> {
+    program: &'a Program,
+    registers: Vec<R>,
+}
+
+impl<'a, R: Real> Machine<'a, R> {
+    pub(crate) fn new(program: &'a Program) -> Self {
+        let Program { inputs, constants, steps, .. } = program;
+        let mut registers = vec![R::zero(); inputs + constants.len() + steps.len()];
+        for (register, &constant) in registers[*inputs..].iter_mut().zip(constants) {
             *register = R::constant(constant);
         }
-        registers
+        Self { program, registers }
     }
 
-    /// Runs every step, on the inputs that the first registers hold.
-    pub(crate) fn run<R: Real>(&self, registers: &mut [R]) {
+    pub(crate) fn evaluate(&mut self, inputs: &[R], outputs: &mut [R]) {
+        let (program, registers) = (self.program, &mut self.registers[..]);
         outlined!(R, {
-            let first = self.inputs + self.constants.len();
-            for (index, &(operation, [a, b, c])) in self.steps.iter().enumerate() {
+            registers[..program.inputs].copy_from_slice(inputs);
+            let first = program.inputs + program.constants.len();
+            for (index, &(operation, [a, b, c])) in program.steps.iter().enumerate() {
                 registers[first + index] = operation.apply(
                     &registers[a as usize],
                     &registers[b as usize],
                     &registers[c as usize],
                 );
             }
+            for (output, &register) in outputs.iter_mut().zip(&program.outputs) {
+                *output = registers[register as usize];
+            }
         });
-    }
-
-    pub(crate) fn evaluate<R: Real>(&self, inputs: &[R]) -> Vec<R> {
-        let mut registers = self.registers();
-        registers[..self.inputs].copy_from_slice(inputs);
-        self.run(&mut registers);
-        self.outputs.iter().map(|&output| registers[output as usize]).collect()
     }
 }

@@ -30,6 +30,13 @@ enum Node {
     Step(Operation, [u32; 3]),
 }
 
+/// What a closure computes, and the first fault met on the way.
+#[derive(Debug)]
+pub(crate) struct Recorded {
+    pub(crate) program: Program,
+    pub(crate) fault: Option<Error>,
+}
+
 struct Recording {
     identity: u32,
     nodes: Vec<Node>,
@@ -77,7 +84,7 @@ impl Recording {
     }
 
     /// Keeps the nodes on which the outputs depend.
-    fn finish(mut self, inputs: usize, outputs: &[Symbol]) -> (Program, Option<Error>) {
+    fn finish(mut self, inputs: usize, outputs: &[Symbol]) -> Recorded {
         let outputs: Vec<u32> = outputs.iter().map(|&output| self.index(output)).collect();
         let mut needed = vec![false; self.nodes.len()];
         outputs.iter().for_each(|&output| needed[output as usize] = true);
@@ -102,7 +109,7 @@ impl Recording {
             }
         }
         let outputs = outputs.iter().map(|&output| registers[output as usize]).collect();
-        (Program { inputs, constants, steps, outputs }, self.fault)
+        Recorded { program: Program { inputs, constants, steps, outputs }, fault: self.fault }
     }
 }
 
@@ -118,8 +125,8 @@ impl Drop for Interrupted {
 /// Boxed, so that recording is compiled once and not for each closure.
 type Body<'a> = Box<dyn FnOnce(&[Symbol]) -> Vec<Symbol> + 'a>;
 
-/// What `body` computes from its inputs, and the first fault met on the way.
-pub(crate) fn record(inputs: usize, body: Body) -> (Program, Option<Error>) {
+/// Runs `body` once, on this many coordinates.
+pub(crate) fn record(inputs: usize, body: Body) -> Recorded {
     static RECORDINGS: AtomicU32 = AtomicU32::new(0);
     let recording = Recording {
         identity: RECORDINGS.fetch_add(1, Ordering::Relaxed),

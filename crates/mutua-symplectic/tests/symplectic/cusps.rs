@@ -139,7 +139,7 @@ fn the_secondary_leaf_and_its_functions_descend_to_any_bundle() {
 #[test]
 fn lambda_and_h_descend_to_the_cusp_but_y_does_not() {
     for n in 1..=3 {
-        let cusp = Cusp::new(n).unwrap().centred(&vec![0.5; n]).unwrap();
+        let cusp = Cusp::new(n).unwrap().with_epsilon(&vec![0.5; n]).unwrap();
         let (pair, places) = (LeafPair::new(n, Sigma).unwrap(), points(4 * n));
         let unit =
             |length: usize, k: usize| (0..length).map(|j| i64::from(j == k)).collect::<Vec<_>>();
@@ -162,7 +162,7 @@ fn lambda_and_h_descend_to_the_cusp_but_y_does_not() {
 #[test]
 fn equivalent_points_reduce_to_one() {
     for n in 1..=2 {
-        let cusp = Cusp::new(n).unwrap().centred(&vec![-0.5; n]).unwrap();
+        let cusp = Cusp::new(n).unwrap().with_epsilon(&vec![-0.5; n]).unwrap();
         let deck = |steps: &[i64], exponents: &[i64]| -> Map {
             cusp.translation(steps).unwrap().then(&cusp.bundle().scaling(exponents).unwrap())
         };

@@ -88,6 +88,7 @@ fn a_flow_beyond_the_range_of_numbers_says_what_left_it() {
 fn a_unitriangular_matrix_reduces_to_the_unit_cube() {
     let group = Unitriangular::new(&[1.0, 2.0, 3.0]).unwrap();
     // Entry (0, 2) of r γ is γ₀₂ + r₀₁ γ₁₂ + r₀₂ = γ₀₂ + 2.5 · 2 + 0.25.
-    assert_eq!(group.reduce(&[2.5, 0.25, -1.5]), Ok([vec![0.5, 0.25, 0.5], vec![-2.0, -5.0, 2.0]]));
+    let reduced = group.reduce(&[2.5, 0.25, -1.5]).unwrap();
+    assert_eq!((reduced.point, reduced.gamma), (vec![0.5, 0.25, 0.5], vec![-2.0, -5.0, 2.0]));
     assert_refused(group.reduce(&[1e10, 0.0, 1e10]), "too large");
 }

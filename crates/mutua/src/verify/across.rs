@@ -5,7 +5,7 @@ use mutua_divergences::kl;
 use mutua_manifold::CholeskyPoint;
 use mutua_numerics::Real;
 use mutua_symplectic::{
-    BiUnitriangular, Form, Leaf, Sigma, Symbol, Unitriangular, VectorField, residual,
+    BiUnitriangular, Form, Leaf, ReducedPoint, Sigma, Symbol, Unitriangular, VectorField, residual,
 };
 
 use super::cholesky::inner;
@@ -188,7 +188,7 @@ fn top_power(trial: &Trial) -> Result<f64> {
 fn quotient(trial: &Trial) -> Result<f64> {
     let (both, omega, points) = two_copies(trial)?;
     let far = trial.numbers(both.dimension(), -4.0..4.0);
-    let [reduced, gamma] = both.reduce(&far)?;
+    let ReducedPoint { point: reduced, gamma } = both.reduce(&far)?;
     let (translation, metric) = (both.translation(&gamma)?, both.metric());
     let inside: Vec<_> = reduced.iter().map(|entry| entry.clamp(0.0, 1.0)).collect();
     worst([

@@ -166,7 +166,7 @@ fn iteration(trial: &Trial) -> Result<f64> {
 
 fn cusp(trial: &Trial) -> Result<f64> {
     let (n, pair, points) = (trial.n, trial.pair()?, trial.on_pair());
-    let cusp = Cusp::new(n)?.centred(&trial.numbers(n, LOCATION))?;
+    let cusp = Cusp::new(n)?.with_epsilon(&trial.numbers(n, LOCATION))?;
     let unit = |count: usize, k: usize| (0..count).map(|j| i64::from(j == k)).collect::<Vec<_>>();
     let invariants: [Form; 3] =
         [pair.lambda(Sign::Plus), pair.lambda(Sign::Minus), (&pair.height()).into()];
