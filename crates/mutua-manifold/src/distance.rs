@@ -26,7 +26,8 @@ use crate::shortest::{Ends, Goal, Path, Shortest, unsettled};
 /// | any other of one parameter | quadrature of `√g` |
 /// | beta, Dirichlet, Student t, normal-inverse-gamma; any other, up to 24 coordinates | least energy, on Gauss nodes |
 ///
-/// The last method has up to 1024 nodes, and fails for a path too long or too sharply bent for them.
+/// The last method has up to 1024 nodes, and fails for a path too long or too sharply bent for them,
+/// which takes parameters that are many orders of magnitude apart.
 /// Where a family has positive curvature, a solved path is only known to be the shortest among its
 /// neighbours; far normals have several such paths, and the best from up to four starts is kept.
 ///

@@ -5,7 +5,8 @@ use mutua::densities::Distribution;
 use mutua::symplectic::{Lift, Lifted};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use super::geometry::read_distribution;
+use crate::failure::Result;
 use crate::invocation::{Invocation, Phase};
 use crate::plot::{self, Panel, PlotFile};
 use crate::rounding::significant;
@@ -50,8 +51,7 @@ struct Answer<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
-    let start = invocation.timed(Phase::Read, || arguments.start.parse::<Distribution>());
-    let start = start.map_err(|error| Failure::from(error).at("P"))?;
+    let start = read_distribution("P", &arguments.start, invocation)?;
     let (lift, Lifted { first, second, copies, time }) =
         invocation.timed(Phase::Compute, || {
             let lift = Lift::new(&start)?;

@@ -1,8 +1,7 @@
 //! `mutua geometry`.
 
-use std::io::{self, Write};
+mod text;
 
-use comfy_table::{CellAlignment, Table, presets};
 use mutua::densities::Distribution;
 use mutua::learning::parameter_names;
 use mutua::manifold::{Geometry, Tensor};
@@ -11,7 +10,6 @@ use serde::Serialize;
 
 use crate::failure::{Failure, Result};
 use crate::invocation::{Invocation, Phase};
-use crate::rounding;
 
 /// The Fisher metric, cubic tensor, α-connection and curvature of a family at one of its members
 #[derive(Debug, clap::Args)]
@@ -65,7 +63,7 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
     let p = read_distribution("P", &arguments.p, invocation)?;
     let report =
         invocation.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
-    invocation.answer(&report, |output| report.describe(output))
+    invocation.answer(&report, |output| text::describe(&report, output))
 }
 
 pub(super) fn read_distribution(
@@ -127,72 +125,4 @@ impl Report {
             },
         })
     }
-
-    fn describe(&self, output: &mut dyn Write) -> io::Result<()> {
-        const MOST_FOR_TABLE: usize = 8;
-        const MOST_FOR_SYMBOLS: usize = 5;
-        let (names, alpha) = (&self.coordinates, self.alpha);
-        match (self.scalar_curvature, &self.reason) {
-            (Some(value), _) => writeln!(
-                output,
-                "Scalar curvature at α = {alpha}: {} ({})",
-                shown(value),
-                self.method
-            )?,
-            (None, reason) => {
-                writeln!(output, "No scalar curvature: {}", reason.as_deref().unwrap_or_default())?
-            }
-        }
-        if names.len() <= MOST_FOR_TABLE {
-            let rows =
-                names.iter().zip(&self.metric).map(|(name, row)| (name.clone(), row.clone()));
-            writeln!(output, "\n{}", table("Fisher metric", names, rows))?;
-        }
-        if names.len() > MOST_FOR_SYMBOLS {
-            return writeln!(
-                output,
-                "\nThere are {} coordinates; --json prints every component.",
-                names.len()
-            );
-        }
-        let size = names.len();
-        let indices =
-            (0..size).flat_map(|i| (i..size).flat_map(move |j| (0..size).map(move |k| (i, j, k))));
-        let rows = indices.map(|(i, j, k)| {
-            (
-                format!("{}, {}; {}", names[i], names[j], names[k]),
-                vec![self.christoffel[i][j][k], self.cubic[i][j][k]],
-            )
-        });
-        let columns = [format!("Christoffel symbol (α = {alpha})"), "cubic tensor".into()];
-        let rows = rows.filter(|(_, values)| values.iter().any(|&value| value != 0.0));
-        writeln!(
-            output,
-            "\n{}\n\nThe others are zero, or follow by exchanging i and j.",
-            table("i, j; k", &columns, rows)
-        )
-    }
-}
-
-fn shown(value: f64) -> String {
-    rounding::significant(value, 6)
-}
-
-fn table(
-    corner: &str,
-    columns: &[String],
-    rows: impl Iterator<Item = (String, Vec<f64>)>,
-) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(std::iter::once(corner).chain(columns.iter().map(String::as_str)));
-    table.add_rows(
-        rows.map(|(name, values)| std::iter::once(name).chain(values.into_iter().map(shown))),
-    );
-    table
-        .column_iter_mut()
-        .skip(1)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt()
 }

@@ -1,12 +1,8 @@
 //! `mutua geometry`, `mutua distance` and `mutua geodesic`.
 
-use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-fn answer(arguments: &[&str]) -> Value {
-    let done = cargo_bin_cmd!("mutua").args(arguments).arg("--json").assert().success();
-    serde_json::from_slice(&done.get_output().stdout).unwrap()
-}
+use crate::symplectic::{answer, assert_refused};
 
 #[track_caller]
 fn assert_near(found: &Value, expected: f64) {
@@ -54,8 +50,6 @@ fn refusals_name_their_cause() {
         (&["geodesic", "bernoulli(0)", "bernoulli(0.5)", "--alpha", "1"], 1, "boundary"),
     ];
     for (arguments, code, cause) in cases {
-        let done = cargo_bin_cmd!("mutua").args(arguments).assert().code(code).stdout("");
-        let message = String::from_utf8_lossy(&done.get_output().stderr).into_owned();
-        assert!(message.contains(cause), "{message}");
+        assert_refused(arguments, code, cause);
     }
 }

@@ -3,17 +3,17 @@
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-fn output(arguments: &[&str]) -> String {
+pub(crate) fn output(arguments: &[&str]) -> String {
     let done = cargo_bin_cmd!("mutua").args(arguments).assert().success();
     String::from_utf8(done.get_output().stdout.clone()).unwrap()
 }
 
-fn answer(arguments: &[&str]) -> Value {
+pub(crate) fn answer(arguments: &[&str]) -> Value {
     serde_json::from_str(&output(&[arguments, &["--json"]].concat())).unwrap()
 }
 
 #[track_caller]
-fn assert_refused(arguments: &[&str], code: i32, cause: &str) {
+pub(crate) fn assert_refused(arguments: &[&str], code: i32, cause: &str) {
     let done = cargo_bin_cmd!("mutua").args(arguments).assert().code(code).stdout("");
     let message = String::from_utf8_lossy(&done.get_output().stderr).into_owned();
     assert!(message.contains(cause), "{message}");
