@@ -305,7 +305,16 @@ impl Geometry {
             }
             _ => MOST_FOR_METRIC,
         })?;
-        quantity.evaluate(Local { geometry: self, free: None }, self.tolerance)
+        quantity.evaluate(self.local(None, quantity), self.tolerance)
+    }
+
+    fn local<'a>(&'a self, free: Option<&'a [f64]>, quantity: Quantity<'_>) -> Local<'a> {
+        let accuracy = match (quantity, 2e-3 * self.tolerance.relative()) {
+            // A volume is integrated in an orthonormal frame, where nothing cancels.
+            (Quantity::LnVolume, accuracy) => accuracy,
+            (_, accuracy) => accuracy.min(2e-13),
+        };
+        Local { geometry: self, free, accuracy }
     }
 
     fn tensor<const ORDER: usize>(&self, quantity: Quantity<'_>) -> Result<Tensor<ORDER>> {
@@ -327,8 +336,8 @@ impl Geometry {
             Quantity::Kinetic(_) => 1e2,
             _ => 1.0,
         };
-        let found = quantity
-            .evaluate(Local { geometry: self, free: Some(free) }, self.tolerance.scaled(leeway))?;
+        let found =
+            quantity.evaluate(self.local(Some(free), quantity), self.tolerance.scaled(leeway))?;
         Ok(found.iter().map(|found| found.value).collect())
     }
 }

@@ -42,6 +42,12 @@ impl Symmetries {
         Self { location, scale }
     }
 
+    /// The places among these `entries` of those that are neither the location nor the scale.
+    pub(crate) fn shapes(&self, entries: &[usize]) -> Vec<usize> {
+        let is_shape = |entry: usize| !self.location.contains(&entry) && Some(entry) != self.scale;
+        (0..entries.len()).filter(|&place| is_shape(entries[place])).collect()
+    }
+
     /// Applies the map of the data that takes the member at `base` to location 0 and scale 1.
     pub(crate) fn standardise<R: Real>(&self, base: &[f64], point: &mut [R]) {
         let unit = self.scale.map_or(1.0, |entry| base[entry]);

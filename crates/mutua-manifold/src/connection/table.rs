@@ -84,10 +84,9 @@ impl<'a> Table<'a> {
     pub(super) fn new(geometry: &'a Geometry, alpha: f64) -> Option<Self> {
         let Symmetries { location, scale } = &geometry.symmetries;
         let entries = geometry.coordinates();
-        let (locations, mut shapes): (Vec<_>, Vec<_>) =
-            (0..entries.len()).partition(|&i| location.contains(&entries[i]));
+        let locations = (0..entries.len()).filter(|&i| location.contains(&entries[i])).collect();
+        let mut shapes = geometry.symmetries.shapes(&entries);
         let scale = entries.iter().position(|&entry| Some(entry) == *scale);
-        shapes.retain(|&i| Some(i) != scale);
         let is_straight = location.clone().all(|entry| geometry.chart.is_straight(entry));
         (is_straight && shapes.len() <= 1).then(|| Self {
             geometry,

@@ -55,6 +55,8 @@ impl<R: Real> Connections<R> {
 pub(crate) struct Local<'a> {
     pub(crate) geometry: &'a Geometry,
     pub(crate) free: Option<&'a [f64]>,
+    /// The relative error allowed in an integral.
+    pub(crate) accuracy: f64,
 }
 
 impl Local<'_> {
@@ -93,7 +95,7 @@ impl Local<'_> {
             left: Derivatives { count: left.len(), germ: &|index| self.germ(left[index]) },
             right: Derivatives { count: right.len(), germ: &|index| self.germ(right[index]) },
             on_cone: self.geometry.on_cone,
-            accuracy: (self.geometry.tolerance.relative() * 2e-3).min(2e-13),
+            accuracy: self.accuracy,
         };
         R::pair(&*self.geometry.source, &request)
     }

@@ -54,3 +54,13 @@ fn distances_and_volumes_come_from_the_density_alone() {
         assert_near(own, known, 1e-9);
     }
 }
+
+#[test]
+fn an_interpolated_volume_equals_the_known_one() {
+    let p = member("student_t(0, 1, 1)");
+    let [own, known] =
+        [fisher_rao_volume(&Disguised(p.clone())), fisher_rao_volume(&p)].map(Result::unwrap);
+    for df in [1.0, 1.3, 3.3, 7.0] {
+        assert_near(own.ln_value(&[3.0, 2.0, df]), known.ln_value(&[3.0, 2.0, df]), 1e-9);
+    }
+}
