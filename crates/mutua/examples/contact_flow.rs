@@ -1,10 +1,9 @@
 //! Follows the contact flow from a normal: convolution on one side, Bayesian learning on the other.
 
-use mutua::densities::Normal;
-use mutua::symplectic::{LeafPair, Lift, Sigma, Sign};
-use mutua::{Result, Tolerance};
+use mutua::prelude::*;
+use mutua::symplectic::{LeafPair, Sigma, Sign};
 
-fn main() -> Result<()> {
+fn main() -> mutua::Result<()> {
     let lift = Lift::new(&Normal::new(1.0, 0.5)?)?;
 
     // The same flow from its definition: solve for the contact Hamiltonian field, and integrate it

@@ -1,19 +1,22 @@
-//! Finds, for each soft label, the most similar other one, and the centroid of them all.
+//! Finds, for each bus route, the other whose waiting times are most like its own.
 
-use mutua::densities::Categorical;
-use mutua::divergences::{Divergence, Kind, Pairwise, right_centroid};
+use mutua::prelude::*;
 
 fn main() -> mutua::Result<()> {
-    let names = ["tabby", "terrier", "lynx", "wolf"];
-    let shares = [[0.9, 0.05, 0.05], [0.1, 0.85, 0.05], [0.7, 0.0, 0.3], [0.0, 0.6, 0.4]];
-    let labels = shares.iter().map(|row| Categorical::new(row)).collect::<Result<Vec<_>, _>>()?;
+    let routes = ["harbour", "airport", "campus", "old town"];
+    let waits = [
+        Gamma::new(2.0, 0.4)?,
+        Gamma::new(30.0, 2.0)?,
+        Gamma::new(3.0, 0.5)?,
+        Gamma::new(9.0, 0.8)?,
+    ];
 
-    let similarity = Divergence::new(Kind::JensenShannon);
-    let nearest = Pairwise::new(&labels).with_divergence(similarity).nearest_others(1)?;
-    for (row, name) in names.iter().enumerate() {
-        let neighbour = nearest.row(row)[0];
-        println!("{name} is most like {}, at {:.3} nats", names[neighbour.column], neighbour.value);
+    let nearest = Pairwise::new(&waits).with_divergence(Kind::Hellinger).nearest_others(1)?;
+    for (route, neighbours) in routes.iter().zip(nearest.iter()) {
+        let (other, divergence) = (routes[neighbours[0].column], neighbours[0].value);
+        println!(
+            "{route} is most like {other}, at a squared Hellinger distance of {divergence:.3}"
+        );
     }
-    println!("their centroid is {:.3?}", right_centroid(&labels, None)?.probabilities());
     Ok(())
 }

@@ -3,7 +3,10 @@
 #[cfg(all(feature = "learning", feature = "symplectic"))]
 pub mod verify;
 
-pub use mutua_core::*;
+pub use mutua_core::{
+    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Route, Space, Tolerance,
+    Volume, parallel, wrap_angle,
+};
 #[cfg(feature = "densities")]
 pub use mutua_densities as densities;
 #[cfg(feature = "divergences")]
@@ -18,23 +21,26 @@ pub use mutua_quadrature as quadrature;
 #[cfg(feature = "symplectic")]
 pub use mutua_symplectic as symplectic;
 
-/// What the common jobs need: `use mutua::prelude::*`.
+/// What the common jobs need: `use mutua::prelude::*`. The rarer families are in `densities`.
 pub mod prelude {
     pub use mutua_core::{Estimate, Space, Tolerance};
     #[cfg(feature = "densities")]
     pub use mutua_densities::{
-        BayesianProduct, Categorical, Convolve, Distribution, Family, Mixture, MultivariateNormal,
-        Normal, VonMises,
+        BayesianProduct, Beta, Categorical, Convolve, Dirichlet, Distribution, Exponential, Family,
+        Gamma, LogNormal, Mixture, MultivariateNormal, Normal, Parameter, Poisson, StudentT,
+        VonMises,
     };
     #[cfg(feature = "divergences")]
     pub use mutua_divergences::{Divergence, Kind, Pairwise, kl};
     #[cfg(feature = "learning")]
-    pub use mutua_learning::{Rows, Summary, learn};
+    pub use mutua_learning::{Criterion, Options, Rows, Summary, learn};
     #[cfg(feature = "manifold")]
-    pub use mutua_manifold::{Geometry, distance, geodesic};
-    pub use mutua_numerics::{Real, formula};
+    pub use mutua_manifold::{FisherRao, Geometry, distance, geodesic};
+    pub use mutua_numerics::{Numbers, Real, formula};
     #[cfg(feature = "quadrature")]
     pub use mutua_quadrature::{Cubature, Integral};
+    #[cfg(feature = "symplectic")]
+    pub use mutua_symplectic::Lift;
 }
 
 /// The Rust examples of the repository's manual run as doc tests.
