@@ -42,24 +42,35 @@ struct HalfPlane {
     }
 };
 
-// Each variable is a class's share of what the earlier classes left.
+// Each variable gives a class's share of what the earlier classes left. After few rows the mass
+// reaches the faces, whose x ln x a cubic map smooths; after many, sinh draws the tails in.
 struct Simplex {
     static constexpr int dimension = 3, entries = 4;
-    double weight, centre[4], width[4], low[3], high[3];
+    double weight, centre[4], width[4], middle[3], sd[3], low[3], high[3];
+    bool is_narrow = true;
 
     explicit Simplex(const double *row) : weight(row[0]), centre{row[1], row[2], row[3], row[4]} {
         for (int k = 0; k < 4; k++) width[k] = std::sqrt(centre[k] / (weight + 4));
         double left = 1;
         for (int i = 0; i < 3; left -= centre[i++]) {
-            const double share = centre[i] / left, sd = std::sqrt(share * (1 - share) / (weight * left));
-            low[i] = std::max(0.0, share - 7.5 * sd), high[i] = std::min(1.0, share + 8.5 * sd);
+            middle[i] = centre[i] / left, sd[i] = std::sqrt(middle[i] * (1 - middle[i]) / (weight * left));
+            is_narrow &= std::min(middle[i], 1 - middle[i]) > 5 * sd[i];
         }
+        for (int i = 0; i < 3; i++) {
+            low[i] = is_narrow ? -std::asinh(std::min(7.2, middle[i] / sd[i]) / 2) : 0;
+            high[i] = is_narrow ? std::asinh(std::min(7.2, (1 - middle[i]) / sd[i]) / 2) : 1;
+        }
+    }
+
+    double fraction(int i, double t, double &volume) const {
+        volume *= is_narrow ? sd[i] : 6 * t * (1 - t);
+        return is_narrow ? middle[i] + sd[i] * stretch(t, volume) : t * t * (3 - 2 * t);
     }
 
     void operator()(const double *t, double *values) const {
         double left = 1, volume = 1, divergence = 0, offsets[4];
         for (int k = 0; k < 4; k++) {
-            const double share = k < 3 ? t[k] * left : left;
+            const double share = k < 3 ? fraction(k, t[k], volume) * left : left;
             if (k < 3) volume *= left, left -= share;
             divergence += share > 0 ? share * std::log(share / centre[k]) : 0;
             offsets[k] = (share - centre[k]) / width[k];
