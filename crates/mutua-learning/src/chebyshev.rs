@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use mutua_numerics::Real;
 
-pub(crate) use self::table::{Smooth, Table};
+pub(crate) use self::table::{Sample, Smooth, Table};
 
 /// Every degree that is fitted through extrema divides this one.
 pub(crate) const HIGHEST_DEGREE: usize = 32;

@@ -55,7 +55,8 @@ impl<F> Posterior<F> {
 
 /// A task for each entry of a vector or matrix, on threads if there are enough to be worth it.
 fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    if entries < 16 {
+    const FEWEST_ON_THREADS: usize = 16;
+    if entries < FEWEST_ON_THREADS {
         (0..entries).map(task).collect()
     } else {
         parallel::map_indices(entries, task)

@@ -134,24 +134,17 @@ fn merge_equal_points(rows: &[&[f64]]) -> Result<Vec<usize>> {
     let differ = |a: f64, b: f64| a != b && (a - b).abs() > 0.1 * TOLERANCE * a.min(b);
     let original = |i: usize| {
         let j = (0..i).find(|&j| rows[i][j] == 0.0 || rows[j][i] == 0.0).unwrap_or(i);
-        let entries = (0..size).flat_map(|m| [[(i, m), (j, m)], [(m, i), (m, j)]]);
-        let mut entries =
-            entries.map(|pair| pair.map(|(row, column)| (row + 1, column + 1, rows[row][column])));
-        match entries.find(|[a, b]| differ(a.2, b.2)) {
-            None => Ok(j),
-            Some([a, b]) => Err(not_realisable(format!(
-                "points {} and {} are at zero divergence, so they are one distribution and must have equal rows and \
-                 columns, but entry ({}, {}) is {:?} and entry ({}, {}) is {:?}",
-                j + 1,
-                i + 1,
-                a.0,
-                a.1,
-                a.2,
-                b.0,
-                b.1,
-                b.2
-            ))),
-        }
+        let mut pairs = (0..size).flat_map(|m| [[(i, m), (j, m)], [(m, i), (m, j)]]);
+        let entry = |(row, column): (usize, usize)| rows[row][column];
+        let Some(pair) = pairs.find(|&[a, b]| differ(entry(a), entry(b))) else { return Ok(j) };
+        let [one, other] =
+            pair.map(|at| format!("entry ({}, {}) is {:?}", at.0 + 1, at.1 + 1, entry(at)));
+        Err(not_realisable(format!(
+            "points {} and {} are at zero divergence, so they are one distribution and must have \
+             equal rows and columns, but {one} and {other}",
+            j + 1,
+            i + 1,
+        )))
     };
     (0..size).map(original).collect()
 }

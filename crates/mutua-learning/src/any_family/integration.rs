@@ -13,8 +13,9 @@ use crate::bayes::tails::Tails;
 use crate::bayes::unrolled::Axis;
 
 /// By dimension, the tolerance that is aimed at by default. The error estimates are cautious,
-/// so the true errors are far smaller.
-const DEFAULT_TOLERANCES: [f64; 5] = [1e-10, 1e-8, 1e-5, 1e-4, 1e-3];
+/// so the true errors are far smaller. The last is for sampling, where a third of the error costs
+/// nine times the work.
+const DEFAULT_TOLERANCES: [f64; 6] = [1e-10, 1e-8, 1e-5, 1e-4, 1e-3, 3e-3];
 /// Below this weight the tails are long. Where each value in three dimensions is itself an integral,
 /// a looser tolerance then saves most of the work.
 const LIGHT_WEIGHT: f64 = 16.0;

@@ -65,8 +65,9 @@ impl Integration<'_> {
             None => self.by_cubature(asked, &|attempt| self.attempt(attempt, tail))?,
         };
         for (entry, marginal) in &mut marginals {
-            marginal.mean = marginal.mean.filter(|_| self.tails.has_moment(*entry, 1));
-            marginal.sd = marginal.sd.filter(|_| self.tails.has_moment(*entry, 2));
+            let finite_moments = self.tails.finite_moments(*entry);
+            marginal.mean = marginal.mean.filter(|_| finite_moments >= 1);
+            marginal.sd = marginal.sd.filter(|_| finite_moments >= 2);
         }
         Ok(Report { ln_evidence, marginals })
     }
@@ -86,7 +87,7 @@ impl Integration<'_> {
             entry,
             centre: centre[entry],
             is_angle: *factor == Factor::Kept(Space::Circle),
-            has_moments: [1, 2].map(|order| self.tails.has_moment(entry, order)),
+            finite_moments: self.tails.finite_moments(entry),
         }
     }
 

@@ -114,9 +114,7 @@ impl Integration<'_> {
             let offset = |at: f64| factor.entry_at(at) - quantity.centre;
             let [first, width] = guide.guesses[0];
             let unit = (offset(first + width) - offset(first)).abs().max(f64::MIN_POSITIVE);
-            let order =
-                quantity.has_moments.iter().filter(|&&has| has && !quantity.is_angle).count()
-                    as f64;
+            let order = if quantity.is_angle { 0.0 } else { f64::from(quantity.finite_moments) };
             let emphasis = |at: f64| order * (offset(at).abs() / unit).clamp(1.0, 1e300).ln();
             let line: &Line<'_> = &|points, tolerance| nest.line(&[], points, tolerance);
             let profile = Profile::new(&Guide { emphasis: &emphasis, ..guide }, line, tolerance)?;

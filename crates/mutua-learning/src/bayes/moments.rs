@@ -11,8 +11,8 @@ pub(crate) struct Quantity {
     /// A value near its mode, about which its moments do not cancel.
     pub(crate) centre: f64,
     pub(crate) is_angle: bool,
-    /// Whether its first and its second moment are finite.
-    pub(crate) has_moments: [bool; 2],
+    /// How many of its first two moments are finite.
+    pub(crate) finite_moments: u32,
 }
 
 #[derive(Debug, Clone)]
@@ -55,22 +55,22 @@ impl Quantity {
 
     /// The two functions of the offset from the centre whose means are needed.
     pub(crate) fn powers(&self, offset: f64) -> [f64; 2] {
-        match self.has_moments {
+        match self.finite_moments {
             _ if self.is_angle => [offset.sin(), versine(offset)],
-            [true, true] => [offset, offset * offset],
-            [true, false] => [offset, 0.0],
-            [false, _] => [0.0; 2],
+            0 => [0.0; 2],
+            1 => [offset, 0.0],
+            _ => [offset, offset * offset],
         }
     }
 
     fn linear(&self, offset: Result<Estimate>, square: Result<Estimate>) -> Spread {
-        let if_finite = |order: usize, what: &str, found: Result<Estimate>| {
+        let if_finite = |order: u32, what: &str, found: Result<Estimate>| {
             found.and_then(|found| {
-                self.has_moments[order].then_some(found).ok_or(Error::Divergent(what.into()))
+                (order <= self.finite_moments).then_some(found).ok_or(Error::Divergent(what.into()))
             })
         };
-        let offset = if_finite(0, "the mean", offset);
-        let sd = if_finite(1, "the variance", square).and_then(|square| {
+        let offset = if_finite(1, "the mean", offset);
+        let sd = if_finite(2, "the variance", square).and_then(|square| {
             let offset = offset.clone()?;
             let error = square.error + offset.error * (2.0 * offset.value.abs() + offset.error);
             Ok(root(Estimate { value: square.value - offset.value.powi(2), error, ..square }))

@@ -176,7 +176,7 @@ impl Probability {
                 entry,
                 centre,
                 is_angle: self.is_angle(entry),
-                has_moments: [1, 2].map(|order| self.tails.has_moment(entry, order)),
+                finite_moments: self.tails.finite_moments(entry),
             };
             let quantities: Vec<Quantity> = self.centre.iter().enumerate().map(quantity).collect();
             Ok(spreads(&self.cubature(), None, &quantities)?.1)

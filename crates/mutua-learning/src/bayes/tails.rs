@@ -51,8 +51,12 @@ impl Tails {
         })
     }
 
-    /// Whether this entry of a point has a finite moment of this order.
-    pub(crate) fn has_moment(&self, entry: usize, order: u32) -> bool {
+    /// How many of the first two moments of this entry of a point are finite.
+    pub(crate) fn finite_moments(&self, entry: usize) -> u32 {
+        (1..=2).rfind(|&order| self.has_moment(entry, order)).unwrap_or(0)
+    }
+
+    fn has_moment(&self, entry: usize, order: u32) -> bool {
         let Some((factor, _, first)) = self.chart.layout().take_while(|at| at.1 <= entry).last()
         else {
             return true;

@@ -17,8 +17,19 @@ static COSINES: LazyLock<[[f64; NODES]; NODES]> = LazyLock::new(|| {
 
 /// A function that is worth tabulating.
 pub(crate) trait Smooth {
-    /// Its value at `x`, and the absolute error accepted in the table there. NaN if it has none.
-    fn sample(&self, x: f64) -> [f64; 2];
+    fn sample(&self, x: f64) -> Sample;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sample {
+    /// NaN if the function has none.
+    pub(crate) value: f64,
+    /// The absolute error accepted in the table there.
+    pub(crate) accepted: f64,
+}
+
+impl Sample {
+    pub(crate) const MISSING: Self = Self { value: f64::NAN, accepted: f64::NAN };
 }
 
 /// The range is cut into equal cells, and each is filled when it is first read. What it holds does not
@@ -81,12 +92,12 @@ impl<S: Smooth> Table<S> {
             let samples =
                 COSINES[1].map(|node| self.function.sample(start + 0.5 * width * (1.0 + node)));
             // Taking out a constant keeps its rounding from every other coefficient.
-            let [level, accepted] = samples[NODES / 2];
+            let Sample { value: level, accepted } = samples[NODES / 2];
             let mut coefficients = COSINES.map(|cosines| {
                 let terms = samples
                     .iter()
                     .zip(cosines)
-                    .map(|([value, _], cosine)| (value - level) * cosine);
+                    .map(|(sample, cosine)| (sample.value - level) * cosine);
                 terms.sum::<f64>() * (2.0 / NODES as f64)
             });
             coefficients[0] = 0.5 * coefficients[0] + level;

@@ -15,7 +15,7 @@ use mutua_quadrature::Integral;
 
 use super::laws::Law;
 use super::recent::Recent;
-use crate::chebyshev::{Smooth, Table};
+use crate::chebyshev::{Sample, Smooth, Table};
 
 /// A matrix whose scale has a unit diagonal, and whose diagonal entries have `df` degrees of freedom.
 #[derive(Debug, Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) enum Ensemble {
 
 /// The mass of the standardised conditional law beyond `eˣ − 1`.
 impl Smooth for Ensemble {
-    fn sample(&self, x: f64) -> [f64; 2] {
+    fn sample(&self, x: f64) -> Sample {
         let beyond = match *self {
             Self::Wishart { .. } => normal_shares(x.exp_m1()).above,
             Self::InverseWishart { df } => {
@@ -34,7 +34,7 @@ impl Smooth for Ensemble {
                     .above
             }
         };
-        [beyond, 1e-17 + 3e-14 * beyond.sqrt()]
+        Sample { value: beyond, accepted: 1e-17 + 3e-14 * beyond.sqrt() }
     }
 }
 

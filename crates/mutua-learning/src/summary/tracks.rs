@@ -191,22 +191,24 @@ impl Tracks {
     }
 
     pub(crate) fn consensus(&self) -> Result<Peak> {
-        let precision = self.per_weight(&self.information());
-        let (mode, entropy, error) =
-            self.member(&self.fused, &precision.positive_definite_inverse())?;
-        let peak =
-            Peak::new(mode, self.weight(), &[entropy, -self.entropy.value(), -0.5 * self.q()]);
-        Ok(Peak { error: peak.error + error, ..peak })
+        let covariance = self.per_weight(&self.information()).positive_definite_inverse();
+        self.peak(&self.fused, &covariance, |entropy| {
+            [entropy, -self.entropy.value(), -0.5 * self.q()]
+        })
     }
 
     pub(crate) fn population(&self) -> Result<Peak> {
-        let (mode, entropy, error) = self.member(&self.mean, &self.per_weight(&self.spread()))?;
-        let peak = Peak::new(mode, self.weight(), &[self.entropy.value(), -entropy]);
-        Ok(Peak { error: peak.error + error, ..peak })
+        let covariance = self.per_weight(&self.spread());
+        self.peak(&self.mean, &covariance, |entropy| [self.entropy.value(), -entropy, 0.0])
     }
 
-    /// The parameters of a normal distribution, its entropy times the weight, and the rounding in that.
-    fn member(&self, mean: &[Total], covariance: &Matrix) -> Result<(Numbers, f64, f64)> {
+    /// The peak at a normal distribution. `terms` gives its height from its entropy times the weight.
+    fn peak(
+        &self,
+        mean: &[Total],
+        covariance: &Matrix,
+        terms: impl Fn(f64) -> [f64; 3],
+    ) -> Result<Peak> {
         /// Beyond this ratio of a variance to what the other coordinates leave of it, what they
         /// leave is mostly rounding.
         const SINGULAR: f64 = 1e14;
@@ -222,7 +224,8 @@ impl Tracks {
             values(mean).into_iter().chain(covariance.upper_triangle()).collect();
         self.angles().for_each(|at| mode[at] = wrap_angle(mode[at]));
         let entropy = self.weight() * normal_entropy(d, 2.0 * factor.ln_diagonal_product());
-        Ok((mode, entropy, rounding(&[self.weight() * conditioning])))
+        let peak = Peak::new(mode, self.weight(), &terms(entropy));
+        Ok(Peak { error: peak.error + rounding(&[self.weight() * conditioning]), ..peak })
     }
 
     /// Angles within half a turn unwrap in one way only. Others do if they cluster about their mean.

@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 use std::f64::consts::PI;
+use std::iter::StepBy;
+use std::ops::RangeInclusive;
 
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_numerics::{Kernel, Lanes, dispatch};
@@ -139,14 +141,15 @@ impl Profile {
         let (mut degree, mut heights) = (LOWEST_DEGREE, Vec::<Height>::new());
         loop {
             let node = |k: usize| map.at(extremum(k, degree));
-            let (first, step) = if heights.is_empty() { (0, 1) } else { (1, 2) };
-            let found =
-                line(&(first..=degree).step_by(step).map(|k| node(k).0).collect::<Vec<_>>(), each)?;
-            heights = match step {
-                1 => found,
-                _ => (0..=degree)
-                    .map(|k| if k % 2 == 0 { heights[k / 2] } else { found[k / 2] })
-                    .collect(),
+            let heights_at = |nodes: StepBy<RangeInclusive<usize>>| {
+                line(&nodes.map(|k| node(k).0).collect::<Vec<_>>(), each)
+            };
+            heights = if heights.is_empty() {
+                heights_at((0..=degree).step_by(1))?
+            } else {
+                // The even nodes are those of the last degree.
+                let halves = [heights, heights_at((1..=degree).step_by(2))?];
+                (0..=degree).map(|k| halves[k % 2][k / 2]).collect()
             };
             let (mut masses, mut noise) = ([0.0; 2], 0.0);
             for (k, height) in heights.iter().enumerate().filter(|(_, own)| own.value.is_finite()) {

@@ -131,45 +131,55 @@ impl<'a> Survey<'a> {
         height(index) > height(index.wrapping_sub(1)) && height(index) >= height(index + 1)
     }
 
+    /// The points to evaluate in the next round.
     fn wanted(&self, round: usize) -> Vec<f64> {
-        let (mut wanted, last) = (Vec::new(), self.samples.len() - 1);
-        let is_lost = self.top.height == f64::NEG_INFINITY;
-        let growth = 1.6_f64.powi(1 << round.min(4));
-        for (end, inner) in
-            [(0, 1), (last, last - 1)].into_iter().filter(|_| !self.guide.is_angle && last > 0)
-        {
-            let (end, inner, is_open) =
-                (self.samples[end].at, self.samples[inner].at, self.matters(end));
-            if is_open || is_lost && round < 5 {
-                let reach = if end == self.top.at { end - inner } else { end - self.top.at };
-                wanted.push(end + reach * (growth - 1.0).max(f64::from(end == self.top.at) * 3.0));
-            }
+        let last = self.samples.len() - 1;
+        let mut wanted = Vec::new();
+        if !self.guide.is_angle && last > 0 {
+            wanted.extend(self.beyond_end(0, 1, round));
+            wanted.extend(self.beyond_end(last, last - 1, round));
         }
-        let rounding = 1e-12 * self.top.height.abs();
         for (near, far) in (0..last).flat_map(|index| [(index, index + 1), (index + 1, index)]) {
-            let (from, to) = (self.samples[near], self.samples[far]);
-            let allowed = if self.is_peak(near) { RESOLVED } else { 3.0 * self.depth };
-            let gap = to.at - from.at;
-            // A steep rise behind a peak may go on into the gap, and hide a higher one there.
-            let behind =
-                self.samples.get((2 * near).wrapping_sub(far)).filter(|_| self.is_peak(near));
-            let rise =
-                |own: &Sample| (from.height - own.height - rounding) * gap / (from.at - own.at);
-            let hidden = behind.map_or(0.0, rise);
-            let change =
-                (from.height - to.height).max(if hidden.is_finite() { hidden } else { 0.0 });
-            // A logarithm may fall a long way under an emphasis, or over a long distance, and be smooth.
-            let is_cliff = change > allowed + rounding
-                && self.matters(near)
-                && (self.is_peak(near) || !self.matters(far));
-            let ln_at_stake =
-                from.height + gap.abs().ln() - self.ln_mass + (self.guide.emphasis)(from.at);
-            if is_cliff && gap.abs() > 1e-14 * from.at.abs() && ln_at_stake > -self.depth {
+            if self.is_unresolved(near, far) {
+                let (from, to) = (self.samples[near].at, self.samples[far].at);
                 let shares: &[f64] = if self.is_peak(near) { &[0.03, 0.25, 0.6] } else { &[0.3] };
-                wanted.extend(shares.iter().map(|share| from.at + share * gap));
+                wanted.extend(shares.iter().map(|share| from + share * (to - from)));
             }
         }
         wanted
+    }
+
+    /// A point further out than the sample at one `end`, while there may be mass there. The steps
+    /// grow faster with each round.
+    fn beyond_end(&self, end: usize, inner: usize, round: usize) -> Option<f64> {
+        const BLIND_ROUNDS: usize = 5;
+        let is_lost = self.top.height == f64::NEG_INFINITY && round < BLIND_ROUNDS;
+        let (at, growth) = (self.samples[end].at, 1.6_f64.powi(1 << round.min(4)) - 1.0);
+        let step = if at == self.top.at {
+            (at - self.samples[inner].at) * growth.max(3.0)
+        } else {
+            (at - self.top.at) * growth
+        };
+        (is_lost || self.matters(end)).then_some(at + step)
+    }
+
+    /// Whether the logarithm falls too far from one sample to its neighbour to be fitted between them.
+    fn is_unresolved(&self, near: usize, far: usize) -> bool {
+        let (from, to, is_peak) = (self.samples[near], self.samples[far], self.is_peak(near));
+        let (gap, rounding) = (to.at - from.at, 1e-12 * self.top.height.abs());
+        // A steep rise behind a peak may go on into the gap, and hide a higher one there.
+        let behind = self.samples.get((2 * near).wrapping_sub(far)).filter(|_| is_peak);
+        let rise =
+            behind.map(|own| (from.height - own.height - rounding) * gap / (from.at - own.at));
+        let change =
+            (from.height - to.height).max(rise.filter(|rise| rise.is_finite()).unwrap_or(0.0));
+        // A logarithm may fall a long way under an emphasis, or over a long distance, and be smooth.
+        let allowed = if is_peak { RESOLVED } else { 3.0 * self.depth };
+        let is_cliff =
+            change > allowed + rounding && self.matters(near) && (is_peak || !self.matters(far));
+        let ln_at_stake =
+            || from.height + gap.abs().ln() - self.ln_mass + (self.guide.emphasis)(from.at);
+        is_cliff && gap.abs() > 1e-14 * from.at.abs() && ln_at_stake() > -self.depth
     }
 
     /// The share of the mass that may lie where the density is not known.

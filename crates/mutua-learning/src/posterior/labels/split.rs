@@ -9,6 +9,7 @@ use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 use mutua_quadrature::{Integral, Size};
 
 use super::tree::{Group, Problem, Rigour};
+use crate::chebyshev::Sample;
 use crate::posterior::laws::{Law, landmarks};
 
 /// How many nodes are evaluated together.
@@ -136,13 +137,13 @@ impl<'a> Split<'a> {
         self.tolerance.max(2.0 * f64::EPSILON * size).max(2e-14)
     }
 
-    /// The logarithm of the integral, or NaN, and the error that it may have.
+    /// The logarithm of the integral.
     ///
     /// This runs for every node of every table. The density is analytic with one peak, so the trapezoid
     /// rule converges geometrically and needs a quarter of the nodes of a general rule. The marginals,
     /// which use the general rule, measure the error that it leaves.
-    pub(super) fn ln_mass(&self) -> [f64; 2] {
-        let Some(top) = self.top() else { return [f64::NAN; 2] };
+    pub(super) fn ln_mass(&self) -> Sample {
+        let Some(top) = self.top() else { return Sample::MISSING };
         let tolerance = self.attainable(top);
         let mut step = 0.25;
         for _ in 0..6 {
@@ -179,11 +180,14 @@ impl<'a> Split<'a> {
                 Rigour::Verify => (100.0 * tolerance).powi(2),
             };
             if wave <= accepted * total * total {
-                return [top.level + (total * step * top.scale).ln(), tolerance];
+                return Sample {
+                    value: top.level + (total * step * top.scale).ln(),
+                    accepted: tolerance,
+                };
             }
             step *= 0.5;
         }
-        [f64::NAN; 2]
+        Sample::MISSING
     }
 
     /// The logarithm of the integral, and the law of `ξ`.

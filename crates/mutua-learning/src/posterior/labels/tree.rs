@@ -13,7 +13,7 @@ use mutua_core::{Error, Estimate, Method, Result};
 use mutua_numerics::special::ln_add_exp;
 
 use super::split::Split;
-use crate::chebyshev::{Smooth, Table};
+use crate::chebyshev::{Sample, Smooth, Table};
 use crate::posterior::laws::Law;
 use crate::posterior::{Setting, for_each_entry};
 
@@ -57,7 +57,7 @@ pub(super) struct Union {
 }
 
 impl Smooth for Union {
-    fn sample(&self, x: f64) -> [f64; 2] {
+    fn sample(&self, x: f64) -> Sample {
         Split::new(self.problem, [&self.parts[0], &self.parts[1]], x.exp_m1() / self.rate).ln_mass()
     }
 }
