@@ -114,9 +114,9 @@ fn known_shortest(
                 [chord(ChordKind::Means(1.0))?.value, chord(ChordKind::Means(-1.0))?.value];
             shortest::von_mises_fisher(chords, ends)
         }
-        Known::Dirichlet => energy::dirichlet(ends),
-        Known::StudentT => energy::student_t(ends),
-        Known::NormalInverseGamma => energy::normal_inverse_gamma(ends),
+        Known::Dirichlet => energy::from_either_end(energy::dirichlet, ends),
+        Known::StudentT => energy::from_either_end(energy::student_t, ends),
+        Known::NormalInverseGamma => energy::from_either_end(energy::normal_inverse_gamma, ends),
         Known::NormalInverseWishart { .. } => unreachable!("its way is automatic"),
         Known::MultivariateNormal { size } => shortest::between_normals(size, ends),
     }

@@ -26,6 +26,19 @@ use super::{Ends, Goal, Path, Shortest, judged, unsettled};
 use crate::grid::{Curve, Grid};
 use crate::vectors::advanced;
 
+/// The path that `solve` finds from the start, or else from the end. The stages in which the far
+/// end is moved out differ between the two, and so do the rare pairs at which they fail.
+pub(crate) fn from_either_end(
+    solve: fn(Ends<'_>) -> Result<Shortest>,
+    ends: Ends<'_>,
+) -> Result<Shortest> {
+    solve(ends).or_else(|_| {
+        let back = solve(Ends { from: ends.to, to: ends.from, ..ends })?;
+        let path = back.path.map(|path| -> Path { Box::new(move |t| path(1.0 - t)) });
+        Ok(Shortest { path, ..back })
+    })
+}
+
 /// A path is sought from `start` to `start + gap`.
 #[derive(Clone, Copy)]
 struct Problem<'a> {

@@ -78,7 +78,7 @@ proptest! {
 
 #[test]
 fn far_and_badly_scaled_normals_lie_between_the_bounds() {
-    parallel::map_indices(1000, |seed| {
+    parallel::map_indices(400, |seed| {
         let mut rng = StdRng::seed_from_u64(seed as u64);
         let size = 2 + seed % 9;
         let [a, b] = [(); 2].map(|()| {

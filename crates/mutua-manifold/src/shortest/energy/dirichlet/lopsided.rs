@@ -12,7 +12,7 @@ use super::largest_class;
 use crate::known::information::gamma_shape_with_slope;
 use crate::shortest::energy::lagrangian::{Lagrangian, NodeTerms, Terms};
 use crate::shortest::energy::{Pace, Problem};
-use crate::shortest::{Ends, Path, Shortest};
+use crate::shortest::{Ends, Shortest};
 
 pub(super) fn is_lopsided(alpha: &[f64]) -> bool {
     /// The preconditioner is dense, so its cost is cubic in the classes.
@@ -22,17 +22,7 @@ pub(super) fn is_lopsided(alpha: &[f64]) -> bool {
         && alpha.len() <= MOST_CLASSES
 }
 
-/// The stages in which the far end is moved out differ from one end to the other, and so do the
-/// rare pairs at which they fail.
 pub(super) fn shortest(ends: Ends<'_>) -> Result<Shortest> {
-    from_start(ends).or_else(|_| {
-        let back = from_start(Ends { from: ends.to, to: ends.from, ..ends })?;
-        let path = back.path.map(|path| -> Path { Box::new(move |t| path(1.0 - t)) });
-        Ok(Shortest { path, ..back })
-    })
-}
-
-fn from_start(ends: Ends<'_>) -> Result<Shortest> {
     /// Gaps in the logarithms overstate the length of a path beyond this.
     const LONGEST_GUESS: f64 = 3.0;
     let start: Vec<f64> = ends.from.iter().map(|alpha| alpha.ln()).collect();
