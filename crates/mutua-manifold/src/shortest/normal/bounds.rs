@@ -13,7 +13,7 @@ use crate::vectors::total;
 
 const MOST_VARIATES: usize = 128;
 
-/// Closed forms on either side of the [`distance`] between two multivariate normals.
+/// Closed forms on either side of the [`distance`](crate::distance()) between two multivariate normals.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DistanceBounds {
     /// Their distance among the positive-definite matrices `[Σ + μμᵀ, μ; μᵀ, 1]` (Calvo and Oller).
