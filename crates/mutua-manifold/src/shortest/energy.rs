@@ -67,6 +67,7 @@ impl Problem<'_> {
         const LEAST_SLACK: f64 = 1e-26;
         /// A path whose energy grows this much as it is refined has gone rough beyond repair.
         const MOST_GROWTH: f64 = 100.0;
+        const LONG: f64 = 6.0;
         let slack = goal.slack(tolerance).max(LEAST_SLACK);
         let mut coarse = self.reach()?;
         let (is_short, ceiling) = (coarse.energy < 1.0, MOST_GROWTH * coarse.energy);
@@ -76,12 +77,16 @@ impl Problem<'_> {
             let grid = coarse.grid.finer().ok_or_else(unsettled)?;
             let mut fine = coarse.refined(self, grid)?;
             let moved = fine.decrement;
-            fine.descend(self, level_slack);
+            // On a long path the preconditioner is rough, and a decrement understates what is left.
+            let caution =
+                if coarse.energy > LONG * LONG && goal == Goal::Length { 30.0 } else { 1.0 };
+            fine.descend(self, level_slack / caution);
             if fine.energy > ceiling {
                 return Err(unsettled());
             }
             let length = fine.energy.sqrt();
-            let unconverged = 4.0 * fine.decrement / length + 32.0 * f64::EPSILON * length;
+            let unconverged =
+                4.0 * caution * fine.decrement / length + 32.0 * f64::EPSILON * length;
             let error = (length - coarse.energy.sqrt()).abs() + unconverged;
             let deviation = (moved + fine.decrement).sqrt() / length;
             let is_settled = match goal {
