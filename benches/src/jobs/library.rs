@@ -69,6 +69,11 @@ fn divergences() -> Vec<Job> {
     ] {
         jobs.push(on_pairs(name, "gamma", move |p, q| Divergence::new(kind).between(p, q)));
     }
+    let tight =
+        |p: &_, q: &_| Divergence::default().with_tolerance(Tolerance::new(1e-13)?).between(p, q);
+    jobs.push(on_pairs("KL at 1e-13", "student", tight));
+    let chernoff = |p: &_, q: &_| Divergence::new(Kind::Chernoff).between(p, q);
+    jobs.extend(["student", "mvn32"].map(|name| on_pairs("Chernoff", name, chernoff)));
     let matrix = |members: &[Distribution]| Pairwise::new(members).matrix();
     let large = [
         (2000, "categorical100"),

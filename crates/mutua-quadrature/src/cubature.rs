@@ -4,7 +4,7 @@ mod climb;
 mod factor;
 mod flood;
 mod frame;
-mod hermite;
+mod gauss;
 mod importance;
 mod iterated;
 mod lattice;
@@ -12,6 +12,7 @@ mod marginal;
 mod modes;
 mod peaks;
 mod piece;
+mod product;
 mod profile;
 mod tally;
 mod tile;
@@ -118,7 +119,7 @@ impl<'a> Cubature<'a> {
 
     /// Promises that the field and the functions are analytic. The error of a lattice is then
     /// extrapolated from how fast it converges, which takes two to four times fewer points,
-    /// and a nearly normal peak needs only a few Gauss–Hermite nodes along each axis.
+    /// and Gauss rules take fewer still on a nearly normal peak, or a wide one on a bounded space.
     /// Otherwise the error allows for a faint kink or jump, though beyond two dimensions one may by
     /// chance go unseen.
     pub fn smooth(self) -> Self {

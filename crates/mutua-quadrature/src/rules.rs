@@ -53,6 +53,20 @@ pub(crate) fn gauss_hermite(count: usize) -> Rule {
     Rule { weights: nodes.iter().map(weight).collect(), nodes }
 }
 
+/// A rule for the whole line, as the logit of an interval: Gauss–Legendre in `u`, where the point is
+/// `10u³ − 15u⁴ + 6u⁵` of the way along. That map smooths such terms as `x ln x` at the ends.
+pub(crate) fn gauss_logit(count: usize) -> Rule {
+    let Rule { nodes, weights } = gauss_legendre(count);
+    let share = |u: f64| u.powi(3) * (10.0 + u * (6.0 * u - 15.0));
+    let mapped = |(node, weight): (f64, f64)| {
+        let (u, rest) = (0.5 + 0.5 * node, 0.5 - 0.5 * node);
+        let (below, above) = (share(u), share(rest));
+        ((below / above).ln(), 15.0 * weight * (u * rest).powi(2) / (below * above))
+    };
+    let (nodes, weights) = nodes.into_iter().zip(weights).map(mapped).unzip();
+    Rule { nodes, weights }
+}
+
 /// The Legendre polynomials `P₀(x), P₁(x), …`.
 pub fn legendre(x: f64) -> impl Iterator<Item = f64> {
     (0_u32..).scan((0.0, 1.0), move |(previous, current), degree| {

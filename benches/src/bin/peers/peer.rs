@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
 
 use anyhow::Context;
 use xshell::{Shell, cmd};
@@ -47,11 +46,12 @@ pub(crate) const PANDAS_REML: Peer = peer("pandas with REML", "learn.py", "panda
 pub(crate) const POLARS: Peer = peer("Polars", "learn.py", "polars", "polars");
 pub(crate) const METAFOR: Peer = peer("metafor", "learn.R", "metafor", "r-cran-metafor");
 
-/// Where the peers' builds and their Python environment are kept.
+/// Where the peers' programs, inputs and Python environment are kept.
 #[derive(Debug)]
 pub(crate) struct Peers {
     pub(crate) home: PathBuf,
-    compiled: Mutex<Vec<PathBuf>>,
+    /// The C++ programs, which each run compiles afresh.
+    programs: tempfile::TempDir,
 }
 
 impl Peers {
@@ -60,7 +60,7 @@ impl Peers {
             std::env::var_os("MUTUA_TARGET").context("run this through `cargo xtask peers`")?;
         Ok(Self {
             home: Shell::new()?.create_dir(PathBuf::from(target).join("peers"))?,
-            compiled: Mutex::default(),
+            programs: tempfile::tempdir()?,
         })
     }
 
@@ -71,7 +71,7 @@ impl Peers {
         let from_debian = || format!("{name} is missing: apt-get install {packages}");
         let command = match peer.file.rsplit('.').next() {
             Some("cpp") => {
-                let program = self.home.join(peer.file).with_extension("");
+                let program = self.programs.path().join(peer.file).with_extension("");
                 let libraries: &[&str] = match packages {
                     "libgsl-dev" => &["-lgsl", "-lgslcblas"],
                     "libcubature-dev" => &["-lcubature"],
@@ -81,9 +81,8 @@ impl Peers {
                     shell,
                     "c++ -O3 -march=native -std=c++17 {source} -o {program} {libraries...}"
                 );
-                if !self.compiled.lock().expect("no thread panics").contains(&program) {
+                if !program.exists() {
                     compile.quiet().run().with_context(from_debian)?;
-                    self.compiled.lock().expect("no thread panics").push(program.clone());
                 }
                 cmd!(shell, "{program} {variant}")
             }

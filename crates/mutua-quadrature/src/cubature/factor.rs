@@ -77,6 +77,15 @@ impl<'a> Factor<'a> {
         }
     }
 
+    /// If its free coordinate number `index` is the logit of a share, up to a shift: its value at ½.
+    pub(super) fn logit_origin(&self, index: usize) -> Option<f64> {
+        match (self.space, self.lead) {
+            (Space::Interval { low, high }, _) => (high - low).is_finite().then_some(0.0),
+            (_, Lead::Stick) => Some(stick_odds(index, self.entries.len()).ln()),
+            _ => None,
+        }
+    }
+
     /// The entries that may serve as the pole of a sphere's chart.
     pub(super) fn poles(&self) -> std::ops::Range<usize> {
         match (self.space, self.lead) {

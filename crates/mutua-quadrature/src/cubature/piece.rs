@@ -132,6 +132,19 @@ impl<'a> Piece<'a> {
         &self.axes
     }
 
+    /// The [`Factor::logit_origin`] of each axis, if all have one.
+    pub(super) fn logit_origins(&self) -> Option<Vec<f64>> {
+        let in_chart_order = self
+            .factors
+            .iter()
+            .flat_map(|factor| (0..factor.space.dimension()).map(|i| factor.logit_origin(i)));
+        let mut origins = vec![0.0; self.axes.len()];
+        for (origin, &place) in in_chart_order.zip(&self.places) {
+            origins[place] = origin?;
+        }
+        Some(origins)
+    }
+
     pub(super) fn angle_entries(&self) -> Vec<usize> {
         let circles = self.factors.iter().filter(|factor| *factor.space == Space::Circle);
         circles.map(|factor| factor.entries[0]).collect()

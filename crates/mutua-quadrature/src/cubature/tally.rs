@@ -5,7 +5,7 @@ use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 use super::climb::Peak;
 use super::piece::Piece;
 use super::profile::Profile;
-use super::{Expectations, MOST_AXES, hermite, importance, iterated, lattice};
+use super::{Expectations, MOST_AXES, gauss, importance, iterated, lattice};
 use crate::cube::Functions;
 
 /// What is to be integrated, besides the density itself.
@@ -70,7 +70,7 @@ impl Job<'_> {
             return Ok(about_each_peak(importance::integrate));
         }
         if let [peak] = peaks
-            && let Some(tally) = hermite::integrate(&job, piece, peak)
+            && let Some(tally) = gauss::integrate(&job, piece, peak)
         {
             return Ok(tally);
         }

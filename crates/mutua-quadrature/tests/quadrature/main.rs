@@ -1,7 +1,7 @@
 //! Integrals whose values are known in closed form.
 
+mod gauss_rules;
 mod marginals;
-mod nearly_normal;
 mod one_dimension;
 mod several_dimensions;
 

@@ -1,4 +1,4 @@
-//! Smooth peaks that are nearly normal, or only seem so.
+//! Smooth peaks that are nearly normal, or wide on a bounded space, or only seem so.
 
 use std::f64::consts::TAU;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -42,6 +42,21 @@ proptest! {
         prop_assert!(moments.ln_mass.value.abs() < 1e-8);
         assert_honest(moments.means[0].clone(), 1.0, 1e-8);
         assert_honest(moments.variances[0].clone(), 1.0 / shapes[0], 2e-8 / shapes[0]);
+    }
+
+    #[test]
+    fn a_wide_dirichlet_has_its_moments(
+        alpha in prop::collection::vec(prop_oneof![Just(1.0), 0.9..1.6, 1.0..9.0_f64], 2..4),
+    ) {
+        let total: f64 = alpha.iter().sum();
+        let field = LnFn(|x: &[f64]| x.iter().zip(&alpha).map(|(x, a)| (a - 1.0) * x.ln()).sum());
+        let space = Space::Simplex { classes: alpha.len() };
+        let moments = Cubature::new(&space, &field).smooth().moments().unwrap();
+        let ln_mass = alpha.iter().map(|&a| ln_gamma(a)).sum::<f64>() - ln_gamma(total);
+        prop_assert!((moments.ln_mass.value - ln_mass).abs() <= moments.ln_mass.error + 1e-13);
+        let mean = alpha[1] / total;
+        assert_honest(moments.means[1].clone(), mean, 1e-8);
+        assert_honest(moments.variances[1].clone(), mean * (1.0 - mean) / (total + 1.0), 1e-8);
     }
 
     #[test]
