@@ -12,11 +12,16 @@ mod logarithms;
 mod normal;
 mod shares;
 
-pub use bessel::*;
-pub use bregman::*;
-pub use gamma::*;
-pub use incomplete_beta::*;
-pub use incomplete_gamma::*;
-pub use logarithms::*;
-pub use normal::*;
+pub use bessel::{BesselI, bessel_i};
+pub use bregman::{
+    ln_1p_remainder_given, ln_gamma_divergence, mass_divergence, stirling_divergence,
+};
+pub use gamma::{digamma, digamma_remainder, ln_beta, ln_gamma, polygamma, stirling_remainder};
+pub use incomplete_beta::{beta_quantile, beta_quantile_odds, beta_shares, beta_shares_at_odds};
+pub use incomplete_gamma::{gamma_quantile, gamma_shares};
+pub use logarithms::{
+    exp_remainder, ln_1m_exp, ln_1p_remainder, ln_add_exp, ln_ratio, ratio_divergence, softplus,
+    versine,
+};
+pub use normal::{normal_quantile, normal_shares};
 pub use shares::Shares;
