@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use mutua::densities::Distribution;
 use mutua::numerics::InstructionSet;
 use serde::Serialize;
 
@@ -85,6 +86,12 @@ impl Invocation {
         if let Ok(mut spent) = self.spent.lock() {
             spent[phase as usize] += time;
         }
+    }
+
+    /// Parses the argument called `name`, as part of the reading phase.
+    pub(crate) fn read_distribution(&self, name: &str, text: &str) -> Result<Distribution> {
+        let parsed = self.timed(Phase::Read, || text.parse());
+        parsed.map_err(|error: mutua::Error| Failure::from(error).at(name))
     }
 
     /// Lets `write` fill standard output, as part of the writing phase.

@@ -5,7 +5,6 @@ use mutua::densities::Distribution;
 use mutua::symplectic::{Lift, Lifted};
 use serde::Serialize;
 
-use super::geometry::read_distribution;
 use crate::failure::Result;
 use crate::invocation::{Invocation, Phase};
 use crate::plot::{self, Panel, PlotFile};
@@ -51,7 +50,7 @@ struct Answer<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
-    let start = read_distribution("P", &arguments.start, invocation)?;
+    let start = invocation.read_distribution("P", &arguments.start)?;
     let (lift, Lifted { first, second, copies, time }) =
         invocation.timed(Phase::Compute, || {
             let lift = Lift::new(&start)?;

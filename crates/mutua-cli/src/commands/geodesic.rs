@@ -6,7 +6,6 @@ use mutua::densities::Distribution;
 use mutua::manifold::geodesic;
 use serde::Serialize;
 
-use super::geometry::read_distribution;
 use crate::failure::Result;
 use crate::invocation::{Invocation, Phase};
 use crate::plot::PlotFile;
@@ -43,8 +42,8 @@ struct Report {
 
 pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let Arguments { alpha, points, ref plot, .. } = *arguments;
-    let p = read_distribution("P", &arguments.p, invocation)?;
-    let q = read_distribution("Q", &arguments.q, invocation)?;
+    let p = invocation.read_distribution("P", &arguments.p)?;
+    let q = invocation.read_distribution("Q", &arguments.q)?;
     let report = invocation.timed(Phase::Compute, || -> Result<Report> {
         let path = geodesic(&p, &q, alpha)?;
         Ok(Report { points: path.points(points)?, alpha, error: path.error() })

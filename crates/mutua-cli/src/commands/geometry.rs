@@ -8,7 +8,7 @@ use mutua::manifold::{Geometry, Tensor};
 use mutua::{Error, Method, Tolerance};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::invocation::{Invocation, Phase};
 
 /// The Fisher metric, cubic tensor, α-connection and curvature of a family at one of its members
@@ -60,20 +60,10 @@ struct Errors {
 
 pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let tolerance = arguments.tolerance.map(Tolerance::new).transpose()?;
-    let p = read_distribution("P", &arguments.p, invocation)?;
+    let p = invocation.read_distribution("P", &arguments.p)?;
     let report =
         invocation.timed(Phase::Compute, || Report::new(&p, arguments.alpha, tolerance))?;
     invocation.answer(&report, |output| text::describe(&report, output))
-}
-
-pub(super) fn read_distribution(
-    name: &str,
-    text: &str,
-    invocation: &Invocation,
-) -> Result<Distribution> {
-    invocation
-        .timed(Phase::Read, || text.parse())
-        .map_err(|error: Error| Failure::from(error).at(name))
 }
 
 /// The name of each parameter, numbered where a mixture's components repeat it.

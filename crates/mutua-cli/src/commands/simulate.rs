@@ -77,12 +77,10 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
         [],
         arguments.trace.as_deref().into_iter().chain(arguments.plot.as_ref().map(PlotFile::path)),
     )?;
-    let parse = |text: &str, name| {
-        text.parse::<Distribution>().map_err(|error| Failure::from(error).at(name))
-    };
-    let priors = invocation.timed(Phase::Read, || {
-        Ok::<_, Failure>([parse(&arguments.first, "P")?, parse(&arguments.second, "Q")?])
-    })?;
+    let priors = [
+        invocation.read_distribution("P", &arguments.first)?,
+        invocation.read_distribution("Q", &arguments.second)?,
+    ];
     let trace = invocation.timed(Phase::Compute, || simulate(&priors, arguments))?;
     let answer = Answer { seed: arguments.seed, rounds: arguments.rounds, priors, trace };
     let names = parameter_names(&answer.priors[0]);

@@ -45,12 +45,8 @@ impl Pairs {
         if let Some(path) = &self.file {
             return run_file(path, invocation, &measure);
         }
-        let read = |name: &str, text: &Option<String>| {
-            let parsed =
-                invocation.timed(Phase::Read, || text.as_deref().unwrap_or_default().parse());
-            parsed.map_err(|error: mutua::Error| Failure::from(error).at(name))
-        };
-        let (p, q) = (read("P", &self.p)?, read("Q", &self.q)?);
+        let p = invocation.read_distribution("P", self.p.as_deref().unwrap_or_default())?;
+        let q = invocation.read_distribution("Q", self.q.as_deref().unwrap_or_default())?;
         let found = invocation.timed(Phase::Compute, || measure(&p, &q))?;
         invocation.answer(&EstimateJson::from(found), |output| {
             let Estimate { value, error, method } = found;
