@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::answer::{Answer, Ratio, Without};
 use super::report::{Answers, Outcome};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::json::{Number, write_line};
 
 /// A longer table lists only its rows of largest share, and those that lie farthest out.
@@ -222,7 +222,14 @@ fn answer_json<'a>(
     group: Option<&'a str>,
     answer: &'a Answer,
 ) -> Result<AnswerJson<'a>> {
-    let summary = answer.summary();
+    let (summary, ratios) = (answer.summary(), answer.ratios());
+    // In JSON, `null` would say that it does not exist.
+    if let Some(Ratio { name, .. }) = ratios.iter().find(|ratio| ratio.interval.contains(&None)) {
+        let cause = format!(
+            "a limit of the {name} ratio is beyond a 64-bit number; without --log its logarithm is given"
+        );
+        return Err(Failure::NoAnswer(cause));
+    }
     let [consensus, population, conventional] = Side::ALL.map(|side| answer.side(side).into());
     Ok(AnswerJson {
         group,
@@ -239,7 +246,7 @@ fn answer_json<'a>(
         population,
         conventional,
         predictive_interval: answer.predictive_interval(answers.report),
-        ratios: answer.ratios(),
+        ratios,
         diagnostics: diagnostics(answer),
         sources: answer.sources()?.map(|sources| listed_sources(answer, &sources)).transpose()?,
         warnings: answer.warnings(),
