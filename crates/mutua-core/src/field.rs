@@ -49,11 +49,18 @@ impl<'a> Points<'a> {
     pub fn evaluate_on<L: Lanes>(self, values: &mut [f64], function: impl Fn(&[L]) -> L) {
         let mut point = Numbers::from_elem(L::zero(), self.width());
         let point = point.as_mut_slice();
-        for (block, values) in values[..self.count].chunks_mut(L::LEN).enumerate() {
+        let (mut start, values) = (0, &mut values[..self.count]);
+        while start < self.count {
+            let is_whole = start + L::LEN <= self.count;
             for (axis, entry) in point.iter_mut().enumerate() {
-                *entry = L::load_padded(&self.coordinate(axis)[block * L::LEN..]);
+                let at = axis * self.count + start;
+                *entry = match is_whole {
+                    true => L::load(&self.numbers[at..at + L::LEN]),
+                    false => L::load_padded(&self.coordinate(axis)[start..]),
+                };
             }
-            function(point).store_truncated(values);
+            function(point).store_truncated(&mut values[start..]);
+            start += L::LEN;
         }
     }
 }

@@ -30,7 +30,9 @@ pub trait Lanes: Real {
         if values.len() >= Self::LEN {
             return Self::load(values);
         }
-        Self::load(&padded(values))
+        let mut padded = [values[values.len() - 1]; MOST_LANES];
+        padded[..values.len()].copy_from_slice(values);
+        Self::load(&padded)
     }
 
     /// Like [`store`](Lanes::store), but a short slice gets as many lanes as it has room for.
@@ -46,12 +48,6 @@ pub trait Lanes: Real {
 }
 
 const MOST_LANES: usize = 8;
-
-#[cold]
-#[inline(never)]
-fn padded(values: &[f64]) -> [f64; MOST_LANES] {
-    std::array::from_fn(|lane| values[lane.min(values.len() - 1)])
-}
 
 impl Lanes for f64 {
     const LEN: usize = 1;

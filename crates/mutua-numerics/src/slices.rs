@@ -5,25 +5,28 @@ use crate::{Kernel, Lanes, Real, dispatch, inlined};
 /// `Σ aᵢ bᵢ`, as far as the shorter goes.
 #[inline(always)]
 pub fn dot<R: Real>(a: &[R], b: &[R]) -> R {
+    let length = a.len().min(b.len());
+    let (mut sum, mut done) = (R::zero(), 0);
+    if length >= 8 {
+        (sum, done) = (dot_of_blocks(a.as_chunks().0, b.as_chunks().0), length - length % 4);
+    }
+    for (&a, &b) in a[done..length].iter().zip(&b[done..length]) {
+        sum = a.mul_add(b, sum);
+    }
+    sum
+}
+
+/// Four sums do not wait for each other.
+#[inline(always)]
+fn dot_of_blocks<R: Real>(a: &[[R; 4]], b: &[[R; 4]]) -> R {
     inlined!(R, {
-        let length = a.len().min(b.len());
-        let ((a_blocks, a_rest), (b_blocks, b_rest)) =
-            (a[..length].as_chunks::<4>(), b[..length].as_chunks::<4>());
-        let mut sum = R::zero();
-        if !a_blocks.is_empty() {
-            // Four sums do not wait for each other.
-            let mut sums = [sum; 4];
-            for (a, b) in a_blocks.iter().zip(b_blocks) {
-                for k in 0..4 {
-                    sums[k] = a[k].mul_add(b[k], sums[k]);
-                }
+        let mut sums = [R::zero(); 4];
+        for (a, b) in a.iter().zip(b) {
+            for k in 0..4 {
+                sums[k] = a[k].mul_add(b[k], sums[k]);
             }
-            sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
         }
-        for (&a, &b) in a_rest.iter().zip(b_rest) {
-            sum = a.mul_add(b, sum);
-        }
-        sum
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
     })
 }
 

@@ -30,8 +30,8 @@ fn scaled_sum<S: Token>(factor: f64, x: Vector<S>, addend: Vector<S>) -> Vector<
     x.mul_add(Vector::constant(factor), addend)
 }
 
-/// The cubic in `x` whose coefficients are the first two `pairs`. These kernels wait on their
-/// longest chain of operations, so a polynomial is summed as a tree of such pieces.
+/// The cubic in `x` whose coefficients are the first two `pairs`. A kernel waits on its
+/// longest chain of operations, so a long polynomial is summed as a tree of such pieces.
 #[inline(always)]
 fn cubic<S: Token>(x: Vector<S>, square: Vector<S>, pairs: &[[f64; 2]]) -> Vector<S> {
     x.polynomial(&pairs[1]).mul_add(square, x.polynomial(&pairs[0]))
@@ -90,13 +90,13 @@ fn split_exponent<S: Token>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 /// `k ln 2 + ln(1 + f)` for `√½ ≤ 1 + f < √2`, where `s` is `f / (2 + f)`.
 #[inline(always)]
 fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>, s: Vector<S>) -> Vector<S> {
-    // (2 atanh(s) / s − 2) / s², in powers of s².
-    const LOW: [[f64; 2]; 2] =
-        [[0.666666666666667, 0.39999999999899444], [0.2857142862600327, 0.22222211130259878]];
-    const HIGH: [f64; 3] = [0.18182889455674947, 0.15331710618210773, 0.14616585424888623];
+    // (2 atanh(s) / s − 2) / s², in even and odd powers of s².
+    const EVEN: [f64; 4] =
+        [0.666666666666667, 0.2857142862600327, 0.18182889455674947, 0.14616585424888623];
+    const ODD: [f64; 3] = [0.39999999999899444, 0.22222211130259878, 0.15331710618210773];
     let square = s * s;
     let fourth = square * square;
-    let series = square.polynomial(&HIGH).mul_add(fourth * fourth, cubic(square, fourth, &LOW));
+    let series = fourth.polynomial(&ODD).mul_add(square, fourth.polynomial(&EVEN));
     // 2s = f − s f, which keeps the division's rounding out of the leading term.
     scaled_sum(LN_2[0], k, s.mul_add(series.mul_add(square, -f), f))
 }

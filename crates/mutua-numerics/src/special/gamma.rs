@@ -3,7 +3,7 @@
 //! Each raises a small argument by a whole number, and then uses Stirling's series.
 
 use crate::real::Bounded;
-use crate::{Mask, Real, outlined};
+use crate::{Mask, Real, inlined, outlined};
 
 /// The Bernoulli numbers B₂, B₄, …, B₃₄ as exact fractions.
 const BERNOULLI: [(f64, f64); 17] = [
@@ -66,8 +66,9 @@ impl Bounded<1> for StirlingRemainder {
         relative_error(x, error).mul_add((x.recip() * 0.09).min(R::constant(0.51)), own)
     }
 
+    #[inline(always)]
     fn value<R: Real>([x]: [R; 1]) -> R {
-        outlined!(R, {
+        inlined!(R, {
             let shift = series_range::<R>().0;
             let small = x.below(f64::from(shift));
             let inverse = R::select(small, x + f64::from(shift), x).recip();
@@ -117,8 +118,9 @@ impl Bounded<1> for DigammaRemainder {
         value * (relative_error(x, error) * 2.1 + own)
     }
 
+    #[inline(always)]
     fn value<R: Real>([x]: [R; 1]) -> R {
-        outlined!(R, {
+        inlined!(R, {
             let shift = series_range::<R>().0;
             let small = x.below(f64::from(shift));
             let inverse = R::select(small, x + f64::from(shift), x).recip();
