@@ -72,7 +72,8 @@ impl Known {
     pub(crate) fn recognise(family: &impl Family) -> Option<Self> {
         let mut signature = family.signature();
         signature.retain(|parameter| parameter.role != Role::Fixed);
-        let names: Vec<&str> = signature.iter().map(|parameter| parameter.name).collect();
+        let names: smallvec::SmallVec<[&str; 4]> =
+            signature.iter().map(|parameter| parameter.name).collect();
         let size = match signature.last()?.space {
             Space::PositiveDefinite { size } => size,
             _ => 1,

@@ -93,7 +93,9 @@ pub struct Accurate {
 /// `tolerance` times the value.
 pub fn evaluate_accurately(formula: &impl Formula, x: &[f64], tolerance: f64) -> Accurate {
     fn tracked<R: Real>(formula: &impl Formula, x: &[f64]) -> Tracked<R> {
-        formula.evaluate(&x.iter().map(|&value| Tracked::constant(value)).collect::<Numbers<_>>())
+        let mut exact = Numbers::from_elem(Tracked::zero(), x.len());
+        exact.iter_mut().zip(x).for_each(|(exact, &value)| *exact = Tracked::constant(value));
+        formula.evaluate(&exact)
     }
     let Tracked { value, error } = tracked::<f64>(formula, x);
     if value.is_finite() && error <= tolerance * value.abs() {

@@ -5,12 +5,12 @@ use crate::{Kernel, Lanes, Real, dispatch, inlined};
 /// `Σ aᵢ bᵢ`, as far as the shorter goes.
 #[inline(always)]
 pub fn dot<R: Real>(a: &[R], b: &[R]) -> R {
-    let length = a.len().min(b.len());
-    let (mut sum, mut done) = (R::zero(), 0);
-    if length >= 8 {
-        (sum, done) = (dot_of_blocks(a.as_chunks().0, b.as_chunks().0), length - length % 4);
-    }
-    for (&a, &b) in a[done..length].iter().zip(&b[done..length]) {
+    if a.len() < 8 { add_products(R::zero(), a, b) } else { long_dot(a, b) }
+}
+
+#[inline(always)]
+fn add_products<R: Real>(mut sum: R, a: &[R], b: &[R]) -> R {
+    for (&a, &b) in a.iter().zip(b) {
         sum = a.mul_add(b, sum);
     }
     sum
@@ -18,15 +18,18 @@ pub fn dot<R: Real>(a: &[R], b: &[R]) -> R {
 
 /// Four sums do not wait for each other.
 #[inline(always)]
-fn dot_of_blocks<R: Real>(a: &[[R; 4]], b: &[[R; 4]]) -> R {
+fn long_dot<R: Real>(a: &[R], b: &[R]) -> R {
     inlined!(R, {
+        let length = a.len().min(b.len());
+        let ((a, a_rest), (b, b_rest)) =
+            (a[..length].as_chunks::<4>(), b[..length].as_chunks::<4>());
         let mut sums = [R::zero(); 4];
         for (a, b) in a.iter().zip(b) {
             for k in 0..4 {
                 sums[k] = a[k].mul_add(b[k], sums[k]);
             }
         }
-        (sums[0] + sums[2]) + (sums[1] + sums[3])
+        add_products((sums[0] + sums[2]) + (sums[1] + sums[3]), a_rest, b_rest)
     })
 }
 

@@ -107,12 +107,19 @@ impl<R: Rule, const ROWS: usize> Kernel for Sums<'_, '_, R, ROWS> {
                         let least = least_entry::<L>(worst, header, lane);
                         let mut trusted = least.equal(least);
                         for ((values, sum), terms) in values.iter_mut().zip(&sums).zip(terms) {
-                            let before = match start {
-                                0 => L::load(&header[0][lane..]) + terms.offset,
-                                _ => L::load_padded(&values[first..]),
+                            let offsets =
+                                (start == 0).then_some((&header[0][lane..], terms.offset));
+                            let Some(whole) = values.get_mut(first..first + L::LEN) else {
+                                add_to_last(&mut values[first..], sum, offsets);
+                                trusted = trusted & !trusted;
+                                continue;
+                            };
+                            let before = match offsets {
+                                Some((of_columns, of_row)) => L::load(of_columns) + of_row,
+                                None => L::load(whole),
                             };
                             let value = before + L::load(sum);
-                            value.store_truncated(&mut values[first..]);
+                            value.store(whole);
                             trusted = trusted & least.less(value);
                         }
                         if end == width && !(trusted.all() && ceiling == f64::INFINITY) {
@@ -123,6 +130,15 @@ impl<R: Rule, const ROWS: usize> Kernel for Sums<'_, '_, R, ROWS> {
                 }
             }
         }
+    }
+}
+
+/// Adds `sums` to the offsets of the columns and the row, or else to the entries so far, where too
+/// few columns are left to fill the lanes.
+#[cold]
+fn add_to_last(values: &mut [f64], sums: &[f64], offsets: Option<(&[f64], f64)>) {
+    for (lane, (value, sum)) in values.iter_mut().zip(sums).enumerate() {
+        *value = offsets.map_or(*value, |(of_columns, of_row)| of_columns[lane] + of_row) + sum;
     }
 }
 

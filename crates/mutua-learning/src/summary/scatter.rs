@@ -27,15 +27,20 @@ impl Scatter {
     pub(crate) fn of<L: Lanes>(values: &[f64], scale: f64, weights: Option<&[f64]>) -> Self {
         let (mut centre, mut scatter) = (values[0] * scale, Self::default());
         for _ in 0..MOST_RECENTRINGS {
-            let (mut weight, mut first, mut second) = (L::zero(), L::zero(), L::zero());
-            for start in (0..values.len()).step_by(L::LEN) {
-                let w = lane_weights::<L>(weights, start, values.len());
-                let gap = L::load_padded(&values[start..]) * scale - centre;
-                weight += w;
-                first = w.mul_add(gap, first);
-                second = (w * gap).mul_add(gap, second);
+            // The last, short block is kept out of the loop, whose sums then stay in registers.
+            let (mut sums, whole) = ([L::zero(); 3], values.len() - values.len() % L::LEN);
+            for start in (0..whole).step_by(L::LEN) {
+                let weight = match weights {
+                    Some(weights) => L::load(&weights[start..]),
+                    None => L::one(),
+                };
+                add_powers(&mut sums, weight, L::load(&values[start..]) * scale - centre);
             }
-            let (weight, first, second) = (weight.sum(), first.sum(), second.sum());
+            if whole < values.len() {
+                let weight = lane_weights::<L>(weights, whole, values.len());
+                add_powers(&mut sums, weight, L::load_padded(&values[whole..]) * scale - centre);
+            }
+            let (weight, first, second) = (sums[0].sum(), sums[1].sum(), sums[2].sum());
             let offset = if weight > 0.0 { first / weight } else { 0.0 };
             let squares = second - first * offset;
             scatter = Self {
@@ -84,4 +89,10 @@ impl Scatter {
     pub(crate) fn is_valid(&self) -> bool {
         self.weight.is_size() && self.mean.is_finite() && self.squares.is_size()
     }
+}
+
+/// Adds `weight` times the powers 0, 1 and 2 of `gap`.
+#[inline(always)]
+fn add_powers<L: Lanes>(sums: &mut [L; 3], weight: L, gap: L) {
+    *sums = [sums[0] + weight, weight.mul_add(gap, sums[1]), (weight * gap).mul_add(gap, sums[2])];
 }

@@ -16,19 +16,20 @@ pub(super) struct Singular<R> {
 impl<R: Scalar> Singular<R> {
     pub(super) fn of(matrix: &Matrix<R>) -> Self {
         const MOST_SWEEPS: usize = 40;
+        /// Among so few columns, sorting them again costs more than it saves.
+        const FEW: usize = 8;
         let size = matrix.rows();
         let mut columns = matrix.transpose().entries().to_vec();
-        let (mut squares, mut order) = (Vec::new(), (0..size).collect::<Vec<_>>());
-        let mut is_orthogonal = false;
-        for sweep in 0.. {
-            squares = columns.chunks(size).map(|column| dot(column, column)).collect();
-            // Taking the longest columns first saves sweeps.
-            let sizes: Vec<f64> = squares.iter().map(|square: &R| square.to_f64()).collect();
-            order.sort_by(|&i, &j| sizes[j].total_cmp(&sizes[i]));
-            if is_orthogonal || sweep == MOST_SWEEPS {
-                break;
+        let (mut squares, mut order) = (vec![R::zero(); size], (0..size).collect::<Vec<_>>());
+        for sweep in 0..MOST_SWEEPS {
+            for (square, column) in squares.iter_mut().zip(columns.chunks_exact(size)) {
+                *square = dot(column, column);
             }
-            is_orthogonal = true;
+            // Taking the longest columns first saves sweeps.
+            if sweep == 0 || size > FEW {
+                order.sort_by(|&i, &j| squares[j].to_f64().total_cmp(&squares[i].to_f64()));
+            }
+            let mut is_orthogonal = true;
             for (i, j) in above_diagonal(size).map(|(i, j)| (order[i], order[j])) {
                 let (i, j) = (i.min(j), i.max(j));
                 let (head, tail) = columns.split_at_mut(j * size);
@@ -41,6 +42,10 @@ impl<R: Scalar> Singular<R> {
                     squares[j] = updated(squares[j], moved, second);
                     is_orthogonal = false;
                 }
+            }
+            // The squares are fresh, since nothing has turned.
+            if is_orthogonal {
+                break;
             }
         }
         let sizes: Vec<f64> = squares.iter().map(|square| square.ln().to_f64()).collect();
