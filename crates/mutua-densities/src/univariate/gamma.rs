@@ -166,7 +166,10 @@ pub(super) fn standard_shares(shape: f64, x: f64, ln_x: f64) -> Shares {
 
 pub(super) fn bulk_of_ln(shape: f64, rate: f64) -> Bulk {
     // Below shape 1 the sharpest feature is the cliff at x = 1/rate.
-    Bulk::new(ln_ratio(shape.max(1.0), rate), shape.max(1.0).sqrt().recip())
+    let (shape, ratio) = (shape.max(1.0), shape.max(1.0) / rate);
+    // Only a very narrow peak needs the slower logarithm.
+    let centre = if shape < 1e12 && ratio.is_normal() { ratio.ln() } else { ln_ratio(shape, rate) };
+    Bulk::new(centre, shape.sqrt().recip())
 }
 
 pub(super) fn tails_of<R: Real>([shape, rate]: [R; 2]) -> [Tail<R>; 2] {

@@ -32,13 +32,18 @@ impl Job<'_> {
         values: &mut [f64],
     ) -> Result<Accuracy> {
         let members = places.clone().map(|[row, column]| [row, self.first_column + column]);
-        let found = self.formula.map_or(Vec::new(), |formula| formula.between(members));
+        // A member against itself is quickest by a single call.
+        let others = members.filter(|[row, column]| row != column);
+        let found =
+            self.formula.map_or(Vec::new(), |formula| formula.between(others, values.len()));
         let mut accuracy = Accuracy::EXACT;
         if let Some(formula) = self.formula.filter(|_| !found.is_empty()) {
             accuracy.relative_error = formula.tolerance;
         }
-        for (index, ([row, column], value)) in places.zip(values).enumerate() {
-            *value = match (self.formula, found.get(index)) {
+        let mut found = found.iter();
+        for ([row, column], value) in places.zip(values) {
+            let found = (row != self.first_column + column).then(|| found.next()).flatten();
+            *value = match (self.formula, found) {
                 (Some(formula), Some(&found)) if formula.accepts(found) => found.value,
                 _ => self.value(row, column, &mut accuracy)?,
             };

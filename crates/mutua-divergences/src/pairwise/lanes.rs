@@ -36,10 +36,14 @@ impl<'a> LaneFormula<'a> {
         error < self.tolerance * value && (value.is_finite() || self.supports_move)
     }
 
-    /// The divergence of each pair of members, or none at all if it is not made of KL.
-    pub(super) fn between(&self, pairs: impl Iterator<Item = [usize; 2]> + Clone) -> Vec<Tracked> {
+    /// The divergence of each of at `most` so many pairs of members, or none at all if it is not made of KL.
+    pub(super) fn between(
+        &self,
+        pairs: impl Iterator<Item = [usize; 2]> + Clone,
+        most: usize,
+    ) -> Vec<Tracked> {
         let pairs = pairs.map(|[p, q]| [&self.parameters[p], &self.parameters[q]]);
-        let mut found = Vec::with_capacity(pairs.size_hint().0);
+        let mut found = Vec::with_capacity(most);
         if matches!(self.kind, Kind::Kl | Kind::Jeffreys) {
             self.kl.extend(&mut found, pairs.clone());
         }
