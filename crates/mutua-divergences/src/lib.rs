@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod centroid;
+pub mod clustering;
 mod cone;
 mod divergence;
 mod finiteness;
@@ -11,12 +12,10 @@ mod pair;
 mod pairwise;
 mod trapezoid;
 
-pub use centroid::{jeffreys_centroid, left_centroid, right_centroid};
+pub use centroid::*;
 pub use cone::{Unnormalised, cone_kl};
 pub use divergence::{Divergence, kl};
 pub use kind::Kind;
 pub use mutua_core::{Error, Estimate, Method, Result, Route, Tolerance};
 pub use mutua_densities as densities;
-pub use pairwise::{
-    Accuracy, MOST_ENTRIES, Nearest, Neighbour, Pairwise, PairwiseMatrix, Symmetry,
-};
+pub use pairwise::*;

@@ -3,6 +3,7 @@
 mod any_family;
 mod bayes;
 mod chebyshev;
+pub mod crowd;
 mod diagnostics;
 mod forms;
 mod formulas;
@@ -14,6 +15,7 @@ mod realise;
 mod rows;
 mod stereograph;
 mod summary;
+pub mod synthesis;
 mod system;
 
 pub use any_family::CoarseGraining;
@@ -21,9 +23,7 @@ pub use bayes::{
     Belief, Conjugate, Draw, Events, Likelihood, MarginalLaw, Measured, Model, Probability, Trials,
     Votes,
 };
-pub use diagnostics::{
-    Criterion, Diagnostics, Heterogeneity, RandomEffects, Rayleigh, Source, Sources, Spread, Veto,
-};
+pub use diagnostics::*;
 pub use forms::{faded_weights, normal_from_limits};
 pub use learned::{Learned, Marginal, Posterior, Side, parameter_names};
 pub use learning::{Learning, learn};

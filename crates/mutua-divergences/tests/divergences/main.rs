@@ -1,4 +1,5 @@
 //! The divergences, in one dimension and in several.
 
+mod clustering;
 mod multivariate;
 mod univariate;

@@ -4,6 +4,7 @@ mod any_family;
 mod beliefs;
 mod coarse_graining;
 mod contingency;
+mod crowd;
 mod diagnostics;
 mod labels;
 mod multivariate_families;
@@ -15,6 +16,7 @@ mod samples;
 mod saved;
 mod stereograph;
 mod summaries;
+mod synthesis;
 
 use mutua_densities::{Categorical, Distribution, Family, MultivariateNormal, Normal};
 use mutua_learning::{Learned, Marginal, Options, Posterior, Route, Summary, VolumeKind};

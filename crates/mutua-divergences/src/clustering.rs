@@ -1,0 +1,1 @@
+//! Clusters of distributions, and mixtures with fewer components.

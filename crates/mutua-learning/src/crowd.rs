@@ -1,0 +1,1 @@
+//! Votes from annotators whose reliability is unknown.

@@ -1,0 +1,1 @@
+//! Annotators and items, on simulated crowds.

@@ -1,0 +1,1 @@
+//! Evidence synthesis, against outside programs.
