@@ -1,1 +1,1 @@
-//! Evidence synthesis, against outside programs.
+//! Evidence synthesis: raw data, the random-effects posterior and moderators.
