@@ -55,6 +55,9 @@ pub enum Error {
     /// The quantity does not exist for this input; the message says why.
     #[error("{0}")]
     Undefined(String),
+    /// The work was stopped by an [`Interrupt`](crate::parallel::Interrupt).
+    #[error("interrupted")]
+    Interrupted,
 }
 
 impl Error {

@@ -8,10 +8,13 @@ use crate::{Error, Result};
 
 /// What every numerical routine returns. The value is never NaN.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Estimate {
-    /// The value. Infinity means truly infinite.
+    /// The value. Infinity means truly infinite, and is `"inf"` or `"-inf"` in JSON.
+    #[cfg_attr(feature = "serde", serde(with = "extended_real"))]
     pub value: f64,
     /// An estimate of the absolute error.
+    #[cfg_attr(feature = "serde", serde(with = "extended_real"))]
     pub error: f64,
     /// How it was found.
     pub method: Method,
@@ -68,6 +71,35 @@ impl fmt::Display for Estimate {
     }
 }
 
+/// JSON has no infinity, so formats meant for people get it as text.
+#[cfg(feature = "serde")]
+mod extended_real {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub(super) fn serialize<S: Serializer>(value: &f64, to: S) -> Result<S::Ok, S::Error> {
+        match value.is_finite() || !to.is_human_readable() {
+            true => to.serialize_f64(*value),
+            false => to.collect_str(value),
+        }
+    }
+
+    pub(super) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<f64, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Written {
+            Number(f64),
+            Text(String),
+        }
+        if !from.is_human_readable() {
+            return f64::deserialize(from);
+        }
+        match Written::deserialize(from)? {
+            Written::Number(value) => Ok(value),
+            Written::Text(text) => text.parse().map_err(Error::custom),
+        }
+    }
+}
+
 /// How a value was found, from the most exact way to the least, so that `max` names a combination.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(
@@ -85,9 +117,10 @@ pub enum Method {
     Solved,
     /// A deterministic rule of integration, in any dimension.
     Quadrature,
-    /// Sampling, by randomised quasi-Monte Carlo where the family allows it and at random otherwise.
-    /// The error is statistical.
+    /// Randomised low-discrepancy points. The error is statistical.
     QuasiMonteCarlo,
+    /// Pseudorandom draws. The error is statistical.
+    MonteCarlo,
 }
 
 impl fmt::Display for Method {
@@ -98,6 +131,7 @@ impl fmt::Display for Method {
             Self::Solved => "solved numerically",
             Self::Quadrature => "quadrature",
             Self::QuasiMonteCarlo => "quasi-Monte Carlo",
+            Self::MonteCarlo => "Monte Carlo",
         })
     }
 }
@@ -119,11 +153,12 @@ pub enum Route {
 pub struct Tolerance {
     relative: f64,
     absolute: f64,
+    is_given: bool,
 }
 
 impl Tolerance {
-    /// 1e-10 relative.
-    pub const DEFAULT: Self = Self { relative: 1e-10, absolute: 0.0 };
+    /// 1e-10 relative, and not [given](Self::is_given).
+    pub const DEFAULT: Self = Self { relative: 1e-10, absolute: 0.0, is_given: false };
 
     /// A bound on the error as a fraction of the value.
     ///
@@ -137,7 +172,14 @@ impl Tolerance {
                 relative,
             ));
         }
-        Ok(Self { relative, absolute: 0.0 })
+        Ok(Self { relative, absolute: 0.0, is_given: true })
+    }
+
+    /// Whether it comes from [`new`](Self::new), even `new(1e-10)`, and not from the default. One that
+    /// is given must be met. Under the default, a routine that can only sample may answer with the
+    /// larger error that it reached.
+    pub fn is_given(self) -> bool {
+        self.is_given
     }
 
     /// Also accepts any error up to `|absolute|`, for values that may be zero.

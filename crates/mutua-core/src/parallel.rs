@@ -1,18 +1,35 @@
-//! The one place where work is spread over threads: rayon's, with the `parallel` feature.
+//! The one place where work is spread over threads (rayon's, with the `parallel` feature), and
+//! where it is interrupted.
 //!
 //! The caller cuts its work into pieces that do not depend on the number of threads, and combines
 //! the results in order. So the number of threads never changes a bit of an answer.
+//!
+//! Tasks reach rayon as trait objects, so that its generic machinery is compiled once.
 
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
-/// `task(0), …, task(count − 1)`, in order.
+use crate::{Error, Result};
+
+/// `task(0), …, task(count − 1)`, in order. Each is a [`checkpoint`].
 pub fn map_indices<T: Send>(count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    #[cfg(feature = "parallel")]
-    if count > 1 {
-        return (0..count).into_par_iter().map(&task).collect();
+    map_erased(count, &task)
+}
+
+fn map_erased<T: Send>(count: usize, task: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
+    let mut slots = Vec::new();
+    slots.resize_with(count, || Mutex::new(None));
+    for_each_index(count, &|index| {
+        let result = task(index);
+        *slots[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+    });
+    let mut results = Vec::with_capacity(count);
+    for slot in slots {
+        results.push(slot.into_inner().ok().flatten().expect("every task has run"));
     }
-    (0..count).map(task).collect()
+    results
 }
 
 /// `task(index, chunk)` for each run of `length` items, in order. The last run may be shorter.
@@ -21,16 +38,10 @@ pub fn map_chunks_mut<I: Send, T: Send>(
     length: usize,
     task: impl Fn(usize, &mut [I]) -> T + Sync,
 ) -> Vec<T> {
-    let length = length.max(1);
-    #[cfg(feature = "parallel")]
-    if items.len() > length {
-        return items
-            .par_chunks_mut(length)
-            .enumerate()
-            .map(|(index, chunk)| task(index, chunk))
-            .collect();
-    }
-    items.chunks_mut(length).enumerate().map(|(index, chunk)| task(index, chunk)).collect()
+    let chunks: Vec<_> = items.chunks_mut(length.max(1)).map(Mutex::new).collect();
+    map_erased(chunks.len(), &|index| {
+        task(index, &mut chunks[index].lock().unwrap_or_else(PoisonError::into_inner))
+    })
 }
 
 /// Both results.
@@ -38,8 +49,92 @@ pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
+    let (mut first, mut second, mut a, mut b) = (Some(first), Some(second), None, None);
+    let mut tasks: [&mut (dyn FnMut() + Send); 2] =
+        [&mut || a = first.take().map(|task| task()), &mut || b = second.take().map(|task| task())];
+    map_chunks_mut(&mut tasks, 1, |_, task| task[0]());
+    a.zip(b).expect("both tasks have run")
+}
+
+/// Runs `task(0), …, task(count − 1)` for their effects, in any order. Each is a [`checkpoint`].
+pub fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    let polled = |index| {
+        checkpoint();
+        task(index);
+    };
     #[cfg(feature = "parallel")]
-    return rayon::join(first, second);
-    #[cfg(not(feature = "parallel"))]
-    (first(), second())
+    if count > 1 {
+        use rayon::prelude::*;
+        // While this thread waits it may run unrelated work, which must not see our interrupt.
+        let outer = Scope::enter(None);
+        return (0..count)
+            .into_par_iter()
+            .for_each_init(|| Scope::enter(outer.0.clone()), |_, index| polled(index));
+    }
+    (0..count).for_each(polled);
+}
+
+/// Cooperative cancellation: a flag, shared by its clones, that stops the work run under it.
+///
+/// ```
+/// use mutua_core::Error;
+/// use mutua_core::parallel::{Interrupt, map_indices};
+///
+/// let interrupt = Interrupt::default();
+/// assert_eq!(interrupt.run(|| map_indices(3, |i| i)), Ok(vec![0, 1, 2]));
+/// interrupt.raise(); // Usually from another thread, or a signal handler.
+/// assert_eq!(interrupt.run(|| map_indices(3, |i| i)), Err(Error::Interrupted));
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Asks the work to stop at its next [`checkpoint`].
+    pub fn raise(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Runs `work`, and the tasks that it starts through this module, under this flag.
+    ///
+    /// The work is stopped by unwinding, silently, so that no fallback inside it can mistake the
+    /// interruption for a failure and answer by another route. Discard what it was changing. Under
+    /// `panic = "abort"` it runs to its end.
+    ///
+    /// # Errors
+    /// [`Error::Interrupted`] if it was stopped.
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let _scope = Scope::enter(Some(self.clone()));
+        catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.is::<Self>() {
+            true => Error::Interrupted,
+            false => resume_unwind(payload),
+        })
+    }
+}
+
+/// Stops here if the [`Interrupt`] that this work runs under has been raised. It costs about a
+/// nanosecond: call it in each round of a loop that may run for long.
+pub fn checkpoint() {
+    let raised = CURRENT.with_borrow(|it| it.as_ref().filter(|it| it.0.load(Relaxed)).cloned());
+    if let Some(interrupt) = raised.filter(|_| cfg!(panic = "unwind")) {
+        resume_unwind(Box::new(interrupt));
+    }
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
+}
+
+/// Holds the thread's previous interrupt, and puts it back when dropped.
+struct Scope(Option<Interrupt>);
+
+impl Scope {
+    fn enter(interrupt: Option<Interrupt>) -> Self {
+        Self(CURRENT.replace(interrupt))
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        CURRENT.set(self.0.take());
+    }
 }

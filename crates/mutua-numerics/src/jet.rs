@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::real::{Real, derive_operators};
+use crate::real::Real;
 
 /// The first `N` Taylor coefficients of a quantity along one direction: entry `k` is `f⁽ᵏ⁾ / k!`.
 ///
@@ -132,7 +132,7 @@ macro_rules! linear_operators {
     )*};
 }
 linear_operators!(Add add, Mul mul; Sub sub, Div div);
-derive_operators!([R: Real, const N: usize] Jet<R, N>);
+crate::derive_operators!([R: Real, const N: usize] Jet<R, N>);
 
 impl<R: Real, const N: usize> Mul for Jet<R, N> {
     type Output = Self;

@@ -18,7 +18,7 @@ pub use formula::{Accurate, Formula, evaluate_accurately, gradient, hessian};
 pub use jet::{Dual, Jet};
 pub use matrix::Matrix;
 pub use maxima::{Maximum, bracketed_maximum};
-pub use real::{Mask, Numbers, Real, Scalar};
+pub use real::{Mask, Numbers, Real, Scalar, max_or_nan, min_or_nan};
 pub use roots::{Root, bracketed_root};
 pub use simd::{InstructionSet, Kernel, Lanes, dispatch};
 pub use slices::{add_multiple, dot, exponentiate};

@@ -262,6 +262,18 @@ pub trait Real:
     }
 }
 
+/// The larger of the two, or NaN if either is. `f64::max` would drop the NaN, and hide a failure.
+#[inline(always)]
+pub fn max_or_nan<R: Real>(a: R, b: R) -> R {
+    R::select(b.equal(b), a.max(b), b)
+}
+
+/// The smaller of the two, or NaN if either is. `f64::min` would drop the NaN, and hide a failure.
+#[inline(always)]
+pub fn min_or_nan<R: Real>(a: R, b: R) -> R {
+    R::select(b.equal(b), a.min(b), b)
+}
+
 /// A function of `N` arguments whose error in `f64` is known.
 pub trait Bounded<const N: usize> {
     /// Its value.
@@ -363,19 +375,20 @@ impl Real for f64 {
 }
 
 /// Derives the assigning operators from the plain ones and, after `with f64`, those that take an
-/// `f64` on the right.
+/// `f64` on the right: `derive_operators!([R: Real] Wrapper<R>, with f64)`.
+#[macro_export]
 macro_rules! derive_operators {
     ([$($generics:tt)*] $type:ty) => {
-        derive_operators!(@assign [$($generics)*] $type, AddAssign, add_assign, +);
-        derive_operators!(@assign [$($generics)*] $type, SubAssign, sub_assign, -);
-        derive_operators!(@assign [$($generics)*] $type, MulAssign, mul_assign, *);
+        $crate::derive_operators!(@assign [$($generics)*] $type, AddAssign, add_assign, +);
+        $crate::derive_operators!(@assign [$($generics)*] $type, SubAssign, sub_assign, -);
+        $crate::derive_operators!(@assign [$($generics)*] $type, MulAssign, mul_assign, *);
     };
     ([$($generics:tt)*] $type:ty, with f64) => {
-        derive_operators!([$($generics)*] $type);
-        derive_operators!(@mixed [$($generics)*] $type, Add, add, +);
-        derive_operators!(@mixed [$($generics)*] $type, Sub, sub, -);
-        derive_operators!(@mixed [$($generics)*] $type, Mul, mul, *);
-        derive_operators!(@mixed [$($generics)*] $type, Div, div, /);
+        $crate::derive_operators!([$($generics)*] $type);
+        $crate::derive_operators!(@mixed [$($generics)*] $type, Add, add, +);
+        $crate::derive_operators!(@mixed [$($generics)*] $type, Sub, sub, -);
+        $crate::derive_operators!(@mixed [$($generics)*] $type, Mul, mul, *);
+        $crate::derive_operators!(@mixed [$($generics)*] $type, Div, div, /);
     };
     (@assign [$($generics:tt)*] $type:ty, $trait:ident, $method:ident, $operator:tt) => {
         impl<$($generics)*> std::ops::$trait for $type {
@@ -396,7 +409,6 @@ macro_rules! derive_operators {
         }
     };
 }
-pub(crate) use derive_operators;
 
 /// The body of a large function of a [`Real`] type: [`Real::outlined`] with its closure inlined.
 ///

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::real::{Bounded, Real, derive_operators};
+use crate::real::{Bounded, Real};
 
 /// A number with a bound on the rounding error that its computation has gathered.
 ///
@@ -115,7 +115,7 @@ impl<R: Real> Div for Tracked<R> {
     }
 }
 
-derive_operators!([R: Real] Tracked<R>, with f64);
+crate::derive_operators!([R: Real] Tracked<R>, with f64);
 
 impl<R: Real> Real for Tracked<R> {
     type Mask = R::Mask;

@@ -5,7 +5,7 @@ mod significand;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::real::{Real, derive_operators};
+use crate::real::Real;
 use significand::Significand;
 
 /// A number with 74 reliable digits, whose size may be anything up to `exp(±1e17)`.
@@ -190,7 +190,7 @@ impl Div for Wide {
     }
 }
 
-derive_operators!([] Wide, with f64);
+crate::derive_operators!([] Wide, with f64);
 
 impl Real for Wide {
     type Mask = bool;

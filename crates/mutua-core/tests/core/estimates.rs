@@ -13,6 +13,20 @@ fn a_tolerance_allows_the_larger_of_its_bounds() {
 }
 
 #[test]
+fn a_given_tolerance_differs_from_the_default_of_the_same_size() {
+    assert!(Tolerance::new(1e-10).unwrap().scaled(0.5).is_given());
+    assert!(!Tolerance::DEFAULT.scaled(0.5).is_given());
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn an_infinite_estimate_survives_json() {
+    let text = r#"{"value":"inf","error":0.0,"method":"closed_form"}"#;
+    assert_eq!(serde_json::to_string(&Estimate::exact(f64::INFINITY)).unwrap(), text);
+    assert_eq!(serde_json::from_str::<Estimate>(text).unwrap(), Estimate::exact(f64::INFINITY));
+}
+
+#[test]
 fn a_closed_form_is_right_where_it_cancels() {
     let versine = formula!(|x| x[0].cos().complement());
     let found = Estimate::closed_form("it", &versine, &[1e-12], Tolerance::DEFAULT).unwrap();

@@ -1,5 +1,7 @@
-//! Charts, estimates and fields.
+//! Charts, eigenvalues, estimates, fields and interrupts.
 
 mod charts;
+mod eigenvalues;
 mod estimates;
 mod fields;
+mod interrupts;

@@ -7,7 +7,7 @@ use fearless_simd::{f64x8, mask64x8};
 
 use super::{Kernel, Lanes, elementary};
 use crate::outlined;
-use crate::real::{Mask, Real, derive_operators};
+use crate::real::{Mask, Real};
 
 /// An instruction set whose proof of support can be made anew, as [`Real::constant`] needs.
 pub(super) trait Token: Simd {
@@ -74,7 +74,7 @@ macro_rules! forward_operators {
 }
 forward_operators!(Vector: Add add, Sub sub, Mul mul, Div div; Neg neg);
 forward_operators!(VectorMask: BitAnd bitand, BitOr bitor; Not not);
-derive_operators!([S: Token] Vector<S>, with f64);
+crate::derive_operators!([S: Token] Vector<S>, with f64);
 
 impl<S: Token> Mask for VectorMask<S> {
     #[inline(always)]

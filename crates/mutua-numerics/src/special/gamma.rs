@@ -103,6 +103,32 @@ pub fn ln_beta<R: Real>(a: R, b: R) -> R {
     })
 }
 
+/// `ln (√x Γ(x) / Γ(x + ½))`, which is `1/(8x)` for large `x`: the constant of Student's t.
+#[inline(always)]
+pub fn ln_gamma_half_step<R: Real>(x: R) -> R {
+    inlined!(R, {
+        if R::EXTENDED {
+            let remainders = stirling_remainder(x) - stirling_remainder(x + 0.5);
+            return x * super::ln_1p_remainder(x.recip() * 0.5) + remainders;
+        }
+        // Raising a small argument in both gammas at once takes one logarithm, and not five.
+        let shift = series_range::<R>().0;
+        let small = x.below(f64::from(shift));
+        let raised = R::select(small, x + f64::from(shift), x);
+        // The terms are those of Stirling's series, times 2 − 2¹⁻ⁿ.
+        let divisor = |n: f64| n * (n - 1.0) / (2.0 - 2.0 / f64::from(1 << n as u32));
+        let series = bernoulli_series(raised.recip().square(), divisor) / raised;
+        if !small.any() {
+            return series;
+        }
+        let (mut wholes, mut halves) = (R::one(), x + 0.5);
+        for k in 1..shift {
+            (wholes, halves) = (wholes * (x + f64::from(k)), halves * (x + (f64::from(k) + 0.5)));
+        }
+        R::select(small, series - (x * raised * (wholes / halves).square()).ln() * 0.5, series)
+    })
+}
+
 /// `ln x − ψ(x)`, which is `1/(2x)` for large `x`. Relative error below 1e-14.
 pub fn digamma_remainder<R: Real>(x: R) -> R {
     outlined!(R, R::bounded::<DigammaRemainder, 1>([x]))

@@ -156,3 +156,14 @@ fn accurate_evaluation_tells_overflow_from_infinity_and_noise_from_zero() {
     let saturated = evaluate_accurately(&formula!(|x| x[0].exp().ln()), &[1e30], 1e-10);
     assert!(saturated.error >= (saturated.value - 1e30).abs());
 }
+
+#[test]
+fn the_half_step_of_the_gamma_function_has_its_values_at_whole_numbers() {
+    // Γ(n + ½) = √π · ½ · 3/2 ⋯ (n − ½).
+    let mut ratio = 2.0 / std::f64::consts::PI.sqrt();
+    for n in (1..30).map(f64::from) {
+        let found = mutua_numerics::special::ln_gamma_half_step(n);
+        assert!((found - (n.sqrt() * ratio).ln()).abs() < 2e-15, "{n}");
+        ratio *= n / (n + 0.5);
+    }
+}
