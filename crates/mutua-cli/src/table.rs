@@ -4,65 +4,36 @@
 //! becomes a [`Batch`], in parallel. Nothing ambiguous is guessed: the refusal names an option.
 
 mod array;
-mod batch;
 mod blocks;
 mod delimited;
 mod distributions;
 mod fields;
-mod form;
-mod header;
 mod json_lines;
-mod layout;
 mod matrix;
-mod names;
-mod number;
 mod opening;
 mod options;
-mod reading;
 mod source;
-mod votes;
-mod weights;
 mod workbook;
 
 use std::io::Read;
 use std::path::Path;
 
-pub(crate) use self::batch::{Batch, Data, Texts};
+pub(crate) use mutua_study::table::{
+    Batch, Data, Meaning, Reading, Request, Texts, Unit, Weights, listed, quoted,
+};
+use mutua_study::table::{batch, form, header, layout, names, number, votes};
+
 use self::delimited::Delimited;
 pub(crate) use self::distributions::distributions;
 use self::form::Form;
-use self::header::Header;
 use self::json_lines::JsonLines;
 use self::layout::Layout;
 pub(crate) use self::matrix::{Matrix, matrix};
-pub(crate) use self::names::{listed, quoted};
 use self::opening::Opening;
-pub(crate) use self::options::{Options, Unit, positive};
-pub(crate) use self::reading::{Meaning, Reading};
+pub(crate) use self::options::{Options, positive};
 use self::source::Source;
 use crate::failure::{Failure, Result};
 use crate::{files, progress};
-
-/// What a command wants of a table.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Request<'a> {
-    /// The column that names each row's group.
-    pub(crate) by: Option<&'a str>,
-    /// The coordinates of a track that are angles, from 0.
-    pub(crate) angles: &'a [usize],
-    pub(crate) weights: Weights,
-    pub(crate) keeps_labels: bool,
-    pub(crate) mixes_families: bool,
-}
-
-/// What to do with a column of weights.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Weights {
-    /// Read them, unless they look like a forest plot's.
-    Checked,
-    Trusted,
-    Ignored,
-}
 
 /// Reads the table at `path`. `work` runs on batches that are not empty, in parallel, and `take`
 /// gets its results in the table's order.
@@ -73,6 +44,7 @@ pub(crate) fn read<T: Send>(
     work: impl Fn(Batch) -> Result<T> + Sync,
     take: impl FnMut(T) -> Result<()>,
 ) -> Result<Reading> {
+    let options = &options.plain();
     let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
     let bar = progress::bar(size);
     let input = bar.wrap_read(files::open_text(path)?);
@@ -83,7 +55,7 @@ pub(crate) fn read<T: Send>(
 
 fn read_from<T: Send>(
     input: impl Read + Send + 'static,
-    options: &Options,
+    options: &options::Plain,
     request: &Request,
     work: impl Fn(Batch) -> Result<T> + Sync,
     take: impl FnMut(T) -> Result<()>,
@@ -111,7 +83,7 @@ fn read_from<T: Send>(
             };
             if let Form::Votes { .. } = layout.form {
                 let mut batches = Vec::new();
-                blocks::in_order(
+                mutua_study::table::reading::in_order(
                     blocks,
                     |block| rows.batch(&block),
                     |batch| {
@@ -132,7 +104,7 @@ fn read_from<T: Send>(
 /// The layout and the delimiter of a delimited text. `blocks` is left at its first row.
 fn open(
     blocks: &mut blocks::Blocks,
-    options: &Options,
+    options: &options::Plain,
     request: &Request,
     reading: &mut Reading,
 ) -> Result<(Layout, u8)> {
@@ -162,5 +134,5 @@ fn open(
     }
     opening.skip_header(Some(index), blocks);
     let delimiter = opening.delimiter;
-    Ok((Layout::new(Header::new(opening, index), options, request)?, delimiter))
+    Ok((Layout::new(opening.into_header(index), options, request)?, delimiter))
 }

@@ -12,7 +12,7 @@ use super::form::{Classes, Flaw, Form};
 use super::header::Header;
 use super::layout::Layout;
 use super::number::Fault;
-use super::options::Options;
+use super::options::Plain as Options;
 use crate::failure::{Failure, Result};
 
 const MOST_COLUMNS: u64 = 1_000_000;

@@ -3,9 +3,6 @@
 //! Where a block ends depends on the bytes alone: not on the threads, nor on how a pipe delivers.
 
 use std::io::Read;
-use std::sync::{Mutex, PoisonError};
-
-use mutua::parallel;
 
 use super::fields;
 use crate::failure::{Failure, Result};
@@ -13,7 +10,6 @@ use crate::failure::{Failure, Result};
 /// Small enough to stay in a core's cache between being read and being parsed.
 pub(super) const BLOCK_BYTES: usize = 1 << 18;
 pub(super) const LONGEST_LINE: usize = 16 << 20;
-const BLOCKS_PER_THREAD: usize = 16;
 
 /// Whole records, and the number of the line on which they start.
 pub(super) struct Block {
@@ -109,33 +105,5 @@ impl Iterator for Blocks {
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         (0, self.is_exhausted.then_some(1))
-    }
-}
-
-/// Runs `work` on the blocks in parallel, and hands the results to `take` in order.
-/// It stops at the first failure in that order.
-pub(super) fn in_order<B, T: Send>(
-    blocks: impl Iterator<Item = Result<B>> + Send,
-    work: impl Fn(B) -> Result<T> + Sync,
-    mut take: impl FnMut(T) -> Result<()>,
-) -> Result<()> {
-    // A table of one block is done before threads could start.
-    let round = match blocks.size_hint() {
-        (_, Some(0 | 1)) => 1,
-        _ => BLOCKS_PER_THREAD * rayon::current_num_threads(),
-    };
-    let blocks = Mutex::new(blocks.enumerate());
-    loop {
-        let results = parallel::map_indices(round, |_| {
-            let (index, block) = blocks.lock().unwrap_or_else(PoisonError::into_inner).next()?;
-            Some((index, block.and_then(&work)))
-        });
-        let mut results: Vec<_> = results.into_iter().flatten().collect();
-        let is_last = results.len() < round;
-        results.sort_unstable_by_key(|(index, _)| *index);
-        results.into_iter().try_for_each(|(_, result)| take(result?))?;
-        if is_last {
-            return Ok(());
-        }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::Unit;
 use super::batch::Batch;
 use super::blocks::Block;
 use super::fields::Cursor;
@@ -11,7 +12,7 @@ use super::header::NOT_UTF_8;
 use super::layout::{Layout, Role};
 use super::names::{self, quoted};
 use super::number::{self, Fault};
-use super::options::{Options, Unit};
+use super::options::Plain as Options;
 use crate::failure::{Failure, Result};
 
 pub(super) struct Delimited<'a> {

@@ -10,7 +10,7 @@ use super::fields::count_lines;
 use super::form::Classes;
 use super::names::{self, listed, quoted};
 use super::number::Fault;
-use super::options::Options;
+use super::options::Plain as Options;
 use super::{Request, Weights};
 use crate::failure::{Failure, Result};
 

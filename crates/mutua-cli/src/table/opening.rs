@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use super::blocks::{self, Blocks, LONGEST_LINE};
 use super::fields::{self, Cursor};
+use super::header::Header;
 use super::names;
-use super::number::{is_missing, is_number};
+use super::number::is_number;
 use crate::failure::{Failure, Result};
 
 /// Commas are tried last, since they also turn up in labels and as decimal marks.
@@ -141,6 +142,26 @@ impl Opening {
         }
     }
 
+    /// The record at `index` as the header, and those below it as the sample.
+    pub(super) fn into_header(mut self, index: usize) -> Header {
+        let sample = self.records.split_off(index + 1);
+        let mut names = self.records.swap_remove(index).cells;
+        // R's write.table gives its row names no heading. Where commas part the fields, only the
+        // quotes tell that from a stray comma in every row.
+        let has_row_name = |row: &Record| {
+            row.cells.len() == names.len() + 1
+                && row.cells.last().is_some_and(|cell| !cell.is_empty())
+                && (row.starts_quoted || self.delimiter != b',')
+        };
+        if !sample.is_empty() && sample.iter().all(has_row_name) {
+            names.insert(0, String::new());
+        }
+        let sample = sample.into_iter().map(|row| row.cells).collect();
+        let mut header = Header::named(names);
+        (header.sample, header.is_sample_whole) = (sample, self.is_whole);
+        header
+    }
+
     /// Moves `blocks` past the record at `header`, if there is one.
     pub(super) fn skip_header(&self, header: Option<usize>, blocks: &mut Blocks) {
         blocks.start_records(header.map_or(0, |index| self.records[index].end), self.delimiter);
@@ -163,9 +184,4 @@ fn cells(cursor: &mut Cursor) -> Result<Vec<String>> {
         cells.push(String::from_utf8_lossy(&cursor.field()?).trim().to_owned());
     }
     Ok(cells)
-}
-
-/// Whether a cell holds words, as opposed to a number or nothing.
-pub(super) fn is_text(cell: &str) -> bool {
-    !is_number(cell) && !is_missing(cell)
 }

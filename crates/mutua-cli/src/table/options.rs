@@ -1,9 +1,11 @@
 //! The options that say how to read a table.
 
-use serde::{Deserialize, Serialize};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+pub(super) use mutua_study::table::Options as Plain;
+use mutua_study::table::options::{Log, SdOf, Unit};
+use serde::de::DeserializeOwned;
 
 use super::number::Mark;
-use crate::failure::{Failure, Result};
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Reading the table")]
@@ -11,143 +13,95 @@ use crate::failure::{Failure, Result};
 pub(crate) struct Options {
     /// The rows' family, such as normal, categorical or gamma [default: the one that fits the columns]
     #[arg(long)]
-    pub(super) family: Option<String>,
+    family: Option<String>,
     /// Read a column under another name, as in `--column mean=effect`
     #[arg(long, value_name = "NAME=COLUMN", value_parser = renaming)]
-    pub(super) column: Vec<(String, String)>,
+    column: Vec<(String, String)>,
     /// Leave these columns out
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub(super) ignore: Vec<String>,
+    ignore: Vec<String>,
     /// Leave out the rows that have a missing value, and list them
     #[arg(long)]
-    pub(super) skip_missing: bool,
+    skip_missing: bool,
     /// The decimal mark [default: the one that the numbers need]
-    #[arg(long, value_enum, value_name = "MARK")]
-    pub(super) decimal: Option<Mark>,
+    #[arg(long, value_parser = choice::<Mark>(&["point", "comma"]), value_name = "MARK")]
+    decimal: Option<Mark>,
     /// The sheet of a workbook [default: the only one that holds a table]
     #[arg(long, value_name = "NAME")]
-    pub(super) sheet: Option<String>,
+    sheet: Option<String>,
     /// Estimates: the confidence level of the columns `lower` and `upper` [default: 0.95]
     #[arg(long, value_parser = level)]
-    pub(super) level: Option<f64>,
+    level: Option<f64>,
     /// Estimates: pool ratios on the log scale, and report them as ratios
-    #[arg(long, value_enum, value_name = "GIVEN", require_equals = true)]
-    pub(super) log: Option<Option<Log>>,
+    #[arg(long, value_parser = choice::<Log>(&["ratios", "logs", "off"]), value_name = "GIVEN", require_equals = true)]
+    log: Option<Option<Log>>,
     /// Estimates: what the column `sd` describes, when the table also has `n`
-    #[arg(long, value_enum, value_name = "WHAT")]
-    pub(super) sd_of: Option<SdOf>,
+    #[arg(long, value_parser = choice::<SdOf>(&["estimate", "sample"]), value_name = "WHAT")]
+    sd_of: Option<SdOf>,
     /// Soft labels: each row is votes, and is turned into its shares
     #[arg(long)]
-    pub(super) counts: bool,
+    counts: bool,
     /// Soft labels: each row is logits
     #[arg(long, conflicts_with = "counts")]
-    pub(super) logits: bool,
+    logits: bool,
     /// Soft labels: add this to every class of every row, so that no zero vetoes a class
     #[arg(long, value_name = "COUNT", value_parser = positive)]
-    pub(super) smooth: Option<f64>,
+    smooth: Option<f64>,
     /// Soft labels: the classes, in order [default: every column of numbers]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub(super) classes: Vec<String>,
+    classes: Vec<String>,
     /// Angles: their unit
-    #[arg(long, value_enum)]
-    pub(super) unit: Option<Unit>,
+    #[arg(long, value_parser = choice::<Unit>(&["degrees", "radians"]))]
+    unit: Option<Unit>,
     /// Bearings: the fixed concentration κ of every row [default: estimated from the angles]
     #[arg(long, value_name = "K", value_parser = positive)]
-    pub(super) concentration: Option<f64>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Log {
-    /// The table holds ratios; a standard error is that of the ratio's logarithm
-    Ratios,
-    /// The table already holds natural logarithms
-    Logs,
-    /// Pool the numbers as they are, although their limits look like those of ratios
-    Off,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum SdOf {
-    /// The estimate: it is the standard error
-    Estimate,
-    /// A sample of n values: the standard error is sd/√n
-    Sample,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Unit {
-    Degrees,
-    Radians,
-}
-
-impl Unit {
-    /// The size of the unit, in radians.
-    pub(crate) fn size(self) -> f64 {
-        match self {
-            Self::Degrees => 1_f64.to_radians(),
-            Self::Radians => 1.0,
-        }
-    }
-
-    /// Whole turns of degrees come off first, since that is exact.
-    pub(super) fn to_radians(self, angle: f64) -> f64 {
-        match self {
-            Self::Degrees => (angle % 360.0).to_radians(),
-            Self::Radians => angle,
-        }
-    }
+    concentration: Option<f64>,
 }
 
 impl Options {
-    /// The family, if it is named or an option implies it.
-    pub(super) fn stated_family(&self) -> Option<&str> {
-        let implies_classes = self.counts || self.logits || !self.classes.is_empty();
-        self.family.as_deref().or(implies_classes.then_some("categorical"))
-    }
-
-    pub(super) fn stated_unit(&self) -> Result<Unit> {
-        self.unit.ok_or_else(|| {
-            Failure::BadInput("say what the angles are in: --unit degrees or --unit radians".into())
-        })
-    }
-
-    /// An option that was given, and that says how to read columns.
-    pub(super) fn for_tables_only(&self) -> Option<&'static str> {
-        let options = [
-            ("--column", !self.column.is_empty()),
-            ("--level", self.level.is_some()),
-            ("--log", self.log.is_some_and(|log| log != Some(Log::Logs))),
-            ("--sd-of", self.sd_of.is_some()),
-            ("--counts", self.counts),
-            ("--logits", self.logits),
-            ("--unit degrees", self.unit == Some(Unit::Degrees)),
-            ("--concentration", self.concentration.is_some()),
-        ];
-        options.into_iter().find_map(|(option, is_given)| is_given.then_some(option))
-    }
-
-    /// Refuses an option that would do nothing to rows of `family`.
-    pub(super) fn check_fit(&self, family: &str) -> Result<()> {
-        let uses = [
-            ("--level", self.level.is_some(), &["normal"][..]),
-            ("--log", self.log.is_some(), &["normal"]),
-            ("--sd-of", self.sd_of.is_some(), &["normal"]),
-            ("--counts", self.counts, &["categorical"]),
-            ("--logits", self.logits, &["categorical"]),
-            ("--smooth", self.smooth.is_some(), &["categorical"]),
-            ("--classes", !self.classes.is_empty(), &["categorical"]),
-            ("--unit", self.unit.is_some(), &["von_mises", "multivariate_normal"]),
-            ("--concentration", self.concentration.is_some(), &["von_mises"]),
-        ];
-        match uses.iter().find(|(_, is_given, families)| *is_given && !families.contains(&family)) {
-            Some((option, _, families)) => Err(Failure::BadInput(format!(
-                "{option} is for {} rows, but these are {family}",
-                families[0]
-            ))),
-            None => Ok(()),
+    pub(crate) fn plain(&self) -> Plain {
+        let Self {
+            family,
+            column,
+            ignore,
+            skip_missing,
+            decimal,
+            sheet,
+            level,
+            log,
+            sd_of,
+            counts,
+            logits,
+            smooth,
+            classes,
+            unit,
+            concentration,
+        } = self.clone();
+        Plain {
+            family,
+            column,
+            ignore,
+            skip_missing,
+            decimal,
+            sheet,
+            level,
+            log,
+            sd_of,
+            counts,
+            logits,
+            smooth,
+            classes,
+            unit,
+            concentration,
         }
     }
+}
+
+/// Parses one of `names` as the variant that serde knows by that name.
+pub(crate) fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }
 
 fn renaming(text: &str) -> Result<(String, String), &'static str> {

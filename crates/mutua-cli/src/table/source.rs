@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use super::array::Array;
 use super::blocks::Blocks;
-use super::options::Options;
+use super::options::Plain as Options;
 use super::{json_lines, workbook};
 use crate::failure::{Failure, Result};
 

@@ -1,5 +1,8 @@
 //! What is learned about a table as a whole while its blocks go by.
 
+use std::sync::{Mutex, PoisonError};
+
+use mutua_core::parallel;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
@@ -7,31 +10,32 @@ use super::layout::Layout;
 use super::names::{self, quoted};
 use super::options::{Log, Options, Unit};
 use super::weights::WeightProfile;
-use super::{Request, Weights, blocks};
+use super::{Request, Weights};
 use crate::failure::{Failure, Result};
 
+const BLOCKS_PER_THREAD: usize = 16;
 /// So many skipped lines are listed, and the rest are counted.
 const LISTED_LINES: usize = 100;
 
 /// What a table's numbers mean, beyond the distributions that they give.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Meaning {
+pub struct Meaning {
     /// The names of the classes of soft labels, if they have any.
-    pub(crate) classes: Vec<String>,
+    pub classes: Vec<String>,
     /// Whether estimates are the logarithms of ratios.
-    pub(crate) holds_ratios: bool,
+    pub holds_ratios: bool,
     /// The unit in which angles were given, and are shown.
-    pub(crate) unit: Option<Unit>,
+    pub unit: Option<Unit>,
     /// The coordinates of tracks that are angles, from 0.
-    pub(crate) angles: Vec<usize>,
+    pub angles: Vec<usize>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Reading {
-    pub(crate) meaning: Meaning,
+pub struct Reading {
+    pub meaning: Meaning,
     /// What was skipped or ignored.
-    pub(crate) notes: Vec<String>,
-    pub(crate) weights: WeightProfile,
+    pub notes: Vec<String>,
+    pub weights: WeightProfile,
     rows: usize,
     skipped: usize,
     first_skipped: Vec<u64>,
@@ -39,7 +43,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(options: &Options, request: &Request) -> Self {
+    pub fn new(options: &Options, request: &Request) -> Self {
         let holds_ratios = options.log == Some(Some(Log::Logs));
         let meaning = Meaning {
             classes: options.classes.clone(),
@@ -50,7 +54,7 @@ impl Reading {
         Self { meaning, ..Self::default() }
     }
 
-    pub(super) fn describe(&mut self, layout: &Layout) {
+    pub fn describe(&mut self, layout: &Layout) {
         self.meaning.classes = layout.classes();
         self.meaning.holds_ratios = layout.form.holds_ratios();
         self.notes.extend(layout.ignored());
@@ -59,7 +63,7 @@ impl Reading {
     }
 
     /// Parses the blocks and works on their batches, noting what each has to tell.
-    pub(super) fn follow<B, T: Send>(
+    pub fn follow<B, T: Send>(
         &mut self,
         blocks: impl Iterator<Item = Result<B>> + Send,
         parse: impl Fn(B) -> Result<Batch> + Sync,
@@ -72,7 +76,7 @@ impl Reading {
             let remarks = std::mem::take(&mut batch.remarks);
             Ok((rows, weights, remarks, (rows > 0).then(|| work(batch)).transpose()?))
         };
-        blocks::in_order(blocks, on_block, |(rows, weights, remarks, result)| {
+        in_order(blocks, on_block, |(rows, weights, remarks, result)| {
             self.rows += rows;
             self.weights.merge(weights);
             self.skipped += remarks.skipped.len();
@@ -84,7 +88,7 @@ impl Reading {
     }
 
     /// Makes the checks that need every row.
-    pub(super) fn finish(mut self, request: &Request) -> Result<Self> {
+    pub fn finish(mut self, request: &Request) -> Result<Self> {
         if self.rows == 0 {
             let cause = if self.skipped == 0 {
                 "it has no rows of data"
@@ -116,5 +120,33 @@ impl Reading {
             self.notes.push(format!("skipped {} {rows} {}{more}", self.skipped, lines.join(", ")));
         }
         Ok(self)
+    }
+}
+
+/// Runs `work` on the blocks in parallel, and hands the results to `take` in order.
+/// It stops at the first failure in that order.
+pub fn in_order<B, T: Send>(
+    blocks: impl Iterator<Item = Result<B>> + Send,
+    work: impl Fn(B) -> Result<T> + Sync,
+    mut take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    // A table of one block is done before threads could start.
+    let round = match blocks.size_hint() {
+        (_, Some(0 | 1)) => 1,
+        _ => BLOCKS_PER_THREAD * rayon::current_num_threads(),
+    };
+    let blocks = Mutex::new(blocks.enumerate());
+    loop {
+        let results = parallel::map_indices(round, |_| {
+            let (index, block) = blocks.lock().unwrap_or_else(PoisonError::into_inner).next()?;
+            Some((index, block.and_then(&work)))
+        });
+        let mut results: Vec<_> = results.into_iter().flatten().collect();
+        let is_last = results.len() < round;
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().try_for_each(|(_, result)| take(result?))?;
+        if is_last {
+            return Ok(());
+        }
     }
 }

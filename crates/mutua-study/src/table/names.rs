@@ -2,24 +2,21 @@
 
 use std::borrow::Cow;
 
-use mutua::densities::Distribution;
+use mutua_densities::Distribution;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::labels::shortened;
-
-pub(super) const MEAN: &[&str] = &["mean", "yi", "estimate"];
-pub(super) const SD: &[&str] = &["sd", "std", "stdev", "std_dev", "standard_deviation"];
-pub(super) const SE: &[&str] =
-    &["se", "sei", "sem", "stderr", "std_err", "std_error", "standard_error"];
-pub(super) const VARIANCE: &[&str] = &["variance", "vi", "var"];
-pub(super) const LOWER: &[&str] = &["lower", "ci_lb", "ci_low", "conf_low", "lcl", "lci"];
-pub(super) const UPPER: &[&str] = &["upper", "ci_ub", "ci_high", "conf_high", "ucl", "uci"];
-pub(super) const SIZE: &[&str] = &["n", "ni", "sample_size"];
-pub(super) const ANGLE: &[&str] = &["angle", "bearing", "heading", "direction", "azimuth"];
-pub(super) const WEIGHT: &[&str] = &["weight", "weights"];
-pub(super) const LABEL: &[&str] = &["label"];
-pub(super) const VOTE: &[&str] = &["label", "class"];
-pub(super) const ANNOTATOR: &[&str] = &["annotator", "annotator_id", "rater", "worker", "coder"];
+pub const MEAN: &[&str] = &["mean", "yi", "estimate"];
+pub const SD: &[&str] = &["sd", "std", "stdev", "std_dev", "standard_deviation"];
+pub const SE: &[&str] = &["se", "sei", "sem", "stderr", "std_err", "std_error", "standard_error"];
+pub const VARIANCE: &[&str] = &["variance", "vi", "var"];
+pub const LOWER: &[&str] = &["lower", "ci_lb", "ci_low", "conf_low", "lcl", "lci"];
+pub const UPPER: &[&str] = &["upper", "ci_ub", "ci_high", "conf_high", "ucl", "uci"];
+pub const SIZE: &[&str] = &["n", "ni", "sample_size"];
+pub const ANGLE: &[&str] = &["angle", "bearing", "heading", "direction", "azimuth"];
+pub const WEIGHT: &[&str] = &["weight", "weights"];
+pub const LABEL: &[&str] = &["label"];
+pub const VOTE: &[&str] = &["label", "class"];
+pub const ANNOTATOR: &[&str] = &["annotator", "annotator_id", "rater", "worker", "coder"];
 
 const IDENTIFIERS: &[&str] = &[
     "id",
@@ -64,7 +61,7 @@ const SUMMARIES: &[&str] = &[
 ];
 
 /// A name without its case, padding, punctuation or bracketed unit: `Std. Error (mm)` is `std_error`.
-pub(super) fn key(name: &str) -> String {
+pub fn key(name: &str) -> String {
     let name = match name.split_once(['(', '[']) {
         Some((stem, note)) if !stem.is_empty() && !note.chars().all(is_index_symbol) => stem,
         _ => name,
@@ -91,7 +88,7 @@ fn is_index_symbol(symbol: char) -> bool {
 }
 
 /// Whether a column with this key has a meaning in some table.
-pub(super) fn is_known(key: &str) -> bool {
+pub fn is_known(key: &str) -> bool {
     let stem = key.trim_end_matches(|symbol: char| symbol.is_ascii_digit() || symbol == '_');
     let lists = [MEAN, SD, SE, VARIANCE, LOWER, UPPER, ANGLE, WEIGHT, VOTE, ANNOTATOR, &["cov"]];
     let parameters = Distribution::families().iter().map(|family| family.parameters);
@@ -99,11 +96,11 @@ pub(super) fn is_known(key: &str) -> bool {
 }
 
 /// Whether R or pandas made this column of row numbers.
-pub(super) fn is_index(name: &str) -> bool {
+pub fn is_index(name: &str) -> bool {
     name.is_empty() || name == "...1" || name.starts_with("Unnamed: ")
 }
 
-pub(super) fn is_identifier(name: &str) -> bool {
+pub fn is_identifier(name: &str) -> bool {
     let key = key(name);
     IDENTIFIERS.contains(&key.as_str())
         || ANNOTATOR.contains(&key.as_str())
@@ -113,25 +110,39 @@ pub(super) fn is_identifier(name: &str) -> bool {
 }
 
 /// Whether a row with this label seems to sum up the rows above it.
-pub(super) fn is_summary(label: &str) -> bool {
+pub fn is_summary(label: &str) -> bool {
     SUMMARIES.contains(&key(label).as_str())
 }
 
 /// One spelling for text that looks the same, so that a group or a class is not split in two.
-pub(super) fn canonical(text: &str) -> Cow<'_, str> {
+pub fn canonical(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
     text.trim().nfc().map(|symbol| if symbol == '\u{a0}' { ' ' } else { symbol }).collect()
 }
 
+/// `text` on one line of at most `longest` characters. The middle gives way, since labels often
+/// differ only at their ends. Control characters, which terminals obey and XML forbids, are blanked.
+pub fn shortened(text: &str, longest: usize) -> String {
+    let is_unprintable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let printable = text.chars().map(|c| if is_unprintable(c) { ' ' } else { c });
+    let length = text.chars().count();
+    if length <= longest {
+        return printable.collect();
+    }
+    let tail = longest / 3;
+    let head = printable.clone().take(longest - tail - 1);
+    head.chain(['…']).chain(printable.skip(length - tail)).collect()
+}
+
 /// A user's text as messages show it.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     format!("`{}`", shortened(text, 40))
 }
 
 /// The first few of `names`, quoted.
-pub(crate) fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+pub fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
     let mut names = names.into_iter();
     let shown: Vec<_> = names.by_ref().take(12).map(|name| quoted(name.as_ref())).collect();
     match names.count() {

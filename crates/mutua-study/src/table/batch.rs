@@ -3,37 +3,37 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use mutua::densities::{Distribution, Normal, VonMises};
+use mutua_densities::{Distribution, Normal, VonMises};
 
 /// Many short texts in one allocation.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Texts {
+pub struct Texts {
     joined: String,
     ends: Vec<usize>,
 }
 
 impl Texts {
-    pub(crate) fn push(&mut self, text: &str) {
+    pub fn push(&mut self, text: &str) {
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.ends.len()
     }
 
     /// The text at `index`, or nothing beyond the last.
-    pub(crate) fn get(&self, index: usize) -> &str {
+    pub fn get(&self, index: usize) -> &str {
         let Some(&end) = self.ends.get(index) else { return "" };
         &self.joined[index.checked_sub(1).map_or(0, |before| self.ends[before])..end]
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     /// The label of the row at `index`: its own, or else its number.
-    pub(crate) fn label(&self, index: usize) -> Cow<'_, str> {
+    pub fn label(&self, index: usize) -> Cow<'_, str> {
         match self.get(index) {
             "" => (index + 1).to_string().into(),
             label => label.into(),
@@ -43,7 +43,7 @@ impl Texts {
 
 /// Valid distributions. The forms that come by the million are held as columns.
 #[derive(Debug)]
-pub(crate) enum Data {
+pub enum Data {
     Estimates {
         means: Vec<f64>,
         sds: Vec<f64>,
@@ -62,7 +62,7 @@ pub(crate) enum Data {
 }
 
 impl Data {
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         match self {
             Self::Estimates { means: column, .. } | Self::Bearings { angles: column, .. } => {
                 column.len()
@@ -72,7 +72,7 @@ impl Data {
         }
     }
 
-    pub(crate) fn member(&self, index: usize) -> mutua::Result<Cow<'_, Distribution>> {
+    pub fn member(&self, index: usize) -> mutua_core::Result<Cow<'_, Distribution>> {
         Ok(match self {
             Self::Estimates { means, sds } => {
                 Cow::Owned(Normal::new(means[index], sds[index])?.into())
@@ -82,7 +82,7 @@ impl Data {
             }
             Self::Bearings { .. } => {
                 let cause = "bearings need --concentration, or a column `concentration`";
-                return Err(mutua::Error::InvalidInput(cause.into()));
+                return Err(mutua_core::Error::InvalidInput(cause.into()));
             }
             Self::Votes { votes, ballots } => Cow::Borrowed(&ballots[votes[index]]),
             Self::Members(members) => Cow::Borrowed(&members[index]),
@@ -91,35 +91,35 @@ impl Data {
 }
 
 #[derive(Debug)]
-pub(crate) struct Batch {
-    pub(crate) data: Data,
+pub struct Batch {
+    pub data: Data,
     /// Empty if the table has no weights.
-    pub(crate) weights: Vec<f64>,
+    pub weights: Vec<f64>,
     /// Empty if the table has no labels, or they were not asked for.
-    pub(crate) labels: Texts,
+    pub labels: Texts,
     /// Empty unless the rows are grouped.
-    pub(crate) groups: Texts,
-    pub(super) votes: Texts,
-    pub(super) remarks: Remarks,
+    pub groups: Texts,
+    pub votes: Texts,
+    pub remarks: Remarks,
 }
 
 /// What a block has to tell about the table as a whole.
 #[derive(Debug, Default)]
-pub(super) struct Remarks {
+pub struct Remarks {
     /// The lines left out for a missing value.
-    pub(super) skipped: Vec<u64>,
-    pub(super) has_percent_weights: bool,
+    pub skipped: Vec<u64>,
+    pub has_percent_weights: bool,
     /// The line and the label of the last row.
-    pub(super) last_row: Option<(u64, String)>,
+    pub last_row: Option<(u64, String)>,
 }
 
 impl Batch {
-    pub(super) fn new(data: Data) -> Self {
+    pub fn new(data: Data) -> Self {
         let [labels, groups, votes] = Default::default();
         Self { data, weights: Vec::new(), labels, groups, votes, remarks: Remarks::default() }
     }
 
-    pub(crate) fn weight(&self, index: usize) -> f64 {
+    pub fn weight(&self, index: usize) -> f64 {
         self.weights.get(index).copied().unwrap_or(1.0)
     }
 }

@@ -9,7 +9,7 @@ use super::{Request, Weights};
 use crate::failure::{Failure, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub enum Role {
     Number,
     Label,
     Group,
@@ -18,22 +18,22 @@ pub(super) enum Role {
 }
 
 #[derive(Debug)]
-pub(super) struct Layout {
-    pub(super) header: Header,
-    pub(super) roles: Vec<Role>,
+pub struct Layout {
+    pub header: Header,
+    pub roles: Vec<Role>,
     /// Indexed by [`Role`], since it is asked for each row.
     has_role: [bool; 5],
-    pub(super) form: Form,
+    pub form: Form,
     /// How many columns the form reads.
-    pub(super) form_width: usize,
-    pub(super) weight: Option<usize>,
-    pub(super) notation: Notation,
+    pub form_width: usize,
+    pub weight: Option<usize>,
+    pub notation: Notation,
     /// A row may leave off trailing text, but a row that lacks a number may have slipped sideways.
-    pub(super) fewest_fields: usize,
+    pub fewest_fields: usize,
 }
 
 impl Layout {
-    pub(super) fn new(mut header: Header, options: &Options, request: &Request) -> Result<Self> {
+    pub fn new(mut header: Header, options: &Options, request: &Request) -> Result<Self> {
         header.apply(options)?;
         let group = request.by.map(|name| header.withhold(name, "--by")).transpose()?;
         let Fit { family, columns, form } = Fit::choose(&header, options, request.angles)?;
@@ -95,23 +95,23 @@ impl Layout {
         })
     }
 
-    pub(super) fn column(&self, role: Role) -> Option<usize> {
+    pub fn column(&self, role: Role) -> Option<usize> {
         self.roles.iter().position(|&other| other == role)
     }
 
     #[inline]
-    pub(super) fn has(&self, role: Role) -> bool {
+    pub fn has(&self, role: Role) -> bool {
         self.has_role[role as usize]
     }
 
     /// The failure of the row at `place`.
-    pub(super) fn locate(&self, flaw: Flaw, place: String) -> Failure {
+    pub fn locate(&self, flaw: Flaw, place: String) -> Failure {
         let column = flaw.column.map(|column| format!(", column {}", self.header.shown(column)));
         Failure::BadInput(flaw.cause).at(place + &column.unwrap_or_default())
     }
 
     /// The names of the classes, if each has a column.
-    pub(super) fn classes(&self) -> Vec<String> {
+    pub fn classes(&self) -> Vec<String> {
         let Form::Classes(classes) = &self.form else { return Vec::new() };
         classes
             .columns
@@ -121,7 +121,7 @@ impl Layout {
     }
 
     /// A note of the columns that hold something and are not read.
-    pub(super) fn ignored(&self) -> Option<String> {
+    pub fn ignored(&self) -> Option<String> {
         let header = &self.header;
         let is_worth_a_note = |&column: &usize| {
             let is_padding =

@@ -1,6 +1,6 @@
 //! Estimates with error bars, in the forms that papers print them.
 
-use mutua::learning::normal_from_limits;
+use mutua_learning::normal_from_limits;
 
 use super::{Fit, Flaw, Form, Lack};
 use crate::failure::{Failure, Result};
@@ -19,7 +19,7 @@ enum Spread {
 }
 
 #[derive(Debug)]
-pub(in crate::table) struct Estimates {
+pub struct Estimates {
     mean: usize,
     spread: Spread,
     /// The size of the sample whose spread is given.
@@ -154,12 +154,12 @@ fn are_ratios(rows: &[Vec<f64>]) -> bool {
 }
 
 impl Estimates {
-    pub(super) fn holds_ratios(&self) -> bool {
+    pub fn holds_ratios(&self) -> bool {
         self.log != Log::Off
     }
 
     #[inline(always)]
-    pub(super) fn mean_and_sd(&self, row: &[f64]) -> Result<(f64, f64), Flaw> {
+    pub fn mean_and_sd(&self, row: &[f64]) -> Result<(f64, f64), Flaw> {
         let positive = |column: usize, requirement| match row[column] {
             value if value > 0.0 => Ok(value),
             value => Err(Flaw::out_of_range(column, value, requirement)),
@@ -192,7 +192,9 @@ impl Estimates {
             sd /= positive(size, "positive")?.sqrt();
         }
         if !(sd > 0.0 && sd.is_finite()) {
-            return Err(mutua::Error::invalid_parameter("sd", "positive and finite", sd).into());
+            return Err(
+                mutua_core::Error::invalid_parameter("sd", "positive and finite", sd).into()
+            );
         }
         Ok((scaled(self.mean)?, sd))
     }

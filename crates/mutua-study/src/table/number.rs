@@ -7,8 +7,9 @@ const MISSING: [&str; 13] =
 const LONGEST_NUMBER: usize = 1200;
 
 /// What parts the whole of a number from its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Mark {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
     /// 1,234.5
     Point,
     /// 1.234,5
@@ -26,7 +27,7 @@ impl Mark {
 
 /// Why a cell gives no number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Fault {
+pub enum Fault {
     #[error("is a missing value; fill it in, or leave such rows out with --skip-missing")]
     Missing,
     #[error("is not a number")]
@@ -45,14 +46,14 @@ pub(super) enum Fault {
 
 /// A cell's number. `12%` has the value 0.12.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Number {
-    pub(super) value: f64,
-    pub(super) is_percentage: bool,
+pub struct Number {
+    pub value: f64,
+    pub is_percentage: bool,
 }
 
 /// How one table writes its numbers.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Notation {
+pub struct Notation {
     mark: Mark,
     /// `1,234` or `1.234` is thousands only on the user's word, or beside a number such as `1,234.5`.
     has_thousands: bool,
@@ -60,10 +61,7 @@ pub(super) struct Notation {
 
 impl Notation {
     /// The stated mark; or else a comma if some of `cells` need one, and none needs a point.
-    pub(super) fn new<'a>(
-        stated: Option<Mark>,
-        cells: impl Iterator<Item = &'a str> + Clone,
-    ) -> Self {
+    pub fn new<'a>(stated: Option<Mark>, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
         let is_needed = |mark: Mark, other| {
             let mut marked =
                 cells.clone().filter(|cell| cell.contains(mark.decimal_and_grouping().0));
@@ -80,12 +78,12 @@ impl Notation {
     }
 
     /// Whether a number as programs write it means the same here.
-    pub(super) fn is_plain(self) -> bool {
+    pub fn is_plain(self) -> bool {
         self.mark == Mark::Point
     }
 
     /// The number in a cell, which may be infinite.
-    pub(super) fn extended(self, cell: &str) -> Result<Number, Fault> {
+    pub fn extended(self, cell: &str) -> Result<Number, Fault> {
         let other = if self.is_plain() { Mark::Comma } else { Mark::Point };
         let Some(number) = read(cell, self.mark) else {
             return Err(match read(cell, other) {
@@ -102,24 +100,29 @@ impl Notation {
     }
 
     /// The finite number in a cell.
-    pub(super) fn finite(self, cell: &str) -> Result<Number, Fault> {
+    pub fn finite(self, cell: &str) -> Result<Number, Fault> {
         let number = self.extended(cell)?;
         if number.value.is_finite() { Ok(number) } else { Err(Fault::NotFinite) }
     }
 }
 
-pub(super) fn is_missing(cell: &str) -> bool {
+pub fn is_missing(cell: &str) -> bool {
     let cell = cell.trim();
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) || matches!(cell, "–" | "—")
 }
 
+/// Whether a cell holds words, as opposed to a number or nothing.
+pub fn is_text(cell: &str) -> bool {
+    !is_number(cell) && !is_missing(cell)
+}
+
 /// Among names, words such as `none` and `null` are names like any other.
-pub(super) fn is_missing_text(cell: &str) -> bool {
+pub fn is_missing_text(cell: &str) -> bool {
     matches!(cell.trim(), "" | "NA" | "<NA>" | "NaN" | "#N/A")
 }
 
 /// Whether a cell is a number under either decimal mark.
-pub(super) fn is_number(cell: &str) -> bool {
+pub fn is_number(cell: &str) -> bool {
     read(cell, Mark::Point).or_else(|| read(cell, Mark::Comma)).is_some()
 }
 

@@ -4,11 +4,11 @@ mod classes;
 mod estimates;
 mod parameters;
 
-use mutua::densities::{Distribution, FamilyName};
+use mutua_densities::{Distribution, FamilyName};
 
-pub(super) use self::classes::Classes;
-use self::estimates::Estimates;
-use self::parameters::Parameters;
+pub use self::classes::Classes;
+pub use self::estimates::Estimates;
+pub use self::parameters::Parameters;
 use super::batch::Data;
 use super::header::Header;
 use super::names::{self, listed};
@@ -16,7 +16,7 @@ use super::options::{Options, Unit};
 use crate::failure::{Failure, Result};
 
 #[derive(Debug)]
-pub(super) enum Form {
+pub enum Form {
     Estimates(Estimates),
     /// Angles whose concentration is common, and fixed if it is given.
     Bearings {
@@ -34,9 +34,9 @@ pub(super) enum Form {
 
 /// What is wrong with a row.
 #[derive(Debug, Clone)]
-pub(super) struct Flaw {
-    pub(super) column: Option<usize>,
-    pub(super) cause: String,
+pub struct Flaw {
+    pub column: Option<usize>,
+    pub cause: String,
 }
 
 impl Flaw {
@@ -45,7 +45,7 @@ impl Flaw {
         Self { column: Some(column), cause: format!("it must be {requirement}, but is {value:?}") }
     }
 
-    pub(super) fn unless_non_negative(column: usize, value: f64) -> Result<f64, Self> {
+    pub fn unless_non_negative(column: usize, value: f64) -> Result<f64, Self> {
         if value >= 0.0 {
             Ok(value)
         } else {
@@ -54,19 +54,19 @@ impl Flaw {
     }
 }
 
-impl From<mutua::Error> for Flaw {
-    fn from(error: mutua::Error) -> Self {
+impl From<mutua_core::Error> for Flaw {
+    fn from(error: mutua_core::Error) -> Self {
         Self { column: None, cause: error.to_string() }
     }
 }
 
 /// A family whose columns are all there.
-pub(super) struct Fit {
-    pub(super) family: &'static str,
+pub struct Fit {
+    pub family: &'static str,
     /// The columns of numbers that it reads.
-    pub(super) columns: Vec<usize>,
+    pub columns: Vec<usize>,
     /// A table can fit and still be ambiguous.
-    pub(super) form: Result<Form>,
+    pub form: Result<Form>,
 }
 
 /// The column or columns that a family needs and the table lacks.
@@ -75,7 +75,7 @@ type Lack = String;
 impl Fit {
     /// The fit of the stated family, or else of the one that explains the most columns.
     /// `angles` are the coordinates of a track that wrap, from 0.
-    pub(super) fn choose(header: &Header, options: &Options, angles: &[usize]) -> Result<Self> {
+    pub fn choose(header: &Header, options: &Options, angles: &[usize]) -> Result<Self> {
         let fit = |family: &FamilyName| match family.name {
             "normal" => estimates::fit(header, options),
             "von_mises" => bearings(family, header, options),
@@ -127,7 +127,7 @@ fn bearings(family: &FamilyName, header: &Header, options: &Options) -> Result<F
 
 impl Form {
     /// Where rows of this form are gathered.
-    pub(super) fn no_data(&self) -> Data {
+    pub fn no_data(&self) -> Data {
         match *self {
             Self::Estimates(_) => Data::Estimates { means: Vec::new(), sds: Vec::new() },
             Self::Bearings { concentration, .. } => {
@@ -139,7 +139,7 @@ impl Form {
 
     /// Adds to `data` what the `row` of numbers writes; its entries are in the table's columns.
     #[inline(always)]
-    pub(super) fn push(&self, row: &[f64], data: &mut Data) -> Result<(), Flaw> {
+    pub fn push(&self, row: &[f64], data: &mut Data) -> Result<(), Flaw> {
         match (self, data) {
             (Self::Estimates(form), Data::Estimates { means, sds }) => {
                 let (mean, sd) = form.mean_and_sd(row)?;
@@ -157,7 +157,7 @@ impl Form {
         Ok(())
     }
 
-    pub(super) fn holds_ratios(&self) -> bool {
+    pub fn holds_ratios(&self) -> bool {
         matches!(self, Self::Estimates(form) if form.holds_ratios())
     }
 }

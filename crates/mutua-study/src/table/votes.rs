@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use mutua::densities::Distribution;
+use mutua_densities::Distribution;
 use unicode_normalization::UnicodeNormalization;
 
 use super::batch::{Batch, Data};
@@ -17,7 +17,7 @@ const MOST_CLASSES: usize = 2000;
 
 /// Turns the votes of `batches` into soft labels, and returns the classes: those of `--classes`,
 /// or else all that were voted for, sorted so that the order of the rows does not matter.
-pub(super) fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<String>> {
+pub fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<String>> {
     let mut classes = options.classes.clone();
     if classes.is_empty() {
         let voted: BTreeSet<_> = batches.iter().flat_map(|batch| batch.votes.iter()).collect();
@@ -25,7 +25,11 @@ pub(super) fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<Stri
         classes.sort_by_key(|class| class.parse::<i64>().ok());
         check_distinct(&classes)?;
     }
-    mutua::Error::check_limit("the number of classes in long form", classes.len(), MOST_CLASSES)?;
+    mutua_core::Error::check_limit(
+        "the number of classes in long form",
+        classes.len(),
+        MOST_CLASSES,
+    )?;
     if let [only] = &classes[..] {
         let cause = format!("the only class is {}; name them all with --classes", quoted(only));
         return Err(Failure::BadInput(cause));

@@ -3,31 +3,29 @@
 use std::collections::HashMap;
 
 use super::names::{self, listed, quoted};
-use super::number::{self, Notation};
-use super::opening::{Opening, Record, is_text};
+use super::number::{self, Notation, is_text};
 use super::options::Options;
 use crate::failure::{Failure, Result};
 
-pub(super) const NOT_UTF_8: &str =
-    "is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")";
+pub const NOT_UTF_8: &str = "is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")";
 
 #[derive(Debug, Default)]
-pub(super) struct Header {
+pub struct Header {
     /// As the file writes them.
-    pub(super) names: Vec<String>,
+    pub names: Vec<String>,
     /// The columns that answer to each key.
     columns: HashMap<String, Vec<usize>>,
     /// The keys that `--column` gave, with their columns.
-    pub(super) renamed: Vec<(String, usize)>,
+    pub renamed: Vec<(String, usize)>,
     /// The columns that `--ignore` or `--by` took.
     withheld: Vec<usize>,
-    sample: Vec<Vec<String>>,
-    pub(super) is_sample_whole: bool,
+    pub sample: Vec<Vec<String>>,
+    pub is_sample_whole: bool,
 }
 
 impl Header {
     /// Columns with these names, and no sample.
-    pub(super) fn named(names: Vec<String>) -> Self {
+    pub fn named(names: Vec<String>) -> Self {
         let mut columns: HashMap<_, Vec<_>> = HashMap::new();
         for (column, name) in names.iter().enumerate() {
             columns.entry(names::key(name)).or_default().push(column);
@@ -35,26 +33,8 @@ impl Header {
         Self { names, columns, ..Self::default() }
     }
 
-    /// The record at `index` as the header, and those below it as the sample.
-    pub(super) fn new(mut opening: Opening, index: usize) -> Self {
-        let sample = opening.records.split_off(index + 1);
-        let mut names = opening.records.swap_remove(index).cells;
-        // R's write.table gives its row names no heading. Where commas part the fields, only the
-        // quotes tell that from a stray comma in every row.
-        let has_row_name = |row: &Record| {
-            row.cells.len() == names.len() + 1
-                && row.cells.last().is_some_and(|cell| !cell.is_empty())
-                && (row.starts_quoted || opening.delimiter != b',')
-        };
-        if !sample.is_empty() && sample.iter().all(has_row_name) {
-            names.insert(0, String::new());
-        }
-        let sample = sample.into_iter().map(|row| row.cells).collect();
-        Self { sample, is_sample_whole: opening.is_whole, ..Self::named(names) }
-    }
-
     /// Applies `--ignore` and `--column`.
-    pub(super) fn apply(&mut self, options: &Options) -> Result<()> {
+    pub fn apply(&mut self, options: &Options) -> Result<()> {
         for name in &options.ignore {
             self.withhold(name, "--ignore")?;
         }
@@ -67,14 +47,14 @@ impl Header {
     }
 
     /// Takes the column called `name` out of the search for others.
-    pub(super) fn withhold(&mut self, name: &str, option: &str) -> Result<usize> {
+    pub fn withhold(&mut self, name: &str, option: &str) -> Result<usize> {
         let column = self.called(name, option)?;
         self.withheld.push(column);
         Ok(column)
     }
 
     /// The column that `option` names.
-    pub(super) fn called(&self, name: &str, option: &str) -> Result<usize> {
+    pub fn called(&self, name: &str, option: &str) -> Result<usize> {
         let alike = self.columns.get(&names::key(name)).map_or(&[][..], Vec::as_slice);
         let exact: Vec<_> =
             alike.iter().copied().filter(|&column| self.names[column] == name).collect();
@@ -93,23 +73,23 @@ impl Header {
     }
 
     /// Whether no option has given the column a use.
-    pub(super) fn is_free(&self, column: usize) -> bool {
+    pub fn is_free(&self, column: usize) -> bool {
         !self.withheld.contains(&column)
             && self.renamed.iter().all(|&(_, renamed)| renamed != column)
     }
 
-    pub(super) fn renamed_to(&self, keys: &[&str]) -> Option<usize> {
+    pub fn renamed_to(&self, keys: &[&str]) -> Option<usize> {
         self.renamed.iter().find(|(key, _)| keys.contains(&key.as_str())).map(|&(_, column)| column)
     }
 
     /// The first column that answers to one of `keys`.
-    pub(super) fn find(&self, keys: &[&str]) -> Option<usize> {
+    pub fn find(&self, keys: &[&str]) -> Option<usize> {
         let named = keys.iter().filter_map(|&key| self.columns.get(key)).flatten();
         self.renamed_to(keys).or_else(|| named.copied().find(|&column| self.is_free(column)))
     }
 
     /// Another free column that could be taken for `column`.
-    pub(super) fn twin(&self, column: usize) -> Option<usize> {
+    pub fn twin(&self, column: usize) -> Option<usize> {
         let alike = self.columns.get(&names::key(&self.names[column]))?;
         alike
             .iter()
@@ -118,7 +98,7 @@ impl Header {
     }
 
     /// The column as messages name it.
-    pub(super) fn shown(&self, column: usize) -> String {
+    pub fn shown(&self, column: usize) -> String {
         match self.names[column].as_str() {
             "" => (column + 1).to_string(),
             name => quoted(name),
@@ -129,28 +109,28 @@ impl Header {
         self.sample.iter().filter_map(move |row| row.get(column)).map(String::as_str)
     }
 
-    pub(super) fn has_numbers(&self, column: usize) -> bool {
+    pub fn has_numbers(&self, column: usize) -> bool {
         self.cells(column).any(number::is_number)
     }
 
     /// Whether nearly all of the column is words. A column of numbers with a slip in it is not.
-    pub(super) fn has_text(&self, column: usize) -> bool {
+    pub fn has_text(&self, column: usize) -> bool {
         let words = self.cells(column).filter(|cell| is_text(cell)).count();
         let numbers = self.cells(column).filter(|cell| number::is_number(cell)).count();
         words > if names::is_identifier(&self.names[column]) { 0 } else { 3 * numbers }
     }
 
-    pub(super) fn is_blank(&self, column: usize) -> bool {
+    pub fn is_blank(&self, column: usize) -> bool {
         self.cells(column).all(number::is_missing)
     }
 
-    pub(super) fn notation(&self, columns: &[usize], options: &Options) -> Notation {
+    pub fn notation(&self, columns: &[usize], options: &Options) -> Notation {
         let cells = columns.iter().flat_map(|&column| self.cells(column));
         Notation::new(options.decimal, cells.map(|cell| cell.trim_end_matches('°')))
     }
 
     /// The sample's numbers in `columns`, from the rows that have them all.
-    pub(super) fn numbers(&self, columns: &[usize], options: &Options) -> Vec<Vec<f64>> {
+    pub fn numbers(&self, columns: &[usize], options: &Options) -> Vec<Vec<f64>> {
         let notation = self.notation(columns, options);
         let number =
             |row: &[String], column: usize| Some(notation.finite(row.get(column)?).ok()?.value);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mutua::densities::{Categorical, Distribution};
+use mutua_densities::{Categorical, Distribution};
 
 use super::{Fit, Flaw, Form, Lack};
 use crate::failure::{Failure, Result};
@@ -24,8 +24,8 @@ enum Numbers {
 }
 
 #[derive(Debug)]
-pub(in crate::table) struct Classes {
-    pub(in crate::table) columns: Vec<usize>,
+pub struct Classes {
+    pub columns: Vec<usize>,
     numbers: Numbers,
     pseudo_count: Option<f64>,
 }
@@ -137,7 +137,7 @@ fn total_among(rows: &[Vec<f64>]) -> Option<usize> {
 }
 
 impl Classes {
-    pub(in crate::table) fn new(columns: Vec<usize>, options: &Options) -> Self {
+    pub fn new(columns: Vec<usize>, options: &Options) -> Self {
         let numbers = match options {
             Options { counts: true, .. } => Numbers::Counts,
             Options { logits: true, .. } => Numbers::Logits,
@@ -147,11 +147,11 @@ impl Classes {
     }
 
     /// Whether `-inf` is a fair entry, for a class of probability zero.
-    pub(in crate::table) fn holds_logarithms(&self) -> bool {
+    pub fn holds_logarithms(&self) -> bool {
         matches!(self.numbers, Numbers::Logits | Numbers::LnProbabilities)
     }
 
-    pub(in crate::table) fn member(&self, row: &[f64]) -> Result<Distribution, Flaw> {
+    pub fn member(&self, row: &[f64]) -> Result<Distribution, Flaw> {
         let entry = |&column: &usize| {
             if self.holds_logarithms() {
                 Ok(row[column])
@@ -178,10 +178,7 @@ impl Classes {
         }
     }
 
-    pub(in crate::table) fn smoothed(
-        mut counts: Vec<f64>,
-        pseudo_count: f64,
-    ) -> Result<Distribution, Flaw> {
+    pub fn smoothed(mut counts: Vec<f64>, pseudo_count: f64) -> Result<Distribution, Flaw> {
         counts.iter_mut().for_each(|count| *count += pseudo_count);
         Ok(Categorical::from_counts(&counts)?.into())
     }

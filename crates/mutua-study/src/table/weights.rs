@@ -35,15 +35,15 @@ impl Range {
 
 /// What is known of a column of weights so far.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct WeightProfile {
+pub struct WeightProfile {
     total: f64,
     weights: Range,
     over_precisions: Range,
-    pub(super) has_percent: bool,
+    pub has_percent: bool,
 }
 
 impl WeightProfile {
-    pub(super) fn of(batch: &Batch) -> Self {
+    pub fn of(batch: &Batch) -> Self {
         let sds = if let Data::Estimates { sds, .. } = &batch.data { &sds[..] } else { &[] };
         Self {
             total: batch.weights.iter().sum(),
@@ -55,7 +55,7 @@ impl WeightProfile {
         }
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.total += other.total;
         self.weights = self.weights.with(other.weights);
         self.over_precisions = self.over_precisions.with(other.over_precisions);
@@ -63,7 +63,7 @@ impl WeightProfile {
     }
 
     /// Refuses unequal weights that look like shares of a pooled estimate.
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let Some(width) = self.weights.ln_width().filter(|&width| width > 0.0) else {
             return Ok(());
         };
@@ -78,7 +78,7 @@ impl WeightProfile {
     }
 
     /// Refuses unequal weights if each of `totals`, one for each group, is about 1 or 100.
-    pub(crate) fn check_totals(&self, totals: impl IntoIterator<Item = f64>) -> Result<()> {
+    pub fn check_totals(&self, totals: impl IntoIterator<Item = f64>) -> Result<()> {
         let is_whole =
             |total: f64| [1.0, 100.0].iter().any(|whole| (total / whole - 1.0).abs() <= ROUNDING);
         if self.weights.0 < self.weights.1 && totals.into_iter().all(is_whole) {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use mutua::densities::{Distribution, FamilyName, MultivariateNormal, Value};
+use mutua_densities::{Distribution, FamilyName, MultivariateNormal, Value};
 
 use super::{Fit, Flaw, Form, Lack};
 use crate::failure::{Failure, Result};
@@ -49,7 +49,7 @@ impl Columns {
 }
 
 #[derive(Debug)]
-pub(in crate::table) struct Parameters {
+pub struct Parameters {
     family: FamilyName,
     arguments: Vec<(&'static str, Columns)>,
     /// What to multiply a column by, to turn degrees into radians.
@@ -197,7 +197,7 @@ fn track_factors(
 }
 
 impl Parameters {
-    pub(super) fn member(&self, row: &[f64]) -> Result<Distribution, Flaw> {
+    pub fn member(&self, row: &[f64]) -> Result<Distribution, Flaw> {
         let mut scaled = row.to_vec();
         for &(column, factor) in &self.factors {
             scaled[column] = row[column] * factor;
