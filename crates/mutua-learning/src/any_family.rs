@@ -80,7 +80,9 @@ fn solve(
                 ..Posterior::improper(mode, reason)
             });
         }
-        report => report?,
+        Err(bad) if bad.is_bad_input() => return Err(bad),
+        Err(failure) => return Ok(Posterior::failed(mode, failure)),
+        Ok(report) => report,
     };
     let named = |(entry, own): (usize, Marginal)| Marginal { name: names[entry].clone(), ..own };
     let parameters = marginals.into_iter().map(named).collect();

@@ -1,10 +1,15 @@
 //! What learning reports: three posteriors, each with the marginals of its parameters.
 
+#[cfg(feature = "serde")]
+mod json;
+mod marginal;
+
 use std::fmt;
 
 use mutua_core::{Estimate, Method, Space};
 use mutua_densities::Family;
 
+pub use self::marginal::{Marginal, MarginalErrors};
 use crate::VolumeKind;
 
 /// One of the three posteriors of [`Learned`].
@@ -40,6 +45,7 @@ impl fmt::Display for Side {
 
 /// The three posteriors of rows `xᵢ` with weights `wᵢ`.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Learned<F> {
     /// The volume form that makes each function a probability.
     pub volume: VolumeKind,
@@ -66,6 +72,12 @@ impl<F> Learned<F> {
         Side::ALL.map(|side| (side, self.side(side)))
     }
 
+    /// The first side whose integration [failed](Status::Failed), and why.
+    pub fn failure(&self) -> Option<(Side, &str)> {
+        let (side, found) = self.sides().into_iter().find(|own| own.1.status == Status::Failed)?;
+        Some((side, found.reason.as_deref().unwrap_or_default()))
+    }
+
     /// Whether the consensus or the population has a mode or a finite mass.
     pub fn is_answered(&self) -> bool {
         [&self.consensus, &self.population]
@@ -86,9 +98,23 @@ impl<F> fmt::Display for Learned<F> {
     }
 }
 
+/// What became of a [`Posterior`]. Its `reason` explains any but `Proper`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+pub enum Status {
+    /// It is a probability, and every number that it holds is within its stated error.
+    Proper,
+    /// It is no probability, since its mass is infinite or zero. That is an answer, not a fault.
+    Improper,
+    /// An integral failed, or missed the tolerance. What is `None` may well exist.
+    Failed,
+}
+
 /// One posterior over the members of a family.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Posterior<F> {
+    /// Whether it is a probability, and whether its integrals succeeded.
+    pub status: Status,
     /// The member at which the function itself is largest, whatever the volume form.
     pub mode: Option<F>,
     /// The marginal of each parameter. Empty if the posterior cannot be normalised.
@@ -97,7 +123,7 @@ pub struct Posterior<F> {
     pub ln_evidence: Option<f64>,
     /// The least exact method behind `ln_evidence` and the moments.
     pub method: Method,
-    /// An estimate of the absolute error of `ln_evidence`.
+    /// An estimate of the absolute error of `ln_evidence`. It is infinite if that integral failed.
     pub error: f64,
     /// Why something is missing, or why the posterior lives on part of the family only.
     pub reason: Option<String>,
@@ -112,17 +138,14 @@ impl<F> Posterior<F> {
     /// A probability that does not know its mode yet.
     pub(crate) fn proper(parameters: Vec<Marginal>, ln_evidence: Estimate) -> Self {
         let Estimate { value, error, method } = ln_evidence;
-        Self { mode: None, parameters, ln_evidence: Some(value), method, error, reason: None }
-    }
-
-    pub(crate) fn with_mode<G>(self, mode: Option<G>) -> Posterior<G> {
-        let Self { parameters, ln_evidence, method, error, reason, .. } = self;
-        Posterior { mode, parameters, ln_evidence, method, error, reason }
+        let (status, ln_evidence) = (Status::Proper, Some(value));
+        Self { status, mode: None, parameters, ln_evidence, method, error, reason: None }
     }
 
     /// A function that is no probability, for this `reason`.
     pub(crate) fn improper(mode: Option<F>, reason: impl Into<String>) -> Self {
         Self {
+            status: Status::Improper,
             mode,
             parameters: Vec::new(),
             ln_evidence: None,
@@ -130,6 +153,22 @@ impl<F> Posterior<F> {
             error: 0.0,
             reason: Some(reason.into()),
         }
+    }
+
+    /// A function whose integral could not be found, for this `cause`.
+    pub(crate) fn failed(mode: Option<F>, cause: impl fmt::Display) -> Self {
+        Self {
+            status: Status::Failed,
+            method: Method::Quadrature,
+            error: f64::INFINITY,
+            ..Self::improper(mode, format!("it could not be integrated: {cause}"))
+        }
+    }
+
+    /// The same posterior with another form of its mode, or with none.
+    pub fn with_mode<G>(self, mode: Option<G>) -> Posterior<G> {
+        let Self { status, parameters, ln_evidence, method, error, reason, .. } = self;
+        Posterior { status, mode, parameters, ln_evidence, method, error, reason }
     }
 
     fn write_lines(&self, formatter: &mut fmt::Formatter<'_>, separator: &str) -> fmt::Result {
@@ -146,56 +185,6 @@ impl<F> Posterior<F> {
 impl<F> fmt::Display for Posterior<F> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_lines(formatter, "\n")
-    }
-}
-
-/// The posterior of one number. What is infinite or does not exist is `None`.
-///
-/// For an angle, `mean` is the circular mean, `sd` is `√(−2 ln R)`, and `interval` runs
-/// anticlockwise from its first end.
-#[derive(Debug, Clone, PartialEq, Default)]
-pub struct Marginal {
-    /// Its name among the [`parameter_names`].
-    pub name: String,
-    /// The posterior mean.
-    pub mean: Option<f64>,
-    /// The posterior standard deviation.
-    pub sd: Option<f64>,
-    /// The posterior median.
-    pub median: Option<f64>,
-    /// The central interval, at the [level](crate::Options::level) that was asked for.
-    pub interval: Option<[f64; 2]>,
-}
-
-/// The name, the mean ± the sd, and the interval. The median stands in for a mean that does not
-/// exist, and a precision applies to every number.
-///
-/// ```
-/// use mutua_learning::{densities::Normal, learn};
-///
-/// let learned = learn(&[Normal::new(9.0, 3.0)?, Normal::new(14.0, 4.0)?])?;
-/// let mean = &learned.consensus.parameters[0];
-/// assert_eq!(format!("{mean:.1}"), "mean = 10.8 ± 2.4 (6.1 to 15.5)");
-/// # Ok::<(), mutua_learning::Error>(())
-/// ```
-impl fmt::Display for Marginal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let precision = formatter.precision();
-        let shown = |number: f64| match precision {
-            Some(decimals) => format!("{number:.decimals$}"),
-            None => format!("{number:?}"),
-        };
-        formatter.write_str(&self.name)?;
-        match (self.mean, self.sd, self.median) {
-            (Some(mean), Some(sd), _) => write!(formatter, " = {} ± {}", shown(mean), shown(sd)),
-            (Some(mean), None, _) => write!(formatter, " = {}", shown(mean)),
-            (None, _, Some(median)) => write!(formatter, " has the median {}", shown(median)),
-            (None, _, None) => write!(formatter, " has no estimate"),
-        }?;
-        match self.interval {
-            Some([low, high]) => write!(formatter, " ({} to {})", shown(low), shown(high)),
-            None => Ok(()),
-        }
     }
 }
 

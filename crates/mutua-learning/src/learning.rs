@@ -7,7 +7,7 @@ use crate::options::tail_outside;
 use crate::posterior::Setting;
 use crate::summary::bearings::fisher_information;
 use crate::summary::sums::Sums;
-use crate::{Learned, Options, Side, Summary, VolumeKind};
+use crate::{Learned, Options, Posterior, Side, Summary, VolumeKind};
 
 /// Learns from `rows`, each with weight 1, with the default [`Options`].
 ///
@@ -70,28 +70,39 @@ impl<'a, F: Family> Learning<'a, F> {
         Self { prior: Some(earlier), ..self }
     }
 
-    /// The three posteriors. One that has no mode or cannot be normalised is not an error: it says
-    /// why in its [`reason`](crate::Posterior::reason).
+    /// The three posteriors. One that has no mode, cannot be normalised or could not be integrated
+    /// is not an error: it says so in its [`status`](Posterior::status) and its `reason`.
     ///
     /// # Errors
     /// There are no rows or no weight; the summaries do not fit each other; an option is out of range;
-    /// a shared concentration cannot be estimated; a sum overflows; or an integral fails.
+    /// a shared concentration cannot be estimated; or a sum overflows.
     pub fn run(self, options: &Options) -> Result<Learned<F>> {
-        let tail = tail_outside(options.level)?;
+        Ok(Learned {
+            volume: self.volume(options),
+            consensus: self.side(Side::Consensus, options)?,
+            population: self.side(Side::Population, options)?,
+            conventional: self.side(Side::Conventional, options)?,
+        })
+    }
+
+    /// One of the three posteriors, without the work of the others.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn side(&self, side: Side, options: &Options) -> Result<Posterior<F>> {
+        let (tail, volume) = (tail_outside(options.level)?, self.volume(options));
         for summary in [Some(self.first), Some(self.second), self.prior].into_iter().flatten() {
             self.first.check_fits(summary)?;
             summary.check_usable()?;
         }
-        let volume = options.volume.unwrap_or_else(|| self.first.default_volume());
-        let infer = |rows: &Summary<F>, side| {
-            rows.posterior(self.prior, Setting { side, volume, options, tail })
-        };
-        Ok(Learned {
-            volume,
-            consensus: infer(self.first, Side::Consensus)?,
-            population: infer(self.second, Side::Population)?,
-            conventional: infer(self.second, Side::Conventional)?,
-        })
+        volume.check(self.first.like())?;
+        let rows = if side == Side::Consensus { self.first } else { self.second };
+        rows.posterior(self.prior, Setting { side, volume, options, tail })
+    }
+
+    /// The volume form that `options` ask for, or else the rows' default.
+    pub fn volume(&self, options: &Options) -> VolumeKind {
+        options.volume.unwrap_or_else(|| self.first.default_volume())
     }
 }
 

@@ -25,7 +25,7 @@ pub use bayes::{
 };
 pub use diagnostics::*;
 pub use forms::{faded_weights, normal_from_limits};
-pub use learned::{Learned, Marginal, Posterior, Side, parameter_names};
+pub use learned::{Learned, Marginal, MarginalErrors, Posterior, Side, Status, parameter_names};
 pub use learning::{Learning, learn};
 pub use options::{Options, VolumeKind};
 pub use posterior::Predictive;

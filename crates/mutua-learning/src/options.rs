@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mutua_core::{Error, Result, Route, Tolerance, Volume};
+use mutua_core::{Error, LnFn, Result, Route, Space, Tolerance, Volume};
 use mutua_densities::Family;
 use mutua_manifold::fisher_rao_volume;
 use mutua_numerics::special::{Shares, normal_quantile};
@@ -39,6 +39,9 @@ pub enum VolumeKind {
     /// Lebesgue measure in the parameters: in all but the last of a list of probabilities, and in
     /// the upper triangle of a matrix.
     Coordinate,
+    /// Perks' prior `Π p^(1/K − 1)`, for soft labels on `K` classes only. It is worth one row,
+    /// however many classes there are.
+    Perks,
 }
 
 impl VolumeKind {
@@ -47,7 +50,25 @@ impl VolumeKind {
         match self {
             Self::FisherRao => fisher_rao_volume(like),
             Self::Coordinate => Ok(Volume::coordinate()),
+            Self::Perks => {
+                self.check(like)?;
+                let power = 1.0 / like.parameters().len() as f64 - 1.0;
+                let ln_density = move |p: &[f64]| power * p.iter().map(|p| p.ln()).sum::<f64>();
+                Ok(Volume::new("perks", LnFn(ln_density)))
+            }
         }
+    }
+
+    /// Fails unless the family of `like` has this form.
+    pub(crate) fn check(self, like: &impl Family) -> Result<()> {
+        let is_label = || matches!(&like.signature()[..], [only] if matches!(only.space, Space::Simplex { .. }));
+        if self == Self::Perks && !is_label() {
+            let name = like.name();
+            return Err(Error::InvalidInput(format!(
+                "the perks volume is for soft labels, but the rows are {name}"
+            )));
+        }
+        Ok(())
     }
 }
 
@@ -56,6 +77,7 @@ impl fmt::Display for VolumeKind {
         formatter.write_str(match self {
             Self::FisherRao => "fisher-rao",
             Self::Coordinate => "coordinate",
+            Self::Perks => "perks",
         })
     }
 }

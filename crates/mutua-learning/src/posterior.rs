@@ -37,7 +37,7 @@ impl<F> Posterior<F> {
         if self.ln_evidence.is_some_and(|value| !value.is_finite()) {
             return Err(Error::Overflow("the logarithm of the evidence".into()));
         }
-        for Marginal { name, mean, sd, median, interval } in &mut self.parameters {
+        for Marginal { name, mean, sd, median, interval, .. } in &mut self.parameters {
             let mut overflowed =
                 interval.take_if(|ends| !ends.iter().all(|end| end.is_finite())).is_some();
             for number in [mean, sd, median] {

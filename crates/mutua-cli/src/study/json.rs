@@ -164,7 +164,7 @@ fn by_name<S: Serializer>(marginals: &&[Marginal], output: S) -> Result<S::Ok, S
         return output.serialize_none();
     }
     output.collect_map(marginals.iter().map(
-        |&Marginal { ref name, mean, sd, median, interval }| {
+        |&Marginal { ref name, mean, sd, median, interval, .. }| {
             let exists = mean.is_some() || sd.is_some() || median.is_some() || interval.is_some();
             // A direction that does not exist keeps its keys, since its posterior does exist.
             (

@@ -178,6 +178,7 @@ fn basis(report: &Report, answer: &Answer) -> String {
     let volume = match answer.learned.volume {
         VolumeKind::FisherRao => "Fisher–Rao",
         VolumeKind::Coordinate => "coordinate",
+        VolumeKind::Perks => "Perks",
     };
     let mut basis = format!("{prior} in the {volume} volume.");
     let integrated = Side::ALL

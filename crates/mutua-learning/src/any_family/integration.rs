@@ -135,14 +135,15 @@ impl Integration<'_> {
         };
         let outcome = task(&Measure { function, chart, volume: self.volume }, &tolerances);
         if problem.objective.is_exhausted() {
-            return Err(Error::Undefined(
-                "it could not be integrated: its KL has no closed form, and the limit on work was reached".into(),
+            return Err(Error::NotConverged(
+                "within the limit on work, the integral of a KL that has no closed form".into(),
             ));
         }
         let (mass, found) = outcome.map_err(|failure| match failure {
             Error::Divergent(_) => improper(self.volume, ""),
             Error::Undefined(_) if self.summits.is_empty() => massless(),
-            _ => Error::Undefined(format!("it could not be integrated: {failure}")),
+            Error::Undefined(cause) => Error::NotConverged(format!("the integral ({cause})")),
+            failure => failure,
         })?;
         let error = mass.error + error + problem.objective.error_at(&chart.point(&start));
         Ok((Estimate { value: mass.value + level, error, ..mass }, found))

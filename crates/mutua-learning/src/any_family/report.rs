@@ -141,10 +141,10 @@ pub(super) fn marginal(
     let parameter = |at: f64| if is_angle { wrap_angle(at) } else { factor.entry_at(at) + origin };
     let [low, median, high] = quantiles.map(|at| finite(at.map(parameter)).filter(|_| is_placed));
     Marginal {
-        name: String::new(),
         mean: finite(spread.mean.map(|mean| mean.value + origin)),
         sd: finite(spread.sd.map(|sd| sd.value)),
         median,
         interval: low.zip(high).map(<[f64; 2]>::from),
+        ..Marginal::default()
     }
 }

@@ -17,7 +17,7 @@ use crate::{Marginal, Route, VolumeKind};
 pub(super) fn posterior(peak: &Peak, setting: Setting<'_>) -> Result<Outcome> {
     let information = fisher_information(peak.mode[1]);
     let ln_volume = match setting.volume {
-        VolumeKind::Coordinate => 0.0,
+        VolumeKind::Coordinate | VolumeKind::Perks => 0.0,
         VolumeKind::FisherRao if information > 0.0 => 0.5 * information.ln(),
         VolumeKind::FisherRao => {
             return Ok(Outcome::improper(

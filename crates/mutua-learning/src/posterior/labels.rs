@@ -13,15 +13,16 @@ use crate::summary::function::Peak;
 use crate::{Marginal, Route, Side, VolumeKind};
 
 /// The α for which the volume is `Π p^(α − 1)`.
-pub(super) fn pseudo_count(volume: VolumeKind) -> f64 {
+pub(super) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {
     match volume {
         VolumeKind::FisherRao => 0.5,
         VolumeKind::Coordinate => 1.0,
+        VolumeKind::Perks => 1.0 / classes as f64,
     }
 }
 
 pub(super) fn posterior(peak: &Peak, ln_mode: &[f64], setting: Setting<'_>) -> Result<Outcome> {
-    let alpha = pseudo_count(setting.volume);
+    let alpha = pseudo_count(setting.volume, peak.mode.len());
     if peak.mode.len() == 1 {
         return Ok(Outcome::proper(marginals([Law::certain(1.0)]), ln_evidence(peak, &[])));
     }

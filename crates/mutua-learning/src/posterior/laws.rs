@@ -119,6 +119,7 @@ impl Law {
             sd: self.sd.map(|sd| scale * sd),
             median: Some(median),
             interval: Some([low, high]),
+            ..Marginal::default()
         }
     }
 }

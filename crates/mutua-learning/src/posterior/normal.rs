@@ -29,7 +29,7 @@ impl Covariance {
         let d = dimension as f64;
         match volume {
             VolumeKind::FisherRao => Self::new(d, weight, side, -0.5 * d * LN_2, d + 2.0),
-            VolumeKind::Coordinate => Self::new(d, weight, side, 0.0, 0.0),
+            _ => Self::new(d, weight, side, 0.0, 0.0),
         }
     }
 
@@ -37,7 +37,7 @@ impl Covariance {
     pub(super) fn of_estimates(weight: f64, side: Side, volume: VolumeKind) -> Self {
         match volume {
             VolumeKind::FisherRao => Self::of_tracks(1, weight, side, volume),
-            VolumeKind::Coordinate => Self::new(1.0, weight, side, -LN_2, 1.0),
+            _ => Self::new(1.0, weight, side, -LN_2, 1.0),
         }
     }
 

@@ -62,7 +62,7 @@ impl<F: Family> Summary<F> {
                 Ok(Predictive::MultivariateT { location: mean.to_vec(), scale, df })
             }
             Function::Labels(peak, _) => {
-                let alpha = super::labels::pseudo_count(volume);
+                let alpha = super::labels::pseudo_count(volume, peak.mode.len());
                 let total = peak.weight + alpha * peak.mode.len() as f64;
                 let means: Vec<f64> =
                     peak.mode.iter().map(|p| (peak.weight * p + alpha) / total).collect();
