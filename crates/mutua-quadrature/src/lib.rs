@@ -1,11 +1,12 @@
 #![doc = include_str!("../README.md")]
 
+pub mod chebyshev;
 mod cubature;
 mod cube;
 mod integral;
 mod rules;
 
-pub use cubature::{Cubature, Expectations, Marginal, Mode, Moments};
+pub use cubature::*;
 pub use cube::{Sobol, UnitCube};
 pub use integral::{Cumulative, Distances, Integral, Size};
 pub use mutua_core::{
