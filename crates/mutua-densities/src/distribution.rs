@@ -1,26 +1,57 @@
 //! Any built-in family, chosen at run time.
 
-use mutua_core::{Error, Estimate, Result, Space};
+use mutua_core::{Error, Result, Space};
 use mutua_numerics::special::Shares;
 use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 use rand::Rng;
 
+use crate::multivariate::with_multivariate_families;
 use crate::notation::Notation;
 use crate::univariate::with_univariate_families;
-use crate::{Bulk, Family, FamilyName, Moment, Moments, Parameter, Site, Tail, Value, View};
+use crate::{
+    Bulk, Facts, Family, FamilyName, Moment, Moments, Parameter, Shortcuts, Site, Tail, Value, View,
+};
 
-/// Code that is compiled for each family, so that a hot loop need not ask which it has.
-pub trait Visitor {
-    /// What it returns.
-    type Output;
+/// Declares and exports each family, and defines a macro that adds their types to a list.
+macro_rules! register {
+    ($list:ident: $($module:ident: $($type:ident),+;)+) => {
+        $(
+            pub(crate) mod $module;
+            $(pub use $module::$type;)+
+        )+
 
-    /// Does the work.
-    fn visit<F: Family>(self, member: &F) -> Self::Output;
+        macro_rules! $list {
+            ($callback:ident, $others:tt) => {
+                $callback! { [$($($type)+)+] $others }
+            };
+        }
+        pub(crate) use $list;
+    };
 }
+pub(crate) use register;
+
+/// Lets `rng.sample(&member)` draw a point.
+macro_rules! random_points {
+    ($type:ident, $output:ty, |$point:ident| $convert:expr) => {
+        /// An entry that is beyond the range of `f64` is infinite.
+        impl rand::distr::Distribution<$output> for crate::$type {
+            fn sample<R: Rng + ?Sized>(&self, mut rng: &mut R) -> $output {
+                let mut $point = Numbers::from_elem(f64::INFINITY, self.support().width());
+                // With room for the point, a built-in family fails only by overflowing.
+                let _ = self.draw(&mut rng, &mut $point);
+                $convert
+            }
+        }
+    };
+}
+random_points!(Distribution, Vec<f64>, |point| point.into_vec());
+random_points!(Mixture, Vec<f64>, |point| point.into_vec());
 
 macro_rules! define_distribution {
     ([$($univariate:ident)+] [$($other:ident)+]) => {
-        define_distribution!($($univariate)+ $($other)+);
+        define_distribution!($($univariate)+ $($other)+ Mixture);
+        $(random_points!($univariate, f64, |point| point[0]);)+
+        $(random_points!($other, Vec<f64>, |point| point.into_vec());)+
     };
     ($($type:ident)+) => {
         /// A member of any built-in family.
@@ -80,7 +111,12 @@ macro_rules! define_distribution {
         }
     };
 }
-with_univariate_families!(define_distribution, [Categorical Dirichlet MultivariateNormal VonMisesFisher Wishart InverseWishart NormalInverseGamma NormalInverseWishart Mixture]);
+macro_rules! with_all_families {
+    ($multivariate:tt []) => {
+        with_univariate_families!(define_distribution, $multivariate);
+    };
+}
+with_multivariate_families!(with_all_families, []);
 
 impl Distribution {
     /// Every built-in family, with the names of its parameters.
@@ -96,11 +132,6 @@ impl Distribution {
     /// The member inside, if it is of the family `F`.
     pub fn downcast_ref<F: Family>(&self) -> Option<&F> {
         self.view().downcast_ref()
-    }
-
-    /// Runs `visitor` on the member inside.
-    pub fn visit<V: Visitor>(&self, visitor: V) -> V::Output {
-        inside!(self, member => visitor.visit(member))
     }
 }
 
@@ -129,10 +160,9 @@ impl Family for Distribution {
         fn shares_formula(x: f64) -> Option<Shares>;
         fn quantile_formula(shares: Shares) -> Option<f64>;
         fn bulk() -> Option<Bulk>;
-        fn mixed() -> Option<Vec<(f64, View<'_>)>>;
+        fn facts() -> Facts;
+        fn shortcuts() -> &dyn Shortcuts;
         fn view() -> View<'_>;
-        fn ln_density(point: &[f64]) -> Result<f64>;
-        fn entropy() -> Result<Estimate>;
         fn mean_vector() -> Result<Numbers>;
         fn covariance_matrix() -> Result<Matrix>;
         fn draw(rng: &mut dyn Rng, point: &mut [f64]) -> Result<()>;
@@ -165,13 +195,5 @@ impl Family for Distribution {
 
     fn is_same_family(&self, other: &Self) -> bool {
         self.view().is_same_family(other.view())
-    }
-
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        self.view().quick_kl(other.view())
-    }
-
-    fn quick_chernoff(&self, other: &Self, order: f64) -> Option<Estimate> {
-        self.view().quick_chernoff(other.view(), order)
     }
 }

@@ -1,7 +1,9 @@
 //! What divergences, geometry and learning need to know about a family of distributions.
 
+mod facts;
 mod hints;
 mod parameter;
+mod shortcuts;
 mod site;
 
 use std::fmt::Debug;
@@ -11,18 +13,23 @@ use mutua_numerics::special::Shares;
 use mutua_numerics::{Matrix, Numbers, Real, Scalar};
 use rand::Rng;
 
+pub use facts::{DefaultVolume, Facts, Metric, Pooling};
 pub use hints::{Bulk, Growth, Moment, Moments, Tail};
 pub use parameter::{Parameter, Role};
+pub use shortcuts::Shortcuts;
 pub use site::Site;
 
 use crate::View;
 
-/// See [`Family::KERNEL`].
-#[doc(hidden)]
+/// Which form of its kernel a built-in family is asked for, so that the others are not compiled.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub enum KernelKind {
+    /// Any; this is right for every family of your own.
     Any,
+    /// Only [`Family::ln_kernel_at`], with at most three parameters and eight constants.
     AtSites,
+    /// Those of the components of a mixture.
     OfComponents,
 }
 
@@ -40,12 +47,16 @@ pub enum KernelKind {
 /// - [`support`](Family::support), [`ln_kernel`](Family::ln_kernel) and
 ///   [`ln_normalizer`](Family::ln_normalizer), which give its density.
 ///
-/// A univariate family gets the rest numerically. The methods named `…_formula`, with
-/// [`bulk`](Family::bulk) and [`tails`](Family::tails), are there to be overridden: they make the
-/// same answers faster.
+/// A univariate family gets the rest numerically. Three kinds of method make the same answers faster:
+///
+/// - closed forms: those named `…_formula`, the parameters of an exponential family,
+///   [`bulk`](Family::bulk) and [`tails`](Family::tails);
+/// - [`facts`](Family::facts), which tell geometry and learning what is known of the family;
+/// - [`shortcuts`](Family::shortcuts), which use what a member has stored.
+///
+/// The methods from [`ln_density`](Family::ln_density) on are the answers themselves.
 pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
-    /// Which kernel a `View` calls. It only spares the compiler the others.
-    #[doc(hidden)]
+    /// Which kernel a [`View`] calls. Leave it as it is.
     const KERNEL: KernelKind = KernelKind::Any;
 
     /// The family's name, such as `normal`.
@@ -110,32 +121,18 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
 
     /// The parameters to the precision and range of `R`. They differ from
     /// [`parameters`](Family::parameters) only where that rounds, as in renormalised probabilities.
-    #[doc(hidden)]
     fn precise_parameters<R: Real>(&self) -> Numbers<R> {
         self.parameters().iter().map(|&value| R::constant(value)).collect()
     }
 
     /// Whether `other` differs from this member only in parameters that are not [`Role::Fixed`].
     fn is_same_family(&self, other: &Self) -> bool {
-        self.parameters().len() == other.parameters().len()
-    }
-
-    /// KL(self ‖ other) by a faster route than [`kl_formula`](Family::kl_formula) with a rounding
-    /// bound. It is tried first, and kept if its error meets the tolerance.
-    #[doc(hidden)]
-    fn quick_kl(&self, _other: &Self) -> Option<Estimate> {
-        None
+        Parameter::agree_where_fixed(&self.signature(), &self.parameters(), &other.parameters())
     }
 
     /// `−ln ∫ pᵅ q¹⁻ᵅ` for two members and the `order` α, if it has a closed form. It is `−∞` where
     /// the integral diverges. An exponential family needs none: it follows from the family's KL.
     fn chernoff_formula<R: Scalar>(&self, _p: &[R], _q: &[R], _order: R) -> Option<R> {
-        None
-    }
-
-    /// What [`quick_kl`](Family::quick_kl) is to KL, for [`chernoff_formula`](Family::chernoff_formula).
-    #[doc(hidden)]
-    fn quick_chernoff(&self, _other: &Self, _order: f64) -> Option<Estimate> {
         None
     }
 
@@ -205,14 +202,28 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         false
     }
 
-    /// The weights and components of a mixture. The weights sum to 1 up to rounding.
+    /// Its metric, its default volume, and how its rows pool.
+    fn facts(&self) -> Facts {
+        let default_volume = DefaultVolume::for_support(self.has_fixed_support());
+        Facts { default_volume, ..Facts::default() }
+    }
+
+    /// Its [`Shortcuts`]. A family that implements them returns `self`.
+    fn shortcuts(&self) -> &dyn Shortcuts {
+        &()
+    }
+
     #[doc(hidden)]
     fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
-        None
+        self.shortcuts().mixed()
+    }
+
+    #[doc(hidden)]
+    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
+        self.shortcuts().quick_kl(other.view())
     }
 
     /// This member with its type erased, for code that should be compiled only once.
-    #[doc(hidden)]
     fn view(&self) -> View<'_> {
         View::new(self)
     }
@@ -225,7 +236,16 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         self.view().ln_density(point)
     }
 
-    /// Writes the logarithm of the density at each point, computed on SIMD lanes.
+    /// The logarithm of the density at each of the `points`, which come one after another as
+    /// [`sample`](Family::sample) gives them. It is computed on SIMD lanes and threads.
+    ///
+    /// # Errors
+    /// As for [`ln_density`](Family::ln_density), or the numbers are not whole points.
+    fn ln_densities_of(&self, points: &[f64]) -> Result<Vec<f64>> {
+        self.view().ln_densities_of(points)
+    }
+
+    /// The same for [`Points`], which hold one *coordinate* after another, written to `values`.
     ///
     /// # Errors
     /// As for [`ln_density`](Family::ln_density), or `values` is not as long as the batch.
@@ -310,13 +330,13 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// Writes one random point, which takes [`Space::width`] entries. By default it inverts the CDF.
     ///
     /// # Errors
-    /// As for [`quantile`](Family::quantile).
+    /// As for [`quantile`](Family::quantile), or `point` is too short.
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
-        point[0] = self.view().draw_by_inversion(rng)?;
-        Ok(())
+        self.view().draw_by_inversion(rng, point)
     }
 
-    /// `count` random points, one after another. The same `seed` gives the same points.
+    /// `count` random points, one after another, as [`ln_densities_of`](Family::ln_densities_of)
+    /// takes them. The same `seed` gives the same points.
     ///
     /// # Errors
     /// As for [`draw`](Family::draw), or they would be more than 2³⁰ numbers.
@@ -330,9 +350,6 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// # Errors
     /// That point cannot be found, or does not exist.
     fn shrunk(&self) -> Result<Vec<(f64, Numbers)>> {
-        if self.support().width() > 1 {
-            return Ok(vec![(1.0, self.mean_vector()?)]);
-        }
-        self.view().shrunk()
+        self.view().centre()
     }
 }

@@ -5,29 +5,31 @@ mod distribution;
 mod family;
 mod line;
 mod measure;
+mod members;
 mod mixture;
 mod multivariate;
 mod notation;
 mod univariate;
 mod view;
 
-pub use distribution::{Distribution, Visitor};
-pub use family::{Bulk, Family, Growth, Moment, Moments, Parameter, Role, Site, Tail};
-pub use measure::{BayesianProduct, Convolve, Density};
-pub use mixture::{MOST_COMPONENTS, MOST_NESTING, Mixture};
-pub use multivariate::{
-    Categorical, Dirichlet, InverseWishart, MOST_CLASSES, MOST_DIMENSIONS, MultivariateNormal,
-    NormalInverseGamma, NormalInverseWishart, VonMisesFisher, Wishart,
+pub use distribution::Distribution;
+pub use family::{
+    Bulk, DefaultVolume, Facts, Family, Growth, KernelKind, Metric, Moment, Moments, Parameter,
+    Pooling, Role, Shortcuts, Site, Tail,
 };
+pub use measure::{BayesianProduct, Convolve, Density};
+pub use members::{Array, Column, Members, MembersView, ParameterTable, RowError};
+pub use mixture::{MAX_COMPONENTS, MAX_NESTING, Mixture};
+// Globs, so that a new family needs one line only.
+pub use multivariate::*;
 pub use mutua_core::{Error, Estimate, Method, Points, Result, Space, Tolerance};
 pub use mutua_numerics::special::Shares;
 pub use mutua_numerics::{Matrix, Numbers, Real, Scalar};
-pub use notation::{FamilyName, Value};
-// A glob, so that a new family needs one line only.
+pub use notation::{FamilyName, Shape, Value};
 pub use univariate::*;
-
-use family::KernelKind;
-use view::{Precision, Prepared, Sites, View};
+pub use view::{
+    AnyMember, Decay, Formulas, Operand, Outline, Precision, Prepared, Sites, View, jets,
+};
 
 /// What mutua's other crates build on. It is no part of the interface, and may change in any release.
 #[doc(hidden)]

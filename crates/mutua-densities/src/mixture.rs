@@ -2,18 +2,21 @@
 
 use mutua_core::{Error, Result, Space};
 use mutua_numerics::special::ln_add_exp;
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
+use mutua_numerics::{Mask, Matrix, Numbers, Real, Scalar, outlined};
 use rand::{Rng, RngExt};
 
 use crate::multivariate::checks;
 use crate::notation::{Arguments, Notation};
 use crate::view::{ends, outside};
-use crate::{Distribution, Family, KernelKind, Moment, Parameter, Role, Site, Value, View};
+use crate::{
+    DefaultVolume, Distribution, Facts, Family, KernelKind, Moment, Parameter, Role, Shape,
+    Shortcuts, Site, Value, View,
+};
 
 /// The most components of a mixture, counting those of mixtures inside it.
-pub const MOST_COMPONENTS: usize = 10_000;
+pub const MAX_COMPONENTS: usize = 10_000;
 /// How deeply mixtures may be nested.
-pub const MOST_NESTING: usize = 16;
+pub const MAX_NESTING: usize = 16;
 
 /// The density `Σ wₖ pₖ`. The components may be of different families on one space.
 ///
@@ -34,11 +37,11 @@ pub struct Mixture<F = Distribution> {
 }
 
 impl<F: Family> Mixture<F> {
-    /// The mixture with these weights, which are renormalised if they sum to within 0.02 of 1.
+    /// The mixture whose weights are in proportion to these.
     ///
     /// # Errors
     /// The weights do not fit, the components are on different spaces, or the mixture is past
-    /// [`MOST_COMPONENTS`] or [`MOST_NESTING`].
+    /// [`MAX_COMPONENTS`] or [`MAX_NESTING`].
     pub fn new(weights: &[f64], components: impl IntoIterator<Item = F>) -> Result<Self> {
         let components: Vec<F> = components.into_iter().collect();
         if weights.len() != components.len() || weights.is_empty() {
@@ -50,15 +53,15 @@ impl<F: Family> Mixture<F> {
         }
         let first = components[0].view();
         components.iter().try_for_each(|other| first.check_same_space(other.view()))?;
-        let total = checks::total_of_shares("weights", weights)?.value();
+        let total = checks::positive_total("weights", weights)?;
         let weights = checks::renormalised(weights, total).unwrap_or_else(|| weights.to_vec());
         let present = weights.iter().zip(&components).filter(|(weight, _)| **weight > 0.0);
         let support =
             present.map(|(_, component)| component.support()).reduce(hull).unwrap_or(Space::LINE);
         let mixture = Self { weights, components, support };
         let (count, depth) = size(mixture.view());
-        Error::check_limit("the number of components", count, MOST_COMPONENTS)?;
-        Error::check_limit("the nesting of mixtures", depth, MOST_NESTING)?;
+        Error::check_limit("the number of components", count, MAX_COMPONENTS)?;
+        Error::check_limit("the nesting of mixtures", depth, MAX_NESTING)?;
         Ok(mixture)
     }
 
@@ -91,25 +94,45 @@ impl<F: Family> Mixture<F> {
     }
 
     fn ln_sum<R: Real>(&self, parameters: &[R], x: Site<R>, point: &[R]) -> R {
-        outlined!(R, {
-            let nothing = R::constant(f64::NEG_INFINITY);
-            let mut sum = nothing;
-            for (weight, component, own) in self.split(parameters) {
-                let mut term = weight.ln() - component.ln_normalizer(own);
-                if point.len() > 1 {
-                    term += component.ln_kernel(own, point);
-                } else {
-                    term += component.ln_kernel_at(&component.kernel_constants(own), x);
-                    if component.has_fixed_support() {
-                        term = R::select(outside(&component.support(), x), nothing, term);
-                    }
-                }
-                let both = R::select(sum.equal(nothing), term, ln_add_exp(sum, term));
-                sum = R::select(weight.is_zero() | term.equal(nothing), sum, both);
-            }
-            sum
+        ln_sum(&Shortcuts::mixed(self).unwrap_or_default(), parameters, x, &|index, own| {
+            let component = &self.components[index];
+            let ln_kernel = match point.len() {
+                0 | 1 => component.ln_kernel_at(&component.kernel_constants(own), x),
+                _ => component.ln_kernel(own, point),
+            };
+            ln_kernel - component.ln_normalizer(own)
         })
     }
+}
+
+/// `ln Σ wₖ pₖ` for the mixture of these `components` at other `parameters`, where `ln_density`
+/// gives `ln pₖ` from `k` and its own parameters. `x` is the point, if that is univariate.
+pub(crate) fn ln_sum<R: Real>(
+    components: &[(f64, View<'_>)],
+    parameters: &[R],
+    x: Site<R>,
+    ln_density: &dyn Fn(usize, &[R]) -> R,
+) -> R {
+    outlined!(R, {
+        let nothing = R::constant(f64::NEG_INFINITY);
+        let (mut sum, mut rest) = (nothing, &parameters[components.len()..]);
+        for (index, (&weight, (_, component))) in parameters.iter().zip(components).enumerate() {
+            let (stored, own) = (component.parameters(), rest);
+            let (own, mut absent) = (&own[..stored.len()], weight.is_zero());
+            rest = &rest[stored.len()..];
+            // A support that moves is known only at the component's own parameters.
+            let is_own = |(&own, &stored): (&R, &f64)| own.equal(R::constant(stored)).all();
+            if component.has_fixed_support() || own.iter().zip(&stored).all(is_own) {
+                absent = absent | outside(&component.support(), x);
+            }
+            if !absent.all() {
+                let term = weight.ln() + ln_density(index, own);
+                let both = R::select(sum.equal(nothing), term, ln_add_exp(sum, term));
+                sum = R::select(absent | term.equal(nothing), sum, both);
+            }
+        }
+        sum
+    })
 }
 
 fn hull(mut space: Space, other: Space) -> Space {
@@ -132,6 +155,17 @@ impl<F: Family> Family for Mixture<F> {
 
     fn name(&self) -> &'static str {
         <Mixture>::NAME
+    }
+
+    fn facts(&self) -> Facts {
+        let is_free = |component: &F| component.facts().has_free_parameters;
+        let has_free_parameters = self.components.iter().all(is_free);
+        let default_volume = DefaultVolume::for_support(self.has_fixed_support());
+        Facts { default_volume, has_free_parameters, ..Facts::default() }
+    }
+
+    fn shortcuts(&self) -> &dyn Shortcuts {
+        self
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -159,6 +193,7 @@ impl<F: Family> Family for Mixture<F> {
         if parameters.len() != self.parameters().len() {
             return Err(crate::univariate::definition::wrong_count(self, parameters.len()));
         }
+        checks::total_of_shares("weights", &parameters[..self.weights.len()])?;
         let components =
             self.split(parameters).map(|(_, component, own)| component.with_parameters(own));
         Self::new(&parameters[..self.weights.len()], components.collect::<Result<Vec<_>>>()?)
@@ -220,10 +255,6 @@ impl<F: Family> Family for Mixture<F> {
         }
     }
 
-    fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
-        Some(self.weights.iter().copied().zip(self.components.iter().map(F::view)).collect())
-    }
-
     fn mean_vector(&self) -> Result<Numbers> {
         if self.view().is_univariate() {
             return Ok(Numbers::from_slice(&[self.view().mean()?]));
@@ -266,12 +297,30 @@ impl<F: Family> Family for Mixture<F> {
     }
 }
 
+impl<F: Family> Shortcuts for Mixture<F> {
+    fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
+        Some(self.weights.iter().copied().zip(self.components.iter().map(F::view)).collect())
+    }
+
+    fn is_rounded(&self) -> bool {
+        self.components.iter().any(|component| component.view().is_rounded())
+    }
+}
+
 impl Notation for Mixture {
     const NAME: &'static str = "mixture";
     const PARAMETERS: &'static [&'static str] = &["weights", "components"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector, Shape::Distributions];
 
     fn from_arguments(given: &mut Arguments) -> Result<Self> {
-        Self::new(&given.vector("weights")?, given.distributions("components")?)
+        let weights = given.vector("weights")?;
+        let mixture = Self::new(&weights, given.distributions("components")?)?;
+        // In what is typed, a sum far from 1 is more likely a slip than a list of proportions.
+        checks::total_of_shares("weights", &weights).map(|_| mixture)
+    }
+
+    fn like(_size: usize) -> Result<Self> {
+        Err(Error::InvalidInput("a mixture's components do not fit in columns of numbers".into()))
     }
 
     fn arguments(&self) -> Vec<(&'static str, Value)> {

@@ -1,24 +1,24 @@
-//! Families on classes, vectors, the simplex, the sphere and matrices.
+//! The built-in families on classes, vectors, the simplex, the sphere and matrices.
+//!
+//! To add one, write its file in this folder and name it in the list below.
 
-mod categorical;
 pub(crate) mod checks;
 mod comparison;
-mod definite;
-pub(crate) mod dirichlet;
+pub(crate) mod definite;
 mod draws;
-mod normal;
-mod normal_inverse_gamma;
-mod normal_inverse_wishart;
+mod prelude;
 mod statrs;
 pub(crate) mod triangular;
-mod von_mises_fisher;
-mod wishart;
 
-pub use categorical::Categorical;
-pub use checks::{MOST_CLASSES, MOST_DIMENSIONS};
-pub use dirichlet::Dirichlet;
-pub use normal::MultivariateNormal;
-pub use normal_inverse_gamma::NormalInverseGamma;
-pub use normal_inverse_wishart::NormalInverseWishart;
-pub use von_mises_fisher::VonMisesFisher;
-pub use wishart::{InverseWishart, Wishart};
+pub use checks::{MAX_CLASSES, MAX_DIMENSIONS};
+
+crate::distribution::register! { with_multivariate_families:
+    categorical: Categorical;
+    dirichlet: Dirichlet;
+    normal: MultivariateNormal;
+    diagonal_normal: DiagonalNormal;
+    von_mises_fisher: VonMisesFisher;
+    wishart: Wishart, InverseWishart;
+    normal_inverse_gamma: NormalInverseGamma;
+    normal_inverse_wishart: NormalInverseWishart;
+}

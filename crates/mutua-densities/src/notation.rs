@@ -4,10 +4,11 @@
 pub(crate) mod serialization;
 mod text;
 
-use mutua_core::{Error, Result};
+use mutua_core::{Error, Result, Space};
+use mutua_numerics::Matrix;
 use smallvec::SmallVec;
 
-use crate::Distribution;
+use crate::{Distribution, Family, MAX_CLASSES, MAX_DIMENSIONS};
 
 /// The value of one parameter, as it is written.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,17 +23,59 @@ pub enum Value {
     Distributions(Vec<Distribution>),
 }
 
+/// Which kind of [`Value`] a parameter is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// A number.
+    Number,
+    /// A list of numbers.
+    Vector,
+    /// A symmetric matrix.
+    Matrix,
+    /// The components of a mixture.
+    Distributions,
+}
+
 /// How a built-in family is written.
-pub(crate) trait Notation: Sized {
+pub(crate) trait Notation: Family {
     const NAME: &'static str;
     /// In the order in which they are given without names.
     const PARAMETERS: &'static [&'static str];
-    /// Names that may stand in for one of those.
+    const SHAPES: &'static [Shape];
+    /// What each one's column may be called in a table, where that is not just its name.
+    const COLUMNS: &'static [&'static [&'static str]] = &[];
+    /// Names of vectors that may stand in for one of the parameters.
     const ALTERNATIVES: &'static [&'static str] = &[];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self>;
 
-    fn arguments(&self) -> Vec<(&'static str, Value)>;
+    /// Some member whose vectors and matrices have this size.
+    fn like(size: usize) -> Result<Self>;
+
+    fn arguments(&self) -> Vec<(&'static str, Value)> {
+        written(self.view())
+    }
+}
+
+fn written(member: crate::View<'_>) -> Vec<(&'static str, Value)> {
+    let parameters = member.parameters();
+    let mut rest = &parameters[..];
+    let argument = |crate::Parameter { name, space, .. }| {
+        let own;
+        (own, rest) = rest.split_at(space.width());
+        let value = match space {
+            Space::PositiveDefinite { size } => {
+                let matrix = Matrix::from_upper_triangle(size, own);
+                Value::Matrix(matrix.entries().chunks(size).map(<[f64]>::to_vec).collect())
+            }
+            Space::Product(_) | Space::Simplex { .. } | Space::Sphere { .. } => {
+                Value::Vector(own.to_vec())
+            }
+            _ => Value::Number(own[0]),
+        };
+        (name, value)
+    };
+    member.signature().into_iter().map(argument).collect()
 }
 
 /// The names of a built-in family and of its parameters, and a way to build its members.
@@ -51,8 +94,12 @@ pub struct FamilyName {
     pub name: &'static str,
     /// The names of its parameters, in order.
     pub parameters: &'static [&'static str],
-    /// Names that may stand in for one of those.
+    /// What kind of value each is.
+    pub shapes: &'static [Shape],
+    /// Names of vectors that may stand in for one of the parameters.
     pub alternatives: &'static [&'static str],
+    columns: &'static [&'static [&'static str]],
+    like: fn(usize) -> Result<Distribution>,
     construct: fn(&mut Arguments) -> Result<Distribution>,
 }
 
@@ -61,7 +108,10 @@ impl FamilyName {
         Self {
             name: F::NAME,
             parameters: F::PARAMETERS,
+            shapes: F::SHAPES,
             alternatives: F::ALTERNATIVES,
+            columns: F::COLUMNS,
+            like: |size| F::like(size).map(F::into),
             construct: |given| F::from_arguments(given).map(F::into),
         }
     }
@@ -106,6 +156,34 @@ impl FamilyName {
             given.values.push((self.parameter_at(index)?, Value::Number(number)));
         }
         self.finish(given)
+    }
+
+    /// Some member whose vectors and matrices have this `size`, to stand for the family.
+    ///
+    /// # Errors
+    /// It has no members of that size, or it is the mixture, which has no one size.
+    pub fn like(&self, size: usize) -> Result<Distribution> {
+        let has_matrix = self.shapes.contains(&Shape::Matrix);
+        Error::check_limit(
+            "the size",
+            size,
+            if has_matrix { MAX_DIMENSIONS } else { MAX_CLASSES },
+        )?;
+        (self.like)(size)
+    }
+
+    /// What the column of a `parameter` may be called in a table, best first. For a vector or a
+    /// matrix these are stems, such as `cov` for `cov_1_2`.
+    pub fn column_names(&self, parameter: &str) -> &'static [&'static str] {
+        let Some(at) = self.parameters.iter().position(|&own| own == parameter) else { return &[] };
+        let declared = self.columns.get(at).filter(|names| !names.is_empty());
+        declared.copied().unwrap_or(&self.parameters[at..=at])
+    }
+
+    pub(crate) fn shape(&self, name: &str) -> Result<Shape> {
+        let name = self.parameter(name)?;
+        let at = self.parameters.iter().position(|&own| own == name);
+        Ok(at.map_or(Shape::Vector, |at| self.shapes[at]))
     }
 
     fn no_arguments(&self) -> Arguments {
@@ -186,7 +264,7 @@ impl List {
 
 /// Refuses lists inside more lists than the deepest mixture of matrices needs.
 fn check_depth(depth: usize) -> Result<()> {
-    Error::check_limit("the nesting of lists", depth, crate::MOST_NESTING + 2)
+    Error::check_limit("the nesting of lists", depth, crate::MAX_NESTING + 2)
 }
 
 /// The values given for a family, under names that it knows, each at most once.

@@ -4,13 +4,17 @@ mod batch;
 mod cumulative;
 mod density;
 mod formulas;
+pub mod jets;
 mod lane_kl;
+mod lanes;
 mod moments;
 mod outline;
 mod tails;
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use mutua_core::{Error, Estimate, Points, Result, Space};
 use mutua_numerics::special::Shares;
@@ -22,115 +26,152 @@ pub use batch::{Prepared, Sites};
 pub(crate) use density::{contains, ends, outside};
 pub use formulas::{Formulas, Precision};
 pub use lane_kl::{LaneKl, LaneParameters};
+pub use lanes::Operand;
 pub use outline::Outline;
 pub use tails::Decay;
 
-use crate::{Bulk, Family, KernelKind};
-use formulas::FormulasIn;
+use crate::multivariate::checks;
+use crate::{
+    Bulk, Categorical, Facts, Family, KernelKind, MultivariateNormal, Parameter, Shortcuts,
+};
+use formulas::{DensityIn, FormulasIn};
+use jets::{Derivatives, Fast, Germ, Precise};
 
 /// A borrowed member of any [`Family`], from [`Family::view`].
+///
+/// It is the one erased form of a family: it has the family's formulas on SIMD lanes, with rounding
+/// bounds in two [precisions](Precision), and on [jets]. Code that takes it is compiled once.
 #[derive(Clone, Copy)]
 pub struct View<'a>(&'a dyn Erased);
 
-/// The methods of [`Family`] that are not generic. Their names differ from its own, since both
-/// traits are implemented for the same types.
-trait Erased: Any + fmt::Debug + Sync + FormulasIn<Tracked<f64>> + FormulasIn<Tracked<Wide>> {
-    fn family_name(&self) -> &'static str;
-    fn space(&self) -> Space;
-    fn equals(&self, other: &dyn Any) -> bool;
-    fn shares_family_with(&self, other: &dyn Any) -> bool;
-    fn quick_kl_to(&self, other: &dyn Any) -> Option<Estimate>;
-    fn quick_chernoff_to(&self, other: &dyn Any, order: f64) -> Option<Estimate>;
-    fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>>;
-    fn declared_bulk(&self) -> Option<Bulk>;
-    fn is_stable(&self) -> bool;
-    fn declared_outline(&self) -> Option<Outline>;
-    fn declared_decay(&self) -> Option<[Decay; 2]>;
-    fn closed_shares(&self, x: f64) -> Option<Shares>;
-    fn closed_quantile(&self, shares: Shares) -> Option<f64>;
-    fn means(&self) -> Result<Numbers>;
-    fn covariances(&self) -> Result<Matrix>;
-    fn draw_point(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()>;
-    fn constants_and_normalizer(&self) -> (Numbers, f64);
-    fn ln_at_sites(&self, constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]);
-    /// False if the family is to be asked at sites instead.
-    fn ln_at_points(
-        &self,
-        constants: &[f64],
-        shift: f64,
-        points: Points<'_>,
-        values: &mut [f64],
-    ) -> bool;
+/// A member of any [`Family`] that may own its parameters.
+#[derive(Debug, Clone)]
+pub struct AnyMember<'a>(Holder<'a>);
+
+#[derive(Debug, Clone)]
+enum Holder<'a> {
+    Borrowed(View<'a>),
+    Owned(Arc<dyn Erased>),
 }
 
-impl<F: Family> Erased for F {
-    fn family_name(&self) -> &'static str {
-        self.name()
+impl AnyMember<'_> {
+    /// The member.
+    pub fn view(&self) -> View<'_> {
+        match &self.0 {
+            Holder::Borrowed(view) => *view,
+            Holder::Owned(member) => View(&**member),
+        }
+    }
+}
+
+impl<'a> From<View<'a>> for AnyMember<'a> {
+    fn from(view: View<'a>) -> Self {
+        Self(Holder::Borrowed(view))
+    }
+}
+
+/// Declares the methods of `Erased`, each with its body for a family. Those before the semicolon
+/// are the family's own, which [`View`] passes on.
+macro_rules! erase {
+    (
+        $self:ident: $($own:ident -> $own_output:ty),+;
+        $(fn $name:ident($($argument:ident: $type:ty),*) $(-> $output:ty)? $body:block)+
+    ) => {
+        trait Erased:
+            Any
+            + fmt::Debug
+            + Send
+            + Sync
+            + FormulasIn<Tracked<f64>>
+            + FormulasIn<Tracked<Wide>>
+            + DensityIn<Germ<Fast>>
+            + DensityIn<Germ<Precise>>
+            + Derivatives<Fast>
+            + Derivatives<Precise>
+        {
+            $(fn $own(&self) -> $own_output;)+
+            $(fn $name(&self, $($argument: $type),*) $(-> $output)?;)+
+        }
+
+        impl<F: Family> Erased for F {
+            $(fn $own(&self) -> $own_output { Family::$own(self) })+
+            $(fn $name(&$self, $($argument: $type),*) $(-> $output)? $body)+
+        }
+
+        impl View<'_> {$(
+            #[doc = concat!("[`Family::", stringify!($own), "`].")]
+            #[allow(clippy::missing_errors_doc, reason = "they are those of the method it links to")]
+            #[inline]
+            pub fn $own(self) -> $own_output {
+                self.0.$own()
+            }
+        )+}
+    };
+}
+
+erase! {
+    self: name -> &'static str,
+    signature -> Vec<Parameter>,
+    parameters -> Numbers,
+    support -> Space,
+    has_fixed_support -> bool,
+    has_stable_kernel -> bool,
+    facts -> Facts,
+    mean_vector -> Result<Numbers>,
+    covariance_matrix -> Result<Matrix>,
+    shrunk -> Result<Vec<(f64, Numbers)>>;
+
+    fn own_shortcuts() -> &dyn Shortcuts {
+        self.shortcuts()
     }
 
-    fn space(&self) -> Space {
-        self.support()
+    fn shared() -> Arc<dyn Erased> {
+        Arc::new(self.clone())
     }
 
-    fn equals(&self, other: &dyn Any) -> bool {
+    fn sibling(parameters: &[f64]) -> Result<Arc<dyn Erased>> {
+        Ok(Arc::new(self.with_parameters(parameters)?))
+    }
+
+    fn check_parameters(parameters: &[f64]) -> Result<()> {
+        self.with_parameters(parameters).map(drop)
+    }
+
+    fn equals(other: &dyn Any) -> bool {
         // The diagonal of a matrix asks this of each member and itself.
         other.downcast_ref().is_some_and(|other| std::ptr::eq(self, other) || self == other)
     }
 
-    fn shares_family_with(&self, other: &dyn Any) -> bool {
+    fn shares_family_with(other: &dyn Any) -> bool {
         other.downcast_ref().is_some_and(|other| self.is_same_family(other))
     }
 
-    fn quick_kl_to(&self, other: &dyn Any) -> Option<Estimate> {
-        self.quick_kl(other.downcast_ref()?)
-    }
-
-    fn quick_chernoff_to(&self, other: &dyn Any, order: f64) -> Option<Estimate> {
-        self.quick_chernoff(other.downcast_ref()?, order)
-    }
-
-    fn weighted_components(&self) -> Option<Vec<(f64, View<'_>)>> {
-        self.mixed()
-    }
-
-    fn declared_bulk(&self) -> Option<Bulk> {
+    fn declared_bulk() -> Option<Bulk> {
         self.bulk()
     }
 
-    fn declared_decay(&self) -> Option<[Decay; 2]> {
-        let [lower, upper] = self.tails::<f64>(&self.parameters())?;
+    fn declared_decay() -> Option<[Decay; 2]> {
+        let [lower, upper] = self.tails::<f64>(&Family::parameters(self))?;
         Some([lower.into(), upper.into()])
     }
 
-    fn declared_outline(&self) -> Option<Outline> {
+    fn declared_outline() -> Option<Outline> {
         Outline::of(self)
     }
 
-    fn is_stable(&self) -> bool {
-        self.has_stable_kernel()
-    }
-
-    fn closed_shares(&self, x: f64) -> Option<Shares> {
+    fn closed_shares(x: f64) -> Option<Shares> {
         self.shares_formula(x)
     }
 
-    fn closed_quantile(&self, shares: Shares) -> Option<f64> {
+    fn closed_quantile(shares: Shares) -> Option<f64> {
         self.quantile_formula(shares)
     }
 
-    fn means(&self) -> Result<Numbers> {
-        self.mean_vector()
-    }
-
-    fn covariances(&self) -> Result<Matrix> {
-        self.covariance_matrix()
-    }
-
-    fn draw_point(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+    fn draw_point(rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
         self.draw(rng, point)
     }
 
-    fn constants_and_normalizer(&self) -> (Numbers, f64) {
+    fn constants_and_normalizer() -> (Numbers, f64) {
         if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
             return (Numbers::new(), 0.0);
         }
@@ -138,7 +179,7 @@ impl<F: Family> Erased for F {
         (self.kernel_constants(&parameters), self.ln_normalizer(&parameters))
     }
 
-    fn ln_at_sites(&self, constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]) {
+    fn ln_at_sites(constants: &[f64], shift: f64, sites: Sites<'_>, values: &mut [f64]) {
         if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
             batch::of_components_at_sites(self.view(), shift, sites, values);
         } else {
@@ -146,13 +187,8 @@ impl<F: Family> Erased for F {
         }
     }
 
-    fn ln_at_points(
-        &self,
-        constants: &[f64],
-        shift: f64,
-        points: Points<'_>,
-        values: &mut [f64],
-    ) -> bool {
+    // It is false if the family is to be asked at sites instead.
+    fn ln_at_points(constants: &[f64], shift: f64, points: Points<'_>, values: &mut [f64]) -> bool {
         if const { matches!(F::KERNEL, KernelKind::AtSites) } {
             return false;
         } else if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
@@ -162,6 +198,10 @@ impl<F: Family> Erased for F {
         }
         true
     }
+
+    fn on_lanes(operands: [Operand<'_>; 2], task: lanes::Task<'_>) {
+        lanes::evaluate(self, operands, task);
+    }
 }
 
 impl<'a> View<'a> {
@@ -169,15 +209,40 @@ impl<'a> View<'a> {
         Self(member)
     }
 
-    /// [`Family::name`].
-    pub fn name(self) -> &'static str {
-        self.0.family_name()
+    /// A copy of the member.
+    pub fn to_owned(self) -> AnyMember<'static> {
+        AnyMember(Holder::Owned(self.0.shared()))
     }
 
-    /// [`Family::support`].
-    #[inline]
-    pub fn support(self) -> Space {
-        self.0.space()
+    /// [`Family::with_parameters`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn with_parameters(self, parameters: &[f64]) -> Result<AnyMember<'static>> {
+        Ok(AnyMember(Holder::Owned(self.0.sibling(parameters)?)))
+    }
+
+    pub(crate) fn check_parameters(self, parameters: &[f64]) -> Result<()> {
+        self.0.check_parameters(parameters)
+    }
+
+    /// Whether the family has a [`kl_formula`](Family::kl_formula).
+    pub fn has_closed_kl(self) -> bool {
+        // The shortcut spares a matrix family two factorisations with rounding bounds.
+        self.quick_kl(self).is_some() || {
+            let own = Tracked::<f64>::formulas(self);
+            own.kl(&own).is_some()
+        }
+    }
+
+    /// The family's formulas on jets of `f64`.
+    pub fn fast_derivatives(self) -> &'a dyn Derivatives<Fast> {
+        self.0
+    }
+
+    /// The same in extended precision.
+    pub fn precise_derivatives(self) -> &'a dyn Derivatives<Precise> {
+        self.0
     }
 
     /// Whether it is on the line, the circle or the counts.
@@ -197,31 +262,44 @@ impl<'a> View<'a> {
         self.0.shares_family_with(other.0)
     }
 
-    /// [`Family::quick_kl`], for another member of the same family.
-    pub fn quick_kl(self, other: View<'_>) -> Option<Estimate> {
-        self.0.quick_kl_to(other.0)
-    }
-
-    /// [`Family::quick_chernoff`], likewise.
-    pub fn quick_chernoff(self, other: View<'_>, order: f64) -> Option<Estimate> {
-        self.0.quick_chernoff_to(other.0, order)
-    }
-
     #[inline]
     pub(crate) fn declared_bulk(self) -> Option<Bulk> {
         self.0.declared_bulk()
     }
 
-    /// [`Family::has_stable_kernel`].
     #[inline]
-    pub fn has_stable_kernel(self) -> bool {
-        self.0.is_stable()
+    fn shortcuts(self) -> &'a dyn Shortcuts {
+        self.0.own_shortcuts()
     }
 
-    /// [`Family::mixed`].
+    /// [`Shortcuts::quick_kl`], for another member of the same family.
+    pub fn quick_kl(self, other: View<'_>) -> Option<Estimate> {
+        self.shortcuts().quick_kl(other)
+    }
+
+    /// [`Shortcuts::quick_chernoff`], likewise.
+    pub fn quick_chernoff(self, other: View<'_>, order: f64) -> Option<Estimate> {
+        self.shortcuts().quick_chernoff(other, order)
+    }
+
+    /// [`Shortcuts::mixed`].
     #[inline]
     pub fn mixed(self) -> Option<Vec<(f64, View<'a>)>> {
-        self.0.weighted_components()
+        self.shortcuts().mixed()
+    }
+
+    /// [`Shortcuts::as_normal`].
+    pub fn as_normal(self) -> Option<Cow<'a, MultivariateNormal>> {
+        self.shortcuts().as_normal()
+    }
+
+    /// [`Shortcuts::as_categorical`].
+    pub fn as_categorical(self) -> Option<&'a Categorical> {
+        self.shortcuts().as_categorical()
+    }
+
+    pub(crate) fn is_rounded(self) -> bool {
+        self.shortcuts().is_rounded()
     }
 
     /// The members that are not mixtures and whose weighted sum this is, each with a positive weight.
@@ -242,28 +320,12 @@ impl<'a> View<'a> {
         parts
     }
 
-    /// [`Family::mean_vector`].
-    ///
-    /// # Errors
-    /// As there.
-    pub fn mean_vector(self) -> Result<Numbers> {
-        self.0.means()
-    }
-
-    /// [`Family::covariance_matrix`].
-    ///
-    /// # Errors
-    /// As there.
-    pub fn covariance_matrix(self) -> Result<Matrix> {
-        self.0.covariances()
-    }
-
     /// [`Family::draw`].
     ///
     /// # Errors
     /// As there.
     pub fn draw_into(self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
-        self.0.draw_point(rng, point)
+        self.0.draw_point(rng, checks::room(point, self.support().width())?)
     }
 
     /// Passes when both are on one space. All parts of the line count as one, as do all counts.

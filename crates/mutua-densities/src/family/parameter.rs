@@ -66,6 +66,13 @@ impl Parameter {
         }
         Ok(())
     }
+
+    /// Whether two members have as many parameters, and the same [fixed](Role::Fixed) ones.
+    pub(crate) fn agree_where_fixed(signature: &[Self], own: &[f64], other: &[f64]) -> bool {
+        let roles = signature.iter().flat_map(|it| std::iter::repeat_n(it.role, it.space.width()));
+        own.len() == other.len()
+            && roles.zip(own.iter().zip(other)).all(|(role, (a, b))| role != Role::Fixed || a == b)
+    }
 }
 
 /// How a parameter acts on its distribution.

@@ -32,7 +32,7 @@ pub(super) fn pairs<'a>(
     Error::check_limit(
         "the number of pairs of components",
         p.len().saturating_mul(q.len()),
-        crate::MOST_COMPONENTS,
+        crate::MAX_COMPONENTS,
     )?;
     Ok(p.iter()
         .flat_map(|&(of_p, p)| q.iter().map(move |&(of_q, q)| (of_p * of_q, p, q)))

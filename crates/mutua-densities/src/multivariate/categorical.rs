@@ -1,13 +1,12 @@
 //! The categorical family.
 
-use mutua_core::{Error, Result, Space};
+use mutua_core::{Error, Estimate};
+use mutua_numerics::DoubleDouble;
 use mutua_numerics::special::mass_divergence;
-use mutua_numerics::{DoubleDouble, Matrix, Numbers, Real, Scalar, outlined};
-use rand::{Rng, RngExt};
+use rand::RngExt;
 
-use super::checks;
-use crate::notation::{Arguments, Notation};
-use crate::{Family, Parameter, Role, Value};
+use super::prelude::*;
+use crate::{DefaultVolume, Value};
 
 /// The lowest finite logarithm of a probability, well inside the range of extended precision.
 const LOWEST_LOGARITHM: f64 = -1e15;
@@ -46,7 +45,7 @@ impl Categorical {
     ///
     /// # Errors
     /// One is negative or not finite, their sum is not within 0.02 of 1, or there are more than
-    /// [`MOST_CLASSES`](crate::MOST_CLASSES).
+    /// [`MAX_CLASSES`](crate::MAX_CLASSES).
     pub fn new(probabilities: &[f64]) -> Result<Self> {
         checks::classes("probabilities", probabilities.len(), 1)?;
         let total = checks::total_of_shares("probabilities", probabilities)?;
@@ -55,6 +54,15 @@ impl Categorical {
             Some(probabilities) => Self { probabilities, given: Given::Shares(given, total) },
             None => Self { probabilities: given, given: Given::Probabilities(total) },
         })
+    }
+
+    /// The distribution in which each of the `classes` is equally probable.
+    ///
+    /// # Errors
+    /// There are none, or more than [`MAX_CLASSES`](crate::MAX_CLASSES).
+    pub fn uniform(classes: usize) -> Result<Self> {
+        checks::classes("probabilities", classes, 1)?;
+        Self::new(&vec![1.0 / classes as f64; classes])
     }
 
     /// The distribution whose probabilities are in proportion to `counts`, such as votes.
@@ -67,14 +75,10 @@ impl Categorical {
     ///
     /// # Errors
     /// One is negative or not finite, their sum is zero or overflows, or there are more than
-    /// [`MOST_CLASSES`](crate::MOST_CLASSES).
+    /// [`MAX_CLASSES`](crate::MAX_CLASSES).
     pub fn from_counts(counts: &[f64]) -> Result<Self> {
         checks::classes("counts", counts.len(), 1)?;
-        let total = checks::total("counts", counts)?.value();
-        if !(total > 0.0 && total.is_finite()) {
-            let total = if total.is_nan() { f64::INFINITY } else { total };
-            return Err(Error::invalid_parameter("counts", "positive and finite in sum", total));
-        }
+        let total = checks::positive_total("counts", counts)?;
         Self::new(&counts.iter().map(|count| count / total).collect::<Vec<_>>())
     }
 
@@ -150,6 +154,17 @@ impl Categorical {
             .any(|(entry, &p)| entry.is_finite() && p < f64::MIN_POSITIVE)
     }
 
+    fn dimension(&self) -> usize {
+        self.classes()
+    }
+
+    fn can_occur(&self, class: usize) -> bool {
+        match &self.given {
+            Given::Logarithms(entries, _) => entries[class].is_finite(),
+            _ => self.probabilities[class] > 0.0,
+        }
+    }
+
     fn expectation(&self, of_class: impl Fn(f64) -> f64) -> f64 {
         self.probabilities.iter().enumerate().map(|(class, p)| p * of_class(class as f64)).sum()
     }
@@ -165,8 +180,11 @@ fn normalised<R: Real>(shares: Numbers<R>) -> Numbers<R> {
 }
 
 impl Family for Categorical {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        let (default_volume, pooling) = (DefaultVolume::Perks, Pooling::Categorical);
+        Facts { default_volume, pooling, ..Facts::of(Metric::Categorical) }
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -273,20 +291,6 @@ impl Family for Categorical {
         Some(Numbers::from_slice(expectation))
     }
 
-    fn ln_density(&self, point: &[f64]) -> Result<f64> {
-        match *point {
-            [class] if !class.is_nan() => {
-                let occurs = class.fract() == 0.0 && (0.0..self.classes() as f64).contains(&class);
-                Ok(match &self.given {
-                    _ if !occurs => f64::NEG_INFINITY,
-                    Given::Logarithms(entries, ln_total) => entries[class as usize] - ln_total,
-                    _ => self.probabilities[class as usize].ln(),
-                })
-            }
-            _ => Err(Error::InvalidInput("a point of a categorical must be one number".into())),
-        }
-    }
-
     fn mean_vector(&self) -> Result<Numbers> {
         Ok(Numbers::from_slice(&[self.expectation(|class| class)]))
     }
@@ -302,7 +306,8 @@ impl Family for Categorical {
             rest -= p;
             rest < 0.0
         });
-        point[0] = reached.unwrap_or_else(|| index_of_largest(&self.probabilities)) as f64;
+        let class = reached.unwrap_or_else(|| index_of_largest(&self.probabilities));
+        checks::room(point, 1)?[0] = class as f64;
         Ok(())
     }
 
@@ -314,9 +319,34 @@ impl Family for Categorical {
     }
 }
 
+impl Shortcuts for Categorical {
+    /// The formula's own infinity could be an underflow, and would be checked in extended precision.
+    fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
+        let other = other.as_categorical()?;
+        let is_vetoed = |class| self.can_occur(class) && !other.can_occur(class);
+        (0..self.classes()).any(is_vetoed).then_some(Estimate::exact(f64::INFINITY))
+    }
+
+    fn quick_ln_density(&self, point: &[f64]) -> Option<f64> {
+        Some(match &self.given {
+            Given::Logarithms(entries, ln_total) => entries[point[0] as usize] - ln_total,
+            _ => self.probabilities[point[0] as usize].ln(),
+        })
+    }
+
+    fn as_categorical(&self) -> Option<&Categorical> {
+        Some(self)
+    }
+
+    fn is_rounded(&self) -> bool {
+        !matches!(self.given, Given::Probabilities(_))
+    }
+}
+
 impl Notation for Categorical {
     const NAME: &'static str = "categorical";
     const PARAMETERS: &'static [&'static str] = &["probabilities"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector];
     const ALTERNATIVES: &'static [&'static str] = &["ln_probabilities"];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
@@ -334,5 +364,9 @@ impl Notation for Categorical {
             Given::Logarithms(entries, _) => ("ln_probabilities", Value::Vector(entries.clone())),
             _ => ("probabilities", Value::Vector(self.probabilities.clone())),
         }]
+    }
+
+    fn like(size: usize) -> Result<Self> {
+        Self::uniform(size)
     }
 }

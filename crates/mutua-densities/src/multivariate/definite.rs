@@ -5,12 +5,13 @@ use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 
 use super::checks;
 use super::triangular::solve_triangular;
-use crate::Value;
 
 /// How far two mirrored entries may differ, as correlations. Single precision stays within it.
 const ASYMMETRY: f64 = 1e-6;
 /// From here on, rounding the entries could have made a singular matrix into this one.
-const SINGULAR_CONDITION: f64 = 1e15;
+pub(crate) const SINGULAR_CONDITION: f64 = 1e15;
+/// Cholesky's backward error is a few units in each entry of the correlation matrix.
+pub(super) const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// A symmetric positive-definite matrix, with its Cholesky factor.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,8 +24,22 @@ pub(super) struct Definite {
 
 impl Definite {
     pub(super) fn from_rows(name: &str, rows: &[impl AsRef<[f64]>]) -> Result<Self> {
-        let rows: Vec<&[f64]> = rows.iter().map(AsRef::as_ref).collect();
-        Self::from_triangle(name, rows.len(), &symmetrised(name, &rows)?)
+        let size = rows.len();
+        checks::dimension(name, size, 1)?;
+        if let Some(i) = rows.iter().position(|row| row.as_ref().len() != size) {
+            return Err(Error::InvalidInput(format!(
+                "`{name}` must be square, but has {size} rows, and {} entries in row {}",
+                rows[i].as_ref().len(),
+                i + 1
+            )));
+        }
+        Self::from_triangle(name, size, &symmetrised(name, size, &|i, j| rows[i].as_ref()[j])?)
+    }
+
+    pub(super) fn identity(name: &str, size: usize) -> Result<Self> {
+        checks::dimension(name, size, 1)?;
+        let factor = Matrix::identity(size);
+        Ok(Self { triangle: factor.upper_triangle().collect(), factor, condition: size as f64 })
     }
 
     pub(super) fn from_triangle(name: &str, size: usize, triangle: &[f64]) -> Result<Self> {
@@ -38,12 +53,7 @@ impl Definite {
         for ((i, j), &entry) in positions(size).zip(triangle) {
             check_entry(name, (i, j), entry)?;
         }
-        let matrix = Matrix::from_upper_triangle(size, triangle);
-        let factor = matrix.cholesky();
-        let sds =
-            Matrix::from_fn(size, size, |i, j| if i == j { matrix[(i, i)].sqrt() } else { 0.0 });
-        let whitened = solve_triangular(&factor, sds);
-        let condition = whitened.dot(&whitened);
+        let (factor, condition) = factorised(size, triangle);
         if condition < SINGULAR_CONDITION {
             return Ok(Self { triangle: triangle.into(), factor, condition });
         }
@@ -75,10 +85,6 @@ impl Definite {
         Matrix::from_upper_triangle(self.size(), &self.triangle)
     }
 
-    pub(super) fn written(&self) -> Value {
-        Value::Matrix(self.matrix().entries().chunks(self.size()).map(<[f64]>::to_vec).collect())
-    }
-
     /// The lower-triangular `L` with `L Lᵀ` equal to the matrix.
     pub(super) fn factor(&self) -> &Matrix {
         &self.factor
@@ -87,8 +93,7 @@ impl Definite {
     /// An estimate of `‖L⁻¹ δL‖`, where `δL` is the rounding error of the factor. It also covers the
     /// relative error of a solve with the factor.
     pub(super) fn rounding(&self) -> f64 {
-        // Cholesky's backward error is a few units in each entry of the correlation matrix.
-        4.0 * self.condition * f64::EPSILON
+        ROUNDING * self.condition
     }
 
     /// Whether the two factors are so close that their difference should come from that of the matrices.
@@ -108,23 +113,18 @@ fn check_entry(name: &str, (i, j): (usize, usize), entry: f64) -> Result<()> {
 }
 
 /// The upper triangle of the mean of a square matrix and its transpose.
-fn symmetrised(name: &str, rows: &[&[f64]]) -> Result<Numbers> {
-    let size = rows.len();
-    checks::dimension(name, size, 1)?;
-    for (i, row) in rows.iter().enumerate() {
-        if row.len() != size {
-            return Err(Error::InvalidInput(format!(
-                "`{name}` must be square, but has {size} rows, and {} entries in row {}",
-                row.len(),
-                i + 1
-            )));
-        }
-        row.iter().enumerate().try_for_each(|(j, &entry)| check_entry(name, (i, j), entry))?;
+pub(crate) fn symmetrised(
+    name: &str,
+    size: usize,
+    entry: &dyn Fn(usize, usize) -> f64,
+) -> Result<Numbers> {
+    for i in 0..size {
+        (0..size).try_for_each(|j| check_entry(name, (i, j), entry(i, j)))?;
     }
     let mean_entry = |(i, j): (usize, usize)| {
-        let (upper, lower) = (rows[i][j], rows[j][i]);
+        let (upper, lower) = (entry(i, j), entry(j, i));
         if upper == lower
-            || (upper - lower).abs() <= ASYMMETRY * rows[i][i].sqrt() * rows[j][j].sqrt()
+            || (upper - lower).abs() <= ASYMMETRY * entry(i, i).sqrt() * entry(j, j).sqrt()
         {
             return Ok(upper.midpoint(lower));
         }
@@ -137,13 +137,27 @@ fn symmetrised(name: &str, rows: &[&[f64]]) -> Result<Numbers> {
 }
 
 /// The row and column of each entry of an upper triangle.
-pub(super) fn positions(size: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(crate) fn positions(size: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..size).flat_map(move |i| (i..size).map(move |j| (i, j)))
 }
 
 /// The Cholesky factor of the matrix with this upper triangle.
 pub(super) fn factor_of<R: Real>(size: usize, triangle: &[R]) -> Matrix<R> {
     Matrix::from_upper_triangle(size, triangle).cholesky()
+}
+
+/// The same, and the trace of the inverse of its correlation matrix, which is NaN if it is indefinite.
+pub(crate) fn factorised<R: Real>(size: usize, triangle: &[R]) -> (Matrix<R>, R) {
+    outlined!(R, {
+        let (matrix, mut sds) =
+            (Matrix::from_upper_triangle(size, triangle), Matrix::zeros(size, size));
+        for i in 0..size {
+            sds[(i, i)] = matrix[(i, i)].sqrt();
+        }
+        let factor = matrix.cholesky();
+        let whitened = solve_triangular(&factor, sds);
+        (factor, whitened.dot(&whitened))
+    })
 }
 
 /// The logarithm of the determinant of the matrix with this Cholesky factor.

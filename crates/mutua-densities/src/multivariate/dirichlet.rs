@@ -1,17 +1,13 @@
 //! The Dirichlet family.
 
-use mutua_core::{Result, Space};
 use mutua_numerics::special::{
     digamma, digamma_remainder, ln_ratio, polygamma, ratio_divergence, softplus,
     stirling_divergence,
 };
-use mutua_numerics::{Mask, Matrix, Numbers, Real, Scalar, bracketed_root, outlined};
-use rand::Rng;
+use mutua_numerics::{Mask, bracketed_root};
 
-use super::{checks, draws};
-use crate::notation::{Arguments, Notation};
+use super::prelude::*;
 use crate::univariate::{definition::Range, gamma};
-use crate::{Family, Parameter, Role, Value};
 
 /// The distribution on probability vectors with density proportional to `∏ xᵢ^(αᵢ − 1)`.
 ///
@@ -26,7 +22,7 @@ impl Dirichlet {
     ///
     /// # Errors
     /// One of them, or their sum, is not positive and finite; or there are fewer than 2, or more
-    /// than [`MOST_CLASSES`](crate::MOST_CLASSES).
+    /// than [`MAX_CLASSES`](crate::MAX_CLASSES).
     pub fn new(alpha: &[f64]) -> Result<Self> {
         checks::classes("alpha", alpha.len(), 2)?;
         checks::each("alpha", alpha, "positive and finite", |a| a > 0.0 && a.is_finite())?;
@@ -42,6 +38,10 @@ impl Dirichlet {
     /// How many classes there are.
     pub fn classes(&self) -> usize {
         self.alpha.len()
+    }
+
+    fn dimension(&self) -> usize {
+        self.classes()
     }
 }
 
@@ -103,8 +103,10 @@ pub(crate) fn from_mean_logarithms<R: Scalar>(means: &[R]) -> Option<Numbers<R>>
 }
 
 impl Family for Dirichlet {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Dirichlet)
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -207,6 +209,7 @@ impl Family for Dirichlet {
     }
 
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        let point = checks::room(point, self.classes())?;
         let logits: Numbers = self.alpha.iter().map(|&a| draws::ln_gamma_variate(rng, a)).collect();
         let largest = logits.iter().copied().fold(f64::MIN, f64::max);
         let shares: Numbers = logits.iter().map(|logit| (logit - largest).exp()).collect();
@@ -216,15 +219,18 @@ impl Family for Dirichlet {
     }
 }
 
+impl Shortcuts for Dirichlet {}
+
 impl Notation for Dirichlet {
     const NAME: &'static str = "dirichlet";
     const PARAMETERS: &'static [&'static str] = &["alpha"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
         Self::new(&arguments.vector("alpha")?)
     }
 
-    fn arguments(&self) -> Vec<(&'static str, Value)> {
-        vec![("alpha", Value::Vector(self.alpha.to_vec()))]
+    fn like(size: usize) -> Result<Self> {
+        Self::new(&vec![1.0; size])
     }
 }

@@ -1,21 +1,20 @@
 //! The multivariate normal family.
 
+mod shortcuts;
+
 use std::f64::consts::TAU;
 
-use mutua_core::{Error, Estimate, Result, Space};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked, dot, outlined};
-use rand::Rng;
+use mutua_core::Error;
+use mutua_numerics::dot;
 use smallvec::SmallVec;
 
-use super::comparison::{Comparison, estimate};
+use super::comparison::Comparison;
 use super::definite::{
     Definite, applied, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant,
     plus_outer, positions, squared_distance, to_coefficients,
 };
+use super::prelude::*;
 use super::triangular::solve_triangular;
-use super::{checks, draws};
-use crate::notation::{Arguments, Notation};
-use crate::{Family, Parameter, Role, Value};
 
 /// The normal distribution of a vector, with density `exp(−½ (x − μ)ᵀ Σ⁻¹ (x − μ)) / √det(2πΣ)`.
 ///
@@ -38,7 +37,7 @@ impl MultivariateNormal {
     /// The distribution with this `mean`, and these rows of its `covariance`.
     ///
     /// # Errors
-    /// An entry is not finite; the sizes differ or exceed [`MOST_DIMENSIONS`](crate::MOST_DIMENSIONS);
+    /// An entry is not finite; the sizes differ or exceed [`MAX_DIMENSIONS`](crate::MAX_DIMENSIONS);
     /// or the covariance is not symmetric and positive definite. Both are judged on the
     /// correlations, so units do not matter: mirrored ones may differ by 1e-6, and the trace of
     /// their inverse must be below 1e15.
@@ -159,8 +158,11 @@ impl MultivariateNormal {
 }
 
 impl Family for MultivariateNormal {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        let metric = Metric::MultivariateNormal { size: self.dimension() };
+        Facts { pooling: Pooling::MultivariateNormal, ..Facts::of(metric) }
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -177,10 +179,6 @@ impl Family for MultivariateNormal {
 
     fn parameters(&self) -> Numbers {
         [&self.mean[..], self.covariance.triangle()].concat().into()
-    }
-
-    fn is_same_family(&self, other: &Self) -> bool {
-        self.dimension() == other.dimension()
     }
 
     fn with_parameters(&self, parameters: &[f64]) -> Result<Self> {
@@ -229,43 +227,6 @@ impl Family for MultivariateNormal {
         let Comparison { divergence, distance, .. } =
             Comparison::new(size, &p[size..], &q[size..], [&p[..size], &q[..size]]);
         Some((divergence + distance) * 0.5)
-    }
-
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        let Comparison { divergence, distance, .. } =
-            Comparison::quick(&self.covariance, &other.covariance, [&self.mean, &other.mean]);
-        estimate((divergence + distance) * 0.5)
-    }
-
-    fn quick_chernoff(&self, other: &Self, order: f64) -> Option<Estimate> {
-        let (size, of_p, of_q) = (self.dimension(), &self.covariance, &other.covariance);
-        let mixed = |order: f64| -> Numbers {
-            of_p.triangle().iter().zip(of_q.triangle()).map(|(p, q)| (q - p) * order + p).collect()
-        };
-        let Ok(between) = Definite::from_triangle("", size, &mixed(order)) else {
-            // If it is indefinite even at a somewhat lower order, rounding is not the cause.
-            let lower = mixed(order - 1e-4 * (order - 1.0));
-            let is_sure = (1.01..1e3).contains(&order)
-                && of_p.rounding() + of_q.rounding() < 1e-10
-                && lower.iter().all(|entry| entry.is_finite())
-                && if_definite(size, lower).is_none();
-            return is_sure.then_some(Estimate::exact(f64::NEG_INFINITY));
-        };
-        let to_p = Comparison::quick(of_p, &between, [&self.mean, &other.mean]);
-        let to_q = Comparison::quick(of_q, &between, [&[], &[]]);
-        let weight = Tracked::constant(order);
-        let distance = to_p.distance * weight * weight.complement();
-        let mut sum = distance + to_p.divergence * weight.complement() + to_q.divergence * weight;
-        // The mixed covariance is rounded, by more where its terms cancel. That moves the distance in
-        // proportion, but the rest only to second order, since it is stationary there.
-        let cancellation = (0..size).fold(1.0_f64, |most, i| {
-            let [p, q, mixed] =
-                [of_p, of_q, &between].map(|it| dot(it.factor().row(i), it.factor().row(i)));
-            most.max((p + order * (q - p).abs()) / mixed)
-        });
-        let moved = between.rounding() * cancellation;
-        sum.error += moved * (distance.value.abs() + moved);
-        estimate(sum * 0.5)
     }
 
     fn chernoff_formula<R: Scalar>(&self, p: &[R], q: &[R], order: R) -> Option<R> {
@@ -335,27 +296,27 @@ impl Family for MultivariateNormal {
     }
 
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        let point = checks::room(point, self.dimension())?;
         let noise = draws::standard_normals(rng, self.dimension());
         for (i, (entry, mean)) in point.iter_mut().zip(&self.mean).enumerate() {
             *entry = mean + dot(&self.cholesky().row(i)[..=i], &noise);
         }
         Ok(())
     }
-
-    fn shrunk(&self) -> Result<Vec<(f64, Numbers)>> {
-        Ok(vec![(1.0, self.mean.clone())])
-    }
 }
 
 impl Notation for MultivariateNormal {
     const NAME: &'static str = "multivariate_normal";
     const PARAMETERS: &'static [&'static str] = &["mean", "covariance"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector, Shape::Matrix];
+    const COLUMNS: &'static [&'static [&'static str]] = &[&[], &["cov", "covariance"]];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
         Self::new(&arguments.vector("mean")?, &arguments.matrix("covariance")?)
     }
 
-    fn arguments(&self) -> Vec<(&'static str, Value)> {
-        vec![("mean", Value::Vector(self.mean.to_vec())), ("covariance", self.covariance.written())]
+    fn like(size: usize) -> Result<Self> {
+        let covariance = Definite::identity("covariance", size)?;
+        Self::checked(&vec![0.0; size], covariance)
     }
 }

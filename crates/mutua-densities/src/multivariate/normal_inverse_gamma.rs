@@ -1,15 +1,13 @@
 //! The normal–inverse-gamma family.
 
-use mutua_core::{Error, Result, Space};
+use mutua_core::Error;
 use mutua_numerics::special::ratio_divergence;
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
-use rand::Rng;
 
-use super::{InverseWishart, NormalInverseWishart, checks};
-use crate::notation::{Arguments, Notation};
+use super::prelude::*;
+use super::{InverseWishart, NormalInverseWishart};
 use crate::univariate::definition::Range;
 use crate::univariate::gamma;
-use crate::{Family, InverseGamma, Parameter, Role, Value};
+use crate::{DefaultVolume, InverseGamma};
 
 /// The conjugate prior of a normal's mean `μ` and variance `v`: `v` is [`InverseGamma`] with `shape`
 /// and `scale`, and then `μ` is normal about `mean` with variance `v / count`.
@@ -57,6 +55,10 @@ impl NormalInverseGamma {
         0.5 * self.0.covariance().definite_scale().triangle()[0]
     }
 
+    fn dimension(&self) -> usize {
+        1
+    }
+
     fn variance_marginal(&self) -> Result<InverseGamma> {
         InverseGamma::new(self.shape(), self.scale())
     }
@@ -80,8 +82,11 @@ fn rescaled<R: Real>(parameters: &[R], factor: f64) -> Numbers<R> {
 }
 
 impl Family for NormalInverseGamma {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        // Under the Fisher–Rao volume the posterior cannot be normalised, whatever the rows.
+        Facts { default_volume: DefaultVolume::Coordinate, ..Facts::of(Metric::NormalInverseGamma) }
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -173,20 +178,19 @@ impl Family for NormalInverseGamma {
     }
 }
 
+impl Shortcuts for NormalInverseGamma {}
+
 impl Notation for NormalInverseGamma {
     const NAME: &'static str = "normal_inverse_gamma";
     const PARAMETERS: &'static [&'static str] = &["mean", "count", "shape", "scale"];
+    const SHAPES: &'static [Shape] = &[Shape::Number; 4];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
         let mut number = |name| arguments.number(name);
         Self::new(number("mean")?, number("count")?, number("shape")?, number("scale")?)
     }
 
-    fn arguments(&self) -> Vec<(&'static str, Value)> {
-        Self::PARAMETERS
-            .iter()
-            .copied()
-            .zip(self.parameters().into_iter().map(Value::Number))
-            .collect()
+    fn like(_size: usize) -> Result<Self> {
+        Self::new(0.0, 1.0, 1.0, 1.0)
     }
 }

@@ -1,20 +1,19 @@
 //! The normal–inverse-Wishart family.
 
-use mutua_core::{Estimate, Result, Space};
+use mutua_core::Estimate;
 use mutua_numerics::special::ratio_divergence;
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked, dot};
-use rand::Rng;
+use mutua_numerics::{Tracked, dot};
 
+use super::InverseWishart;
 use super::comparison::{Comparison, estimate};
 use super::definite::{
     applied, factor_of, from_coefficients, if_definite, ln_determinant, plus_outer,
     squared_distance, to_coefficients,
 };
+use super::prelude::*;
 use super::wishart::{formulas, write_square};
-use super::{InverseWishart, checks, draws};
-use crate::notation::{Arguments, Notation};
+use crate::DefaultVolume;
 use crate::univariate::definition::Range;
-use crate::{Family, Parameter, Role, Value};
 
 /// The conjugate prior of a normal vector's mean `μ` and covariance `Σ`: `Σ` is [`InverseWishart`]
 /// with `df` and `scale`, and then `μ` is normal about `mean` with covariance `Σ / count`.
@@ -98,8 +97,15 @@ fn kl<R: Real>([p_count, p_df]: [R; 2], [q_count, q_df]: [R; 2], scales: &Compar
 }
 
 impl Family for NormalInverseWishart {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        let metric = Metric::NormalInverseWishart { size: self.dimension() };
+        match self.dimension() {
+            // As for the normal–inverse-gamma, which this is.
+            1 => Facts { default_volume: DefaultVolume::Coordinate, ..Facts::of(metric) },
+            _ => Facts::of(metric),
+        }
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -117,10 +123,6 @@ impl Family for NormalInverseWishart {
 
     fn parameters(&self) -> Numbers {
         joined(&self.mean, self.count, &self.covariance.parameters())
-    }
-
-    fn is_same_family(&self, other: &Self) -> bool {
-        self.dimension() == other.dimension()
     }
 
     fn with_parameters(&self, parameters: &[f64]) -> Result<Self> {
@@ -151,12 +153,6 @@ impl Family for NormalInverseWishart {
         let ((p_mean, p_count, p), (q_mean, q_count, q)) = (self.split(p), self.split(q));
         let scales = Comparison::new(self.dimension(), &q[1..], &p[1..], [p_mean, q_mean]);
         Some(kl([p_count, p[0]], [q_count, q[0]], &scales))
-    }
-
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        let [bottom, top] = [self, other].map(|member| member.covariance.definite_scale());
-        let [p, q] = [self, other].map(|member| [member.count, member.df()].map(Tracked::exact));
-        estimate(kl(p, q, &Comparison::quick(top, bottom, [&self.mean, &other.mean])))
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
@@ -226,6 +222,7 @@ impl Family for NormalInverseWishart {
     }
 
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        let point = checks::room(point, self.dimension() + self.covariance.support().width())?;
         let (location, covariance) = point.split_at_mut(self.dimension());
         let root = self.covariance.draw_root(rng);
         let noise = applied(&root, &draws::standard_normals(rng, self.dimension()));
@@ -244,19 +241,26 @@ impl Family for NormalInverseWishart {
     }
 }
 
+impl Shortcuts for NormalInverseWishart {
+    fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
+        let other: &Self = other.downcast_ref()?;
+        let [bottom, top] = [self, other].map(|member| member.covariance.definite_scale());
+        let [p, q] = [self, other].map(|member| [member.count, member.df()].map(Tracked::exact));
+        estimate(kl(p, q, &Comparison::quick(top, bottom, [&self.mean, &other.mean])))
+    }
+}
+
 impl Notation for NormalInverseWishart {
     const NAME: &'static str = "normal_inverse_wishart";
     const PARAMETERS: &'static [&'static str] = &["mean", "count", "df", "scale"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector, Shape::Number, Shape::Number, Shape::Matrix];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
         let (mean, count) = (arguments.vector("mean")?, arguments.number("count")?);
         Self::checked(&mean, count, InverseWishart::from_arguments(arguments)?)
     }
 
-    fn arguments(&self) -> Vec<(&'static str, Value)> {
-        let mut arguments =
-            vec![("mean", Value::Vector(self.mean.to_vec())), ("count", Value::Number(self.count))];
-        arguments.extend(self.covariance.arguments());
-        arguments
+    fn like(size: usize) -> Result<Self> {
+        Self::checked(&vec![0.0; size], 1.0, InverseWishart::like(size)?)
     }
 }

@@ -1,15 +1,13 @@
 //! The von Mises–Fisher family.
 
-use mutua_core::{Error, Result, Space};
+use mutua_core::Error;
 use mutua_numerics::special::{bessel_i, ln_gamma};
-use mutua_numerics::{Jet, Matrix, Numbers, Real, Scalar, dot, formula, outlined};
-use rand::{Rng, RngExt};
+use mutua_numerics::{Jet, dot, formula};
+use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::{checks, draws};
-use crate::notation::{Arguments, Notation};
+use super::prelude::*;
 use crate::univariate::{definition::Range, prelude::solve_positive};
-use crate::{Family, Parameter, Role, Value};
 
 /// The distribution on unit vectors with density proportional to `exp(κ μ·x)`, against surface area.
 ///
@@ -28,7 +26,7 @@ impl VonMisesFisher {
     ///
     /// # Errors
     /// The length of `mean` is not within 0.02 of 1; it has fewer than 2 entries, or more than
-    /// [`MOST_DIMENSIONS`](crate::MOST_DIMENSIONS); or `concentration` is negative or not finite.
+    /// [`MAX_DIMENSIONS`](crate::MAX_DIMENSIONS); or `concentration` is negative or not finite.
     pub fn new(mean: &[f64], concentration: f64) -> Result<Self> {
         checks::dimension("mean", mean.len(), 2)?;
         checks::each("mean", mean, "finite", f64::is_finite)?;
@@ -107,8 +105,10 @@ fn versine<R: Real>(a: &[R], b: &[R]) -> R {
 }
 
 impl Family for VonMisesFisher {
-    fn name(&self) -> &'static str {
-        Self::NAME
+    basics!();
+
+    fn facts(&self) -> Facts {
+        Facts { precision: Some(self.concentration), ..Facts::of(Metric::VonMisesFisher) }
     }
 
     fn signature(&self) -> Vec<Parameter> {
@@ -216,7 +216,7 @@ impl Family for VonMisesFisher {
     }
 
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
-        let versine = self.draw_versine(rng);
+        let (point, versine) = (checks::room(point, self.dimension())?, self.draw_versine(rng));
         let mut across = draws::standard_normals(rng, self.dimension());
         // Twice, since noise that is nearly along the mean leaves rounding error along it.
         for _ in 0..2 {
@@ -240,18 +240,22 @@ impl Family for VonMisesFisher {
     }
 }
 
+impl Shortcuts for VonMisesFisher {
+    fn is_rounded(&self) -> bool {
+        self.given != self.mean
+    }
+}
+
 impl Notation for VonMisesFisher {
     const NAME: &'static str = "von_mises_fisher";
     const PARAMETERS: &'static [&'static str] = &["mean", "concentration"];
+    const SHAPES: &'static [Shape] = &[Shape::Vector, Shape::Number];
 
     fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
         Self::new(&arguments.vector("mean")?, arguments.number("concentration")?)
     }
 
-    fn arguments(&self) -> Vec<(&'static str, Value)> {
-        vec![
-            ("mean", Value::Vector(self.mean.to_vec())),
-            ("concentration", Value::Number(self.concentration)),
-        ]
+    fn like(size: usize) -> Result<Self> {
+        Self::new(&(0..size).map(|i| f64::from(i == 0)).collect::<Vec<_>>(), 1.0)
     }
 }

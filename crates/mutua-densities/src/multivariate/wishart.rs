@@ -2,18 +2,15 @@
 
 pub(super) mod formulas;
 
-use mutua_core::{Error, Estimate, Result, Space};
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, Tracked};
-use rand::Rng;
+use mutua_core::{Error, Estimate};
+use mutua_numerics::Tracked;
 
 use super::comparison::{Comparison, estimate};
 use super::definite::{
     Definite, factor_of, from_coefficients, if_definite, inverse_of, ln_determinant, positions,
     to_coefficients,
 };
-use super::{checks, draws};
-use crate::notation::{Arguments, Notation};
-use crate::{Family, Parameter, Role, Value};
+use super::prelude::*;
 
 /// The distribution of a sum of `df` outer products of centred normal vectors with covariance
 /// `scale`. Its mean is `df · scale`. A point is the upper triangle of a matrix `X`, row by row.
@@ -73,20 +70,19 @@ macro_rules! df_and_scale {
         impl Notation for $family {
             const NAME: &'static str = $name;
             const PARAMETERS: &'static [&'static str] = &["df", "scale"];
+            const SHAPES: &'static [Shape] = &[Shape::Number, Shape::Matrix];
+
+            fn like(size: usize) -> Result<Self> {
+                Ok(Self { scale: Definite::identity("scale", size)?, df: size as f64 })
+            }
 
             fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
                 Self::new(arguments.number("df")?, &arguments.matrix("scale")?)
             }
-
-            fn arguments(&self) -> Vec<(&'static str, Value)> {
-                vec![("df", Value::Number(self.df)), ("scale", self.scale.written())]
-            }
         }
     };
     (Family) => {
-        fn name(&self) -> &'static str {
-            Self::NAME
-        }
+        basics!();
 
         fn signature(&self) -> Vec<Parameter> {
             let above = Space::Interval { low: self.dimension() as f64 - 1.0, high: f64::INFINITY };
@@ -98,10 +94,6 @@ macro_rules! df_and_scale {
 
         fn parameters(&self) -> Numbers {
             [&[self.df], self.scale.triangle()].concat().into()
-        }
-
-        fn is_same_family(&self, other: &Self) -> bool {
-            self.dimension() == other.dimension()
         }
 
         fn with_parameters(&self, parameters: &[f64]) -> Result<Self> {
@@ -154,6 +146,7 @@ fn bartlett_factor(rng: &mut dyn Rng, df: f64, size: usize) -> Matrix {
 
 /// Writes the upper triangle of `root rootᵀ`.
 pub(super) fn write_square(root: &Matrix, point: &mut [f64]) -> Result<()> {
+    let point = checks::room(point, root.rows() * (root.rows() + 1) / 2)?;
     for (entry, value) in point.iter_mut().zip(root.times(&root.transpose()).upper_triangle()) {
         *entry = value;
     }
@@ -162,6 +155,10 @@ pub(super) fn write_square(root: &Matrix, point: &mut [f64]) -> Result<()> {
 
 impl Family for Wishart {
     df_and_scale!(Family);
+
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Wishart { size: self.dimension(), inverse: false })
+    }
 
     fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
         let (size, df) = (self.dimension(), parameters[0]);
@@ -179,11 +176,6 @@ impl Family for Wishart {
             q[0],
             &Comparison::new(self.dimension(), &p[1..], &q[1..], [&[], &[]]),
         ))
-    }
-
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        let scales = Comparison::quick(&self.scale, &other.scale, [&[], &[]]);
-        estimate(formulas::kl(Tracked::exact(self.df), Tracked::exact(other.df), &scales))
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
@@ -233,10 +225,6 @@ impl Family for Wishart {
             point,
         )
     }
-
-    fn shrunk(&self) -> Result<Vec<(f64, Numbers)>> {
-        Ok(vec![(1.0, self.mean_vector()?)])
-    }
 }
 
 /// The same `df`, and the inverse of the scale.
@@ -279,6 +267,10 @@ impl InverseWishart {
 impl Family for InverseWishart {
     df_and_scale!(Family);
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Wishart { size: self.dimension(), inverse: true })
+    }
+
     fn ln_kernel<R: Real>(&self, parameters: &[R], point: &[R]) -> R {
         formulas::inverse_kernel(parameters, &factor_of(self.dimension(), point))
     }
@@ -289,11 +281,6 @@ impl Family for InverseWishart {
             q[0],
             &Comparison::new(self.dimension(), &q[1..], &p[1..], [&[], &[]]),
         ))
-    }
-
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        let scales = Comparison::quick(&other.scale, &self.scale, [&[], &[]]);
-        estimate(formulas::kl(Tracked::exact(self.df), Tracked::exact(other.df), &scales))
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
@@ -359,5 +346,21 @@ impl Family for InverseWishart {
         let divisor = self.df + self.dimension() as f64 + 1.0;
         let mode = |_| self.scale.triangle().iter().map(|entry| entry / divisor).collect();
         Ok(vec![(1.0, self.mean_vector().unwrap_or_else(mode))])
+    }
+}
+
+impl Shortcuts for Wishart {
+    fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
+        let other: &Self = other.downcast_ref()?;
+        let scales = Comparison::quick(&self.scale, &other.scale, [&[], &[]]);
+        estimate(formulas::kl(Tracked::exact(self.df), Tracked::exact(other.df), &scales))
+    }
+}
+
+impl Shortcuts for InverseWishart {
+    fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
+        let other: &Self = other.downcast_ref()?;
+        let scales = Comparison::quick(&other.scale, &self.scale, [&[], &[]]);
+        estimate(formulas::kl(Tracked::exact(self.df), Tracked::exact(other.df), &scales))
     }
 }

@@ -13,6 +13,10 @@ family! {
 impl Family for Bernoulli {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Binomial)
+    }
+
     fn support(&self) -> Space {
         binomial::support(1.0, self.p)
     }

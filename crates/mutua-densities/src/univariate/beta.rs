@@ -16,6 +16,10 @@ family! {
 impl Family for Beta {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Dirichlet)
+    }
+
     fn support(&self) -> Space {
         Space::UNIT_INTERVAL
     }

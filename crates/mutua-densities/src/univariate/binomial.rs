@@ -16,6 +16,10 @@ family! {
 impl Family for Binomial {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Binomial)
+    }
+
     fn support(&self) -> Space {
         support(self.trials, self.p)
     }
@@ -49,10 +53,6 @@ impl Family for Binomial {
     #[inline(always)]
     fn ln_normalizer<R: Real>(&self, _parameters: &[R]) -> R {
         R::zero()
-    }
-
-    fn is_same_family(&self, other: &Self) -> bool {
-        self.trials == other.trials
     }
 
     #[inline(always)]

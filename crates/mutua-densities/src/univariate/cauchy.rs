@@ -16,6 +16,10 @@ family! {
 impl Family for Cauchy {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::symmetric(0.5, 0.5))
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }

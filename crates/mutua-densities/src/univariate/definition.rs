@@ -38,6 +38,15 @@ impl Range {
         }
     }
 
+    /// A value for the parameter in this `place`. They rise, as the ends of an interval must.
+    pub(crate) fn example(self, place: Option<u8>) -> f64 {
+        match self {
+            Self::Finite | Self::Angle => place.map_or(0.0, f64::from),
+            Self::Positive | Self::NonNegative | Self::Count => 1.0,
+            Self::Probability | Self::PositiveProbability => 0.5,
+        }
+    }
+
     pub(crate) fn space(self) -> Space {
         match self {
             Self::Finite => Space::LINE,
@@ -50,11 +59,14 @@ impl Range {
 }
 
 /// Defines a family of scalar parameters: its type, checked constructor, accessors and notation,
-/// and a macro `basics!()` for the methods of `Family` that follow from them.
+/// and a macro `basics!()` for the methods of `Family` that follow from them. A parameter's name
+/// may be followed by a list of the names that its column can have in a table.
 macro_rules! family {
     (
         $(#[$doc:meta])*
-        $type:ident = $name:literal { $($field:ident: $range:ident, $role:ident;)+ }
+        $type:ident = $name:literal {
+            $($field:ident $([$($column:literal),+])?: $range:ident, $role:ident;)+
+        }
         $(where $relation:expr)?
     ) => {
         $(#[$doc])*
@@ -89,13 +101,16 @@ macro_rules! family {
         impl $crate::notation::Notation for $type {
             const NAME: &'static str = $name;
             const PARAMETERS: &'static [&'static str] = &[$(stringify!($field)),+];
+            const SHAPES: &'static [$crate::Shape] = &[$crate::Shape::Number; Self::PARAMETERS.len()];
+            const COLUMNS: &'static [&'static [&'static str]] = &[$(&[$($($column),+)?]),+];
 
             fn from_arguments(given: &mut $crate::notation::Arguments) -> mutua_core::Result<Self> {
                 Self::new($(given.number(stringify!($field))?),+)
             }
 
-            fn arguments(&self) -> Vec<(&'static str, $crate::Value)> {
-                vec![$((stringify!($field), $crate::Value::Number(self.$field))),+]
+            fn like(_size: usize) -> mutua_core::Result<Self> {
+                let mut places = 0..;
+                Self::new($($crate::univariate::definition::Range::$range.example(places.next())),+)
             }
         }
 
@@ -109,6 +124,16 @@ macro_rules! family {
 
                 fn has_stable_kernel(&self) -> bool {
                     true
+                }
+
+                // Inlined, it would compile the whole erased family again in the crate that calls it.
+                #[inline(never)]
+                fn view(&self) -> $crate::View<'_> {
+                    $crate::View::new(self)
+                }
+
+                fn is_same_family(&self, other: &Self) -> bool {
+                    $(($crate::Role::$role != $crate::Role::Fixed || self.$field == other.$field))&&+
                 }
 
                 fn signature(&self) -> Vec<$crate::Parameter> {

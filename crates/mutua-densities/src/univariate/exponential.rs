@@ -13,6 +13,10 @@ family! {
 impl Family for Exponential {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Scale(1.0))
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

@@ -16,6 +16,10 @@ family! {
 impl Family for Gamma {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Gamma)
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

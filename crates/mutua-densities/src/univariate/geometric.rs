@@ -13,6 +13,10 @@ family! {
 impl Family for Geometric {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Geometric)
+    }
+
     fn support(&self) -> Space {
         Space::Counts { low: 0.0, high: if self.p == 1.0 { 0.0 } else { f64::INFINITY } }
     }

@@ -13,6 +13,12 @@ family! {
 impl Family for Gumbel {
     basics!();
 
+    fn facts(&self) -> Facts {
+        let cross = f64::euler_gamma() - 1.0;
+        let scale = cross.square() + f64::pi().square() / 6.0;
+        Facts::of(Metric::HalfPlanes { location: 1.0, cross, scale })
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }

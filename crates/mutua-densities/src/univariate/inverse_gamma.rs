@@ -14,6 +14,10 @@ family! {
 impl Family for InverseGamma {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Gamma)
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

@@ -13,6 +13,10 @@ family! {
 impl Family for Laplace {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts { pooling: Pooling::AbsoluteDeviations, ..Facts::of(Metric::symmetric(1.0, 1.0)) }
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }

@@ -14,6 +14,10 @@ family! {
 impl Family for LogNormal {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts { precision: Some(self.sigma.powi(-2)), ..Facts::of(Metric::NORMAL) }
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

@@ -13,6 +13,10 @@ family! {
 impl Family for Logistic {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::symmetric(1.0 / 3.0, (f64::pi().square() + 3.0) / 9.0))
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }

@@ -20,6 +20,10 @@ impl Normal {
 impl Family for Normal {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts { pooling: Pooling::Normal, ..Facts::of(Metric::NORMAL) }
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }

@@ -14,6 +14,11 @@ family! {
 impl Family for Pareto {
     basics!();
 
+    fn facts(&self) -> Facts {
+        let default_volume = DefaultVolume::Coordinate;
+        Facts { default_volume, has_free_parameters: true, ..Facts::default() }
+    }
+
     fn support(&self) -> Space {
         Space::Interval { low: self.scale, high: f64::INFINITY }
     }

@@ -13,6 +13,10 @@ family! {
 impl Family for Poisson {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Poisson)
+    }
+
     fn support(&self) -> Space {
         Space::Counts { low: 0.0, high: if self.rate == 0.0 { 0.0 } else { f64::INFINITY } }
     }
@@ -82,7 +86,7 @@ impl Family for Poisson {
         match rand_distr::Poisson::new(self.rate) {
             // Its rejection step compares log-factorials, which have few digits left at a high rate.
             Ok(poisson) if self.rate < 1e9 => put_draw(rng.sample(poisson), point),
-            _ => put_draw(self.view().draw_by_inversion(rng)?, point),
+            _ => self.view().draw_by_inversion(rng, point),
         }
     }
 }

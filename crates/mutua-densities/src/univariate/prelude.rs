@@ -9,11 +9,13 @@ pub(super) use rand::{Rng, RngExt};
 pub(super) use smallvec::smallvec;
 
 pub(super) use super::definition::family;
-pub(super) use crate::{Bulk, Family, Growth, Moment, Moments, Site, Tail};
+pub(super) use crate::{
+    Bulk, DefaultVolume, Facts, Family, Growth, Metric, Moment, Moments, Pooling, Site, Tail,
+};
 
 /// Writes a drawn number, unless it has overflowed.
 pub(crate) fn put_draw(x: f64, point: &mut [f64]) -> Result<()> {
-    point[0] = x;
+    crate::multivariate::checks::room(point, 1)?[0] = x;
     if x.is_finite() { Ok(()) } else { Err(Error::Overflow("a random point".into())) }
 }
 

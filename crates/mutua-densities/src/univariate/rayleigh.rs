@@ -19,6 +19,10 @@ fn as_weibull<R: Real>(scale: R) -> [R; 2] {
 impl Family for Rayleigh {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Scale(4.0))
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

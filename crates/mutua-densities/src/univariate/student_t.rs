@@ -18,6 +18,10 @@ family! {
 impl Family for StudentT {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::StudentT)
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }
@@ -35,7 +39,7 @@ impl Family for StudentT {
 
     #[inline(always)]
     fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {
-        parameters[1].ln() + R::ln_2pi() * 0.5 + half_step(parameters[2] * 0.5)
+        parameters[1].ln() + R::ln_2pi() * 0.5 + ln_gamma_half_step(parameters[2] * 0.5)
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
@@ -116,40 +120,5 @@ fn careful_ln<R: Real>(z: R) -> R {
     outlined!(R, {
         let (huge, ln) = (z.abs().above(1e150), z.square().ln_1p());
         if huge.any() { R::select(huge, z.abs().ln() * 2.0, ln) } else { ln }
-    })
-}
-
-/// `ln (√x Γ(x) / Γ(x + ½))`, which tends to 0.
-#[inline(always)]
-fn half_step<R: Real>(x: R) -> R {
-    /// Its series in odd powers of `1/x`: those of Stirling's, times `2 − 2¹⁻²ᵏ`.
-    const SERIES: [f64; 8] = [
-        1.0 / 8.0,
-        -1.0 / 192.0,
-        1.0 / 640.0,
-        -17.0 / 14336.0,
-        31.0 / 18432.0,
-        -691.0 / 180_224.0,
-        5461.0 / 425_984.0,
-        -929_569.0 / 15_728_640.0,
-    ];
-    const SHIFT: u32 = 12;
-    inlined!(R, {
-        if R::EXTENDED {
-            let remainders = stirling_remainder(x) - stirling_remainder(x + 0.5);
-            return x * ln_1p_remainder(x.recip() * 0.5) + remainders;
-        }
-        // Raising a small argument in both gammas at once takes one logarithm, and not five.
-        let small = x.below(f64::from(SHIFT));
-        let raised = R::select(small, x + f64::from(SHIFT), x);
-        let series = raised.recip().square().polynomial(&SERIES) / raised;
-        if !small.any() {
-            return series;
-        }
-        let (mut wholes, mut halves) = (R::one(), x + 0.5);
-        for k in 1..SHIFT {
-            (wholes, halves) = (wholes * (x + f64::from(k)), halves * (x + (f64::from(k) + 0.5)));
-        }
-        R::select(small, series - (x * raised * (wholes / halves).square()).ln() * 0.5, series)
     })
 }

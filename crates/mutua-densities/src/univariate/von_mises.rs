@@ -10,13 +10,18 @@ use super::prelude::*;
 family! {
     /// The density `exp(κ cos(x − mean)) / (2π I₀(κ))` on the circle, with `concentration` κ.
     VonMises = "von_mises" {
-        mean: Angle, Location;
+        mean ["angle", "bearing", "heading", "direction", "azimuth", "mean"]: Angle, Location;
         concentration: NonNegative, Shape;
     }
 }
 
 impl Family for VonMises {
     basics!();
+
+    fn facts(&self) -> Facts {
+        let precision = Some(self.concentration);
+        Facts { pooling: Pooling::VonMises, precision, ..Facts::of(Metric::VonMises) }
+    }
 
     fn support(&self) -> Space {
         Space::Circle

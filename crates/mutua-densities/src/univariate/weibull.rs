@@ -14,6 +14,10 @@ family! {
 impl Family for Weibull {
     basics!();
 
+    fn facts(&self) -> Facts {
+        Facts::of(Metric::Weibull)
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }

@@ -131,11 +131,16 @@ impl View<'_> {
             && self.0.closed_quantile(Shares::from_below(0.5)).is_none()
     }
 
-    pub(crate) fn draw_by_inversion(self, rng: &mut dyn Rng) -> Result<f64> {
+    pub(crate) fn draw_by_inversion(self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
+        let x = &mut crate::multivariate::checks::room(point, 1)?[0];
         // Half the unit interval, on either side, so that both tails are drawn as finely.
-        let tail = Shares::from_below(0.5 * rng.sample::<f64, _>(Open01));
-        let x = self.quantile(if rng.random() { tail } else { tail.reversed() })?;
-        Ok(if self.support() == Space::Circle { mutua_core::wrap_angle(x) } else { x })
+        let (tail, is_lower) =
+            (Shares::from_below(0.5 * rng.sample::<f64, _>(Open01)), rng.random());
+        // This stays if the quantile overflows.
+        *x = if is_lower { f64::NEG_INFINITY } else { f64::INFINITY };
+        let found = self.quantile(if is_lower { tail } else { tail.reversed() })?;
+        *x = if self.support() == Space::Circle { mutua_core::wrap_angle(found) } else { found };
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The log-density anywhere: inside the support, on its boundary, and outside it.
 
+use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Error, Points, Result, Space, Tolerance};
 use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Matrix, Numbers, Real, Tracked, Wide};
@@ -9,6 +10,8 @@ use crate::{Site, closed_form};
 
 /// How far from unit sum or length a point of a simplex or a sphere may be.
 const UNIT_SLACK: f64 = 1e-6;
+/// How many points a thread takes: enough to repay a factorisation of the largest covariance.
+const TASK_POINTS: usize = 4096;
 
 /// The ends of a part of the line or of the counts. Any other space has none.
 pub(crate) fn ends(space: &Space) -> [f64; 2] {
@@ -62,6 +65,9 @@ impl View<'_> {
         }
         if !contains(&support, point) {
             return Ok(f64::NEG_INFINITY);
+        }
+        if let Some(found) = self.shortcuts().quick_ln_density(point) {
+            return Ok(found);
         }
         if self.mixed().is_some() {
             return self
@@ -138,6 +144,26 @@ impl View<'_> {
             }
         }
         Ok(())
+    }
+
+    /// [`Family::ln_densities_of`](crate::Family::ln_densities_of).
+    ///
+    /// # Errors
+    /// As there.
+    pub fn ln_densities_of(self, points: &[f64]) -> Result<Vec<f64>> {
+        let width = self.support().width();
+        if !points.len().is_multiple_of(width) {
+            let found = points.len();
+            return Err(Error::InvalidInput(format!("{found} numbers are not points of {width}")));
+        }
+        let mut values = vec![0.0; points.len() / width];
+        let tasks = map_chunks_mut(&mut values, TASK_POINTS, |task, values| {
+            let own = &points[task * TASK_POINTS * width..][..values.len() * width];
+            let coordinates = (0..width).flat_map(|axis| own[axis..].iter().step_by(width));
+            let transposed: Vec<f64> = coordinates.copied().collect();
+            self.ln_densities(Points::new(&transposed, values.len()), values)
+        });
+        tasks.into_iter().collect::<Result<()>>().map(|()| values)
     }
 
     fn ln_densities_of_parts(self, points: Points<'_>, values: &mut [f64]) -> Result<()> {

@@ -1,95 +1,91 @@
 //! The closed forms of an erased member, with rounding bounds, in `f64` or in extended precision.
 
-use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Accurate, Numbers, Real, Scalar, Tracked, Wide};
 
-use super::{View, outside};
-use crate::{Family, KernelKind, Moment, Moments, Site, Tail};
+use super::View;
+use super::jets::{Fast, Germ, Precise};
+use crate::{Family, KernelKind, Moment, Moments, Site, Tail, mixture};
 
-/// The generic methods of [`Family`], at one type.
-pub(super) trait FormulasIn<R> {
-    fn parameters_in(&self) -> Numbers<R>;
-    fn kl_in(&self, p: &[R], q: &[R]) -> Option<R>;
-    fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R>;
-    fn natural_in(&self, parameters: &[R]) -> Option<Numbers<R>>;
-    fn parameters_for_natural(&self, natural: &[R]) -> Option<Numbers<R>>;
-    fn entropy_in(&self, parameters: &[R]) -> Option<R>;
-    fn moment_in(&self, parameters: &[R], moment: Moment<R>) -> Option<R>;
-    fn cross_entropy_in(&self, q: &[R], of_p: Moments<'_, R>) -> Option<R>;
-    fn tails_in(&self, parameters: &[R]) -> Option<[Tail<R>; 2]>;
+/// The density of a family, in one type of number.
+pub trait DensityIn<R> {
+    /// The constants of the kernel, and the logarithm of the normaliser.
     fn constants_in(&self, parameters: &[R]) -> (Numbers<R>, R);
-    fn ln_kernel_at_in(&self, constants: &[R], x: Site<R>) -> R;
-    fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R;
+    /// The log-kernel at `point` if that has several entries, and otherwise at `x`.
+    fn ln_kernel_in(&self, constants: &[R], x: Site<R>, point: &[R]) -> R;
 }
 
-impl<F: Family, R: Precision> FormulasIn<R> for F {
-    fn parameters_in(&self) -> Numbers<R> {
-        self.precise_parameters()
-    }
+/// A type in which a [`View`] has the density.
+pub trait HasDensity: Real {
+    fn density(member: View<'_>) -> &dyn DensityIn<Self>;
+}
 
-    fn kl_in(&self, p: &[R], q: &[R]) -> Option<R> {
-        self.kl_formula(p, q)
-    }
+macro_rules! has_density {
+    ($($type:ty),+) => {$(
+        impl HasDensity for $type {
+            fn density(member: View<'_>) -> &dyn DensityIn<Self> {
+                member.0
+            }
+        }
+    )+};
+}
+has_density!(Tracked<f64>, Tracked<Wide>, Germ<Fast>, Germ<Precise>);
 
-    fn chernoff_in(&self, p: &[R], q: &[R], order: R) -> Option<R> {
-        self.chernoff_formula(p, q, order)
-    }
-
-    fn natural_in(&self, parameters: &[R]) -> Option<Numbers<R>> {
-        self.natural_parameters(parameters)
-    }
-
-    fn parameters_for_natural(&self, natural: &[R]) -> Option<Numbers<R>> {
-        self.parameters_from_natural(natural)
-    }
-
-    fn entropy_in(&self, parameters: &[R]) -> Option<R> {
-        self.entropy_formula(parameters)
-    }
-
-    fn moment_in(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
-        self.moment_formula(parameters, moment)
-    }
-
-    fn cross_entropy_in(&self, q: &[R], of_p: Moments<'_, R>) -> Option<R> {
-        self.cross_entropy_formula(q, of_p)
-    }
-
-    fn tails_in(&self, parameters: &[R]) -> Option<[Tail<R>; 2]> {
-        self.tails(parameters)
-    }
-
+impl<F: Family, R: HasDensity> DensityIn<R> for F {
     #[inline(never)]
     fn constants_in(&self, parameters: &[R]) -> (Numbers<R>, R) {
-        if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
-            return (Numbers::new(), R::zero());
-        }
         (self.kernel_constants(parameters), self.ln_normalizer(parameters))
     }
 
     #[inline(never)]
-    fn ln_kernel_at_in(&self, constants: &[R], x: Site<R>) -> R {
+    fn ln_kernel_in(&self, constants: &[R], x: Site<R>, point: &[R]) -> R {
         if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
-            return of_components(self.view(), x);
+            of_components(self.view(), constants, x, point)
+        } else if const { matches!(F::KERNEL, KernelKind::AtSites) } {
+            self.ln_kernel_at(constants, x)
+        } else if point.len() > 1 {
+            self.ln_kernel_given(constants, point)
+        } else {
+            self.ln_kernel_at(constants, x)
         }
-        self.ln_kernel_at(constants, x)
-    }
-
-    fn ln_density_in(&self, parameters: &[R], point: &[R]) -> R {
-        if const { matches!(F::KERNEL, KernelKind::Any) } {
-            return self.ln_kernel(parameters, point) - self.ln_normalizer(parameters);
-        }
-        let (constants, ln_normalizer) = self.constants_in(parameters);
-        self.ln_kernel_at_in(&constants, Site::at(point[0])) - ln_normalizer
     }
 }
 
-/// The log-density of a univariate mixture.
-fn of_components<R: Precision>(mixture: View<'_>, x: Site<R>) -> R {
-    let present = mixture.parts::<R>().into_iter().filter(|(_, part)| !outside(&part.support(), x));
-    let terms =
-        present.map(|(weight, part)| weight.ln() + R::formulas(part).ln_density_function()(x));
-    terms.reduce(ln_add_exp).unwrap_or(R::constant(f64::NEG_INFINITY))
+/// A mixture asks its components through their own views, which are compiled already.
+fn of_components<R: HasDensity>(member: View<'_>, parameters: &[R], x: Site<R>, point: &[R]) -> R {
+    let components = member.mixed().unwrap_or_default();
+    mixture::ln_sum(&components, parameters, x, &|index, own| {
+        let density = R::density(components[index].1);
+        let (constants, ln_normalizer) = density.constants_in(own);
+        density.ln_kernel_in(&constants, x, point) - ln_normalizer
+    })
+}
+
+/// Declares the other generic methods of [`Family`] at one type, each under a name of its own.
+macro_rules! formulas_in {
+    ($($name:ident = $method:ident($($argument:ident: $type:ty),*) -> $output:ty;)+) => {
+        pub(super) trait FormulasIn<R>: DensityIn<R> + Sync {
+            $(fn $name(&self, $($argument: $type),*) -> $output;)+
+        }
+
+        impl<F: Family, R: Precision + HasDensity> FormulasIn<R> for F {
+            $(fn $name(&self, $($argument: $type),*) -> $output { self.$method($($argument),*) })+
+        }
+    };
+}
+
+formulas_in! {
+    parameters_in = precise_parameters() -> Numbers<R>;
+    kl_in = kl_formula(p: &[R], q: &[R]) -> Option<R>;
+    chernoff_in = chernoff_formula(p: &[R], q: &[R], order: R) -> Option<R>;
+    natural_in = natural_parameters(parameters: &[R]) -> Option<Numbers<R>>;
+    expectation_in = expectation_parameters(parameters: &[R]) -> Option<Numbers<R>>;
+    statistic_in = sufficient_statistic(point: &[R]) -> Option<Numbers<R>>;
+    parameters_for_natural = parameters_from_natural(natural: &[R]) -> Option<Numbers<R>>;
+    parameters_for_expectation = parameters_from_expectation(means: &[R]) -> Option<Numbers<R>>;
+    entropy_in = entropy_formula(parameters: &[R]) -> Option<R>;
+    moment_in = moment_formula(parameters: &[R], moment: Moment<R>) -> Option<R>;
+    cross_entropy_in = cross_entropy_formula(q: &[R], of_p: Moments<'_, R>) -> Option<R>;
+    tails_in = tails(parameters: &[R]) -> Option<[Tail<R>; 2]>;
 }
 
 /// The two types in which an erased member evaluates its formulas: `Tracked<f64>`, and
@@ -172,6 +168,7 @@ impl Precision for Tracked<Wide> {
 }
 
 /// The closed forms of one member, evaluated in a [`Precision`].
+#[derive(Clone)]
 pub struct Formulas<'a, R> {
     family: &'a dyn FormulasIn<R>,
     parameters: Numbers<R>,
@@ -180,6 +177,42 @@ pub struct Formulas<'a, R> {
 impl<'a, R: Scalar> Formulas<'a, R> {
     fn new(family: &'a dyn FormulasIn<R>) -> Self {
         Self { family, parameters: family.parameters_in() }
+    }
+
+    /// Those of the member of the same family that has these `parameters`, which are not checked.
+    #[must_use]
+    pub fn at(&self, parameters: &[R]) -> Self {
+        Self { family: self.family, parameters: Numbers::from_slice(parameters) }
+    }
+
+    /// [`Family::precise_parameters`].
+    pub fn parameters(&self) -> &[R] {
+        &self.parameters
+    }
+
+    /// [`Family::natural_parameters`].
+    pub fn natural(&self) -> Option<Numbers<R>> {
+        self.family.natural_in(&self.parameters)
+    }
+
+    /// [`Family::expectation_parameters`].
+    pub fn expectation(&self) -> Option<Numbers<R>> {
+        self.family.expectation_in(&self.parameters)
+    }
+
+    /// [`Family::sufficient_statistic`].
+    pub fn statistic(&self, point: &[R]) -> Option<Numbers<R>> {
+        self.family.statistic_in(point)
+    }
+
+    /// Those of the member with these `natural` parameters, if there is one.
+    pub fn with_natural(&self, natural: &[R]) -> Option<Self> {
+        Some(Self { parameters: self.family.parameters_for_natural(natural)?, ..*self })
+    }
+
+    /// Those of the member with these `expectation` parameters, if there is one.
+    pub fn with_expectation(&self, expectation: &[R]) -> Option<Self> {
+        Some(Self { parameters: self.family.parameters_for_expectation(expectation)?, ..*self })
     }
 
     /// [`Family::kl_formula`], for `q` of the [same family](View::is_same_family).
@@ -223,7 +256,8 @@ impl<'a, R: Scalar> Formulas<'a, R> {
         q.family.cross_entropy_in(&q.parameters, &|moment| self.moment(moment))
     }
 
-    pub(crate) fn moment(&self, moment: Moment<R>) -> Option<R> {
+    /// [`Family::moment_formula`].
+    pub fn moment(&self, moment: Moment<R>) -> Option<R> {
         self.family.moment_in(&self.parameters, moment)
     }
 
@@ -231,21 +265,22 @@ impl<'a, R: Scalar> Formulas<'a, R> {
         self.family.tails_in(&self.parameters)
     }
 
-    pub(super) fn ln_density(&self, point: &[R]) -> R {
-        self.family.ln_density_in(&self.parameters, point)
+    /// The log-density at a `point` of the support.
+    pub fn ln_density(&self, point: &[R]) -> R {
+        let (constants, ln_normalizer) = self.family.constants_in(&self.parameters);
+        self.family.ln_kernel_in(&constants, Site::at(point[0]), point) - ln_normalizer
     }
 
     /// The log-density of a univariate member, as a function of a site in its support.
     pub fn ln_density_function(&self) -> impl Fn(Site<R>) -> R + use<'a, R> {
         let (family, (constants, ln_normalizer)) =
             (self.family, self.family.constants_in(&self.parameters));
-        move |x| family.ln_kernel_at_in(&constants, x) - ln_normalizer
+        move |x| family.ln_kernel_in(&constants, x, &[]) - ln_normalizer
     }
 }
 
 /// Evaluates `|R| expression`, an `Option<R>` for any [`Precision`] `R`, in as many digits as the
 /// tolerance needs, and gives an `Option<Result<Estimate>>`.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! closed_form {
     ($what:expr, $tolerance:expr, |$real:ident| $body:expr) => {{
@@ -254,7 +289,7 @@ macro_rules! closed_form {
             type $real = mutua_numerics::Tracked<f64>;
             $body
         };
-        match quick.map($crate::internal::Precision::accurate) {
+        match quick.map($crate::Precision::accurate) {
             None => None,
             Some(found)
                 if found.error.is_finite()

@@ -55,7 +55,11 @@ impl View<'_> {
         Error::Undefined(format!("this `{}` has no finite {name}", self.name()))
     }
 
-    pub(crate) fn shrunk(self) -> Result<Vec<(f64, Numbers)>> {
+    /// The default of [`Family::shrunk`](crate::Family::shrunk).
+    pub(crate) fn centre(self) -> Result<Vec<(f64, Numbers)>> {
+        if !self.is_univariate() && !matches!(self.support(), Space::Finite { .. }) {
+            return Ok(vec![(1.0, self.mean_vector()?)]);
+        }
         let centre = match self.mean_vector() {
             Ok(mean) => mean[0],
             Err(Error::Undefined(_)) if self.support() != Space::Circle => {

@@ -1,7 +1,7 @@
 //! What the constructors accept and refuse.
 
 use mutua_densities::{
-    Categorical, Dirichlet, Distribution, Family, MOST_DIMENSIONS, MultivariateNormal,
+    Categorical, Dirichlet, Distribution, Family, MAX_DIMENSIONS, MultivariateNormal,
     VonMisesFisher,
 };
 
@@ -28,7 +28,7 @@ fn a_refusal_names_the_cause() {
         let error = text.parse::<Distribution>().unwrap_err();
         assert!(error.is_bad_input() && error.to_string().contains(cause), "{text}: {error}");
     }
-    let too_long = vec![0.0; MOST_DIMENSIONS + 1];
+    let too_long = vec![0.0; MAX_DIMENSIONS + 1];
     assert!(VonMisesFisher::new(&too_long, 1.0).unwrap_err().to_string().contains("limit"));
 }
 

@@ -1,4 +1,4 @@
-use mutua_densities::{Distribution, MOST_NESTING};
+use mutua_densities::{Distribution, MAX_NESTING};
 
 use super::parsed;
 
@@ -49,8 +49,8 @@ fn bad_text_names_its_fault() {
 fn nesting_has_a_limit() {
     let nested =
         |depth| format!("{}normal(0, 1){}", "mixture([1], [".repeat(depth), "])".repeat(depth));
-    assert!(nested(MOST_NESTING).parse::<Distribution>().is_ok());
-    for depth in [MOST_NESTING + 1, 100_000] {
+    assert!(nested(MAX_NESTING).parse::<Distribution>().is_ok());
+    for depth in [MAX_NESTING + 1, 100_000] {
         assert!(nested(depth).parse::<Distribution>().unwrap_err().to_string().contains("limit"));
     }
 }

@@ -65,6 +65,7 @@ fn numeric_defaults_match_the_formulas() {
     use mutua_densities::{Gamma, Poisson, StudentT};
     assert_matches_its_formulas(&bare::<StudentT>("student_t(1000, 0.01, 2.5)"));
     assert_matches_its_formulas(&bare::<Gamma>("gamma(0.2, 1e6)"));
+    assert_matches_its_formulas(&bare::<mutua_densities::SplitNormal>("split_normal(1, 2, 0.5)"));
     assert_matches_its_formulas(&bare::<Poisson>("poisson(7.5)"));
 }
 
@@ -79,4 +80,12 @@ fn measured_tails_decide_which_moments_exist() {
 fn a_wrong_normaliser_is_noticed() {
     let wrong = Bare { slip: 0.1, ..bare::<mutua_densities::Gamma>("gamma(2, 1)") };
     assert!(wrong.mean().unwrap_err().to_string().contains("mass 0.904"));
+}
+
+#[test]
+fn fixed_parameters_part_families_and_a_name_claims_nothing() {
+    let of = bare::<mutua_densities::Binomial>;
+    assert!(of("binomial(5, 0.3)").is_same_family(&of("binomial(5, 0.6)")));
+    assert!(!of("binomial(5, 0.3)").is_same_family(&of("binomial(6, 0.3)")));
+    assert!(of("binomial(5, 0.3)").facts().metric.is_none());
 }

@@ -1,0 +1,104 @@
+//! One number for each row, at any stride.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// One entry of the parameters of many [`Members`](crate::Members), borrowed or owned.
+#[derive(Debug, Clone)]
+pub struct Column<'a> {
+    numbers: Cow<'a, [f64]>,
+    /// It is 0 or 1 if the numbers are owned.
+    stride: usize,
+    len: usize,
+}
+
+impl<'a> From<&'a [f64]> for Column<'a> {
+    fn from(numbers: &'a [f64]) -> Self {
+        Self::strided(numbers, 1, numbers.len())
+    }
+}
+
+impl From<Vec<f64>> for Column<'_> {
+    fn from(numbers: Vec<f64>) -> Self {
+        Self { len: numbers.len(), numbers: numbers.into(), stride: 1 }
+    }
+}
+
+impl<'a> Column<'a> {
+    /// The same number in every row.
+    pub fn constant(number: f64) -> Self {
+        vec![number].into()
+    }
+
+    /// `len` rows, of which row `i` is `numbers[i * stride]`.
+    #[inline]
+    pub fn strided(numbers: &'a [f64], stride: usize, len: usize) -> Self {
+        Self { numbers: numbers.into(), stride, len }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The same column for `len` rows, if it has that many or just one, and holds their numbers.
+    pub(super) fn broadcast(self, len: usize) -> Option<Self> {
+        let stride = if self.len == 1 { 0 } else { self.stride };
+        let fits = len == 0 || (len - 1).checked_mul(stride)? < self.numbers.len();
+        (fits && (self.len == len || self.len == 1)).then_some(Self { stride, len, ..self })
+    }
+
+    #[inline]
+    pub(super) fn at(&self, row: usize) -> f64 {
+        self.numbers[row * self.stride]
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = f64> {
+        let (numbers, stride) = (&*self.numbers, self.stride);
+        (0..self.len).map(move |row| numbers[row * stride])
+    }
+
+    /// The number in every row, if it is stored only once.
+    pub(super) fn repeated(&self) -> Option<f64> {
+        self.numbers.first().copied().filter(|_| self.stride == 0)
+    }
+
+    pub(super) fn contiguous(&self) -> Option<&[f64]> {
+        (self.stride == 1 || self.len <= 1).then(|| &self.numbers[..self.len])
+    }
+
+    #[inline]
+    pub(super) fn slice(&self, rows: Range<usize>) -> Column<'_> {
+        let numbers = self.numbers.get(rows.start * self.stride..).unwrap_or_default();
+        Column::strided(numbers, self.stride, rows.len())
+    }
+
+    pub(super) fn select(&self, rows: &[usize]) -> Column<'static> {
+        match self.repeated() {
+            Some(number) => Column { numbers: vec![number].into(), stride: 0, len: rows.len() },
+            None => rows.iter().map(|&row| self.at(row)).collect::<Vec<_>>().into(),
+        }
+    }
+
+    pub(super) fn into_owned(self) -> Column<'static> {
+        let (numbers, stride) = match (self.repeated(), self.numbers) {
+            (Some(number), _) => (vec![number], 0),
+            (None, Cow::Owned(numbers)) => (numbers, 1),
+            (None, Cow::Borrowed(numbers)) => {
+                (Column::strided(numbers, self.stride, self.len).iter().collect(), 1)
+            }
+        };
+        Column { numbers: numbers.into(), stride, len: self.len }
+    }
+
+    pub(super) fn append(&mut self, other: &Column<'_>) {
+        if self.repeated().is_some_and(|number| other.repeated() == Some(number)) {
+            self.len += other.len;
+            return;
+        }
+        if self.stride != 1 || matches!(self.numbers, Cow::Borrowed(_)) {
+            *self = self.iter().collect::<Vec<_>>().into();
+        }
+        self.numbers.to_mut().extend(other.iter());
+        self.len += other.len;
+    }
+}

@@ -1,0 +1,113 @@
+//! The entropy and the log-density of each of many members.
+
+use mutua_core::parallel::map_chunks_mut;
+use mutua_core::{Error, Space, Tolerance};
+use mutua_numerics::{Numbers, Tracked};
+
+use super::{Members, MembersView, RowError, invalid, row_count};
+use crate::view::contains;
+use crate::{Family, Precision};
+
+/// How many numbers of parameters a thread takes at a time.
+const TASK_NUMBERS: usize = 4096;
+
+impl<F: Family> Members<'_, F> {
+    /// The [entropy](Family::entropy) of each member, to the default tolerance.
+    ///
+    /// # Errors
+    /// That of the first member that has none.
+    pub fn entropies(&self) -> Result<Vec<f64>, RowError> {
+        self.view().entropies()
+    }
+
+    /// The [log-density](Family::ln_density) of each member at its own point. The `points` come one
+    /// after another. One member serves for every point, and one point for every member.
+    ///
+    /// # Errors
+    /// The points are not whole, or not as many as the members, or an entry of one is NaN.
+    pub fn ln_densities(&self, points: &[f64]) -> Result<Vec<f64>, RowError> {
+        self.view().ln_densities(points)
+    }
+}
+
+impl MembersView<'_> {
+    /// The error of the numbers that the table gives, as a fraction of each.
+    pub fn rounding(self) -> f64 {
+        // Even a sum that is taken for 1 may differ from it by two units.
+        if self.table.divisors.is_empty() { 0.0 } else { 3.0 * f64::EPSILON }
+    }
+
+    /// Runs `task` on all threads, on runs of `count` values, each with its first row.
+    fn fill(
+        self,
+        count: usize,
+        task: &(dyn Fn(usize, &mut [f64]) -> Result<(), RowError> + Sync),
+    ) -> Result<Vec<f64>, RowError> {
+        let length = TASK_NUMBERS.div_ceil(self.width().max(1)).next_multiple_of(8);
+        let mut values = vec![f64::NAN; count];
+        let tasks = map_chunks_mut(&mut values, length, |index, run| task(index * length, run));
+        tasks.into_iter().collect::<Result<(), _>>().map(|()| values)
+    }
+
+    fn entropies(self) -> Result<Vec<f64>, RowError> {
+        let (family, rounding) = (Tracked::formulas(self.like()), self.rounding());
+        self.fill(self.len(), &|first, values| {
+            let (mut scratch, mut own) = (Vec::new(), Numbers::new());
+            let rows = self.rows(first..first + values.len(), &mut scratch);
+            for ((row, value), numbers) in (first..).zip(values).zip(rows.chunks(self.width())) {
+                own.clear();
+                own.extend(numbers.iter().map(|&x| Tracked::uncertain(x, rounding * x.abs())));
+                let quick = self.is_one_family.then(|| family.at(&own).entropy()).flatten();
+                let is_enough =
+                    |found: &Tracked| found.error < Tolerance::DEFAULT.allowed_error(found.value);
+                *value = match quick.filter(is_enough) {
+                    Some(found) => found.value,
+                    None => {
+                        let found = self.member(row).view().entropy();
+                        found.map_err(|cause| RowError::at(row, cause))?.value
+                    }
+                };
+            }
+            Ok(())
+        })
+    }
+
+    fn ln_densities(self, points: &[f64]) -> Result<Vec<f64>, RowError> {
+        let (like, support) = (self.like(), self.like().support());
+        let width = support.width();
+        let count = row_count(points.len(), width)?;
+        if let Some(at) = points.iter().position(|x| x.is_nan()) {
+            let cause = Error::invalid_parameter("point", "made of numbers", f64::NAN);
+            return Err(RowError::at(at / width, cause));
+        }
+        if self.len() == 1 {
+            return Ok(self.member(0).view().ln_densities_of(points)?);
+        }
+        if count != self.len() && count != 1 {
+            return Err(invalid(format!("there are {} members, but {count} points", self.len())));
+        }
+        let point = |row: usize| &points[row.min(count - 1) * width..][..width];
+        // Without a stable kernel, a univariate formula needs the rounding bound of a single call.
+        let is_on_lanes = self.is_one_family
+            && like.has_fixed_support()
+            && (like.has_stable_kernel() || !like.is_univariate());
+        self.fill(self.len(), &|first, values| {
+            let rows = first..first + values.len();
+            if is_on_lanes {
+                let of_axis = |axis| rows.clone().map(|row| point(row)[axis]).collect();
+                let coordinates: Vec<Vec<f64>> = (0..width).map(of_axis).collect();
+                let (at, mut scratch) =
+                    (Vec::from_iter(coordinates.iter().map(Vec::as_slice)), vec![]);
+                like.ln_density_of_each(&self.columns(rows.clone(), &mut scratch), &at, values);
+            }
+            for (row, value) in rows.zip(values) {
+                let is_inside = support == Space::LINE || contains(&support, point(row));
+                if !(value.is_finite() && is_inside && self.original(row).is_none()) {
+                    let found = self.member(row).view().ln_density(point(row));
+                    *value = found.map_err(|cause| RowError::at(row, cause))?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
