@@ -9,6 +9,7 @@ mod members;
 mod mixture;
 mod multivariate;
 mod notation;
+pub mod triangular;
 mod univariate;
 mod view;
 
@@ -36,10 +37,7 @@ pub use view::{
 pub mod internal {
     pub use crate::closed_form;
     pub use crate::family::KernelKind;
-    pub use crate::multivariate::triangular::{factor_difference, solve_triangular};
-    pub use crate::view::{
-        Decay, Formulas, LaneKl, LaneParameters, Outline, Precision, Prepared, Sites, View,
-    };
+    pub use crate::view::{Decay, Formulas, Outline, Precision, Prepared, Sites, View};
 
     pub mod line {
         pub use crate::line::{Goal, LnDensity, Node, Nodes, Summand, integrate, ln_supremum};

@@ -24,6 +24,8 @@ use validation::Screen;
 
 /// Rows of more numbers than this are stored whole, since kernels then run along each row.
 const MAX_WIDTH_BY_COLUMN: usize = 16;
+/// How many numbers a thread checks at a time: they stay in the second cache.
+const TASK_NUMBERS: usize = 1 << 15;
 
 /// Many valid members of one family, held as a [table](ParameterTable) of their parameters.
 ///
@@ -46,7 +48,7 @@ const MAX_WIDTH_BY_COLUMN: usize = 16;
 pub struct Members<'a, F = Distribution> {
     like: Arc<F>,
     table: ParameterTable<'a>,
-    /// The members that their rows cannot give back, by row. It may stop short of the last row.
+    /// The members that their rows cannot give back, by row, up to the last of them.
     originals: Vec<Option<Arc<F>>>,
     /// All the members, if they came as a slice; otherwise empty.
     source: &'a [F],
@@ -200,7 +202,7 @@ impl<'a, F: Family> Members<'a, F> {
 
     /// Whether any row has an [`original`](Self::original).
     pub fn has_originals(&self) -> bool {
-        self.originals.iter().any(Option::is_some)
+        !self.originals.is_empty()
     }
 
     /// Passes when all rows are of the [same family](Family::is_same_family). If they are not,
@@ -235,10 +237,11 @@ impl<'a, F: Family> Members<'a, F> {
             rows.for_each(|row| members.add(self.member(row)));
             return members;
         }
-        let originals = match self.originals.is_empty() {
-            true => Vec::new(),
-            false => rows.map(|row| self.originals.get(row).cloned().flatten()).collect(),
-        };
+        let mut originals = Vec::new();
+        if self.has_originals() {
+            originals.extend(rows.map(|row| self.originals.get(row).cloned().flatten()));
+            originals.truncate(originals.iter().rposition(Option::is_some).map_or(0, |at| at + 1));
+        }
         Members { like: self.like.clone(), table, originals, source, is_one_family: true }
     }
 
@@ -286,7 +289,8 @@ impl<'a, F: Family> Members<'a, F> {
 
     /// These members with their type erased, for code that should be compiled only once.
     pub fn view(&self) -> MembersView<'_> {
-        MembersView { table: &self.table, objects: self, is_one_family: self.is_one_family }
+        let (is_one_family, has_originals) = (self.is_one_family, self.has_originals());
+        MembersView { table: &self.table, objects: self, is_one_family, has_originals }
     }
 }
 
@@ -310,6 +314,7 @@ impl<'a, F> Deref for Members<'a, F> {
 pub struct MembersView<'a> {
     table: &'a ParameterTable<'a>,
     objects: &'a dyn Objects,
+    has_originals: bool,
     is_one_family: bool,
 }
 
@@ -352,6 +357,11 @@ impl<'a> MembersView<'a> {
     /// [`Members::original`].
     pub fn original(self, row: usize) -> Option<View<'a>> {
         self.objects.original_view(row)
+    }
+
+    /// [`Members::has_originals`].
+    pub fn has_originals(self) -> bool {
+        self.has_originals
     }
 
     /// Whether all rows are of the [same family](Family::is_same_family).

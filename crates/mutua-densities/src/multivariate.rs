@@ -8,7 +8,6 @@ pub(crate) mod definite;
 mod draws;
 mod prelude;
 mod statrs;
-pub(crate) mod triangular;
 
 pub use checks::{MAX_CLASSES, MAX_DIMENSIONS};
 

@@ -10,6 +10,7 @@ mod kind;
 mod multivariate;
 mod pair;
 mod pairwise;
+mod rowwise;
 mod trapezoid;
 
 pub use centroid::*;
@@ -19,3 +20,4 @@ pub use kind::Kind;
 pub use mutua_core::{Error, Estimate, Method, Result, Route, Tolerance};
 pub use mutua_densities as densities;
 pub use pairwise::*;
+pub use rowwise::Rowwise;

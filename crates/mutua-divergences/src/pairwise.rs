@@ -6,24 +6,27 @@ mod check;
 mod direct;
 mod embedding;
 mod kernels;
-mod lanes;
+mod operands;
+mod screen;
 mod tiles;
 
+use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use mutua_core::{Error, Estimate, Result};
-use mutua_densities::Family;
-use mutua_densities::internal::View;
+use mutua_densities::{Family, Members};
 
-use crate::{Divergence, Kind, Route};
+use crate::rowwise::closed::{ClosedForm, share_formulas};
+use crate::{Divergence, Kind};
 use answers::Answer;
 pub use answers::{Accuracy, Nearest, Neighbour, PairwiseMatrix};
 use buffer::Buffer;
 use direct::Job;
-use lanes::LaneFormula;
+use operands::Operands;
 
 /// The most entries that [`Pairwise::matrix`] or [`Pairwise::nearest`] allocates: 8 GiB of numbers.
-pub const MOST_ENTRIES: usize = 1 << 30;
+pub const MAX_ENTRIES: usize = 1 << 30;
 
 /// Whether a function of two members may have its arguments swapped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +37,46 @@ pub enum Symmetry {
     Directed,
 }
 
-type Function<'a, F> = &'a (dyn Fn(&F, &F) -> Result<Estimate> + Sync);
+/// Writes the entries of one row in some columns, for [`Pairwise::with_runs`]. It returns the entry
+/// of the largest relative error with the least exact method, or else a column and why it failed.
+pub type Runs<'a> =
+    &'a (dyn Fn(usize, Range<usize>, &mut [f64]) -> Result<Estimate, (usize, Error)> + Sync);
+
+/// What an entry is.
+enum Measure<'a, F> {
+    Divergence(Divergence),
+    Function(&'a (dyn Fn(&F, &F) -> Result<Estimate> + Sync), Symmetry),
+    Runs(Runs<'a>, Symmetry),
+}
+
+/// The rows or the columns, as the caller gave them.
+enum Given<'a, F> {
+    Objects(&'a [F]),
+    Members(&'a Members<'a, F>),
+}
+
+impl<'a, F: Family> Given<'a, F> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Objects(objects) => objects.len(),
+            Self::Members(members) => members.len(),
+        }
+    }
+
+    fn members(&self) -> Result<Cow<'a, Members<'a, F>>> {
+        match *self {
+            Self::Objects(objects) => Members::of(objects).map(Cow::Owned),
+            Self::Members(members) => Ok(Cow::Borrowed(members)),
+        }
+    }
+
+    fn objects(&self) -> Cow<'a, [F]> {
+        match *self {
+            Self::Objects(objects) => objects.into(),
+            Self::Members(members) => members.iter().collect(),
+        }
+    }
+}
 
 /// The divergence of every row from every column: by default KL, with the rows as the columns.
 ///
@@ -53,46 +95,50 @@ type Function<'a, F> = &'a (dyn Fn(&F, &F) -> Result<Estimate> + Sync);
 /// # Ok::<(), mutua_core::Error>(())
 /// ```
 pub struct Pairwise<'a, F> {
-    rows: &'a [F],
-    columns: Option<&'a [F]>,
-    divergence: Divergence,
-    function: Option<(Function<'a, F>, Symmetry)>,
+    rows: Given<'a, F>,
+    columns: Option<Given<'a, F>>,
+    measure: Measure<'a, F>,
     progress: &'a (dyn Fn(usize) + Sync),
 }
 
 impl<F> fmt::Debug for Pairwise<'_, F> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Pairwise")
-            .field("rows", &self.rows.len())
-            .field("columns", &self.columns.unwrap_or(self.rows).len())
-            .field("divergence", &self.divergence)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Pairwise").finish_non_exhaustive()
     }
 }
 
 impl<'a, F: Family> Pairwise<'a, F> {
     /// KL(rowᵢ ‖ rowⱼ).
     pub fn new(rows: &'a [F]) -> Self {
-        Self {
-            rows,
-            columns: None,
-            divergence: Divergence::new(Kind::Kl),
-            function: None,
-            progress: &|_| {},
-        }
+        Self::starting(Given::Objects(rows))
+    }
+
+    /// The same for rows that are held as [`Members`].
+    pub fn of(rows: &'a Members<'a, F>) -> Self {
+        Self::starting(Given::Members(rows))
+    }
+
+    fn starting(rows: Given<'a, F>) -> Self {
+        let measure = Measure::Divergence(Divergence::default());
+        Self { rows, columns: None, measure, progress: &|_| {} }
     }
 
     /// Compares the rows with these `columns` instead.
     #[must_use]
     pub fn against(self, columns: &'a [F]) -> Self {
-        Self { columns: Some(columns), ..self }
+        Self { columns: Some(Given::Objects(columns)), ..self }
+    }
+
+    /// The same for columns that are held as [`Members`].
+    #[must_use]
+    pub fn against_members(self, columns: &'a Members<'a, F>) -> Self {
+        Self { columns: Some(Given::Members(columns)), ..self }
     }
 
     /// Uses this kind of divergence: a [`Kind`], or a [`Divergence`] with its tolerance.
     #[must_use]
     pub fn with_divergence(self, divergence: impl Into<Divergence>) -> Self {
-        Self { divergence: divergence.into(), function: None, ..self }
+        Self { measure: Measure::Divergence(divergence.into()), ..self }
     }
 
     /// Uses any `function` of a row and a column, such as a distance, in place of a divergence.
@@ -102,7 +148,13 @@ impl<'a, F: Family> Pairwise<'a, F> {
         function: &'a (dyn Fn(&F, &F) -> Result<Estimate> + Sync),
         symmetry: Symmetry,
     ) -> Self {
-        Self { function: Some((function, symmetry)), ..self }
+        Self { measure: Measure::Function(function, symmetry), ..self }
+    }
+
+    /// The same for a function that finds a run of entries at once, by their indices.
+    #[must_use]
+    pub fn with_runs(self, runs: Runs<'a>, symmetry: Symmetry) -> Self {
+        Self { measure: Measure::Runs(runs, symmetry), ..self }
     }
 
     /// Calls `progress`, from any thread, with each number of entries that has just been finished.
@@ -114,11 +166,11 @@ impl<'a, F: Family> Pairwise<'a, F> {
     /// The whole matrix.
     ///
     /// # Errors
-    /// It would have more than [`MOST_ENTRIES`], or an entry has no answer; the message counts its
+    /// It would have more than [`MAX_ENTRIES`], or an entry has no answer; the message counts its
     /// row and column from 1.
     pub fn matrix(&self) -> Result<PairwiseMatrix> {
-        let (rows, columns) = (self.rows.len(), self.columns().len());
-        Error::check_limit("the number of entries", rows.saturating_mul(columns), MOST_ENTRIES)?;
+        let (rows, columns) = (self.rows.len(), self.width());
+        Error::check_limit("the number of entries", rows.saturating_mul(columns), MAX_ENTRIES)?;
         let mut entries = Buffer::zeros(rows * columns);
         let accuracy = self.matrix_into(&mut entries)?;
         Ok(PairwiseMatrix { entries, rows, columns, accuracy })
@@ -129,7 +181,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
     /// # Errors
     /// `entries` has another length, or an entry has no answer.
     pub fn matrix_into(&self, entries: &mut [f64]) -> Result<Accuracy> {
-        let columns = self.columns().len();
+        let columns = self.width();
         self.check_room(entries.len(), columns)?;
         self.run(entries.chunks_mut(columns.max(1)).map(Answer::Row).collect(), Diagonal::Kept)
     }
@@ -140,7 +192,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
     /// # Errors
     /// As for [`matrix`](Self::matrix), where the limit is on the size of the answer.
     pub fn nearest(&self, count: usize) -> Result<Nearest> {
-        self.allocate_nearest(count.min(self.columns().len()), Diagonal::Kept)
+        self.allocate_nearest(count.min(self.width()), Diagonal::Kept)
     }
 
     /// Like [`nearest`](Self::nearest), but row `i` leaves out column `i`, which is itself.
@@ -161,7 +213,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
     /// # Errors
     /// There are fewer columns than `count`, `neighbours` has another length, or an entry has no answer.
     pub fn nearest_into(&self, count: usize, neighbours: &mut [Neighbour]) -> Result<Accuracy> {
-        Error::check_limit("the number of neighbours", count, self.columns().len())?;
+        Error::check_limit("the number of neighbours", count, self.width())?;
         self.fill_nearest(count, neighbours, Diagonal::Kept)
     }
 
@@ -170,7 +222,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
         Error::check_limit(
             "the number of neighbours of all rows",
             rows.saturating_mul(count),
-            MOST_ENTRIES / 2,
+            MAX_ENTRIES / 2,
         )?;
         let mut neighbours = vec![Neighbour::default(); rows * count];
         let accuracy = self.fill_nearest(count, &mut neighbours, diagonal)?;
@@ -187,8 +239,8 @@ impl<'a, F: Family> Pairwise<'a, F> {
         self.run(neighbours.chunks_mut(count.max(1)).map(Answer::Nearest).collect(), diagonal)
     }
 
-    fn columns(&self) -> &'a [F] {
-        self.columns.unwrap_or(self.rows)
+    fn width(&self) -> usize {
+        self.columns.as_ref().unwrap_or(&self.rows).len()
     }
 
     fn check_room(&self, room: usize, width: usize) -> Result<()> {
@@ -201,44 +253,72 @@ impl<'a, F: Family> Pairwise<'a, F> {
     }
 
     fn run(&self, answers: Vec<Answer<'_>>, diagonal: Diagonal) -> Result<Accuracy> {
-        let (rows, columns) = (self.rows, self.columns());
-        let members: Vec<&F> = rows.iter().chain(self.columns.unwrap_or_default()).collect();
-        let views: Vec<View<'_>> = members.iter().map(|member| member.view()).collect();
-        let first_column = members.len() - columns.len();
-        let entry = |row: usize, column: usize| match self.function {
-            Some((function, _)) => function(&rows[row], &columns[column]),
-            None => self.divergence.between_views(views[row], views[first_column + column]),
-        };
-        let symmetry = match (self.function, self.divergence.kind()) {
-            _ if self.columns.is_some() => Symmetry::Directed,
-            (Some((_, symmetry)), _) => symmetry,
-            (_, Kind::Kl | Kind::CrossEntropy | Kind::Renyi(_)) => Symmetry::Directed,
-            _ => Symmetry::Symmetric,
-        };
-        // Preparing a member costs about as much as a few entries.
-        let is_large =
-            answers.len().saturating_mul(columns.len()) > 4 * (rows.len() + columns.len());
-        let has_formulas = is_large
-            && self.function.is_none()
-            && self.divergence.route() == Route::Auto
-            && views.iter().all(|&view| views[0].is_same_family(view));
-        let formula = has_formulas.then(|| LaneFormula::new(&members, self.divergence)).flatten();
-        let formula = formula.as_ref();
-        let job = Job {
-            entry: &entry,
-            formula,
-            progress: self.progress,
-            columns: columns.len(),
-            first_column,
-            diagonal,
-        };
-        if has_formulas
-            && let Some(embedder) = embedding::embedder(&members, &views, formula, self.divergence)
-        {
-            return tiles::fill(&job, &*embedder, self.divergence.tolerance(), answers);
+        if answers.is_empty() {
+            return Ok(Accuracy::EXACT);
         }
-        job.fill(answers, symmetry)
+        let (rows, columns) = (self.rows.members()?, self.columns.as_ref().map(Given::members));
+        let columns = columns.transpose()?;
+        let operands = Operands::new(rows.view(), columns.as_deref().map(Members::view));
+        let fill = |divergence, runs: Option<(Runs<'_>, Symmetry)>| {
+            fill(&operands, divergence, runs, self.progress, answers, diagonal)
+        };
+        match self.measure {
+            Measure::Divergence(divergence) => fill(divergence, None),
+            Measure::Runs(runs, symmetry) => fill(Divergence::default(), Some((runs, symmetry))),
+            Measure::Function(function, symmetry) => {
+                let (rows, columns) =
+                    (self.rows.objects(), self.columns.as_ref().map(Given::objects));
+                let columns = columns.as_deref().unwrap_or(&rows);
+                let runs = |row: usize, run: Range<usize>, values: &mut [f64]| {
+                    let mut accuracy = Accuracy::EXACT;
+                    for (column, value) in run.zip(values) {
+                        let found =
+                            function(&rows[row], &columns[column]).map_err(|why| (column, why))?;
+                        (*value, accuracy) = (found.value, accuracy.and(Accuracy::of(found)));
+                    }
+                    Ok(Estimate {
+                        value: 1.0,
+                        error: accuracy.relative_error,
+                        method: accuracy.method,
+                    })
+                };
+                fill(Divergence::default(), Some((&runs, symmetry)))
+            }
+        }
     }
+}
+
+/// Chooses the route, and takes it.
+fn fill(
+    operands: &Operands<'_>,
+    divergence: Divergence,
+    runs: Option<(Runs<'_>, Symmetry)>,
+    progress: &(dyn Fn(usize) + Sync),
+    mut answers: Vec<Answer<'_>>,
+    diagonal: Diagonal,
+) -> Result<Accuracy> {
+    let is_symmetric = match (runs, divergence.kind()) {
+        (Some((_, symmetry)), _) => symmetry == Symmetry::Symmetric,
+        (_, Kind::Renyi(order)) => order == 0.5,
+        (_, kind) => !matches!(kind, Kind::Kl | Kind::CrossEntropy),
+    };
+    let is_mirrored =
+        is_symmetric && operands.first_column == 0 && matches!(answers[0], Answer::Row(_));
+    let (sides, runs) = ([operands.rows, operands.columns], runs.map(|(runs, _)| runs));
+    let [rows, columns] = sides.map(|side| side.len());
+    let closed = runs.is_none().then(|| ClosedForm::new(sides, divergence)).flatten();
+    let job = Job { operands, divergence, closed, runs, progress, columns, diagonal, is_mirrored };
+    // Embedding a member costs about as much as a few entries.
+    let is_large = rows.saturating_mul(columns) > 4 * (rows + columns);
+    let may_embed = is_large && runs.is_none() && share_formulas(sides, divergence);
+    let accuracy = match may_embed.then(|| embedding::embedder(operands, divergence)).flatten() {
+        Some(embedder) => tiles::fill(&job, &*embedder, &mut answers)?,
+        None => job.fill(&mut answers)?,
+    };
+    if is_mirrored {
+        direct::mirror(answers);
+    }
+    Ok(accuracy)
 }
 
 /// Whether a row may be among its own nearest columns.

@@ -6,7 +6,7 @@ mod readable;
 use std::path::{Path, PathBuf};
 
 use mutua::densities::Distribution;
-use mutua::divergences::{Accuracy, MOST_ENTRIES, Nearest, Pairwise, PairwiseMatrix, Symmetry};
+use mutua::divergences::{Accuracy, MAX_ENTRIES, Nearest, Pairwise, PairwiseMatrix, Symmetry};
 use mutua::manifold::FisherRao;
 
 use super::divergence;
@@ -106,9 +106,9 @@ impl Arguments {
     fn compute(&self, rows: &[Distribution], columns: Option<&[Distribution]>) -> Result<Entries> {
         let shape = [rows.len(), columns.unwrap_or(rows).len()];
         let entries = shape[0].saturating_mul(shape[1]);
-        if self.nearest.is_none() && entries > MOST_ENTRIES {
+        if self.nearest.is_none() && entries > MAX_ENTRIES {
             return Err(Failure::BadInput(format!(
-                "a {} × {} matrix is past the limit of {MOST_ENTRIES} entries; --nearest K needs no matrix",
+                "a {} × {} matrix is past the limit of {MAX_ENTRIES} entries; --nearest K needs no matrix",
                 shape[0], shape[1]
             )));
         }

@@ -1,8 +1,9 @@
 //! Members of any built-in family, from one array for each named parameter.
 
 use mutua_core::Result;
+use mutua_core::parallel::{map_chunks_mut, map_indices};
 
-use super::{Column, Members, RowError, invalid};
+use super::{Column, Members, RowError, TASK_NUMBERS, invalid};
 use crate::multivariate::definite::{positions, symmetrised};
 use crate::{Distribution, FamilyName, Shape, Value};
 
@@ -80,16 +81,27 @@ impl<'a> Array<'a> {
             let own = &self.numbers[row * row_step..];
             mirrored.iter().fold(true, |all, &(upper, lower)| all & (own[upper] == own[lower]))
         };
-        if (0..self.shape[0]).all(is_symmetric) {
+        let (len, length) = (self.shape[0], TASK_NUMBERS.div_ceil(mirrored.len()));
+        let rows = |task: usize| task * length..len.min((task + 1) * length);
+        if !map_indices(len.div_ceil(length), |task| rows(task).all(is_symmetric)).contains(&false)
+        {
             return Ok(positions(size).map(|(i, j)| self.column(&[i, j])).collect());
         }
-        let mut columns = vec![Vec::with_capacity(self.shape[0]); mirrored.len()];
-        for row in 0..self.shape[0] {
-            let own = &self.numbers[row * row_step..];
-            let triangle = symmetrised(name, size, &|i, j| own[i * down + j * across]);
-            let triangle = triangle.map_err(|cause| RowError::at(row, cause))?;
-            columns.iter_mut().zip(triangle).for_each(|(column, entry)| column.push(entry));
-        }
+        let mut columns = vec![vec![0.0; len]; mirrored.len()];
+        let mut parts: Vec<_> =
+            columns.iter_mut().map(|column| column.chunks_mut(length)).collect();
+        let next_part = |_| parts.iter_mut().filter_map(Iterator::next).collect();
+        let mut tasks: Vec<Vec<&mut [f64]>> = (0..len.div_ceil(length)).map(next_part).collect();
+        let outcomes = map_chunks_mut(&mut tasks, 1, |task, columns| {
+            for (at, row) in rows(task).enumerate() {
+                let own = &self.numbers[row * row_step..];
+                let triangle = symmetrised(name, size, &|i, j| own[i * down + j * across]);
+                let triangle = triangle.map_err(|cause| RowError::at(row, cause))?;
+                columns[0].iter_mut().zip(triangle).for_each(|(column, entry)| column[at] = entry);
+            }
+            Ok(())
+        });
+        outcomes.into_iter().collect::<Result<(), RowError>>()?;
         Ok(columns.into_iter().map(Column::from).collect())
     }
 }

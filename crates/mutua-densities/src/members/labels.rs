@@ -6,11 +6,9 @@ use mutua_core::Result;
 use mutua_core::parallel::map_chunks_mut;
 use mutua_numerics::exponentiate;
 
-use super::{Members, RowError, row_count};
+use super::{Members, RowError, TASK_NUMBERS, row_count};
 use crate::{Categorical, Distribution};
 
-/// How many numbers a thread takes at a time.
-const TASK_NUMBERS: usize = 1 << 14;
 /// A logit this far below the largest still has a normal `f64` as its probability, among as many
 /// classes as there can be.
 const MAX_LOGIT_GAP: f64 = 690.0;

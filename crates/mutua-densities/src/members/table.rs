@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use mutua_core::{Error, Result};
 use mutua_numerics::Numbers;
 use smallvec::SmallVec;
 
 use super::Column;
+use crate::multivariate::checks;
 
 /// The [parameters](crate::Family::parameters) of many [`Members`](crate::Members), a row for each.
 ///
@@ -104,6 +106,28 @@ impl<'a> ParameterTable<'a> {
             self.renormalise(row, parameters);
         }
         scratch
+    }
+
+    /// The `weights` of the rows divided by their sum; equal shares if there are no weights.
+    ///
+    /// # Errors
+    /// There are no rows; or the weights are not one for each row, finite, not negative, and not all 0.
+    pub fn shares(&self, weights: Option<&[f64]>) -> Result<Vec<f64>> {
+        let refuse = |message: String| Err(Error::InvalidInput(message));
+        let weights = match weights.unwrap_or_default() {
+            _ if self.is_empty() => return refuse("there are no distributions".into()),
+            [] => return Ok(vec![1.0 / self.len as f64; self.len]),
+            weights if weights.len() == self.len => weights,
+            all => {
+                return refuse(format!("there are {} rows, but {} weights", self.len, all.len()));
+            }
+        };
+        checks::each("weight", weights, "finite and not negative", |w| w >= 0.0 && w.is_finite())?;
+        // Their sum could overflow.
+        let largest = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let scaled: Vec<f64> = weights.iter().map(|weight| weight / largest).collect();
+        let total = checks::positive_total("weights", &scaled)?;
+        Ok(scaled.into_iter().map(|weight| weight / total).collect())
     }
 
     fn active_divisors(&self) -> impl Iterator<Item = &(Range<usize>, Column<'a>)> {

@@ -10,12 +10,11 @@ use mutua_core::parallel::map_indices;
 use mutua_numerics::{Kernel, Lanes, Mask, dispatch, dot};
 
 use super::table::{Layout, ParameterTable};
-use super::{Column, RowError};
+use super::{Column, RowError, TASK_NUMBERS};
 use crate::multivariate::{checks, definite};
+use crate::triangular::factorise;
 use crate::{Role, View};
 
-/// How many numbers a thread takes at a time: they stay in the second cache.
-const TASK_NUMBERS: usize = 1 << 15;
 /// A sum of as many numbers of this size as a row can hold does not overflow.
 const LARGE: f64 = 1e300;
 /// Eight larger matrices would not stay in the cache, and one alone keeps the processor busy.
@@ -205,15 +204,15 @@ fn screen_matrices<L: Lanes>(size: usize, columns: &[&[f64]], passed: &mut [bool
     if size > MAX_MATRIX_ON_LANES {
         return passed.fill(false);
     }
-    let (mut triangle, mut conditions) = (vec![L::zero(); columns.len()], [0.0; 8]);
+    let (mut triangle, mut roundings) = (vec![L::zero(); columns.len()], [0.0; 8]);
     for (block, passed) in passed.chunks_mut(L::LEN).enumerate() {
         for (lanes, column) in triangle.iter_mut().zip(columns) {
             *lanes = L::load_padded(&column[block * L::LEN..]);
         }
-        definite::factorised(size, &triangle).1.store(&mut conditions);
-        for (passed, condition) in passed.iter_mut().zip(conditions) {
+        factorise(size, &triangle).1.store(&mut roundings);
+        for (passed, rounding) in passed.iter_mut().zip(roundings) {
             // Lanes round differently from the constructor, and so must stay clear of its limit.
-            *passed &= condition < 1e-3 * definite::SINGULAR_CONDITION;
+            *passed &= rounding < 1e-3 * definite::SINGULAR_ROUNDING;
         }
     }
 }

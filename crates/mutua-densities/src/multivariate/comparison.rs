@@ -5,7 +5,7 @@ use mutua_numerics::special::{ln_1p_remainder, ratio_divergence};
 use mutua_numerics::{Matrix, Numbers, Real, Tracked, dot, outlined};
 
 use super::definite::{Definite, factor_of, squared_distance};
-use super::triangular::{factor_difference, solve_triangular};
+use crate::triangular::{are_close, factor_difference, solve_triangular};
 
 /// The triangular `C = B⁻¹ A`, where `A` and `B` are the Cholesky factors of a top and a bottom matrix.
 pub(super) struct Comparison<R> {
@@ -46,7 +46,7 @@ impl Comparison<Tracked> {
     pub(super) fn quick(top: &Definite, bottom: &Definite, [a, b]: [&[f64]; 2]) -> Self {
         let (size, rounding) = (top.size(), top.rounding() + bottom.rounding());
         let (high, low) = (top.factor(), bottom.factor());
-        let close = top.is_close_to(bottom);
+        let close = are_close(high, low);
         let difference = if close {
             let change: Numbers =
                 top.triangle().iter().zip(bottom.triangle()).map(|(a, b)| a - b).collect();

@@ -4,22 +4,21 @@ use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, Numbers, Real, Scalar, outlined};
 
 use super::checks;
-use super::triangular::solve_triangular;
+use crate::triangular::factorise;
 
 /// How far two mirrored entries may differ, as correlations. Single precision stays within it.
 const ASYMMETRY: f64 = 1e-6;
-/// From here on, rounding the entries could have made a singular matrix into this one.
-pub(crate) const SINGULAR_CONDITION: f64 = 1e15;
-/// Cholesky's backward error is a few units in each entry of the correlation matrix.
-pub(super) const ROUNDING: f64 = 4.0 * f64::EPSILON;
+/// From a condition number of 1e15 on, rounding the entries could have made a singular matrix into
+/// this one. This is the error of its factor there.
+pub(crate) const SINGULAR_ROUNDING: f64 = 4e15 * f64::EPSILON;
 
 /// A symmetric positive-definite matrix, with its Cholesky factor.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Definite {
     triangle: Numbers,
     factor: Matrix,
-    /// The trace of the inverse of the correlation matrix: a condition number that ignores units.
-    condition: f64,
+    /// See [`factorise`].
+    rounding: f64,
 }
 
 impl Definite {
@@ -38,8 +37,8 @@ impl Definite {
 
     pub(super) fn identity(name: &str, size: usize) -> Result<Self> {
         checks::dimension(name, size, 1)?;
-        let factor = Matrix::identity(size);
-        Ok(Self { triangle: factor.upper_triangle().collect(), factor, condition: size as f64 })
+        let triangle: Vec<f64> = positions(size).map(|(i, j)| f64::from(i == j)).collect();
+        Self::from_triangle(name, size, &triangle)
     }
 
     pub(super) fn from_triangle(name: &str, size: usize, triangle: &[f64]) -> Result<Self> {
@@ -53,9 +52,9 @@ impl Definite {
         for ((i, j), &entry) in positions(size).zip(triangle) {
             check_entry(name, (i, j), entry)?;
         }
-        let (factor, condition) = factorised(size, triangle);
-        if condition < SINGULAR_CONDITION {
-            return Ok(Self { triangle: triangle.into(), factor, condition });
+        let (factor, rounding) = factorise(size, triangle);
+        if rounding < SINGULAR_ROUNDING {
+            return Ok(Self { triangle: triangle.into(), factor, rounding });
         }
         Err(Error::InvalidInput(format!(
             "`{name}` must be positive definite, but is singular or indefinite"
@@ -90,19 +89,12 @@ impl Definite {
         &self.factor
     }
 
-    /// An estimate of `‖L⁻¹ δL‖`, where `δL` is the rounding error of the factor. It also covers the
-    /// relative error of a solve with the factor.
     pub(super) fn rounding(&self) -> f64 {
-        ROUNDING * self.condition
-    }
-
-    /// Whether the two factors are so close that their difference should come from that of the matrices.
-    pub(super) fn is_close_to(&self, other: &Self) -> bool {
-        let (own, theirs) = (&self.factor, &other.factor);
-        (0..self.size()).all(|i| (own[(i, i)] - theirs[(i, i)]).abs() < 0.1 * theirs[(i, i)])
+        self.rounding
     }
 }
 
+#[inline]
 fn check_entry(name: &str, (i, j): (usize, usize), entry: f64) -> Result<()> {
     if entry.is_finite() && (i != j || entry > 0.0) {
         return Ok(());
@@ -116,7 +108,7 @@ fn check_entry(name: &str, (i, j): (usize, usize), entry: f64) -> Result<()> {
 pub(crate) fn symmetrised(
     name: &str,
     size: usize,
-    entry: &dyn Fn(usize, usize) -> f64,
+    entry: &impl Fn(usize, usize) -> f64,
 ) -> Result<Numbers> {
     for i in 0..size {
         (0..size).try_for_each(|j| check_entry(name, (i, j), entry(i, j)))?;
@@ -144,20 +136,6 @@ pub(crate) fn positions(size: usize) -> impl Iterator<Item = (usize, usize)> {
 /// The Cholesky factor of the matrix with this upper triangle.
 pub(super) fn factor_of<R: Real>(size: usize, triangle: &[R]) -> Matrix<R> {
     Matrix::from_upper_triangle(size, triangle).cholesky()
-}
-
-/// The same, and the trace of the inverse of its correlation matrix, which is NaN if it is indefinite.
-pub(crate) fn factorised<R: Real>(size: usize, triangle: &[R]) -> (Matrix<R>, R) {
-    outlined!(R, {
-        let (matrix, mut sds) =
-            (Matrix::from_upper_triangle(size, triangle), Matrix::zeros(size, size));
-        for i in 0..size {
-            sds[(i, i)] = matrix[(i, i)].sqrt();
-        }
-        let factor = matrix.cholesky();
-        let whitened = solve_triangular(&factor, sds);
-        (factor, whitened.dot(&whitened))
-    })
 }
 
 /// The logarithm of the determinant of the matrix with this Cholesky factor.

@@ -14,7 +14,7 @@ use super::definite::{
     plus_outer, positions, squared_distance, to_coefficients,
 };
 use super::prelude::*;
-use super::triangular::solve_triangular;
+use crate::triangular::solve_triangular;
 
 /// The normal distribution of a vector, with density `exp(−½ (x − μ)ᵀ Σ⁻¹ (x − μ)) / √det(2πΣ)`.
 ///
@@ -108,12 +108,6 @@ impl MultivariateNormal {
     /// An estimate of the relative error that rounding puts into a solve with [`cholesky`](Self::cholesky).
     pub fn cholesky_error(&self) -> f64 {
         self.covariance.rounding()
-    }
-
-    /// Whether the [`cholesky`](Self::cholesky) factors are close enough for
-    /// `factor_difference`.
-    pub fn has_close_factor(&self, other: &Self) -> bool {
-        self.dimension() == other.dimension() && self.covariance.is_close_to(&other.covariance)
     }
 
     /// How many entries a point has.

@@ -7,6 +7,7 @@ use std::ops::Index;
 use mutua_core::{Estimate, Method};
 
 use super::buffer::Buffer;
+use crate::Divergence;
 
 /// What is known of the error of every entry.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,6 +20,15 @@ pub struct Accuracy {
 
 impl Accuracy {
     pub(super) const EXACT: Self = Self { relative_error: 0.0, method: Method::ClosedForm };
+
+    /// That of closed forms that have met the tolerance of `divergence`.
+    pub(super) fn within(divergence: Divergence) -> Self {
+        Self { relative_error: divergence.tolerance().relative(), ..Self::EXACT }
+    }
+
+    pub(super) fn of_all(parts: Vec<Self>) -> Self {
+        parts.into_iter().fold(Self::EXACT, Self::and)
+    }
 
     pub(super) fn of(Estimate { value, error, method }: Estimate) -> Self {
         // A value is 0 only if it cannot be told from 0, and then it has no relative error.
@@ -34,9 +44,9 @@ impl Accuracy {
 }
 
 /// The result of [`Pairwise::matrix`](super::Pairwise::matrix). Index it by `(row, column)`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PairwiseMatrix {
-    pub(super) entries: Buffer,
+    pub(super) entries: Buffer<f64>,
     pub(super) rows: usize,
     pub(super) columns: usize,
     pub(super) accuracy: Accuracy,
@@ -66,6 +76,11 @@ impl PairwiseMatrix {
     /// All entries, row by row. Infinity means truly infinite, and none is NaN.
     pub fn entries(&self) -> &[f64] {
         &self.entries
+    }
+
+    /// The same as a vector. [`Pairwise::matrix_into`](super::Pairwise::matrix_into) spares the copy.
+    pub fn into_vec(self) -> Vec<f64> {
+        self.entries.to_vec()
     }
 
     /// The error of the entries.
@@ -131,6 +146,16 @@ impl Nearest {
 pub(super) enum Answer<'a> {
     Row(&'a mut [f64]),
     Nearest(&'a mut [Neighbour]),
+}
+
+impl Answer<'_> {
+    /// How many entries it has room for.
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Row(values) => values.len(),
+            Self::Nearest(neighbours) => neighbours.len(),
+        }
+    }
 }
 
 /// The smallest entries of a row so far.

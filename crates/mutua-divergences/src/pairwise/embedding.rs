@@ -5,16 +5,16 @@
 //! the divergences from `r`, so a central `r` loses few digits, wherever the members are.
 
 mod categorical;
+mod diagonal;
 mod exponential;
 mod normal;
 mod overlap;
 
-use mutua_densities::internal::View;
-use mutua_densities::{Categorical, Family, MultivariateNormal};
+use mutua_densities::Pooling;
 use mutua_numerics::Numbers;
 
 use super::kernels::Tile;
-use super::lanes::LaneFormula;
+use super::operands::Operands;
 use crate::{Divergence, Kind};
 
 /// Which argument of the divergence a member is.
@@ -73,6 +73,11 @@ pub(super) trait Embedding: Sync {
         tile.multiply();
     }
 
+    /// Whether every entry is just its two offsets plus the product of its features.
+    fn is_product(&self) -> bool {
+        true
+    }
+
     /// Marks the infinite entries of the member `row` against the members from `first` on.
     fn mark_infinite(&self, _row: usize, _first: usize, _values: &mut [f64]) {}
 
@@ -96,10 +101,8 @@ pub(super) trait Embedder: Sync {
 }
 
 /// The embedder for this divergence of members of one family, if it has one.
-pub(super) fn embedder<'a, F: Family>(
-    members: &'a [&'a F],
-    views: &'a [View<'a>],
-    formula: Option<&'a LaneFormula<'a>>,
+pub(super) fn embedder<'a>(
+    all: &'a Operands<'a>,
     divergence: Divergence,
 ) -> Option<Box<dyn Embedder + 'a>> {
     let (kind, tolerance) = (divergence.kind(), divergence.tolerance().relative());
@@ -107,28 +110,19 @@ pub(super) fn embedder<'a, F: Family>(
     if tolerance < 1e-13 {
         return None;
     }
-    let of_kl = || -> Option<Box<dyn Embedder + 'a>> {
-        if let Some(members) = downcast::<Categorical>(views) {
-            return categorical::embedder(members, kind, tolerance);
-        }
-        if !matches!(kind, Kind::Kl | Kind::Jeffreys | Kind::CrossEntropy) {
-            return None;
-        }
-        match downcast::<MultivariateNormal>(views) {
-            Some(members) => Some(Box::new(normal::Normals { members, tolerance })),
-            None => exponential::embedder(members, formula),
-        }
+    let is_kl = matches!(kind, Kind::Kl | Kind::Jeffreys | Kind::CrossEntropy | Kind::Renyi(1.0));
+    let found: Box<dyn Embedder> = match all.like().facts().pooling {
+        Pooling::Categorical => categorical::embedder(all, kind, tolerance)?,
+        pooling if !is_kl => return overlap::embedder(all, pooling, kind, tolerance),
+        Pooling::MultivariateNormal => Box::new(normal::Normals { all, tolerance }),
+        Pooling::DiagonalNormal => Box::new(diagonal::Diagonals(all)),
+        _ => exponential::embedder(all)?,
     };
-    match (of_kl(), kind) {
-        (Some(kl), Kind::Jeffreys) => Some(Box::new(Jeffreys(kl))),
-        (Some(kl), Kind::CrossEntropy) => Some(Box::new(CrossEntropy(kl, views))),
-        (None, _) => overlap::embedder(views, kind, tolerance),
-        (found, _) => found,
-    }
-}
-
-fn downcast<'a, G: Family>(views: &[View<'a>]) -> Option<Vec<&'a G>> {
-    views.iter().map(|view| view.downcast_ref()).collect()
+    Some(match kind {
+        Kind::Jeffreys => Box::new(Jeffreys(found)),
+        Kind::CrossEntropy => Box::new(CrossEntropy(found, all)),
+        _ => found,
+    })
 }
 
 /// Up to 32 of the `rows`, evenly spaced.
@@ -180,13 +174,17 @@ impl Embedding for Jeffreys<Box<dyn Embedding + '_>> {
         }
     }
 
+    fn is_product(&self) -> bool {
+        self.0.is_product()
+    }
+
     fn mark_infinite(&self, row: usize, first: usize, values: &mut [f64]) {
         self.0.mark_infinite(row, first, values);
     }
 }
 
 /// KL plus the row's entropy.
-struct CrossEntropy<'a, T>(T, &'a [View<'a>]);
+struct CrossEntropy<'a, T>(T, &'a Operands<'a>);
 
 impl Embedder for CrossEntropy<'_, Box<dyn Embedder + '_>> {
     fn about(&self, rows: &[usize], care: Care) -> Box<dyn Embedding + '_> {
@@ -202,11 +200,15 @@ impl Embedding for CrossEntropy<'_, Box<dyn Embedding + '_>> {
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
         self.0.embed(side, members, features, terms);
         for (terms, &member) in terms.iter_mut().zip(members).filter(|_| side == Side::Row) {
-            *terms = self.1[member].entropy().map_or(Terms::UNKNOWN, |entropy| {
+            *terms = self.1.member(member).view().entropy().map_or(Terms::UNKNOWN, |entropy| {
                 let error = terms.error + entropy.error + f64::EPSILON * terms.offset;
                 Terms { offset: terms.offset + entropy.value, error, ..*terms }
             });
         }
+    }
+
+    fn is_product(&self) -> bool {
+        self.0.is_product()
     }
 
     fn mark_infinite(&self, row: usize, first: usize, values: &mut [f64]) {

@@ -4,70 +4,73 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use mutua_core::Result;
 use mutua_core::parallel::map_chunks_mut;
-use mutua_core::{Result, Tolerance};
 use smallvec::SmallVec;
 
 use super::answers::{Accuracy, Answer, Smallest};
 use super::buffer::Buffer;
-use super::direct::{Job, try_chunks};
+use super::direct::Job;
 use super::embedding::{Care, Embedder, Embedding, Side, Terms};
 use super::kernels::{DEPTH, HEADER, PANEL, STRIP, Tile};
+use super::screen;
+use crate::rowwise::try_chunks;
 
 /// How often clusters are taken within clusters.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 /// How many features of columns a tile takes: with their rows they stay in the second cache.
 const TILE_FEATURES: usize = 24 * 1024;
 
 pub(super) fn fill(
     job: &Job<'_>,
     embedder: &dyn Embedder,
-    tolerance: Tolerance,
-    answers: Vec<Answer<'_>>,
+    answers: &mut [Answer<'_>],
 ) -> Result<Accuracy> {
-    let rows = answers
-        .into_iter()
-        .enumerate()
-        .map(|(index, answer)| Row { index, answer, cluster: None })
-        .collect();
-    let tolerance = tolerance.relative();
-    let accuracy = round(job, embedder, tolerance, rows, 0)?;
-    Ok(accuracy.and(Accuracy { relative_error: tolerance, ..Accuracy::EXACT }))
+    let row = |(index, answer)| Row { index, answer, cluster: None };
+    let rows = answers.iter_mut().enumerate().map(row).collect();
+    Ok(round(job, embedder, rows, 0)?.and(Accuracy::within(job.divergence)))
 }
 
-struct Row<'a> {
-    index: usize,
-    answer: Answer<'a>,
-    /// For a row that was put off, its first doubtful column, which the rows of a cluster share.
+pub(super) struct Row<'r, 'a> {
+    pub(super) index: usize,
+    pub(super) answer: &'r mut Answer<'a>,
+    /// For a row that was put off, its last doubtful column, which the rows of a cluster share.
     cluster: Option<usize>,
 }
 
 fn round(
     job: &Job<'_>,
     embedder: &dyn Embedder,
-    tolerance: f64,
-    mut rows: Vec<Row<'_>>,
+    mut rows: Vec<Row<'_, '_>>,
     depth: usize,
 ) -> Result<Accuracy> {
     let indices: Vec<usize> = rows.iter().map(|row| row.index).collect();
     let embedding = embedder.about(&indices, if depth == 0 { Care::Quick } else { Care::Thorough });
-    let pass = Pass::new(job, &*embedding, tolerance);
+    let mut accuracy = Accuracy::EXACT;
+    if matches!(&rows[0].answer, Answer::Nearest(kept) if screen::pays(&*embedding, job.columns, kept.len()))
+    {
+        (accuracy, rows) = screen::fill(job, &*embedding, rows)?;
+        if rows.is_empty() {
+            return Ok(accuracy);
+        }
+    }
+    let pass = Pass::new(job, &*embedding);
     // A round costs about one single call for each column. So it pays for √columns rows that each
     // have as many doubtful entries, and the work is at most columns^1.5 single calls otherwise.
-    let patience = if depth < MOST_ROUNDS && embedder.has_centre() {
+    let patience = if depth < MAX_ROUNDS && embedder.has_centre() {
         2 * job.columns.isqrt()
     } else {
         usize::MAX
     };
-    let mut accuracy = pass.run(&mut rows, patience)?;
+    accuracy = accuracy.and(pass.run(&mut rows, patience)?);
 
-    let mut clusters: BTreeMap<usize, Vec<Row<'_>>> = BTreeMap::new();
+    let mut clusters: BTreeMap<usize, Vec<Row<'_, '_>>> = BTreeMap::new();
     for row in rows {
         if let Some(cluster) = row.cluster {
             clusters.entry(cluster).or_default().push(row);
         }
     }
-    let pays = |cluster: &Vec<Row<'_>>| {
+    let pays = |cluster: &Vec<Row<'_, '_>>| {
         cluster.len() * patience >= 2 * job.columns && (depth == 0 || cluster.len() < indices.len())
     };
     let (clusters, scattered): (Vec<_>, Vec<_>) = clusters.into_values().partition(pays);
@@ -75,7 +78,7 @@ fn round(
         .and(pass.run(&mut scattered.into_iter().flatten().collect::<Vec<_>>(), usize::MAX)?);
     drop(pass);
     for cluster in clusters {
-        accuracy = accuracy.and(round(job, embedder, tolerance, cluster, depth + 1)?);
+        accuracy = accuracy.and(round(job, embedder, cluster, depth + 1)?);
     }
     Ok(accuracy)
 }
@@ -86,7 +89,7 @@ struct Pass<'a> {
     embedding: &'a dyn Embedding,
     tolerance: f64,
     width: usize,
-    panels: Buffer,
+    panels: Buffer<f64>,
 }
 
 /// What one row has gathered from the tiles so far.
@@ -96,7 +99,7 @@ struct Gathered {
 }
 
 impl Gathered {
-    fn start(job: &Job<'_>, row: &mut Row<'_>) -> Self {
+    fn start(job: &Job<'_>, row: &mut Row<'_, '_>) -> Self {
         row.cluster = None;
         let smallest = match &row.answer {
             Answer::Nearest(kept) => Some(job.smallest(row.index, kept.len())),
@@ -107,24 +110,25 @@ impl Gathered {
 }
 
 /// The rows of one tile.
-struct Strip<'a, 'b> {
-    rows: &'a mut [Row<'b>],
-    gathered: &'a mut [Gathered],
-    features: &'a [f64],
-    terms: &'a [Terms],
+struct Strip<'s, 'r, 'a> {
+    rows: &'s mut [Row<'r, 'a>],
+    gathered: &'s mut [Gathered],
+    features: &'s [f64],
+    terms: &'s [Terms],
 }
 
 impl<'a> Pass<'a> {
-    fn new(job: &'a Job<'a>, embedding: &'a dyn Embedding, tolerance: f64) -> Self {
-        let width = embedding.width();
+    fn new(job: &'a Job<'a>, embedding: &'a dyn Embedding) -> Self {
+        let (width, tolerance) = (embedding.width(), job.divergence.tolerance().relative());
         let mut pass = Self { job, embedding, tolerance, width, panels: Buffer::zeros(0) };
         let (stride, task) = (PANEL * (HEADER + width), (512 / width).clamp(1, 32));
         let mut panels = Buffer::zeros(job.columns.div_ceil(PANEL) * stride);
         map_chunks_mut(&mut panels, task * stride, |index, panels| {
             // The last panel repeats the last column.
             let columns = (index * task * PANEL..).take(panels.len() / stride * PANEL);
-            let members: Vec<usize> =
-                columns.map(|column| job.first_column + column.min(job.columns - 1)).collect();
+            let members: Vec<usize> = columns
+                .map(|column| job.operands.first_column + column.min(job.columns - 1))
+                .collect();
             let (features, terms) = pass.embed(Side::Column, &members);
             for (column, (features, terms)) in features.chunks(width).zip(terms).enumerate() {
                 let (packed, _) =
@@ -158,13 +162,13 @@ impl<'a> Pass<'a> {
     }
 
     /// Answers the rows, but puts off each that has more than `patience` doubtful entries.
-    fn run(&self, rows: &mut [Row<'_>], patience: usize) -> Result<Accuracy> {
+    fn run(&self, rows: &mut [Row<'_, '_>], patience: usize) -> Result<Accuracy> {
         let block = if self.width <= DEPTH { 4 * STRIP } else { 8 * STRIP };
         let accuracies = try_chunks(rows, block, |_, rows| self.block(rows, patience))?;
-        Ok(accuracies.into_iter().fold(Accuracy::EXACT, Accuracy::and))
+        Ok(Accuracy::of_all(accuracies))
     }
 
-    fn block(&self, rows: &mut [Row<'_>], patience: usize) -> Result<Accuracy> {
+    fn block(&self, rows: &mut [Row<'_, '_>], patience: usize) -> Result<Accuracy> {
         let (job, width, mut accuracy) = (self.job, self.width, Accuracy::EXACT);
         let (features, terms) =
             self.embed(Side::Row, &rows.iter().map(|row| row.index).collect::<Vec<_>>());
@@ -180,18 +184,24 @@ impl<'a> Pass<'a> {
             .min(job.columns)
             .next_multiple_of(PANEL);
         let mut scratch = vec![0.0; if needs_scratch { height * length } else { 0 }];
-        for first_column in (0..job.columns).step_by(length) {
-            let columns = first_column..job.columns.min(first_column + length);
+        // From the last column back, so that the rows of a cluster meet the same doubtful columns
+        // first, even where each stops at the diagonal.
+        for first_column in (0..job.columns).step_by(length).rev() {
+            let end = job.columns.min(first_column + length);
             let embedded = features.chunks(height * width).zip(terms.chunks(height));
             let strips = rows.chunks_mut(height).zip(gathered.chunks_mut(height));
             for ((rows, gathered), (features, terms)) in strips.zip(embedded) {
-                if rows.iter().all(|row| row.cluster.is_some()) {
+                let least = rows.iter().map(|row| row.index).min().filter(|_| job.is_mirrored);
+                let columns = first_column.max(least.unwrap_or(0) / PANEL * PANEL)..end;
+                if columns.is_empty() || rows.iter().all(|row| row.cluster.is_some()) {
                     continue;
                 }
                 let mut strip = Strip { rows, gathered, features, terms };
-                self.tile(&mut strip, columns.clone(), &mut scratch);
+                self.tile(&mut strip, columns, &mut scratch);
                 for (row, gathered) in strip.rows.iter_mut().zip(&*strip.gathered) {
-                    row.cluster = gathered.doubtful.get(patience).map(|_| gathered.doubtful[0]);
+                    let doubtful = &gathered.doubtful;
+                    row.cluster =
+                        doubtful.get(patience).and_then(|_| doubtful.iter().copied().max());
                 }
                 if patience == usize::MAX {
                     accuracy = accuracy.and(self.settle(rows, gathered)?);
@@ -210,7 +220,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Finds a strip's entries in these columns, but for the doubtful ones, which it gathers.
-    fn tile(&self, strip: &mut Strip<'_, '_>, columns: Range<usize>, scratch: &mut [f64]) {
+    fn tile(&self, strip: &mut Strip<'_, '_, '_>, columns: Range<usize>, scratch: &mut [f64]) {
         let mut spare = scratch.chunks_exact_mut(columns.len());
         let (mut indices, mut values) =
             (SmallVec::<[_; STRIP]>::new(), SmallVec::<[_; STRIP]>::new());
@@ -235,7 +245,11 @@ impl<'a> Pass<'a> {
         for ((index, values), gathered) in indices.iter().zip(&mut values).zip(&mut *strip.gathered)
         {
             let Some(index) = *index else { continue };
-            self.embedding.mark_infinite(index, self.job.first_column + columns.start, values);
+            self.embedding.mark_infinite(
+                index,
+                self.job.operands.first_column + columns.start,
+                values,
+            );
             self.embedding.transform(values);
             if let Some(smallest) = &mut gathered.smallest {
                 smallest.offer_all(columns.start, values);
@@ -250,7 +264,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Finds the doubtful entries each by itself, in the rows that have not been put off.
-    fn settle(&self, rows: &mut [Row<'_>], gathered: &mut [Gathered]) -> Result<Accuracy> {
+    fn settle(&self, rows: &mut [Row<'_, '_>], gathered: &mut [Gathered]) -> Result<Accuracy> {
         let mut places = Vec::with_capacity(gathered.iter().map(|row| row.doubtful.len()).sum());
         for (place, (row, gathered)) in rows.iter().zip(&mut *gathered).enumerate() {
             if row.cluster.is_none() {
@@ -258,8 +272,8 @@ impl<'a> Pass<'a> {
             }
         }
         let mut values = vec![0.0; places.len()];
-        let entries = places.iter().map(|&(place, column)| [rows[place].index, column]);
-        let accuracy = self.job.find(entries, &mut values)?;
+        let entries: Vec<_> = places.iter().map(|&(at, column)| [rows[at].index, column]).collect();
+        let accuracy = self.job.find(&entries, &mut values)?;
         for ((place, column), value) in places.into_iter().zip(values) {
             if let Answer::Row(values) = &mut rows[place].answer {
                 values[column] = value;

@@ -4,6 +4,7 @@ mod centroids;
 mod closed;
 mod numeric;
 mod pairwise;
+mod rowwise;
 
 use mutua_divergences::densities::{Distribution, MultivariateNormal};
 use rand::rngs::StdRng;

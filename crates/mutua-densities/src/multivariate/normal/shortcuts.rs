@@ -8,9 +8,8 @@ use mutua_numerics::{Kernel, Lanes, Numbers, Real, Tracked, dispatch, dot};
 
 use super::MultivariateNormal;
 use crate::multivariate::comparison::{Comparison, estimate};
-use crate::multivariate::definite::{
-    Definite, ROUNDING, factorised, if_definite, ln_determinant, squared_distance,
-};
+use crate::multivariate::definite::{Definite, if_definite, ln_determinant, squared_distance};
+use crate::triangular::factorise;
 use crate::{Operand, Shortcuts, View};
 
 impl Shortcuts for MultivariateNormal {
@@ -92,11 +91,11 @@ impl Kernel for Kls<'_> {
             first.load(start, &mut p);
             second.load(start, &mut q);
             let ((top, of_top), (bottom, of_bottom)) =
-                (factorised(size, &p[size..]), factorised(size, &q[size..]));
+                (factorise(size, &p[size..]), factorise(size, &q[size..]));
             let Comparison { divergence, distance, .. } =
                 Comparison::of_factors(top, &bottom, [&p[..size], &q[..size]]);
             // The root of the divergence bounds the norm of the gap between the factors.
-            let (rounding, gap) = ((of_top + of_bottom) * ROUNDING, divergence.sqrt());
+            let (rounding, gap) = (of_top + of_bottom, divergence.sqrt());
             let moved = rounding * (gap + 1.0);
             let value = (divergence + distance) * 0.5;
             value.store_truncated(&mut values[start..]);

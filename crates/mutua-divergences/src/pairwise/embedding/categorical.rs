@@ -2,13 +2,15 @@
 
 mod unfactored;
 
-use mutua_densities::{Categorical, Family};
+use mutua_core::parallel::map_indices;
+use mutua_densities::Precision;
 use mutua_numerics::special::{exp_remainder, ln_1p_remainder_given, ln_ratio};
-use mutua_numerics::{Kernel, Lanes, Wide, dispatch};
+use mutua_numerics::{Kernel, Lanes, Tracked, Wide, dispatch};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean};
 use crate::Kind;
 use crate::pairwise::kernels::PANEL;
+use crate::pairwise::operands::Operands;
 use unfactored::Unfactored;
 
 /// How far, as a norm, the rounded probabilities of a member may be from the true ones.
@@ -24,11 +26,11 @@ enum Sum {
     },
 }
 
-pub(super) fn embedder(
-    members: Vec<&Categorical>,
+pub(super) fn embedder<'a>(
+    members: &'a Operands<'a>,
     kind: Kind,
     tolerance: f64,
-) -> Option<Box<dyn Embedder + '_>> {
+) -> Option<Box<dyn Embedder + 'a>> {
     let sum = match kind {
         Kind::Kl | Kind::Jeffreys | Kind::CrossEntropy | Kind::Renyi(1.0) => Sum::Kl,
         Kind::Hellinger => Sum::Overlap { order: 0.5, factor: None },
@@ -42,40 +44,42 @@ pub(super) fn embedder(
         _ => return None,
     };
     let may_be_infinite = matches!(sum, Sum::Kl | Sum::Overlap { order: 1.0.., .. });
-    let mut supports = Vec::new();
-    if may_be_infinite && members.iter().any(|member| member.probabilities().contains(&0.0)) {
-        let bits =
-            |classes: &[f64]| classes.iter().fold(0, |bits, &p| bits << 1 | u64::from(p > 0.0));
-        let word = |word: usize| {
-            members
-                .iter()
-                .map(move |member| {
-                    bits(member.probabilities()[64 * word..].chunks(64).next().unwrap_or_default())
-                })
-                .collect()
-        };
-        supports = (0..members[0].classes().div_ceil(64)).map(word).collect();
-        // A class that has only underflowed is not ruled out, and no other member may seem to be.
-        if members.iter().any(|member| member.underflows()) {
-            return None;
-        }
+    let supports = if may_be_infinite { supports(members) } else { Vec::new() };
+    // A class that has only underflowed is not ruled out, and no other member may seem to be.
+    if !supports.is_empty() && (0..members.len()).any(|member| members.underflows(member)) {
+        return None;
     }
     Some(Box::new(Members { members, sum, supports, both_ways: kind == Kind::Jeffreys }))
 }
 
-/// Writes what the true probabilities exceed the rounded ones by.
-fn write_rounding(member: &Categorical, excesses: &mut [f64]) {
-    let pairs = member.precise_parameters::<Wide>().into_iter().zip(member.probabilities());
-    excesses
-        .iter_mut()
-        .zip(pairs)
-        .for_each(|(excess, (precise, &rounded))| *excess = (precise - rounded).into());
+/// For each run of 64 classes, which of them can occur in each member; or nothing, if all can.
+fn supports(members: &Operands<'_>) -> Vec<Vec<u64>> {
+    let bits = |classes: &[f64]| classes.iter().fold(0, |bits, &p| bits << 1 | u64::from(p > 0.0));
+    let mut scratch = Vec::new();
+    let has_zero =
+        |member| members.row(member, &mut scratch).iter().fold(false, |any, &p| any | (p == 0.0));
+    if !(0..members.len()).any(has_zero) {
+        return Vec::new();
+    }
+    let of_member = |member| members.parameters(member).chunks(64).map(bits).collect();
+    let words: Vec<Vec<u64>> = map_indices(members.len(), of_member);
+    (0..words[0].len()).map(|word| words.iter().map(|own| own[word]).collect()).collect()
+}
+
+/// Writes what a member's true probabilities exceed the `rounded` ones by.
+fn write_rounding(all: &Operands<'_>, member: usize, rounded: &[f64], excesses: &mut [f64]) {
+    let member = all.member(member);
+    let precise = Tracked::<Wide>::formulas(member.view());
+    for ((excess, precise), &rounded) in excesses.iter_mut().zip(precise.parameters()).zip(rounded)
+    {
+        *excess = (precise.value - rounded).into();
+    }
 }
 
 struct Members<'a> {
-    members: Vec<&'a Categorical>,
+    members: &'a Operands<'a>,
     sum: Sum,
-    /// For each run of 64 classes, which of them can occur in each member. Empty if it cannot matter.
+    /// See [`supports`]. It is also empty if it cannot matter.
     supports: Vec<Vec<u64>>,
     both_ways: bool,
 }
@@ -83,7 +87,7 @@ struct Members<'a> {
 impl Embedder for Members<'_> {
     fn about(&self, rows: &[usize], care: Care) -> Box<dyn Embedding + '_> {
         // Of all the rows, so that it is 0 only where they all are.
-        let mut centre = mean(rows.iter().map(|&row| self.members[row].probabilities())).into_vec();
+        let mut centre = mean(rows.iter().map(|&row| self.members.parameters(row))).into_vec();
         centre.resize(centre.len().next_multiple_of(PANEL), 1.0);
         Box::new(About { all: self, centre, care })
     }
@@ -99,19 +103,18 @@ struct About<'a> {
 impl About<'_> {
     fn centred(
         &self,
-        member: &Categorical,
+        member: usize,
         side: Side,
-        scratch: &mut [Vec<f64>; 2],
+        [high, low, spare]: &mut [Vec<f64>; 3],
         features: &mut [f64],
     ) -> Terms {
-        let [high, low] = scratch;
-        high[..features.len()].copy_from_slice(member.probabilities());
+        high[..features.len()].copy_from_slice(self.all.members.row(member, spare));
         let (sum, centre) = (self.all.sum, &self.centre);
         let mut terms = dispatch(Centred { sum, side, centre, high, low: None, features });
         let power = if let Sum::Overlap { order, .. } = sum { order.max(1.0) } else { 1.0 };
         if self.care == Care::Thorough && terms.size < 1e-3 {
             // This near the centre, the rounding of the probabilities themselves would show.
-            write_rounding(member, low);
+            write_rounding(self.all.members, member, high, low);
             terms = dispatch(Centred { sum, side, centre, high, low: Some(low), features });
             terms.error += 1e-30 * terms.size;
         } else {
@@ -124,21 +127,24 @@ impl About<'_> {
 
 impl Embedding for About<'_> {
     fn width(&self) -> usize {
-        self.all.members[0].classes()
+        self.all.members.rows.width()
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
-        let mut scratch = [1.0, 0.0].map(|padding| vec![padding; self.centre.len()]);
+        let mut scratch = [1.0, 0.0, 0.0].map(|padding| vec![padding; self.centre.len()]);
         for ((&member, features), terms) in
             members.iter().zip(features.chunks_mut(self.width())).zip(terms)
         {
-            let member = self.all.members[member];
-            *terms = if member.underflows() {
+            *terms = if self.all.members.underflows(member) {
                 Terms::UNKNOWN
             } else {
                 self.centred(member, side, &mut scratch, features)
             };
         }
+    }
+
+    fn is_product(&self) -> bool {
+        self.all.sum == Sum::Kl && self.all.supports.is_empty()
     }
 
     fn mark_infinite(&self, row: usize, first: usize, values: &mut [f64]) {

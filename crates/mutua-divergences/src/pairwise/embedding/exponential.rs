@@ -2,57 +2,45 @@
 
 use std::iter::repeat_n;
 
-use mutua_densities::internal::{LaneKl, LaneParameters, Precision};
-use mutua_densities::{Family, Role};
-use mutua_numerics::{Accurate, Numbers, Tracked, Wide};
+use mutua_densities::{Formulas, Operand, Precision, Role, View};
+use mutua_numerics::{Accurate, Numbers, Real, Tracked, Wide};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
-use crate::pairwise::lanes::LaneFormula;
+use crate::pairwise::operands::Operands;
+use crate::rowwise::closed::split;
 
 /// A thorough embedding finds features again if their relative error is above this.
 const COARSE: f64 = 1e-13;
 
-pub(super) fn embedder<'a, F: Family>(
-    members: &'a [&'a F],
-    formula: Option<&'a LaneFormula<'a>>,
-) -> Option<Box<dyn Embedder + 'a>> {
-    let like = members[0];
-    let parameters = like.precise_parameters::<Tracked>();
-    like.kl_formula(&parameters, &parameters).and(like.expectation_parameters(&parameters))?;
-    let width = like.natural_parameters(&parameters).filter(|_| like.has_fixed_support())?.len();
-    let locations = like
-        .signature()
-        .into_iter()
-        .flat_map(|it| repeat_n(it.role == Role::Location, it.space.width()));
-    Some(Box::new(Members { members, formula, width, locations: locations.collect() }))
+pub(super) fn embedder<'a>(all: &'a Operands<'a>) -> Option<Box<dyn Embedder + 'a>> {
+    let (like, formulas) = (all.like(), Tracked::<f64>::formulas(all.like()));
+    formulas.expectation().filter(|_| like.has_fixed_support() && like.has_closed_kl())?;
+    let roles = like.signature().into_iter().flat_map(|it| repeat_n(it.role, it.space.width()));
+    Some(Box::new(Exponential { all, width: formulas.natural()?.len(), roles: roles.collect() }))
 }
 
-struct Members<'a, F> {
-    members: &'a [&'a F],
-    formula: Option<&'a LaneFormula<'a>>,
+struct Exponential<'a> {
+    all: &'a Operands<'a>,
     width: usize,
-    /// Which parameters shift the distribution.
-    locations: Vec<bool>,
+    /// That of each entry of the parameters.
+    roles: Vec<Role>,
 }
 
-impl<F: Family> Embedder for Members<'_, F> {
+impl Embedder for Exponential<'_> {
     fn about(&self, rows: &[usize], care: Care) -> Box<dyn Embedding + '_> {
-        let like = self.members[rows[rows.len() / 2]];
-        let centre =
-            like.with_parameters(&mean(sample(rows).map(|row| self.members[row].parameters())));
-        let centre = centre.as_ref().unwrap_or(like);
+        let (all, like) = (self.all, self.all.like());
+        let centre = like.with_parameters(&mean(sample(rows).map(|row| all.parameters(row))));
+        let centre = centre.unwrap_or_else(|_| all.member(rows[rows.len() / 2]).view().to_owned());
+        let parameters = centre.view().parameters();
         // Shifting every member alike changes no divergence, and keeps θ and η from cancelling.
-        let origin: Numbers = centre
-            .parameters()
-            .iter()
-            .zip(&self.locations)
-            .map(|(&value, &moves)| if moves { value } else { 0.0 })
-            .collect();
+        let shift =
+            |(&value, &role): (&f64, &Role)| if role == Role::Location { value } else { 0.0 };
+        let origin: Numbers = parameters.iter().zip(&self.roles).map(shift).collect();
         let mut about = About {
-            members: self.members,
-            formula: self.formula.map(|formula| (formula, LaneKl::parameters(centre))),
-            quick: Centre::new(centre, &origin),
-            thorough: (care == Care::Thorough).then(|| Centre::new(centre, &origin)),
+            all,
+            centre: parameters,
+            quick: Centre::new(like, centre.view(), &origin),
+            thorough: (care == Care::Thorough).then(|| Centre::new(like, centre.view(), &origin)),
             weights: vec![1.0; self.width],
         };
         about.balance(rows);
@@ -60,64 +48,53 @@ impl<F: Family> Embedder for Members<'_, F> {
     }
 }
 
-struct About<'a, F> {
-    members: &'a [&'a F],
-    /// A faster way to the offsets, with the centre's parameters.
-    formula: Option<(&'a LaneFormula<'a>, LaneParameters)>,
-    quick: Centre<Tracked>,
-    thorough: Option<Centre<Tracked<Wide>>>,
+struct About<'a> {
+    all: &'a Operands<'a>,
+    centre: Numbers,
+    quick: Centre<'a, Tracked>,
+    thorough: Option<Centre<'a, Tracked<Wide>>>,
     /// In a norm, a row's features are multiplied by these and a column's divided, which leaves
     /// their product as it is and takes away their units.
     weights: Vec<f64>,
 }
 
 /// The centre's parameters in three forms, after a shift.
-struct Centre<R> {
+struct Centre<'a, R> {
     origin: Numbers,
-    parameters: Numbers<R>,
+    formulas: Formulas<'a, R>,
     natural: Numbers<R>,
     expectation: Numbers<R>,
 }
 
-fn shifted<R: Precision>(member: &impl Family, origin: &[f64]) -> Numbers<R> {
-    let mut parameters = member.precise_parameters::<R>();
-    for (parameter, &origin) in
-        parameters.iter_mut().zip(origin).filter(|(_, origin)| **origin != 0.0)
-    {
-        *parameter = *parameter - origin;
-    }
-    parameters
+fn shifted<R: Real>(parameters: impl Iterator<Item = R>, origin: &[f64]) -> Numbers<R> {
+    let shift = |(own, &origin): (R, &f64)| if origin == 0.0 { own } else { own - origin };
+    parameters.zip(origin).map(shift).collect()
 }
 
-impl<R: Precision> Centre<R> {
-    fn new(centre: &impl Family, origin: &[f64]) -> Self {
-        let parameters = shifted(centre, origin);
-        let natural = centre.natural_parameters(&parameters).unwrap_or_default();
-        let expectation = centre.expectation_parameters(&parameters).unwrap_or_default();
-        Self { origin: origin.into(), parameters, natural, expectation }
+impl<'a, R: Precision> Centre<'a, R> {
+    fn new(like: View<'a>, centre: View<'_>, origin: &[f64]) -> Self {
+        let parameters = shifted(R::formulas(centre).parameters().iter().copied(), origin);
+        let formulas = R::formulas(like).at(&parameters);
+        let [natural, expectation] =
+            [formulas.natural(), formulas.expectation()].map(Option::unwrap_or_default);
+        Self { origin: origin.into(), formulas, natural, expectation }
     }
 
-    /// Writes the features of `member`, and returns its terms. Its `offset` may be known already.
+    /// Writes the features of a member, and returns its terms. Its `offset` may be known already.
     fn embed(
         &self,
-        member: &impl Family,
+        parameters: impl Iterator<Item = R>,
         side: Side,
         offset: Option<R>,
         weights: &[f64],
         features: &mut [f64],
     ) -> Option<Terms> {
-        let own = shifted::<R>(member, &self.origin);
+        let (own, centre) = (self.formulas.at(&shifted(parameters, &self.origin)), &self.formulas);
         let (offset, from, to) = match side {
-            Side::Row => (
-                offset.or_else(|| member.kl_formula(&own, &self.parameters))?,
-                &self.expectation,
-                &member.expectation_parameters(&own)?,
-            ),
-            Side::Column => (
-                offset.or_else(|| member.kl_formula(&self.parameters, &own))?,
-                &member.natural_parameters(&own)?,
-                &self.natural,
-            ),
+            Side::Row => {
+                (offset.or_else(|| own.kl(centre))?, &self.expectation, &own.expectation()?)
+            }
+            Side::Column => (offset.or_else(|| centre.kl(&own))?, &own.natural()?, &self.natural),
         };
         let (mut size, mut slack) = (0.0, 0.0);
         for (k, (feature, &weight)) in features.iter_mut().zip(weights).enumerate() {
@@ -136,14 +113,26 @@ impl<R: Precision> Centre<R> {
     }
 }
 
-impl<F: Family> About<'_, F> {
+impl About<'_> {
+    fn quickly(
+        &self,
+        member: usize,
+        side: Side,
+        offset: Tracked,
+        features: &mut [f64],
+    ) -> Option<Terms> {
+        let rounded = |x: f64| Tracked::uncertain(x, self.all.rows.rounding() * x.abs());
+        let parameters = self.all.parameters(member).into_iter().map(rounded);
+        self.quick.embed(parameters, side, Some(offset), &self.weights, features)
+    }
+
     /// Sets the weights so that each feature has the same typical size on both sides.
     fn balance(&mut self, rows: &[usize]) {
         let mut sums = vec![(0.0, 0.0); self.width()];
         for row in sample(rows) {
             let [of_row, of_column] = [Side::Row, Side::Column].map(|side| {
                 let mut features = vec![0.0; self.width()];
-                self.quick.embed(self.members[row], side, None, &self.weights, &mut features);
+                self.quickly(row, side, Tracked::zero(), &mut features);
                 features
             });
             for ((sum, count), ratio) in sums
@@ -160,29 +149,35 @@ impl<F: Family> About<'_, F> {
     }
 }
 
-impl<F: Family> Embedding for About<'_, F> {
+impl Embedding for About<'_> {
     fn width(&self) -> usize {
         self.weights.len()
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
-        let mut offsets = Vec::with_capacity(members.len());
-        if let Some((formula, centre)) = &self.formula {
-            let owns = members.iter().map(|&member| &formula.parameters[member]);
-            let pair = |own| if side == Side::Row { [own, centre] } else { [centre, own] };
-            formula.kl.extend(&mut offsets, owns.map(pair));
-        }
-        let mut offsets = offsets.into_iter();
-        for ((&member, features), terms) in
-            members.iter().zip(features.chunks_mut(self.width())).zip(terms)
-        {
-            let member = self.members[member];
-            let mut found = self.quick.embed(member, side, offsets.next(), &self.weights, features);
+        let (count, gathered) = (members.len(), self.all.gather(members.iter().copied()));
+        let (own, centre) = (split(&gathered, count), split(&self.centre, 1));
+        let pair = if side == Side::Row { [&own, &centre] } else { [&centre, &own] };
+        let rounding = self.all.rows.rounding();
+        let pair = pair.map(|columns| Operand { rounding, ..Operand::exact(columns) });
+        let (mut offsets, mut errors) = (vec![0.0; count], vec![0.0; count]);
+        self.all.like().bounded_kls(pair, &mut offsets, &mut errors);
+        for (at, (features, terms)) in features.chunks_mut(self.width()).zip(terms).enumerate() {
+            let offset = Tracked { value: offsets[at], error: errors[at] };
+            let mut found = self.quickly(members[at], side, offset, features);
             let fine = |terms: Terms| {
                 terms.slack <= COARSE * terms.size && terms.error <= 10.0 * COARSE * terms.offset
             };
             if let Some(thorough) = self.thorough.as_ref().filter(|_| !found.is_some_and(fine)) {
-                found = thorough.embed(member, side, None, &self.weights, features);
+                let member = self.all.member(members[at]);
+                let precise = Precision::formulas(member.view());
+                found = thorough.embed(
+                    precise.parameters().iter().copied(),
+                    side,
+                    None,
+                    &self.weights,
+                    features,
+                );
             }
             *terms = found.unwrap_or(Terms::UNKNOWN);
         }

@@ -4,41 +4,41 @@
 //! `(I + G)(I + G)ᵀ` for `G = L⁻¹ Δ`, and a column's precision `(I + H)ᵀ(I + H)` for
 //! `H = −(L + Δ)⁻¹ Δ`. Only their lower triangles are features, which halves the product.
 
-use mutua_densities::internal::{factor_difference, solve_triangular};
-use mutua_densities::{Family, MultivariateNormal};
+use mutua_densities::triangular::{are_close, factor_difference, factorise, solve_triangular};
 use mutua_numerics::special::ln_1p_remainder_given;
-use mutua_numerics::{Kernel, Lanes, Matrix, Real, Wide, dispatch, dot, outlined};
+use mutua_numerics::{Kernel, Lanes, Mask, Matrix, Numbers, Real, Wide, dispatch, dot, outlined};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
 use crate::pairwise::kernels::PANEL;
+use crate::pairwise::operands::Operands;
 
 pub(super) struct Normals<'a> {
-    pub(super) members: Vec<&'a MultivariateNormal>,
+    pub(super) all: &'a Operands<'a>,
     pub(super) tolerance: f64,
 }
 
 impl Embedder for Normals<'_> {
     fn about(&self, rows: &[usize], care: Care) -> Box<dyn Embedding + '_> {
-        let like = self.members[rows[0]];
-        let centre =
-            like.with_parameters(&mean(sample(rows).map(|row| self.members[row].parameters())));
-        let centre = centre.unwrap_or_else(|_| like.clone());
-        let reach = |row: usize| {
-            let gap = Matrix::from_fn(like.dimension(), 1, |i, _| {
-                self.members[row].mean()[i] - centre.mean()[i]
-            });
-            let whitened = centre.cholesky().solve_lower(gap);
+        let (all, size) = (self.all, self.all.like().support().width());
+        let chosen: Vec<_> = sample(rows).map(|row| all.parameters(row)).collect();
+        let centre = mean(chosen.iter());
+        let (factor, rounding) = factorise(size, &centre[size..]);
+        let reach = |own: &Numbers| {
+            let whitened = factor.solve_lower(Matrix::from_fn(size, 1, |i, _| own[i] - centre[i]));
             whitened.dot(&whitened)
         };
-        let weight =
-            (1.0 + sample(rows).map(reach).sum::<f64>() / sample(rows).count() as f64).sqrt();
-        Box::new(About { all: self, centre, weight, care })
+        let weight = (1.0 + chosen.iter().map(reach).sum::<f64>() / chosen.len() as f64).sqrt();
+        Box::new(About { all, tolerance: self.tolerance, centre, factor, rounding, weight, care })
     }
 }
 
 struct About<'a> {
-    all: &'a Normals<'a>,
-    centre: MultivariateNormal,
+    all: &'a Operands<'a>,
+    tolerance: f64,
+    /// The centre's parameters, its Cholesky factor, and the relative error of that.
+    centre: Numbers,
+    factor: Matrix,
+    rounding: f64,
     /// A typical distance of the means from the centre's. In a norm, the matrix among a row's
     /// features is divided by it and a column's multiplied, since only the first grows with its square.
     weight: f64,
@@ -57,14 +57,9 @@ struct Norms<R> {
 }
 
 impl About<'_> {
-    /// Whether `f64` cannot factorise the member or the centre well enough.
-    fn is_ill_conditioned(&self, member: &MultivariateNormal) -> bool {
-        member.cholesky_error() + self.centre.cholesky_error() > self.all.tolerance / 16.0
-    }
-
-    /// Whether the difference of the factors is better found from that of the covariances.
-    fn is_close(&self, member: &MultivariateNormal) -> bool {
-        self.care == Care::Thorough && member.has_close_factor(&self.centre)
+    /// Whether `f64` cannot factorise the centre, or a member with this `rounding`, well enough.
+    fn is_ill_conditioned(&self, rounding: f64) -> bool {
+        !(rounding + self.rounding).less(self.tolerance / 16.0)
     }
 
     /// `rounding` is the relative error of the solves, and `moved` how far the factors' own
@@ -76,36 +71,27 @@ impl About<'_> {
             + if side == Side::Row { norms.gap } else { 0.0 };
         let size = (norms.vector + norms.gap + 0.5 * (weight * of_matrix).powi(2)).sqrt();
         // Moving a member changes an entry by `moved` times its root, which this covers.
-        let error = rounding * (norms.factor + norms.gap + norms.offset)
-            + moved * moved / self.all.tolerance;
+        let error =
+            rounding * (norms.factor + norms.gap + norms.offset) + moved * moved / self.tolerance;
         if !(norms.offset + size).is_finite() {
             return Terms::UNKNOWN;
         }
         Terms { offset: norms.offset, size, slack: rounding * size, error }
     }
 
-    fn embed_widely(&self, side: Side, member: &MultivariateNormal, features: &mut [f64]) -> Terms {
-        let size = member.dimension();
-        let widened =
-            |matrix: &Matrix| Matrix::from_fn(size, size, |i, j| Wide::constant(matrix[(i, j)]));
-        let (own, centre) =
-            (widened(&member.covariance()).cholesky(), widened(self.centre.cholesky()));
+    fn embed_widely(&self, side: Side, member: usize, features: &mut [f64]) -> Terms {
+        let size = self.factor.rows();
+        let member: Vec<Wide> =
+            self.all.parameters(member).into_iter().map(Wide::constant).collect();
+        let own = Matrix::from_upper_triangle(size, &member[size..]).cholesky();
+        let centre = Matrix::from_fn(size, size, |i, j| Wide::constant(self.factor[(i, j)]));
         let change = Matrix::from_fn(size, size, |i, j| own[(i, j)] - centre[(i, j)]);
-        let gap: Vec<Wide> = member
-            .mean()
-            .iter()
-            .zip(self.centre.mean())
-            .map(|(&own, &centre)| Wide::constant(own) - centre)
-            .collect();
+        let gap: Vec<Wide> = (0..size).map(|i| member[i] - self.centre[i]).collect();
         let mut found = Vec::new();
         let (norms, _) = whitened(side, [&own, &centre], change, &gap, &mut found);
         features.iter_mut().zip(found).for_each(|(feature, found)| *feature = found.into());
         // Members that are embedded in `f64` see the centre's covariance, and not its rounded factor.
-        let moved = if self.is_ill_conditioned(&self.centre) {
-            0.0
-        } else {
-            2.0 * self.centre.cholesky_error()
-        };
+        let moved = if self.is_ill_conditioned(self.rounding) { 0.0 } else { 2.0 * self.rounding };
         self.terms(side, norms.map(f64::from), f64::EPSILON, moved)
     }
 }
@@ -120,39 +106,26 @@ impl<R: Copy> Norms<R> {
 
 impl Embedding for About<'_> {
     fn width(&self) -> usize {
-        self.centre.dimension() + self.centre.upper_triangle().len()
+        self.centre.len()
     }
 
     fn embed(&self, side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
-        let members: Vec<&MultivariateNormal> =
-            members.iter().map(|&member| self.all.members[member]).collect();
-        dispatch(OnLanes { about: self, side, members: &members, features, terms });
-        for ((member, features), terms) in
-            members.iter().zip(features.chunks_mut(self.width())).zip(terms)
-        {
-            if self.is_ill_conditioned(member) {
-                *terms = self.embed_widely(side, member, features);
+        let roundings = dispatch(OnLanes { about: self, side, members, features, terms });
+        for (at, (features, terms)) in features.chunks_mut(self.width()).zip(terms).enumerate() {
+            if self.is_ill_conditioned(roundings[at]) {
+                *terms = self.embed_widely(side, members[at], features);
             }
         }
     }
 }
 
-/// Embeds one member in each lane.
+/// Embeds one member in each lane, and gives the relative error of each one's factor.
 struct OnLanes<'a> {
     about: &'a About<'a>,
     side: Side,
-    members: &'a [&'a MultivariateNormal],
+    members: &'a [usize],
     features: &'a mut [f64],
     terms: &'a mut [Terms],
-}
-
-#[inline(always)]
-fn gather<L: Lanes, T: Copy>(items: &[T; PANEL], number: impl Fn(T) -> f64) -> L {
-    let mut lanes = [0.0; PANEL];
-    for lane in 0..L::LEN {
-        lanes[lane] = number(items[lane]);
-    }
-    L::load(&lanes)
 }
 
 #[inline(always)]
@@ -163,71 +136,67 @@ fn scatter<L: Lanes>(lanes: L) -> [f64; PANEL] {
 }
 
 impl Kernel for OnLanes<'_> {
-    type Output = ();
+    type Output = Vec<f64>;
 
     #[inline(always)]
-    fn run<L: Lanes>(self) {
+    fn run<L: Lanes>(self) -> Vec<f64> {
         let Self { about, side, .. } = self;
-        let (centre, width) = (&about.centre, about.width());
-        let size = centre.dimension();
-        let of_centre = Matrix::from_fn(
-            size,
-            size,
-            #[inline(always)]
-            |i, j| L::constant(centre.cholesky()[(i, j)]),
-        );
-        let (mut own, mut gap, mut found) =
-            (Matrix::zeros(size, size), vec![L::zero(); size], Vec::with_capacity(width));
-        let mut change = own.clone();
+        let (size, width) = (about.factor.rows(), about.width());
+        let (mut centre, mut change) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
+        for i in 0..size {
+            (0..=i).for_each(
+                #[inline(always)]
+                |j| centre[(i, j)] = L::constant(about.factor[(i, j)]),
+            );
+        }
+        let (mut numbers, mut found) = (vec![L::zero(); width], Vec::with_capacity(width));
+        let mut roundings = Vec::with_capacity(self.members.len());
         let batches = self.members.chunks(L::LEN).zip(self.features.chunks_mut(L::LEN * width));
         for ((members, features), terms) in batches.zip(self.terms.chunks_mut(L::LEN)) {
-            let lanes: [_; PANEL] =
-                std::array::from_fn(|lane| members[lane.min(members.len() - 1)]);
-            for i in 0..size {
-                gap[i] = gather::<L, _>(&lanes, |member| member.mean()[i]) - centre.mean()[i];
-                let rows = lanes.map(|member| &member.cholesky().row(i)[..i + 1]);
-                for (j, &of_centre) in centre.cholesky().row(i)[..i + 1].iter().enumerate() {
-                    let entry = gather::<L, _>(&rows, |row| row[j]);
-                    (own[(i, j)], change[(i, j)]) = (entry, entry - of_centre);
-                }
+            let lanes = (0..L::LEN).map(|lane| members[lane.min(members.len() - 1)]);
+            for (number, column) in numbers.iter_mut().zip(about.all.gather(lanes).chunks(L::LEN)) {
+                *number = L::load(column);
             }
-            let close = lanes.map(|member| about.is_close(member));
-            if close.contains(&true) {
-                let mut triangle = Vec::with_capacity(width);
-                for (k, &entry) in centre.upper_triangle().iter().enumerate() {
-                    triangle
-                        .push(gather::<L, _>(&lanes, |member| member.upper_triangle()[k]) - entry);
+            let (own, rounding) = factorise(size, &numbers[size..]);
+            for (number, &central) in numbers.iter_mut().zip(&about.centre) {
+                *number = *number - central;
+            }
+            // The difference of close factors is better found from that of the covariances.
+            let close = are_close(&own, &centre)
+                & L::constant(f64::from(about.care == Care::Thorough)).above(0.0);
+            let exact = if close.any() {
+                Some(factor_difference([&own, &centre], &numbers[size..]))
+            } else {
+                None
+            };
+            for i in 0..size {
+                for j in 0..i + 1 {
+                    change[(i, j)] = own[(i, j)] - centre[(i, j)];
+                    if let Some(exact) = &exact {
+                        change[(i, j)] = L::select(close, exact[(i, j)], change[(i, j)]);
+                    }
                 }
-                let (exact, close) = (
-                    factor_difference([&own, &of_centre], &triangle),
-                    gather::<L, _>(&close, f64::from).above(0.0),
-                );
-                change = Matrix::from_fn(
-                    size,
-                    size,
-                    #[inline(always)]
-                    |i, j| L::select(close, exact[(i, j)], change[(i, j)]),
-                );
             }
 
             let norms;
-            (norms, change) = whitened(side, [&own, &of_centre], change, &gap, &mut found);
-            let norms = norms.map(scatter);
+            (norms, change) = whitened(side, [&own, &centre], change, &numbers[..size], &mut found);
+            let reach = scatter(L::select(close, norms.factor.sqrt(), L::one()));
+            let (norms, rounding) = (norms.map(scatter), scatter(rounding));
             for (k, &feature) in found.iter().enumerate() {
                 for (features, number) in features.chunks_exact_mut(width).zip(scatter(feature)) {
                     features[k] = number;
                 }
             }
             for (lane, terms) in terms.iter_mut().enumerate() {
-                let (norms, error) = (
-                    norms.map(|lanes| lanes[lane]),
-                    members[lane].cholesky_error() + centre.cholesky_error(),
-                );
-                let moved = 2.0 * error * if close[lane] { norms.factor.sqrt() } else { 1.0 };
+                let (norms, error) =
+                    (norms.map(|lanes| lanes[lane]), rounding[lane] + about.rounding);
                 // A triangular solve has the root of the condition number of the covariance.
-                *terms = about.terms(side, norms, (error * f64::EPSILON).sqrt(), moved);
+                let of_solves = (error * f64::EPSILON).sqrt();
+                *terms = about.terms(side, norms, of_solves, 2.0 * error * reach[lane]);
+                roundings.push(rounding[lane]);
             }
         }
+        roundings
     }
 }
 

@@ -4,16 +4,19 @@
 //! `−2 ln ∫ pᵅ q¹⁻ᵅ = α (1 − α) δᵀ S⁻¹ δ + ln det S − (1 − α) ln det Σₚ − α ln det Σ_q`.
 //! That takes one factorisation for each entry. It cancels for close pairs, which are found singly.
 
-use mutua_densities::internal::View;
-use mutua_densities::{MultivariateNormal, Normal};
+use mutua_core::parallel::map_indices;
+use mutua_densities::Pooling;
+use mutua_densities::triangular::factorise;
 use mutua_numerics::{Lanes, Matrix, Numbers, Real, Tracked, inlined, outlined};
 
-use super::{Care, Embedder, Embedding, Side, Terms, downcast};
+use super::{Care, Embedder, Embedding, Side, Terms};
 use crate::Kind;
 use crate::pairwise::kernels::{Pairing, Tile};
+use crate::pairwise::operands::Operands;
 
 pub(super) fn embedder(
-    views: &[View<'_>],
+    all: &Operands<'_>,
+    pooling: Pooling,
     kind: Kind,
     tolerance: f64,
 ) -> Option<Box<dyn Embedder>> {
@@ -22,35 +25,35 @@ pub(super) fn embedder(
         Kind::Renyi(order) if order > 0.0 && order.is_finite() && order != 1.0 => order,
         _ => return None,
     };
-    // The logarithm of the determinant, its error, the mean, and the covariance.
-    let of_normal = |normal: &Normal| {
-        let ln = 2.0 * normal.sd().ln();
-        Numbers::from_buf([
-            ln,
-            f64::EPSILON * (1.0 + ln.abs()),
-            normal.mean(),
-            normal.sd().square(),
-        ])
+    let is_diagonal = match pooling {
+        Pooling::Normal | Pooling::DiagonalNormal => true,
+        Pooling::MultivariateNormal => false,
+        _ => return None,
     };
-    let of_vector = |normal: &MultivariateNormal| {
-        let factor = normal.cholesky();
-        let ln = (0..factor.rows())
-            .fold(Tracked::zero(), |sum, i| sum + Tracked::exact(factor[(i, i)]).ln())
-            * 2.0;
-        [&[ln.value, ln.error + normal.cholesky_error()], normal.mean(), normal.upper_triangle()]
-            .concat()
-            .into()
-    };
-    let features = downcast(views).map(|members| members.into_iter().map(of_normal).collect());
-    let features =
-        features.or_else(|| Some(downcast(views)?.into_iter().map(of_vector).collect()))?;
-    Some(Box::new(Overlap { features, size: views[0].support().width(), order, kind, tolerance }))
+    let size = all.like().support().width();
+    // The logarithm of the determinant, its error, the mean, and the variances or the covariance.
+    let features = map_indices(all.len(), |member| {
+        let mut features = all.parameters(member);
+        let add_ln = |sum: Tracked, sd: f64| sum + Tracked::exact(sd).ln() * 2.0;
+        let ln = if is_diagonal {
+            let ln = features[size..].iter().copied().fold(Tracked::zero(), add_ln);
+            features[size..].iter_mut().for_each(|sd| *sd *= *sd);
+            Tracked { error: ln.error + f64::EPSILON * size as f64, ..ln }
+        } else {
+            let (factor, rounding) = factorise(size, &features[size..]);
+            (0..size).map(|i| factor[(i, i)]).fold(Tracked { value: 0.0, error: rounding }, add_ln)
+        };
+        features.insert_from_slice(0, &[ln.value, ln.error]);
+        features
+    });
+    Some(Box::new(Overlap { features, size, is_diagonal, order, kind, tolerance }))
 }
 
 /// Its features need no centre.
 struct Overlap {
     features: Vec<Numbers>,
     size: usize,
+    is_diagonal: bool,
     order: f64,
     kind: Kind,
     tolerance: f64,
@@ -75,6 +78,10 @@ impl Embedding for &Overlap {
         for (&member, features) in members.iter().zip(features.chunks_mut(self.width())) {
             features.copy_from_slice(&self.features[member]);
         }
+    }
+
+    fn is_product(&self) -> bool {
+        false
     }
 
     fn combine(&self, tile: Tile<'_, '_>) {
@@ -107,12 +114,16 @@ impl Pairing for Overlap {
     fn entry<L: Lanes>(&self, p: &[Tracked<L>], q: &[Tracked<L>]) -> Tracked<L> {
         inlined!(L, {
             let rest = Tracked::constant(self.order).complement();
-            let [distance, ln] = if self.size == 1 {
-                let between = p[3] * rest + q[3] * self.order;
-                [(p[2] - q[2]).square() / between, between.ln()]
+            let [mut distance, mut ln] = [Tracked::zero(); 2];
+            if self.is_diagonal {
+                for i in 2..2 + self.size {
+                    let between = p[self.size + i] * rest + q[self.size + i] * self.order;
+                    (distance, ln) =
+                        (distance + (p[i] - q[i]).square() / between, ln + between.ln());
+                }
             } else {
-                self.of_vectors(&p[2..], &q[2..], rest)
-            };
+                [distance, ln] = self.of_vectors(&p[2..], &q[2..], rest);
+            }
             let (of_p, of_q) =
                 (Tracked { error: p[1].value, ..p[0] }, Tracked { error: q[1].value, ..q[0] });
             let chernoff =

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mutua_divergences::densities::{Categorical, Distribution, Family};
+use mutua_divergences::densities::{Categorical, DiagonalNormal, Distribution, Family, Members};
 use mutua_divergences::{Divergence, Estimate, Kind, Neighbour, Pairwise, Symmetry};
 
 use super::{Random, assert_close, parse};
@@ -55,6 +55,9 @@ fn entries_equal_single_calls_in_every_kind_of_family() {
         ["beta(0.5, 20)", "beta(3, 3)"],
         ["poisson(3)", "poisson(1e6)"],
         ["von_mises(3.1, 50)", "von_mises(-3.1, 0.1)"],
+        ["diagonal_normal([1e9, 0], [1, 1e-20])", "diagonal_normal([-3, 1], [1e4, 5])"],
+        ["von_mises_fisher([0.6, 0, 0.8], 7)", "von_mises_fisher([0, 0.6, 0.8], 2e5)"],
+        ["split_normal(0, 1, 2)", "split_normal(3, 0.1, 5)"],
         ["laplace(0, 1)", "laplace(5, 3)"],
         ["uniform(-1, 1)", "uniform(-2, 5)"],
         ["dirichlet([2, 3, 1])", "dirichlet([400, 1e-3, 2])"],
@@ -78,6 +81,11 @@ fn entries_equal_single_calls_in_every_kind_of_divergence() {
         ["categorical([0.2, 0.5, 0.3])", "categorical([0.999999, 1e-6, 1e-30])"],
         ["categorical([0.2, 0, 0.8, 0])", "categorical([0.1, 0.4, 0.5, 0])"],
         ["normal(1, 2)", "normal(3, 1)"],
+        ["gamma(2, 3)", "gamma(2.5, 2)"],
+        [
+            "diagonal_normal([1e6, 0, 2], [1, 2, 1e-9])",
+            "diagonal_normal([1e6, 1, 2], [1.2, 2, 1e-9])",
+        ],
         [
             "multivariate_normal([1, -2], [[2, 0.6], [0.6, 0.5]])",
             "multivariate_normal([0, -1], [[1, -0.3], [-0.3, 0.8]])",
@@ -202,4 +210,54 @@ fn a_failure_names_its_entry() {
         "{error}"
     );
     assert!(Pairwise::new(&rows[..2]).matrix_into(&mut [0.0; 3]).unwrap_err().is_bad_input());
+}
+
+#[test]
+fn symmetric_kinds_are_mirrored_exactly() {
+    let mut random = Random::new(10);
+    let mut rows = soft_labels(&mut random, 70, 4);
+    rows.extend((0..70).map(|i| random.nudged(&rows[i % 2], 1e-8)).collect::<Vec<_>>());
+    let members = Members::of(&rows).unwrap();
+    for kind in [Kind::Jeffreys, Kind::Hellinger, Kind::JensenShannon] {
+        let half = Pairwise::of(&members).with_divergence(kind).matrix().unwrap();
+        let whole = Pairwise::new(&rows).against(&rows).with_divergence(kind).matrix().unwrap();
+        for (i, j) in (0..140 * 140).map(|at| (at / 140, at % 140)) {
+            assert_eq!(half[(i, j)], half[(j, i)]);
+            assert_close(half[(i, j)], whole[(i, j)], 2e-10);
+        }
+    }
+}
+
+/// Single precision cannot order near-duplicates, tell a far cluster's members apart, or hold an
+/// outlier. The expected neighbours come from the textbook formula, in which these do not cancel.
+#[test]
+fn screening_in_single_precision_loses_no_neighbour() {
+    let mut random = Random::new(11);
+    let mut member = |centre: f64, reach: f64| {
+        let means: Vec<f64> = random.vector(9, reach).iter().map(|mean| mean + centre).collect();
+        let sds: Vec<f64> = random.vector(9, reach.min(0.5)).iter().map(|ln| ln.exp()).collect();
+        DiagonalNormal::new(&means, &sds).unwrap()
+    };
+    let kinds = [(0.0, 1.0), (0.0, 1.0), (0.5, 1e-3), (300.0, 1.0), (0.0, 1.0)];
+    let mut all: Vec<_> = (0..1500).map(|i| member(kinds[i % 5].0, kinds[i % 5].1)).collect();
+    (all[7], all[8]) = (member(1e25, 1e20), all[9].clone());
+    let textbook = |p: &DiagonalNormal, q: &DiagonalNormal| -> f64 {
+        let term = |i: usize| {
+            let (ratio, shift) = (p.sd()[i] / q.sd()[i], (p.mean()[i] - q.mean()[i]) / q.sd()[i]);
+            0.5 * (ratio * ratio - 1.0 + shift * shift) - ratio.ln()
+        };
+        (0..9).map(term).sum()
+    };
+    // The first rows have the outlier, which spoils their centre for all.
+    for rows in [&all[..14], &all[9..110]] {
+        let nearest = Pairwise::new(rows).against(&all).nearest(4).unwrap();
+        for (p, found) in rows.iter().zip(nearest.iter()) {
+            let mut expected: Vec<_> = all.iter().map(|q| textbook(p, q)).zip(0..).collect();
+            expected.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for (found, &(value, column)) in found.iter().zip(&expected) {
+                assert_eq!(found.column, column);
+                assert_close(found.value, value, 1e-8);
+            }
+        }
+    }
 }

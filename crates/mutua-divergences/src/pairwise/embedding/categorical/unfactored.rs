@@ -3,7 +3,6 @@
 
 use std::f64::consts::LN_2;
 
-use mutua_densities::Categorical;
 use mutua_numerics::special::mass_divergence;
 use mutua_numerics::{Lanes, Tracked, outlined};
 
@@ -11,9 +10,10 @@ use super::{ROUNDING, write_rounding};
 use crate::Kind;
 use crate::pairwise::embedding::{Care, Embedder, Embedding, Side, Terms};
 use crate::pairwise::kernels::{Pairing, Rule, Tile};
+use crate::pairwise::operands::Operands;
 
 pub(super) struct Unfactored<'a> {
-    pub(super) members: Vec<&'a Categorical>,
+    pub(super) members: &'a Operands<'a>,
     pub(super) kind: Kind,
     pub(super) tolerance: f64,
 }
@@ -32,17 +32,17 @@ struct Halves<'a> {
 
 impl Embedding for Halves<'_> {
     fn width(&self) -> usize {
-        self.all.members[0].classes() * if self.care == Care::Thorough { 2 } else { 1 }
+        self.all.members.rows.width() * if self.care == Care::Thorough { 2 } else { 1 }
     }
 
     fn embed(&self, _side: Side, members: &[usize], features: &mut [f64], terms: &mut [Terms]) {
         for ((&member, features), terms) in
             members.iter().zip(features.chunks_mut(self.width())).zip(terms)
         {
-            let member = self.all.members[member];
-            features[..member.classes()].copy_from_slice(member.probabilities());
+            let (rounded, excesses) = features.split_at_mut(self.all.members.rows.width());
+            rounded.copy_from_slice(&self.all.members.parameters(member));
             if self.care == Care::Thorough {
-                write_rounding(member, &mut features[member.classes()..]);
+                write_rounding(self.all.members, member, rounded, excesses);
             }
             features.iter_mut().for_each(|feature| *feature *= 0.5);
             match (self.all.kind, self.care) {
@@ -63,6 +63,10 @@ impl Embedding for Halves<'_> {
             (Kind::JensenShannon, _) => tile.sum::<MixedEntropy, 2>(),
             _ => tile.sum::<Distance, 4>(),
         }
+    }
+
+    fn is_product(&self) -> bool {
+        false
     }
 
     fn transform(&self, values: &mut [f64]) {

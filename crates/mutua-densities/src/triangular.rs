@@ -2,6 +2,32 @@
 
 use mutua_numerics::{Matrix, Real, add_multiple, dot, outlined};
 
+/// The Cholesky factor `L` of the matrix with this upper `triangle`, and an estimate of `‖L⁻¹ δL‖`
+/// for its rounding error `δL`, which also covers a solve with it. That is NaN if it is indefinite.
+pub fn factorise<R: Real>(size: usize, triangle: &[R]) -> (Matrix<R>, R) {
+    outlined!(R, {
+        let matrix = Matrix::from_upper_triangle(size, triangle);
+        let (factor, mut sds) = (matrix.cholesky(), Matrix::zeros(size, size));
+        for i in 0..size {
+            sds[(i, i)] = matrix[(i, i)].sqrt();
+        }
+        // The backward error is a few units in each entry of the correlation matrix, and the trace
+        // of the inverse of that is a condition number that ignores units.
+        let whitened = solve_triangular(&factor, sds);
+        (factor, whitened.dot(&whitened) * (4.0 * f64::EPSILON))
+    })
+}
+
+/// Whether two Cholesky factors are close enough for [`factor_difference`].
+#[inline(always)]
+pub fn are_close<R: Real>(a: &Matrix<R>, b: &Matrix<R>) -> R::Mask {
+    let mut close = R::zero().is_zero();
+    for i in 0..a.rows() {
+        close = close & (a[(i, i)] - b[(i, i)]).abs().less(b[(i, i)] * 0.1);
+    }
+    close
+}
+
 /// `left⁻¹ · right`, in a third of the work that a full `right` would take. `right` must be zero
 /// above its diagonal.
 pub fn solve_triangular<R: Real>(left: &Matrix<R>, mut right: Matrix<R>) -> Matrix<R> {
