@@ -12,10 +12,10 @@ use mutua_numerics::special::{
 };
 use mutua_numerics::{Kernel, Lanes, bracketed_root, dispatch};
 use mutua_quadrature::Integral;
+use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
 use super::laws::Law;
 use super::recent::Recent;
-use crate::chebyshev::{Sample, Smooth, Table};
 
 /// A matrix whose scale has a unit diagonal, and whose diagonal entries have `df` degrees of freedom.
 #[derive(Debug, Clone, Copy)]

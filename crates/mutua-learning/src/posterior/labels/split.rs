@@ -6,16 +6,17 @@ use std::ops::Range;
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_numerics::special::{exp_remainder, softplus};
 use mutua_numerics::{Kernel, Lanes, Real, dispatch};
+use mutua_quadrature::chebyshev::Sample;
 use mutua_quadrature::{Integral, Size};
 
 use super::tree::{Group, Problem, Rigour};
-use crate::chebyshev::Sample;
 use crate::posterior::laws::{Law, landmarks};
 
 /// How many nodes are evaluated together.
 const RUN: usize = 48;
 
 /// The density of `t = logit ξ − origin`, where `ξ` is the share of the first group.
+#[derive(Clone, Copy)]
 pub(super) struct Split<'a> {
     groups: [&'a Group; 2],
     powers: [f64; 2],
@@ -39,11 +40,14 @@ struct Top {
     level: f64,
 }
 
-/// An odd function that is the identity near zero, and its slope. It shortens exponential tails.
+/// An odd function that is the identity near zero, and its slope. It is a hyperbolic sine, since a tail
+/// `exp(−α |t|)` is thousands of units long under Perks' volume.
 #[inline(always)]
 fn stretched<R: Real>(x: R) -> (R, R) {
-    const CUBIC: f64 = 0.03;
-    (x * (x.square() * CUBIC + 1.0), x.square() * (3.0 * CUBIC) + 1.0)
+    const RATE: f64 = 0.4;
+    let rising = (x.min(R::constant(100.0)).max(R::constant(-100.0)) * RATE).exp();
+    let falling = rising.recip();
+    ((rising - falling) * (0.5 / RATE), (rising + falling) * 0.5)
 }
 
 impl<'a> Split<'a> {
@@ -97,8 +101,17 @@ impl<'a> Split<'a> {
         dispatch(Densities { split: self, top: Some(top), x, values });
     }
 
-    /// Closes in on the one peak, from where a Dirichlet would have it, eight points at a time.
+    /// Where the density changes fastest. With a small power it is a long plateau that ends in a
+    /// wall, and larger powers put the peak at that wall.
     fn top(&self) -> Option<Top> {
+        let raised = Self { powers: self.powers.map(|power| power.max(0.5)), ..*self };
+        let top = raised.peak()?;
+        let level = top.level + self.ln_factor(top.centre).0 - raised.ln_factor(top.centre).0;
+        Some(Top { level, ..top })
+    }
+
+    /// Closes in on the one peak, from where a Dirichlet would have it, eight points at a time.
+    fn peak(&self) -> Option<Top> {
         let counts = [0, 1].map(|side| self.weight * self.shares[side] + self.powers[side]);
         let mut centre = (counts[0] / counts[1]).ln() - self.origin;
         if self.narrow {
@@ -161,11 +174,12 @@ impl<'a> Split<'a> {
             };
             let (mut low, mut high, farthest) = (-24, 24, (64.0 / step) as i32);
             let [mut first, mut last] = add(low..high);
-            while first > 0.01 * tolerance && -low < farthest {
+            let [left, right] = self.powers.map(|power| 0.01 * tolerance * power.min(1.0));
+            while first > left && -low < farthest {
                 low -= 16;
                 first = add(low..low + 16)[0];
             }
-            while last > 0.01 * tolerance && high < farthest {
+            while last > right && high < farthest {
                 high += 16;
                 last = add(high - 16..high)[1];
             }
@@ -200,14 +214,17 @@ impl<'a> Split<'a> {
             .with_tolerance(Tolerance::new(4.0 * self.attainable(top))?);
         let share_at = |t: f64| (-softplus(-(t + self.origin))).exp();
         let (share, rest) = (share_at(top.centre), (-softplus(top.centre + self.origin)).exp());
+        // A class that has next to no count has its mean far below the wall.
+        let is_rare = self.weight * self.shares[0] + self.powers[0] < 0.5;
+        let (origin, shift) = if is_rare { (0.0, rest.recip()) } else { (share, 0.0) };
         let moments =
             integral.clone().relative_to(Size::Magnitude).of_several(3, |x, values| {
                 let (densities, moments) = values.split_at_mut(x.len());
                 self.densities(top, x, densities);
                 for (i, &x_i) in x.iter().enumerate() {
-                    // `ξ − share` in units of `share · rest · scale`, without the subtraction.
+                    // `ξ − origin` in units of `share · rest · scale`, without the subtraction.
                     let gain = (top.scale * stretched(x_i).0).min(600.0).exp_m1();
-                    let deviation = gain / (rest + share * (gain + 1.0)) / top.scale;
+                    let deviation = (gain / (rest + share * (gain + 1.0)) + shift) / top.scale;
                     moments[i] = densities[i] * deviation;
                     moments[x.len() + i] = moments[i] * deviation;
                 }
@@ -229,7 +246,7 @@ impl<'a> Split<'a> {
         Ok((
             ln_mass,
             Law {
-                mean: Some(share + unit * first),
+                mean: Some(origin + unit * first),
                 sd: Some(unit * (second - first * first).sqrt()),
                 quantiles,
             },

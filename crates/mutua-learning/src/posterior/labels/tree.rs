@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use mutua_core::{Error, Estimate, Method, Result};
 use mutua_numerics::special::ln_add_exp;
+use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
 use super::split::Split;
-use crate::chebyshev::{Sample, Smooth, Table};
 use crate::posterior::laws::Law;
 use crate::posterior::{Setting, for_each_entry};
 
