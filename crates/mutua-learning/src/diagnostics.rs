@@ -1,22 +1,25 @@
 //! Whether the rows agree, and the other things that keep a reader from being misled.
 
+pub(crate) mod fuser;
 mod intersection;
+#[cfg(feature = "serde")]
+mod json;
+pub(crate) mod outliers;
 mod random_effects;
 mod sources;
+pub(crate) mod verdict;
 
-use mutua_core::Result;
+use mutua_core::{Result, Space};
 use mutua_densities::Family;
-use mutua_numerics::special::gamma_shares;
 
 pub use self::intersection::Criterion;
 pub use self::random_effects::RandomEffects;
 pub use self::sources::{Source, Sources};
+pub use self::verdict::{GTest, Heterogeneity, MAX_AGREEING_INFORMATION, Rayleigh};
+pub(crate) use self::verdict::{SIGNIFICANCE, chi_squared_tail};
 use crate::options::normal_half_width;
 use crate::summary::sums::Sums;
 use crate::{Rows, Side, Summary};
-
-/// The chance of a false alarm that a verdict accepts.
-const SIGNIFICANCE: f64 = 0.05;
 
 /// What to know before trusting the consensus. A part that does not apply to the family is empty.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -24,15 +27,26 @@ const SIGNIFICANCE: f64 = 0.05;
 pub struct Diagnostics {
     /// Whether the rows disagree, so that the consensus is too narrow.
     ///
-    /// For estimates and tracks it is the test of [`Heterogeneity`] at 5%. Other families have no such
-    /// test: their rows disagree if they have no consensus, or lie on average more than 1 nat from it,
-    /// as estimates do at an I² of 50%.
+    /// | rows | they disagree if |
+    /// |---|---|
+    /// | estimates, tracks, bearings of a given concentration | [`Heterogeneity`] is significant at 5% |
+    /// | counts with two votes a row or more | the [`GTest`] is significant at 5% |
+    /// | other soft labels, single votes, Bernoulli rows | their mutual information is above [half a bit](MAX_AGREEING_INFORMATION) |
+    /// | bearings whose concentration is estimated | their circular variance, `1 − R`, is above ½ |
+    /// | any others | they have no consensus, or `Q = 2 Σ w KL(mode ‖ row)` is significant with I² above 50% |
+    ///
+    /// That last Q is Cochran's for rows that differ in location only, and is χ² only roughly.
     pub disagree: bool,
     /// The mean of `KL(mode ‖ row)` for the consensus mode, in nats.
     pub consensus_divergence: Option<f64>,
     /// The mean of `KL(row ‖ mode)` for the population mode, in nats.
     pub population_divergence: Option<f64>,
-    /// For estimates and tracks whose total weight is above 1.
+    /// For soft labels, the score to rank items by: the mutual information between the choice of a row
+    /// and a draw from it, in nats. It is the `population_divergence`, and always finite.
+    pub mutual_information: Option<f64>,
+    /// For soft labels that came [with their votes](Summary::add_counts).
+    pub g_test: Option<GTest>,
+    /// For estimates, tracks and bearings of a given concentration, whose total weight is above 1.
     pub heterogeneity: Option<Heterogeneity>,
     /// For estimates whose total weight is above 1. It needs the [`Rows`].
     pub random_effects: Option<RandomEffects>,
@@ -42,23 +56,13 @@ pub struct Diagnostics {
     pub rayleigh: Option<Rayleigh>,
     /// For soft labels: the classes that the consensus excludes. [`Rows::vetoes`] names the rows.
     pub vetoes: Vec<Veto>,
+    is_from_rows: bool,
 }
 
-/// Cochran's test that the rows estimate one mean.
+/// Three things that are all called an sd, for one coordinate. One whose square is beyond `f64` is
+/// infinite.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Heterogeneity {
-    /// `Σ w (μ − μ̂)ᵀ Σ⁻¹ (μ − μ̂)`.
-    pub q: f64,
-    /// The dimension times one less than the total weight.
-    pub df: f64,
-    /// The probability that χ² with `df` degrees of freedom exceeds `q`.
-    pub p_value: f64,
-    /// `(Q − df)/Q`, or 0 if that is negative: the share of the scatter that is beyond chance.
-    pub i_squared: f64,
-}
-
-/// Three things that are all called an sd, for one coordinate.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Spread {
     /// The root mean square of the rows' own sds.
     pub within_sd: f64,
@@ -69,19 +73,9 @@ pub struct Spread {
     pub intersection_sd: f64,
 }
 
-/// Rayleigh's test that bearings have no preferred direction.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Rayleigh {
-    /// The length `R` of the mean unit vector.
-    pub resultant_length: f64,
-    /// `W R²`, for the total weight `W`.
-    pub statistic: f64,
-    /// Greenwood and Durand's approximation `exp(√(1 + 4W + 4W²(1 − R²)) − 1 − 2W)`.
-    pub p_value: f64,
-}
-
 /// A class that some rows give probability 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Veto {
     /// The class, counted from 0.
     pub class: usize,
@@ -96,41 +90,6 @@ impl Spread {
     }
 }
 
-impl Heterogeneity {
-    fn new(q: f64, dimension: usize, weight: f64) -> Option<Self> {
-        let df = dimension as f64 * (weight - 1.0);
-        has_second_row(weight).then(|| Self {
-            q,
-            df,
-            p_value: chi_squared_tail(df, q),
-            i_squared: if q > df { (q - df) / q } else { 0.0 },
-        })
-    }
-}
-
-impl Rayleigh {
-    /// Whether the test finds a preferred direction, at 5%.
-    pub fn finds_direction(&self) -> bool {
-        self.p_value < SIGNIFICANCE
-    }
-
-    fn new(resultant_length: f64, weight: f64) -> Self {
-        // The root less `1 + 2W`, without the subtraction.
-        let (outer, inner) = (1.0 + 2.0 * weight, 2.0 * weight * resultant_length.min(1.0));
-        let ln_p = -inner * (inner / (outer + (outer - inner).sqrt() * (outer + inner).sqrt()));
-        Self { resultant_length, statistic: weight * resultant_length.powi(2), p_value: ln_p.exp() }
-    }
-}
-
-/// Weights that add up to 1 must not pass for more by their rounding.
-fn has_second_row(weight: f64) -> bool {
-    weight > 1.0 + 1e-9
-}
-
-fn chi_squared_tail(df: f64, statistic: f64) -> f64 {
-    gamma_shares(0.5 * df, 0.5 * statistic).above
-}
-
 impl<F: Family> Summary<F> {
     /// The diagnostics that need no rows.
     ///
@@ -138,20 +97,15 @@ impl<F: Family> Summary<F> {
     /// As for [`Summary::learn`].
     pub fn diagnostics(&self) -> Result<Diagnostics> {
         self.check_usable()?;
-        let weight = self.weight();
+        let (weight, support) = (self.weight(), self.like().support());
         let mut found = Diagnostics {
             consensus_divergence: self.mean_divergence(Side::Consensus)?,
             population_divergence: self.mean_divergence(Side::Population)?,
             ..Diagnostics::default()
         };
-        found.disagree = found.consensus_divergence.is_none_or(|nats| nats > 1.0);
-        let mut test = |q, dimension| {
-            found.heterogeneity = Heterogeneity::new(q, dimension, weight);
-            found.disagree = found.heterogeneity.is_some_and(|test| test.p_value < SIGNIFICANCE);
-        };
         match &self.sums {
             Sums::Estimates(sums) => {
-                test(sums.q(), 1);
+                found.heterogeneity = Heterogeneity::new(sums.q(), 1, weight);
                 let sd = |variance: f64| variance.sqrt() * sums.unit;
                 found.spread = vec![Spread {
                     within_sd: sd(sums.within.value() / weight),
@@ -160,25 +114,45 @@ impl<F: Family> Summary<F> {
                 }];
             }
             Sums::Tracks(sums) => {
-                test(sums.q(), sums.dimension());
-                let fused = sums.information().positive_definite_inverse();
-                let spread = |(i, [within, between]): (usize, [f64; 2])| Spread {
-                    within_sd: within.sqrt(),
-                    between_sd: between.sqrt(),
-                    intersection_sd: (weight * fused[(i, i)]).sqrt(),
+                found.heterogeneity = Heterogeneity::new(sums.q(), support.width(), weight);
+                let spread = |[within_sd, between_sd, intersection_sd]: [f64; 3]| Spread {
+                    within_sd,
+                    between_sd,
+                    intersection_sd,
                 };
-                found.spread = sums.variances().enumerate().map(spread).collect();
+                found.spread = sums.variances().map(|all| spread(all.map(f64::sqrt))).collect();
             }
             Sums::Labels(sums) => {
                 let all = sums.vetoes().enumerate().map(|(class, rows)| Veto { class, rows });
                 found.vetoes = all.filter(|veto| veto.rows > 0).collect();
+                found.g_test = sums.counts.as_ref().and_then(|counts| counts.test(weight));
             }
             Sums::Bearings(sums) => {
                 found.rayleigh = Some(Rayleigh::new(sums.resultant_length(), weight));
+                (found.heterogeneity, found.disagree) = sums.verdict();
             }
-            Sums::Pooled(_) | Sums::Kept(_) => {}
+            Sums::Pooled(_) | Sums::Kept(_) => {
+                found.disagree = found.consensus_divergence.is_none_or(|nats| {
+                    Heterogeneity::new(2.0 * weight * nats, support.dimension().max(1), weight)
+                        .is_some_and(|test| test.is_significant() && test.i_squared > 0.5)
+                });
+            }
+        }
+        found.disagree |= found.heterogeneity.is_some_and(Heterogeneity::is_significant);
+        if self.is_of_labels() {
+            found.mutual_information = Some(found.population_divergence.unwrap_or(0.0));
+            found.disagree =
+                verdict::labels_disagree(found.mutual_information.unwrap_or(0.0), found.g_test);
         }
         Ok(found)
+    }
+
+    /// Whether the rows are distributions over classes, as Bernoulli rows are over two.
+    fn is_of_labels(&self) -> bool {
+        matches!(
+            self.like().support(),
+            Space::Finite { .. } | Space::Counts { low: 0.0, high: 1.0 }
+        )
     }
 
     fn mean_divergence(&self, side: Side) -> Result<Option<f64>> {
@@ -203,9 +177,10 @@ impl<F: Family> Rows<F> {
     /// As for [`Summary::learn`].
     pub fn diagnostics(&self, level: f64) -> Result<Diagnostics> {
         let half_width = normal_half_width(level)?;
-        let mut found = self.summary().diagnostics()?;
+        let mut found = Diagnostics { is_from_rows: true, ..self.summary().diagnostics()? };
         if let (Sums::Estimates(sums), Some(_)) = (&self.summary().sums, found.heterogeneity) {
-            let runs = self.runs(random_effects::RUN).into_iter().map(|(_, run)| run).collect();
+            let mut scratch = Vec::new();
+            let runs = self.block(0..self.len(), &mut scratch).runs(random_effects::RUN);
             found.random_effects = Some(RandomEffects::fit(runs, sums, half_width)?);
         }
         Ok(found)

@@ -141,12 +141,12 @@ impl<F: Family> Summary<F> {
         Ok(prior)
     }
 
-    /// The coordinate volume for soft labels and for bearings that share a concentration, as in
+    /// Perks' volume for soft labels. The coordinate volume for bearings that share a concentration, as in
     /// Mori's paper, and where the support depends on the parameters. Fisher–Rao otherwise.
     pub fn default_volume(&self) -> VolumeKind {
-        if matches!(self.sums, Sums::Labels(_) | Sums::Bearings(_))
-            || !self.like().has_fixed_support()
-        {
+        if matches!(self.sums, Sums::Labels(_)) {
+            VolumeKind::Perks
+        } else if self.is_of_bearings() || !self.like().has_fixed_support() {
             VolumeKind::Coordinate
         } else {
             VolumeKind::FisherRao

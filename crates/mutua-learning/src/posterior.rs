@@ -55,8 +55,8 @@ impl<F> Posterior<F> {
 
 /// A task for each entry of a vector or matrix, on threads if there are enough to be worth it.
 fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    const FEWEST_ON_THREADS: usize = 16;
-    if entries < FEWEST_ON_THREADS {
+    const MIN_ON_THREADS: usize = 16;
+    if entries < MIN_ON_THREADS {
         (0..entries).map(task).collect()
     } else {
         parallel::map_indices(entries, task)
@@ -86,19 +86,25 @@ impl<F: Family> Summary<F> {
             function => function?,
         };
         let outcome = match (&function, setting.options.route) {
-            (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting)?,
-            (Function::Bearings(peak), _) => bearings::posterior(peak, setting)?,
-            (Function::Normal(peak), Route::Auto) => normal::univariate(peak, setting),
-            (Function::Tracks(peak, angles), Route::Auto) => {
-                normal::multivariate(peak, angles, setting)?
+            (Function::Labels(peak, ln_mode), _) => labels::posterior(peak, ln_mode, setting),
+            (Function::Bearings(peak), _) => bearings::posterior(peak, setting),
+            (Function::Normal(peak), Route::Auto) => Ok(normal::univariate(peak, setting)),
+            (Function::Tracks(peak, packing, angles), Route::Auto) => {
+                normal::tracks(peak, *packing, angles, setting)
             }
             (Function::Normal(_) | Function::Tracks(..), Route::Quadrature) => {
-                normal::integrated(like, &function, setting)?
+                normal::integrated(like, &function, setting)
             }
             (Function::Pooled(peak), _) => {
-                integrate(like, &peak.clone().into(), setting)?.with_mode(None)
+                Ok(integrate(like, &peak.clone().into(), setting)?.with_mode(None))
             }
             (Function::Terms(terms), _) => return integrate(like, terms, setting),
+        };
+        let outcome = match outcome {
+            Err(cause) if !(cause.is_bad_input() || cause == Error::Interrupted) => {
+                Outcome::failed(None, cause)
+            }
+            outcome => outcome?,
         };
         outcome.with_mode(self.mode_of(&function, side)?).without_overflow()
     }

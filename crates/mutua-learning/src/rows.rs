@@ -1,14 +1,14 @@
 //! A summary that also keeps its rows, for the diagnostics that need them.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use mutua_core::{Error, Result};
-use mutua_densities::{Categorical, Family};
+use mutua_densities::{Family, Members, RowError};
 use mutua_numerics::Numbers;
 
-use crate::summary::batch::{Batch, Origin};
+use crate::summary::batch::{Batch, Weighted};
 use crate::summary::sums::Sums;
-use crate::summary::{no_rows, underflowing};
 use crate::{Learned, Options, Summary};
 
 /// Weighted rows of one family, together with their [`Summary`].
@@ -26,65 +26,28 @@ use crate::{Learned, Options, Summary};
 /// # Ok::<(), mutua_core::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Rows<F> {
+pub struct Rows<F: 'static> {
     summary: Summary<F>,
-    chunks: Vec<Chunk>,
-    /// The rows whose probabilities are too small for the columns to hold.
-    underflowing: BTreeMap<usize, F>,
-}
-
-#[derive(Debug, Clone)]
-struct Chunk {
-    /// The index of its first row.
-    start: usize,
-    columns: Vec<Vec<f64>>,
+    members: Arc<Members<'static, F>>,
     weights: Option<Vec<f64>>,
+    totals: Option<Vec<f64>>,
 }
 
-impl Chunk {
-    /// Chunks this short are joined, so that many of them cost neither room nor time.
-    const SHORT: usize = 256;
-
-    fn len(&self) -> usize {
-        self.columns.first().map_or(0, Vec::len)
-    }
-
-    fn weight(&self, at: usize) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights[at])
-    }
-
-    fn batch(&self) -> Batch<'_> {
-        Batch::trusted(&self.columns, self.weights.as_deref())
-    }
-
-    fn extend(&mut self, batch: &Batch<'_>) {
-        let before = self.len();
-        if self.weights.is_some() || (0..batch.len()).any(|index| batch.weight(index) != 1.0) {
-            let weights = self.weights.get_or_insert_with(|| vec![1.0; before]);
-            weights.extend((0..batch.len()).map(|index| batch.weight(index)));
-        }
-        for (column, more) in self.columns.iter_mut().zip(&batch.columns) {
-            column.extend_from_slice(more);
-        }
-    }
-}
-
-fn extend_last(chunks: &mut Vec<Chunk>, batch: &Batch<'_>) {
-    match chunks.last_mut() {
-        Some(last) => last.extend(batch),
-        None => {
-            let columns = batch.columns.iter().map(|column| column.to_vec()).collect();
-            let weights =
-                batch.weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
-            *chunks = vec![Chunk { start: 0, columns, weights: weights.map(<[f64]>::to_vec) }];
-        }
+/// Puts `more` after a column for `before` rows, to make one for `after`. `None` is all ones.
+fn extend(column: &mut Option<Vec<f64>>, before: usize, more: Option<Vec<f64>>, after: usize) {
+    match (column.as_mut(), more) {
+        (Some(column), None) => column.resize(after, 1.0),
+        (_, more) if before == 0 => *column = more,
+        (_, Some(more)) => column.get_or_insert_with(|| vec![1.0; before]).extend(more),
+        (None, None) => {}
     }
 }
 
 impl<F: Family> Rows<F> {
     /// No rows yet, of the kind that `like` is set up for. Any rows of `like` are not taken.
     pub fn new(like: &Summary<F>) -> Self {
-        Self { summary: like.emptied(), chunks: Vec::new(), underflowing: BTreeMap::new() }
+        let members = Members::empty(like.like().clone()).into();
+        Self { summary: like.emptied(), members, weights: None, totals: None }
     }
 
     /// These `rows`, each with weight 1.
@@ -92,8 +55,9 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// As for [`Summary::of`].
     pub fn of(rows: &[F]) -> Result<Self> {
-        let mut kept = Self::new(&Summary::new(rows.first().ok_or_else(no_rows)?));
-        kept.add_all(rows, None)?;
+        let members = Members::of(rows)?.into_owned();
+        let mut kept = Self::new(&Summary::new(members.like()));
+        kept.add_members(members, None)?;
         Ok(kept)
     }
 
@@ -102,35 +66,51 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// As for [`Summary::add`].
     pub fn add(&mut self, row: &F, weight: f64) -> Result<()> {
-        self.summary.add(row, weight)?;
-        self.keep_underflowing(self.len(), std::slice::from_ref(row));
-        extend_last(&mut self.chunks, &Batch::single(&self.summary.numbers_of(row)?, &weight));
-        Ok(())
+        self.add_all(std::slice::from_ref(row), Some(&[weight]))
     }
 
     /// Adds many rows at once. Their `weights` are 1 by default.
     ///
     /// # Errors
-    /// As for [`Summary::add_all`].
+    /// As for [`Summary::add_members`].
     pub fn add_all(&mut self, rows: &[F], weights: Option<&[f64]>) -> Result<()> {
-        let before = self.len();
-        self.summary.add_members(rows, weights, |batch| extend_last(&mut self.chunks, batch))?;
-        self.keep_underflowing(before, rows);
-        Ok(())
+        self.add_members(self.summary.members_of(rows)?.into_owned(), weights.map(<[f64]>::to_vec))
     }
 
-    fn keep_underflowing(&mut self, start: usize, rows: &[F]) {
-        let found = (start..).zip(rows).filter(|(_, row)| underflowing(*row).is_some());
-        self.underflowing.extend(found.map(|(index, row)| (index, row.clone())));
-    }
-
-    /// Adds many rows that are held as columns, and keeps those without copying them.
+    /// Adds many rows that are held as [columns](Summary::add_columns).
     ///
     /// # Errors
     /// As for [`Summary::add_columns`].
     pub fn add_columns(&mut self, columns: Vec<Vec<f64>>, weights: Option<Vec<f64>>) -> Result<()> {
-        self.summary.add_columns(&columns, weights.as_deref())?;
-        self.keep(Chunk { start: 0, columns, weights });
+        let members = self.summary.members_in(columns.into_iter().map(Into::into).collect());
+        self.add_members(members.map_err(RowError::into_error)?, weights)
+    }
+
+    /// Adds many rows at once. If they are the first, they are kept without a copy.
+    ///
+    /// # Errors
+    /// As for [`Summary::add_members`].
+    pub fn add_members(
+        &mut self,
+        rows: impl Into<Arc<Members<'static, F>>>,
+        weights: Option<Vec<f64>>,
+    ) -> Result<()> {
+        self.add_counts(rows, weights, None)
+    }
+
+    /// The same for soft labels that may be the shares of votes.
+    ///
+    /// # Errors
+    /// As for [`Summary::add_counts`].
+    pub fn add_counts(
+        &mut self,
+        rows: impl Into<Arc<Members<'static, F>>>,
+        weights: Option<Vec<f64>>,
+        totals: Option<Vec<f64>>,
+    ) -> Result<()> {
+        let rows = rows.into();
+        self.summary.add_counts(&rows, weights.as_deref(), totals.as_deref())?;
+        self.keep(rows, weights, totals);
         Ok(())
     }
 
@@ -140,24 +120,23 @@ impl<F: Family> Rows<F> {
     /// As for [`Summary::merge`].
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.summary.merge(&other.summary)?;
-        let before = self.len();
-        self.underflowing
-            .extend(other.underflowing.into_iter().map(|(at, row)| (before + at, row)));
-        other.chunks.into_iter().for_each(|chunk| self.keep(chunk));
+        self.keep(other.members, other.weights, other.totals);
         Ok(())
     }
 
-    fn keep(&mut self, chunk: Chunk) {
-        let start = self.len();
-        match self.chunks.last_mut() {
-            Some(last) if chunk.len() < Chunk::SHORT && last.len() < 16 * Chunk::SHORT => {
-                last.extend(&chunk.batch());
-            }
-            _ if chunk.len() == 0 => {}
-            _ => {
-                self.chunks.reserve_exact(usize::from(self.chunks.is_empty()));
-                self.chunks.push(Chunk { start, ..chunk });
-            }
+    fn keep(
+        &mut self,
+        rows: Arc<Members<'static, F>>,
+        weights: Option<Vec<f64>>,
+        totals: Option<Vec<f64>>,
+    ) {
+        let (before, after) = (self.len(), self.len() + rows.len());
+        extend(&mut self.weights, before, weights, after);
+        extend(&mut self.totals, before, totals, after);
+        if before == 0 {
+            self.members = rows
+        } else {
+            Arc::make_mut(&mut self.members).append(&rows)
         }
     }
 
@@ -166,19 +145,8 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// There is not one weight for each row, or one is negative or not finite.
     pub fn reweighted(&self, weights: &[f64]) -> Result<Self> {
-        if weights.len() != self.len() {
-            let (rows, found) = (self.len(), weights.len());
-            return Err(Error::InvalidInput(format!("there are {rows} rows, but {found} weights")));
-        }
         let mut rows = Self::new(&self.summary);
-        if self.underflowing.is_empty() {
-            for chunk in &self.chunks {
-                let weights = weights[chunk.start..][..chunk.len()].to_vec();
-                rows.add_columns(chunk.columns.clone(), Some(weights))?;
-            }
-        } else {
-            (0..self.len()).try_for_each(|index| rows.add(&self.row(index)?, weights[index]))?;
-        }
+        rows.add_counts(self.members.clone(), Some(weights.to_vec()), self.totals.clone())?;
         Ok(rows)
     }
 
@@ -195,14 +163,24 @@ impl<F: Family> Rows<F> {
         &self.summary
     }
 
+    /// The rows. Bearings whose concentration is estimated have a placeholder for it.
+    pub fn members(&self) -> &Members<'static, F> {
+        &self.members
+    }
+
+    /// Their weights, unless none were given.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
     /// How many rows there are.
     pub fn len(&self) -> usize {
-        self.chunks.last().map_or(0, |chunk| chunk.start + chunk.len())
+        self.members.len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.members.is_empty()
     }
 
     /// One row, counted from 0.
@@ -210,14 +188,11 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// There is no such row.
     pub fn row(&self, index: usize) -> Result<F> {
-        let (mut numbers, _) = self.numbers(index)?;
-        if let Some(row) = self.underflowing.get(&index) {
-            return Ok(row.clone());
-        }
-        if let Sums::Bearings(bearings) = &self.summary.sums {
-            numbers.push(bearings.shared_concentration()?.value());
-        }
-        self.summary.like().with_parameters(&numbers)
+        let (numbers, _) = self.numbers(index)?;
+        let Sums::Bearings(bearings) = &self.summary.sums else {
+            return Ok(self.members.get(index));
+        };
+        self.summary.like().with_parameters(&[numbers[0], bearings.shared_concentration()?.value()])
     }
 
     /// The weight of one row.
@@ -225,77 +200,63 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// There is no such row.
     pub fn weight(&self, index: usize) -> Result<f64> {
-        let (chunk, at) = self.locate(index)?;
-        Ok(chunk.weight(at))
-    }
-
-    /// The soft labels that give `class` probability 0, and so exclude it from the consensus. Both
-    /// are counted from 0.
-    pub fn vetoes(&self, class: usize) -> impl Iterator<Item = usize> {
-        let is_class = matches!(self.summary.sums, Sums::Labels(_)) && class < self.summary.width();
-        let zeros = self.chunks.iter().filter(move |_| is_class).flat_map(move |chunk| {
-            (0..chunk.len())
-                .filter(move |&at| chunk.columns[class][at] == 0.0 && chunk.weight(at) > 0.0)
-                .map(|at| chunk.start + at)
-        });
-        zeros.filter(move |index| {
-            let row = self
-                .underflowing
-                .get(index)
-                .and_then(|row| row.view().downcast_ref::<Categorical>());
-            row.is_none_or(|row| row.ln_probabilities()[class] == f64::NEG_INFINITY)
-        })
-    }
-
-    /// The summary of all the rows but one, given that of `all`.
-    pub(crate) fn summary_without(&self, all: &Summary<F>, index: usize) -> Result<Summary<F>> {
-        let mut rest = all.clone();
-        if rest.remove(&self.row(index)?, self.weight(index)?).is_ok() {
-            return Ok(rest);
-        }
-        // This row swamps the others, as only a few can.
-        rest = rest.emptied();
-        if self.underflowing.is_empty() {
-            for chunk in &self.chunks {
-                let (batch, at) = (chunk.batch(), index.wrapping_sub(chunk.start).min(chunk.len()));
-                rest.add_batch(&batch.part(0..at), Origin::Members)?;
-                rest.add_batch(
-                    &batch.part((at + 1).min(chunk.len())..chunk.len()),
-                    Origin::Members,
-                )?;
-            }
-        } else {
-            let mut others = (0..self.len()).filter(|&other| other != index);
-            others.try_for_each(|other| rest.add(&self.row(other)?, self.weight(other)?))?;
-        }
-        Ok(rest)
-    }
-
-    /// One row of the columns, and its weight.
-    pub(crate) fn numbers(&self, index: usize) -> Result<(Numbers, f64)> {
-        let (chunk, at) = self.locate(index)?;
-        Ok((chunk.columns.iter().map(|column| column[at]).collect(), chunk.weight(at)))
-    }
-
-    /// The chunk that holds a row, and its place there.
-    fn locate(&self, index: usize) -> Result<(&Chunk, usize)> {
         if index >= self.len() {
             let rows = self.len();
             return Err(Error::InvalidInput(format!(
                 "there is no row at index {index} among {rows}"
             )));
         }
-        let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.start <= index) - 1];
-        Ok((chunk, index - chunk.start))
+        Ok(self.weighted().weight(index))
     }
 
-    /// The rows in runs of at most `length`, each with the index of its first.
-    pub(crate) fn runs(&self, length: usize) -> Vec<(usize, Batch<'_>)> {
-        let mut runs = Vec::new();
-        for chunk in &self.chunks {
-            let starts = (0..chunk.len()).step_by(length);
-            runs.extend(starts.map(|at| (chunk.start + at, chunk.batch().part(at..at + length))));
+    /// The soft labels that give `class` probability 0, and so exclude it from the consensus. Both
+    /// are counted from 0.
+    pub fn vetoes(&self, class: usize) -> impl Iterator<Item = usize> {
+        let is_strict = matches!(&self.summary.sums, Sums::Labels(sums) if sums.smoothing == 0.0);
+        let rows = if is_strict && class < self.members.width() { self.len() } else { 0 };
+        let mut scratch = Vec::new();
+        (0..rows).filter(move |&row| {
+            let exact = self.members.original(row).and_then(|row| row.view().as_categorical());
+            self.members.rows(row..row + 1, &mut scratch)[class] == 0.0
+                && self.weighted().weight(row) > 0.0
+                && exact.is_none_or(|row| row.ln_probabilities()[class] == f64::NEG_INFINITY)
+        })
+    }
+
+    /// The summary of all the rows but some distinct ones, given that of `all`.
+    pub(crate) fn summary_without(&self, all: &Summary<F>, rows: &[usize]) -> Result<Summary<F>> {
+        /// More rows than this are quicker to leave out than to subtract.
+        const MAX_SUBTRACTED: usize = 16;
+        rows.iter().try_for_each(|&row| self.weight(row).map(drop))?;
+        let mut rest = all.clone();
+        if rows.len() <= MAX_SUBTRACTED
+            && rows.iter().all(|&row| rest.subtract(self.weighted(), row).is_ok())
+        {
+            return Ok(rest);
         }
-        runs
+        // Subtraction fails for a row that swamps the others, as only a few can.
+        let mut weights = self.weights.clone().unwrap_or_else(|| vec![1.0; self.len()]);
+        rows.iter().for_each(|&row| weights[row] = 0.0);
+        rest = all.emptied();
+        rest.add_counts(&self.members, Some(&weights), self.totals.as_deref())?;
+        Ok(rest.with_rows(all.rows() - rows.len() as u64))
+    }
+
+    /// The parameters of one row, and its weight.
+    pub(crate) fn numbers(&self, index: usize) -> Result<(Numbers, f64)> {
+        self.weight(index).map(|weight| (self.members.parameters(index), weight))
+    }
+
+    pub(crate) fn weighted(&self) -> Weighted<'_> {
+        Weighted {
+            members: self.members.view(),
+            weights: self.weights(),
+            totals: self.totals.as_deref(),
+        }
+    }
+
+    pub(crate) fn block<'a>(&'a self, rows: Range<usize>, scratch: &'a mut Vec<f64>) -> Batch<'a> {
+        let weights = self.weights().map(|weights| &weights[rows.clone()]);
+        Batch { columns: self.members.columns(rows, scratch).into_vec(), weights }
     }
 }

@@ -2,8 +2,10 @@
 
 pub(crate) mod batch;
 pub(crate) mod bearings;
+pub(crate) mod counts;
 pub(crate) mod estimates;
 pub(crate) mod function;
+mod insertion;
 pub(crate) mod items;
 mod labels;
 mod pooled;
@@ -17,11 +19,10 @@ pub(crate) mod tracks;
 
 use std::borrow::Cow;
 
-use mutua_core::{Error, Result, parallel};
-use mutua_densities::{Categorical, Family, VonMises};
-use mutua_numerics::Numbers;
+use mutua_core::{Error, Result};
+use mutua_densities::{Family, VonMises};
 
-use self::batch::{Batch, Origin, check_weight, in_row};
+use self::batch::check_size;
 use self::bearings::Bearings;
 pub use self::bearings::Concentration;
 use self::sums::Sums;
@@ -29,7 +30,7 @@ use self::total::Total;
 use self::tracks::Tracks;
 
 /// The least total weight that can be learned from.
-const LEAST_WEIGHT: f64 = 1e-200;
+const MIN_WEIGHT: f64 = 1e-200;
 
 /// Rows that weigh less than this, as those long forgotten do, change no digit of an answer. Their
 /// sums may have underflowed, and are left out.
@@ -116,21 +117,38 @@ impl<F: Family> Summary<F> {
                     .into(),
             ));
         };
-        let dimension = tracks.dimension();
+        let dimension = tracks.packing().dimension;
         if let Some(beyond) = coordinates.iter().find(|&&coordinate| coordinate >= dimension) {
             return Err(Error::InvalidInput(format!(
                 "the tracks have {dimension} coordinates, so number {} cannot be an angle",
                 beyond.saturating_add(1)
             )));
         }
-        let angles: Vec<usize> = (0..dimension).filter(|at| coordinates.contains(at)).collect();
-        Ok(Self { sums: Sums::Tracks(Tracks::new(dimension, &angles).into()), ..self })
+        let angles = (0..dimension).filter(|at| coordinates.contains(at));
+        Ok(Self { sums: Sums::Tracks(Tracks::new(tracks.packing(), angles).into()), ..self })
+    }
+
+    /// Has the consensus of soft labels add `pseudo_count` to every class of every row, so that a
+    /// zero is no veto. A row without [its votes](Self::add_counts) counts as one vote. The
+    /// population and the verdict on disagreement stay those of the rows as given.
+    ///
+    /// # Errors
+    /// The summary is not an empty one of soft labels, or the count is negative or not finite.
+    pub fn with_smoothing(mut self, pseudo_count: f64) -> Result<Self> {
+        check_size("pseudo-count", pseudo_count)?;
+        let (Sums::Labels(labels), 0) = (&mut self.sums, self.rows) else {
+            return Err(Error::InvalidInput(
+                "only soft labels are smoothed, and from their first row on".into(),
+            ));
+        };
+        labels.smoothing = pseudo_count;
+        Ok(self)
     }
 
     /// A summary that is set up as this one is, with no rows.
     #[must_use]
     pub fn emptied(&self) -> Self {
-        Self::holding(self.like.clone(), self.sums.emptied(&self.like))
+        Self::holding(self.like.clone(), self.sums.emptied())
     }
 
     /// A member of the rows' family.
@@ -148,6 +166,11 @@ impl<F: Family> Summary<F> {
         self.weight.value()
     }
 
+    /// Whether it is [of bearings](Self::of_bearings).
+    pub fn is_of_bearings(&self) -> bool {
+        matches!(self.sums, Sums::Bearings(_))
+    }
+
     /// The concentration that bearings share. It is `None` for other rows, and where it cannot be
     /// estimated.
     pub fn concentration(&self) -> Option<Concentration> {
@@ -157,95 +180,21 @@ impl<F: Family> Summary<F> {
         }
     }
 
-    /// Adds a row that counts `weight` times.
+    /// For estimates and tracks, the posterior of the mean that they share if their errors are
+    /// independent: the consensus mode, with its covariance divided by the total weight.
     ///
     /// # Errors
-    /// The row is of another family or size, or the weight is negative or not finite.
-    pub fn add(&mut self, row: &F, weight: f64) -> Result<()> {
-        let sums = self.sums_of_row(row, weight)?;
-        self.absorb(1, weight.into(), &sums);
-        Ok(())
-    }
-
-    /// Adds many rows at once, with SIMD and threads. Their `weights` are 1 by default.
-    ///
-    /// # Errors
-    /// As for [`add`](Self::add), or there is not one weight for each row. The message numbers the
-    /// row from 1. Then no row is added.
-    pub fn add_all(&mut self, rows: &[F], weights: Option<&[f64]>) -> Result<()> {
-        self.add_members(rows, weights, |_| {})
-    }
-
-    /// As [`add_all`](Self::add_all), and shows the rows as columns to `keep`.
-    pub(crate) fn add_members(
-        &mut self,
-        rows: &[F],
-        weights: Option<&[f64]>,
-        keep: impl FnOnce(&Batch<'_>),
-    ) -> Result<()> {
-        let (count, width) = (rows.len(), self.width());
-        let mut numbers = vec![0.0; count * width];
-        for (index, row) in rows.iter().enumerate() {
-            let own = self.numbers_of(row).map_err(|error| in_row(index, &error))?;
-            numbers[index..].iter_mut().step_by(count).zip(own).for_each(|(to, from)| *to = from);
-        }
-        let columns: Vec<_> = (0..width).map(|at| &numbers[at * count..][..count]).collect();
-        let batch = Batch::new(&columns, weights, width)?;
-        if rows.iter().any(|row| underflowing(row).is_some()) {
-            (0..count).try_for_each(|index| self.add(&rows[index], batch.weight(index)))?;
-        } else {
-            self.add_batch(&batch, Origin::Members)?;
-        }
-        keep(&batch);
-        Ok(())
-    }
-
-    /// As [`add_all`](Self::add_all), for rows that are held as one column for each entry of
-    /// [`Family::parameters`].
-    ///
-    /// # Errors
-    /// The columns do not fit, or a row or weight is invalid; the message numbers the row from 1.
-    /// Then no row is added.
-    pub fn add_columns(
-        &mut self,
-        columns: &[impl AsRef<[f64]>],
-        weights: Option<&[f64]>,
-    ) -> Result<()> {
-        self.add_batch(&Batch::new(columns, weights, self.width())?, Origin::Unchecked)
-    }
-
-    pub(crate) fn add_batch(&mut self, batch: &Batch<'_>, origin: Origin) -> Result<()> {
-        // A task is long enough to be worth a thread.
-        const BLOCKS_IN_TASK: usize = 16;
-        let block = self.block_rows();
-        let sums_from = |start: usize| -> Result<Sums> {
-            let rows = batch.part(start..start + block);
-            let (sums, plainly_valid) = self.sums.of(&rows);
-            // The kernels leave it to the family to name a fault.
-            if origin == Origin::Unchecked && !plainly_valid {
-                for index in 0..rows.len() {
-                    self.check_member(&rows.row(index))
-                        .map_err(|error| in_row(start + index, &error))?;
-                }
+    /// The rows are of another family, their angles have no one mean, or as for [`Summary::learn`].
+    pub fn fusion(&self) -> Result<F> {
+        self.check_usable()?;
+        match &self.sums {
+            Sums::Tracks(sums) => self.like.with_parameters(&sums.fusion()?),
+            Sums::Estimates(sums) => {
+                let mode = sums.consensus().mode;
+                self.like.with_parameters(&[mode[0], mode[1] / self.weight().sqrt()])
             }
-            Ok(sums)
-        };
-        let weight_from = |start: usize| batch.part(start..start + block).total_weight();
-        let task = |index: usize| -> Result<(Total, Sums)> {
-            let start = index * BLOCKS_IN_TASK * block;
-            let (mut weight, mut sums) = (Total::from(weight_from(start)), sums_from(start)?);
-            for start in (start..batch.len()).step_by(block).take(BLOCKS_IN_TASK).skip(1) {
-                weight += weight_from(start);
-                sums.merge(&self.like, &sums_from(start)?);
-            }
-            Ok((weight, sums))
-        };
-        let parts = parallel::map_indices(batch.len().div_ceil(BLOCKS_IN_TASK * block), task);
-        for (weight, sums) in parts.into_iter().collect::<Result<Vec<_>>>()? {
-            self.absorb(0, weight, &sums);
+            _ => Err(Error::InvalidInput(format!("{} rows are not fused", self.like.name()))),
         }
-        self.rows = self.rows.saturating_add(batch.len() as u64);
-        Ok(())
     }
 
     /// Adds all the rows of `other`. The result is that of one summary of both, up to rounding.
@@ -269,53 +218,15 @@ impl<F: Family> Summary<F> {
         settled
     }
 
+    /// The same sums, as those of so many `rows`.
+    pub(crate) fn with_rows(self, rows: u64) -> Self {
+        Self { rows, ..self }
+    }
+
     fn absorb(&mut self, rows: u64, weight: Total, sums: &Sums) {
         self.rows = self.rows.saturating_add(rows);
         self.weight += weight;
         self.sums.merge(&self.like, sums);
-    }
-
-    fn sums_of_row(&self, row: &F, weight: f64) -> Result<Sums> {
-        check_weight(weight)?;
-        let (mut sums, _) = self.sums.of(&Batch::single(&self.numbers_of(row)?, &weight));
-        if let (Sums::Labels(labels), Some(row)) = (&mut sums, underflowing(row)) {
-            labels.restore_underflow(&row.ln_probabilities());
-        }
-        Ok(sums)
-    }
-
-    /// A row's entry in each column, if it fits the summary.
-    pub(crate) fn numbers_of(&self, row: &F) -> Result<Numbers> {
-        self.check_family(row)?;
-        let mut numbers = row.parameters();
-        if let Sums::Bearings(bearings) = &self.sums {
-            if let Some(shared) = bearings.concentration.filter(|&shared| shared != numbers[1]) {
-                let requirement = format!("the shared {shared}");
-                return Err(Error::invalid_parameter("concentration", requirement, numbers[1]));
-            }
-            numbers.truncate(1);
-        }
-        Ok(numbers)
-    }
-
-    /// How many rows are worked on together, so that they stay in the cache.
-    pub(crate) fn block_rows(&self) -> usize {
-        (4096 / self.width().max(1)).max(256).next_multiple_of(8)
-    }
-
-    /// How many columns a row has.
-    pub(crate) fn width(&self) -> usize {
-        if matches!(self.sums, Sums::Bearings(_)) { 1 } else { self.like.parameters().len() }
-    }
-
-    /// Passes if one row of the columns stands for a member. Bearings whose concentration is to be
-    /// estimated get a placeholder for it.
-    fn check_member(&self, row: &[f64]) -> Result<()> {
-        let member = match &self.sums {
-            Sums::Bearings(_) => self.like.with_parameters(&[row[0], self.like.parameters()[1]]),
-            _ => self.like.with_parameters(row),
-        }?;
-        self.check_family(&member)
     }
 
     pub(crate) fn check_family(&self, row: &F) -> Result<()> {
@@ -350,11 +261,13 @@ impl<F: Family> Summary<F> {
     pub(crate) fn check_usable(&self) -> Result<()> {
         if self.rows == 0 {
             Err(no_rows())
-        } else if self.weight() < LEAST_WEIGHT {
+        } else if self.weight() < MIN_WEIGHT {
             Err(Error::InvalidInput(format!(
-                "the rows have no weight: the total must be at least {LEAST_WEIGHT:e}"
+                "the rows have no weight: the total must be at least {MIN_WEIGHT:e}"
             )))
-        } else if self.is_valid() {
+        } else if self.is_valid()
+            || matches!(&self.sums, Sums::Tracks(sums) if sums.has_consensus(sums.packing()))
+        {
             Ok(())
         } else {
             Err(Error::Overflow("a sum over the rows".into()))
@@ -364,9 +277,4 @@ impl<F: Family> Summary<F> {
 
 pub(crate) fn no_rows() -> Error {
     Error::InvalidInput("there are no rows".into())
-}
-
-/// The row, if it is a soft label with a probability that is too small for a column to hold.
-pub(crate) fn underflowing(row: &impl Family) -> Option<&Categorical> {
-    row.view().downcast_ref::<Categorical>().filter(|label| label.underflows())
 }

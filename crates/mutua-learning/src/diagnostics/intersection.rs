@@ -11,7 +11,6 @@ use mutua_densities::Family;
 use mutua_numerics::{Matrix, bracketed_root, dot};
 
 use crate::summary::sums::Sums;
-use crate::summary::tracks::applied;
 use crate::{Rows, Side};
 
 /// The size of a covariance that [`Rows::optimal_weights`] minimises.
@@ -60,9 +59,9 @@ impl<F: Family> Rows<F> {
     /// The rows are of another family, or the search does not converge.
     pub fn optimal_weights(&self, criterion: Criterion) -> Result<Vec<f64>> {
         self.summary().check_usable()?;
-        let dimension = match &self.summary().sums {
+        let packing = match &self.summary().sums {
             Sums::Estimates(_) => return self.most_precise(),
-            Sums::Tracks(sums) => sums.dimension(),
+            Sums::Tracks(sums) => sums.packing(),
             _ => {
                 return Err(Error::InvalidInput(format!(
                     "optimal weights are for normal and multivariate normal rows, not {}",
@@ -70,7 +69,7 @@ impl<F: Family> Rows<F> {
                 )));
             }
         };
-        let mut places = HashMap::new();
+        let (dimension, mut places) = (packing.dimension, HashMap::new());
         let (mut triangles, mut copies, mut place_of_row) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..self.len() {
             let (numbers, weight) = self.numbers(index)?;
@@ -86,8 +85,14 @@ impl<F: Family> Rows<F> {
                 place
             }));
         }
-        let precision =
-            |triangle| Matrix::from_upper_triangle(dimension, triangle).positive_definite_inverse();
+        let precision = |parameters: &[f64]| {
+            let covariance = parameters.iter().map(|&entry| packing.covariance(entry)).collect();
+            let mut matrix = Matrix::zeros(dimension, dimension);
+            for ((i, j), entry) in packing.entries().zip(packing.inverse(covariance).0) {
+                (matrix[(i, j)], matrix[(j, i)]) = (entry, entry);
+            }
+            matrix
+        };
         let precisions = triangles.chunks(triangles.len() / copies.len()).map(precision).collect();
         let weights = Design { precisions, criterion }.minimise()?;
         Ok(place_of_row
@@ -222,4 +227,8 @@ impl Design {
         let step = bracketed_root(gain, 0.0, farthest, 0.0).map_or(farthest, |root| root.value);
         *blend = moved(step);
     }
+}
+
+fn applied(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
+    (0..matrix.rows()).map(|i| dot(matrix.row(i), vector)).collect()
 }

@@ -7,11 +7,12 @@ mod tracks;
 use std::borrow::Cow;
 
 use mutua_core::{Error, Result};
-use mutua_densities::{Family, LogNormal, Normal, VonMises, VonMisesFisher};
+use mutua_densities::{Family, Normal};
 use mutua_divergences::kl;
 use mutua_numerics::special::{normal_shares, versine};
 
 use self::estimates::Others;
+use self::ranking::Ranking;
 use self::tracks::Fusion;
 use super::{SIGNIFICANCE, chi_squared_tail};
 use crate::formulas::Direction;
@@ -34,42 +35,48 @@ pub struct Source {
     ///
     /// For estimates it is the signed difference from the consensus of the other rows, over the sd of
     /// that difference, and for tracks the Mahalanobis length of that difference. For other rows it is
-    /// `√(2 KL(mode ‖ row))` from the consensus mode, or `√(2 KL(row ‖ mode))` to the population's if
-    /// classes are vetoed or there is no consensus.
+    /// `√(2 KL(mode ‖ row))` from the consensus mode, or `√(2 KL(row ‖ mode))` to the population's for
+    /// soft labels and where there is no consensus. The rest never includes the
+    /// [outliers](Sources::outliers).
     pub residual: f64,
     /// For estimates and tracks, the chance of so large a residual if all the rows agree.
     pub p_value: Option<f64>,
-    /// Whether the residual is one that, among so many normal rows that agree, some row would reach at
-    /// most one time in twenty.
+    /// Whether it is one of the [outliers](Sources::outliers). Where those are not sought, whether its
+    /// residual is one that some row would reach at most one time in twenty, if all agreed.
     pub stands_out: bool,
 }
 
 /// Each row's part in the consensus. It holds nothing for each row.
 #[derive(Debug)]
-pub struct Sources<'a, F: Clone> {
+pub struct Sources<'a, F: Clone + 'static> {
     rows: &'a Rows<F>,
     summary: Cow<'a, Summary<F>>,
     gauge: Gauge<'a, F>,
+    /// The sum of the rows' weights times their declared precisions, or 0 if they have none.
+    total_precision: f64,
+    outliers: Vec<usize>,
+    /// Whether the search for outliers decides which rows stand out.
+    is_searched: bool,
 }
 
 /// What a row is measured against.
 #[derive(Debug)]
 enum Gauge<'a, F> {
     Estimates(&'a Estimates),
-    Tracks(Fusion<'a>),
+    /// All the tracks, and those that are no outliers.
+    Tracks(Box<[Fusion; 2]>),
     Bearings {
         direction: f64,
         information: f64,
     },
-    Divergence {
-        mode: Option<(F, Direction)>,
-        /// The sum of the rows' weights times their [`precision`], or 0 if they have none.
-        total_precision: f64,
-    },
+    Divergence(Option<(F, Direction)>),
 }
 
 /// Beyond this share, taking a row out of the sums would cancel their digits.
 const DOMINANT: f64 = 0.999;
+
+/// Except among tracks, no more outliers than this are sought, since each takes a new consensus.
+const MAX_OUTLIERS: usize = 8;
 
 impl<F: Family> Rows<F> {
     /// Each row's part in the consensus.
@@ -79,50 +86,60 @@ impl<F: Family> Rows<F> {
     pub fn sources(&self) -> Result<Sources<'_, F>> {
         let summary = self.summary();
         summary.check_usable()?;
-        let gauge = match &summary.sums {
-            Sums::Estimates(sums) => Gauge::Estimates(sums),
-            Sums::Tracks(sums) => Gauge::Tracks(Fusion::new(sums)),
-            Sums::Bearings(sums) => {
-                let mode = sums.peak(Side::Consensus, None)?.mode;
-                let has_direction = f64::from(sums.resultant_length() > 0.0);
-                Gauge::Bearings {
-                    direction: mode[0],
-                    information: fisher_information(mode[1]) * has_direction,
-                }
-            }
-            Sums::Labels(_) | Sums::Pooled(_) | Sums::Kept(_) => Gauge::Divergence {
-                mode: reference_mode(summary)?,
-                total_precision: self.total_precision()?,
-            },
+        let of_row =
+            |index| Ok(self.weight(index)? * self.row(index)?.facts().precision.unwrap_or(0.0));
+        let has_precision = matches!(summary.sums, Sums::Pooled(_) | Sums::Kept(_))
+            && summary.like().facts().precision.is_some();
+        let mut sources = Sources {
+            rows: self,
+            summary: summary.settled(),
+            gauge: Gauge::Divergence(None),
+            total_precision: (0..if has_precision { self.len() } else { 0 })
+                .map(of_row)
+                .sum::<Result<_>>()?,
+            outliers: Vec::new(),
+            is_searched: false,
         };
-        Ok(Sources { rows: self, summary: summary.settled(), gauge })
-    }
-
-    fn total_precision(&self) -> Result<f64> {
-        if precision(self.summary().like()).is_none() {
-            return Ok(0.0);
+        if let Sums::Estimates(sums) = &summary.sums {
+            return Ok(Sources { gauge: Gauge::Estimates(sums), ..sources });
         }
-        let of_row = |index| Ok(self.weight(index)? * precision(&self.row(index)?).unwrap_or(0.0));
-        (0..self.len()).map(of_row).sum()
+        // A concentration that is estimated from the angles says nothing of which are wrong.
+        if !matches!(summary.sums, Sums::Bearings(sums) if sums.concentration.is_none())
+            && sources.summary.diagnostics()?.disagree
+        {
+            sources.find_outliers()?;
+        }
+        let kept = sources.summary_without_outliers()?;
+        let gauge = Gauge::of(summary, &kept, Side::Consensus)?;
+        Ok(Sources { gauge, ..sources })
     }
 }
 
-/// The consensus mode, or the population's if classes are vetoed or there is no consensus.
-fn reference_mode<F: Family>(summary: &Summary<F>) -> Result<Option<(F, Direction)>> {
-    let is_vetoed =
-        matches!(&summary.sums, Sums::Labels(labels) if labels.vetoes().any(|rows| rows > 0));
-    if !is_vetoed && let Some(mode) = summary.mode(Side::Consensus)? {
-        return Ok(Some((mode, Direction::ToRows)));
+impl<F: Family> Gauge<'_, F> {
+    /// Against the mode of one `side` of the rows that are `kept` of `all`, or else the population's.
+    fn of(all: &Summary<F>, kept: &Summary<F>, side: Side) -> Result<Self> {
+        Ok(match (&all.sums, &kept.sums) {
+            (Sums::Tracks(all), Sums::Tracks(kept)) => {
+                Self::Tracks([all, kept].map(|sums| Fusion::new(sums)).into())
+            }
+            (_, Sums::Bearings(sums)) => {
+                let mode = sums.peak(Side::Consensus, None)?.mode;
+                let information =
+                    fisher_information(mode[1]) * f64::from(sums.resultant_length() > 0.0);
+                Self::Bearings { direction: mode[0], information }
+            }
+            _ => {
+                let side = if all.is_of_labels() { Side::Population } else { side };
+                let mode = |side| {
+                    Ok::<_, Error>(kept.mode(side)?.map(|mode| (mode, Direction::from(side))))
+                };
+                Self::Divergence(match mode(side)? {
+                    None => mode(Side::Population)?,
+                    found => found,
+                })
+            }
+        })
     }
-    Ok(summary.mode(Side::Population)?.map(|mode| (mode, Direction::FromRows)))
-}
-
-/// The precision of a row whose family has a consensus that is a mean weighted by it.
-fn precision(row: &impl Family) -> Option<f64> {
-    let view = row.view();
-    (view.downcast_ref().map(|row: &LogNormal| row.sigma().powi(-2)))
-        .or_else(|| view.downcast_ref().map(VonMises::concentration))
-        .or_else(|| view.downcast_ref().map(VonMisesFisher::concentration))
 }
 
 impl<F: Family> Sources<'_, F> {
@@ -135,8 +152,8 @@ impl<F: Family> Sources<'_, F> {
         let share = self.share(index, &numbers, weight)?;
         let residual = self.residual(index, &numbers, weight)?;
         let tail = match &self.gauge {
-            Gauge::Tracks(fusion) => {
-                chi_squared_tail(fusion.dimension() as f64, residual * residual)
+            Gauge::Tracks(both) => {
+                chi_squared_tail(both[0].sums.packing().dimension as f64, residual * residual)
             }
             _ => 2.0 * normal_shares(residual.abs()).above,
         };
@@ -146,8 +163,65 @@ impl<F: Family> Sources<'_, F> {
             share,
             residual,
             p_value: is_test.then_some(tail),
-            stands_out: tail * (self.rows.len() as f64) < SIGNIFICANCE,
+            stands_out: match self.is_searched {
+                true => self.outliers.binary_search(&index).is_ok(),
+                false => tail * (self.rows.len() as f64) < SIGNIFICANCE,
+            },
         })
+    }
+
+    /// Where the rows disagree, the fewest whose removal restores agreement, in order. There are none
+    /// unless they are a minority, and none among estimates, which have a model of their disagreement.
+    ///
+    /// Among up to twelve tracks no smaller set would do. Among more it is found by least trimmed
+    /// squares. Other rows are taken from the farthest inward, up to eight of them.
+    pub fn outliers(&self) -> &[usize] {
+        &self.outliers
+    }
+
+    /// The summary of the rows that are no [outliers](Self::outliers).
+    ///
+    /// # Errors
+    /// As for [`Summary::add_members`].
+    pub fn summary_without_outliers(&self) -> Result<Cow<'_, Summary<F>>> {
+        Ok(match self.outliers.is_empty() {
+            true => Cow::Borrowed(&*self.summary),
+            false => Cow::Owned(self.rows.summary_without(&self.summary, &self.outliers)?),
+        })
+    }
+
+    /// The summary of all the rows but one.
+    ///
+    /// # Errors
+    /// There is no such row.
+    pub fn summary_without(&self, index: usize) -> Result<Summary<F>> {
+        self.rows.summary_without(&self.summary, &[index])
+    }
+
+    fn find_outliers(&mut self) -> Result<()> {
+        self.is_searched = true;
+        if let Sums::Tracks(sums) = &self.summary.sums {
+            self.outliers = tracks::outliers(sums, self.rows.weighted());
+            return Ok(());
+        }
+        // One precise row can draw the consensus to itself, but not the population.
+        self.gauge = Gauge::of(&self.summary, &self.summary, Side::Population)?;
+        let minority = (self.rows.len() - 1) / 2;
+        let farthest = self.farthest(minority.min(MAX_OUTLIERS) + 1)?;
+        let indices: Vec<usize> = farthest.iter().map(|source| source.index).collect();
+        // Rows that are equally far, as votes for one class are, go or stay together.
+        for count in
+            (1..indices.len()).filter(|&at| farthest[at].residual < farthest[at - 1].residual)
+        {
+            let rest = self.rows.summary_without(&self.summary, &indices[..count])?;
+            if rest.diagnostics().is_ok_and(|found| !found.disagree) {
+                self.outliers = indices[..count].to_vec();
+                self.outliers.sort_unstable();
+                return Ok(());
+            }
+        }
+        self.is_searched = minority <= MAX_OUTLIERS;
+        Ok(())
     }
 
     /// Every row's part, in order.
@@ -161,8 +235,7 @@ impl<F: Family> Sources<'_, F> {
     /// # Errors
     /// There is no such row, or the search fails.
     pub fn without(&self, index: usize) -> Result<Option<F>> {
-        let rest = self.rows.summary_without(&self.summary, index)?;
-        match rest.consensus_mode() {
+        match self.summary_without(index)?.consensus_mode() {
             // No weight is left, or no two angles to give a concentration.
             Err(Error::InvalidInput(_)) => Ok(None),
             mode => mode,
@@ -186,9 +259,10 @@ impl<F: Family> Sources<'_, F> {
     fn share(&self, index: usize, numbers: &[f64], weight: f64) -> Result<f64> {
         Ok(match &self.gauge {
             Gauge::Estimates(sums) => estimates::share(sums, numbers, weight),
-            Gauge::Tracks(fusion) => fusion.share(numbers, weight),
-            Gauge::Divergence { total_precision, .. } if *total_precision > 0.0 => {
-                weight * precision(&self.rows.row(index)?).unwrap_or(0.0) / total_precision
+            Gauge::Tracks(both) => both[0].key(numbers, weight, Ranking::Share),
+            _ if self.total_precision > 0.0 => {
+                weight * self.rows.row(index)?.facts().precision.unwrap_or(0.0)
+                    / self.total_precision
             }
             _ => weight / self.summary.weight(),
         })
@@ -202,12 +276,12 @@ impl<F: Family> Sources<'_, F> {
                     others.gap / ((numbers[1] / sums.unit).powi(2) + others.variance).sqrt()
                 })
             }
-            Gauge::Tracks(fusion) => self.track_residual(fusion, index, numbers, weight)?,
+            Gauge::Tracks(both) => self.track_residual(&both[1], index, numbers, weight)?,
             Gauge::Bearings { direction, information } => {
                 (*information * 2.0 * versine(numbers[0] - direction)).sqrt()
             }
-            Gauge::Divergence { mode: None, .. } => 0.0,
-            Gauge::Divergence { mode: Some((mode, direction)), .. } => {
+            Gauge::Divergence(None) => 0.0,
+            Gauge::Divergence(Some((mode, direction))) => {
                 let row = self.rows.row(index)?;
                 let (p, q) = direction.order(mode, &row);
                 (kl(p, q)?.value.max(0.0) * 2.0).sqrt()

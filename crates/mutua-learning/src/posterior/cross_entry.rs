@@ -123,7 +123,7 @@ impl CrossEntries {
     }
 
     /// The probability below `correlation + offset`, integrated over `u = ln(χ²/df)`.
-    fn below(&self, correlation: f64, offset: f64, tolerance: Tolerance) -> Result<f64> {
+    pub(super) fn below(&self, correlation: f64, offset: f64, tolerance: Tolerance) -> Result<f64> {
         let (shape, unexplained) = (0.5 * self.df, (1.0 - correlation) * (1.0 + correlation));
         let mut integral =
             Integral::line().around(0.0, shape.sqrt().recip().min(1.0)).with_tolerance(tolerance);

@@ -3,7 +3,7 @@
 
 use std::f64::consts::{LN_2, PI, TAU};
 
-use mutua_core::{Estimate, Result, wrap_angle};
+use mutua_core::{Error, Estimate, Result, wrap_angle};
 use mutua_densities::Family;
 use mutua_numerics::Matrix;
 
@@ -11,6 +11,7 @@ use super::cross_entry::{CrossEntries, Ensemble};
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
 use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::{Function, Peak};
+use crate::summary::tracks::Packing;
 use crate::{Marginal, Side, VolumeKind};
 
 /// The posterior of the covariance, against a volume `c |Σ|^(−k/2) dμ dΣ`.
@@ -54,12 +55,12 @@ impl Covariance {
     }
 
     /// The degrees of freedom that the last coordinate has left; positive if there is a posterior.
-    pub(super) fn least_df(self) -> f64 {
+    fn least_df(self) -> f64 {
         self.weight + (self.extra_df - self.dimension + 1.0)
     }
 
     /// Why there is no posterior, if there is none.
-    pub(super) fn obstacle(self, volume: VolumeKind) -> Option<String> {
+    fn obstacle(self, volume: VolumeKind) -> Option<String> {
         let (weight, needed) = (self.weight, self.dimension - 1.0 - self.extra_df);
         let part = if self.dimension == 1.0 { "sd" } else { "covariance" };
         // Weights such as tenths must not pass the threshold by their rounding.
@@ -69,6 +70,15 @@ impl Covariance {
                  {needed}, but it is {weight}"
             )
         })
+    }
+
+    /// The degrees of freedom of one more draw, and its scale matrix as a multiple of the mode's
+    /// covariance.
+    pub(super) fn student(self, volume: VolumeKind) -> Result<(f64, f64)> {
+        match self.obstacle(volume) {
+            Some(reason) => Err(Error::Undefined(reason)),
+            None => Ok((self.least_df(), (self.weight + 1.0) / self.least_df())),
+        }
     }
 
     /// For a peak whose covariance has this determinant.
@@ -118,7 +128,37 @@ pub(super) fn split(parameters: &[f64]) -> (&[f64], Matrix) {
     (mean, Matrix::from_upper_triangle(dimension, triangle))
 }
 
-pub(super) fn multivariate(peak: &Peak, angles: &[usize], setting: Setting<'_>) -> Result<Outcome> {
+pub(super) fn tracks(
+    peak: &Peak,
+    packing: Packing,
+    angles: &[usize],
+    setting: Setting<'_>,
+) -> Result<Outcome> {
+    let outcome =
+        if packing.is_diagonal { diagonal(peak, setting) } else { multivariate(peak, setting)? };
+    Ok(wrapped(outcome, angles))
+}
+
+/// The coordinates are independent, and all have the same posterior up to its location and scale.
+fn diagonal(peak: &Peak, setting: Setting<'_>) -> Outcome {
+    let (means, sds) = peak.mode.split_at(peak.mode.len() / 2);
+    let along =
+        |(&mean, &sd)| univariate(&Peak::new([mean, sd][..].into(), peak.weight, &[]), setting);
+    let each: Vec<Outcome> = means.iter().zip(sds).map(along).collect();
+    let named = |at: usize| {
+        each.iter().zip(1..).filter_map(move |(own, i): (_, usize)| {
+            let marginal = own.parameters.get(at)?;
+            Some(Marginal { name: format!("{}_{i}", marginal.name), ..marginal.clone() })
+        })
+    };
+    let parameters = named(0).chain(named(1)).collect();
+    match each.iter().map(|own| own.ln_evidence).collect::<Option<Vec<f64>>>() {
+        Some(terms) => Outcome::proper(parameters, ln_evidence(peak, &terms)),
+        None => Outcome { parameters, ..each[0].clone() },
+    }
+}
+
+fn multivariate(peak: &Peak, setting: Setting<'_>) -> Result<Outcome> {
     let Setting { side, volume, tail, options } = setting;
     let ((mean, matrix), weight) = (split(&peak.mode), peak.weight);
     let d = mean.len();
@@ -136,7 +176,6 @@ pub(super) fn multivariate(peak: &Peak, angles: &[usize], setting: Setting<'_>) 
     let mut parameters: Vec<Marginal> = (0..d)
         .map(|i| of_mean.marginal(format!("mean_{}", i + 1), mean[i], sd(i) * mean_scale))
         .collect();
-    angles.iter().for_each(|&at| wrap(&mut parameters[at]));
 
     let entries: Vec<[usize; 2]> = (0..d).flat_map(|i| (i..d).map(move |j| [i, j])).collect();
     let name = |[i, j]: [usize; 2]| format!("covariance_{}_{}", i + 1, j + 1);
@@ -169,28 +208,23 @@ pub(super) fn integrated(
     function: &Function,
     setting: Setting<'_>,
 ) -> Result<Outcome> {
-    let Setting { side, volume, .. } = setting;
-    let mut angles = &[][..];
-    match function {
-        Function::Normal(peak)
-            if Covariance::of_estimates(peak.weight, side, volume).obstacle(volume).is_some() =>
-        {
-            return Ok(univariate(peak, setting));
+    let (closed, angles) = match function {
+        Function::Tracks(peak, packing, angles) => {
+            (Some(tracks(peak, *packing, angles, setting)?), &angles[..])
         }
-        Function::Tracks(peak, wrapping) => {
-            let covariance =
-                Covariance::of_tracks(like.support().width(), peak.weight, side, volume);
-            if covariance.obstacle(volume).is_some() {
-                return multivariate(peak, wrapping, setting);
-            }
-            angles = wrapping;
+        _ => (function.peak().map(|peak| univariate(peak, setting)), &[][..]),
+    };
+    match closed.filter(|closed| closed.ln_evidence.is_none()) {
+        Some(improper) => Ok(improper),
+        None => {
+            Ok(wrapped(integrate(like, &function.clone().into(), setting)?.with_mode(None), angles))
         }
-        _ => {}
     }
-    let mut outcome = integrate(like, &function.clone().into(), setting)?.with_mode(None);
-    let marginals = outcome.parameters.iter_mut().enumerate();
-    marginals.filter(|(at, _)| angles.contains(at)).for_each(|(_, marginal)| wrap(marginal));
-    Ok(outcome)
+}
+
+fn wrapped(mut outcome: Outcome, angles: &[usize]) -> Outcome {
+    angles.iter().for_each(|&at| outcome.parameters.get_mut(at).map_or((), wrap));
+    outcome
 }
 
 fn unknown(name: String) -> Marginal {

@@ -43,21 +43,18 @@ impl<F: Family> Summary<F> {
     pub fn predictive(&self, options: &Options) -> Result<Predictive> {
         self.check_usable()?;
         let (side, volume) = (Side::Population, options.volume.unwrap_or(self.default_volume()));
-        // The degrees of freedom, and the scale matrix as a multiple of the mode's covariance.
-        let student = |covariance: Covariance| match covariance.obstacle(volume) {
-            Some(reason) => Err(Error::Undefined(reason)),
-            None => Ok((covariance.least_df(), (self.weight() + 1.0) / covariance.least_df())),
-        };
         match self.sums.function(self.like(), side, None)? {
             Function::Normal(peak) => {
-                let (df, growth) = student(Covariance::of_estimates(peak.weight, side, volume))?;
+                let (df, growth) =
+                    Covariance::of_estimates(peak.weight, side, volume).student(volume)?;
                 StudentT::new(peak.mode[0], peak.mode[1] * growth.sqrt(), df)
                     .map(Predictive::StudentT)
             }
-            Function::Tracks(peak, _) => {
+            Function::Tracks(peak, packing, _) if !packing.is_diagonal => {
                 let (mean, matrix) = split(&peak.mode);
                 let d = mean.len();
-                let (df, growth) = student(Covariance::of_tracks(d, peak.weight, side, volume))?;
+                let (df, growth) =
+                    Covariance::of_tracks(d, peak.weight, side, volume).student(volume)?;
                 let scale = Matrix::from_fn(d, d, |i, j| matrix[(i, j)] * growth);
                 Ok(Predictive::MultivariateT { location: mean.to_vec(), scale, df })
             }
@@ -91,7 +88,7 @@ impl<F: Family> Summary<F> {
             Setting { side: Side::Population, volume, options, tail: tail_outside(options.level)? };
         match &self.sums {
             Sums::Bearings(rows) => {
-                let mut with_point = rows.of(&Batch::single(point, &1.0));
+                let mut with_point = rows.of(&Batch::trusted(&[point], None));
                 with_point.concentration = Some(rows.shared_concentration()?.value());
                 evidence_ratio(
                     bearings::posterior(
@@ -100,6 +97,19 @@ impl<F: Family> Summary<F> {
                     )?,
                     bearings::posterior(&rows.peak(Side::Population, None)?, setting)?,
                 )
+            }
+            // The coordinates are independent Student's t.
+            Sums::Tracks(sums) if sums.packing().is_diagonal => {
+                let mut mode = sums.population()?.mode;
+                self.unwrap_towards(&mut mode, point);
+                let (df, growth) =
+                    Covariance::of_estimates(self.weight(), Side::Population, volume)
+                        .student(volume)?;
+                let term = |i: usize| {
+                    StudentT::new(mode[i], mode[point.len() + i] * growth.sqrt(), df)?
+                        .ln_density(&point[i..=i])
+                };
+                Ok(closed_sum(&(0..point.len()).map(term).collect::<Result<Vec<_>>>()?))
             }
             Sums::Pooled(_) | Sums::Kept(_) => {
                 let rows = Terms::from(self.sums.function(like, Side::Population, None)?).rows;
@@ -117,9 +127,7 @@ impl<F: Family> Summary<F> {
                         ln_multivariate_t(&location, &scale, df, point)
                     }
                 };
-                let (value, error) =
-                    (terms[0] + terms[1], 8.0 * rounding(&[terms[0], terms[1], 1.0]));
-                Ok(Estimate { value, error, method: Method::ClosedForm })
+                Ok(closed_sum(&terms))
             }
         }
     }
@@ -133,6 +141,11 @@ impl<F: Family> Summary<F> {
                 _ => false,
             }
     }
+}
+
+fn closed_sum(terms: &[f64]) -> Estimate {
+    let error = 8.0 * (rounding(terms) + rounding(&[1.0]));
+    Estimate { value: terms.iter().sum(), error, method: Method::ClosedForm }
 }
 
 /// The logarithms of the normaliser's reciprocal and of the kernel.

@@ -1,63 +1,76 @@
-//! Rows given as columns of numbers.
+//! Weighted rows as the kernels read them.
 
 use std::ops::Range;
 
 use mutua_core::{Error, Result};
-use mutua_numerics::{Kernel, Lanes, Numbers, dispatch};
+use mutua_densities::{MembersView, RowError};
+use mutua_numerics::{Kernel, Lanes, dispatch};
 
-/// Equally long columns, with a weight for each row unless all are 1.
+/// Members of one family, with a weight for each unless all are 1.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Weighted<'a> {
+    pub(crate) members: MembersView<'a>,
+    pub(crate) weights: Option<&'a [f64]>,
+    /// For soft labels that are the shares of votes, how many votes each has.
+    pub(crate) totals: Option<&'a [f64]>,
+}
+
+impl<'a> Weighted<'a> {
+    pub(crate) fn new(
+        members: MembersView<'a>,
+        weights: Option<&'a [f64]>,
+        totals: Option<&'a [f64]>,
+    ) -> Result<Self> {
+        members.check_one_family().map_err(RowError::into_error)?;
+        check_sizes("weight", weights, members.len())?;
+        check_sizes("total", totals, members.len())?;
+        Ok(Self { members, weights, totals })
+    }
+
+    pub(crate) fn weight(self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn batch<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> Batch<'s> {
+        let weights = self.weights.map(|weights| &weights[rows.clone()]);
+        Batch { columns: self.members.columns(rows, scratch).into_vec(), weights }
+    }
+}
+
+/// Passes when there is one of the `sizes` for each of the `rows`, finite and not negative.
+pub(crate) fn check_sizes(name: &str, sizes: Option<&[f64]>, rows: usize) -> Result<()> {
+    let Some(sizes) = sizes else { return Ok(()) };
+    if sizes.len() != rows {
+        let found = sizes.len();
+        return Err(Error::InvalidInput(format!("there are {rows} rows, but {found} {name}s")));
+    }
+    let check = |(row, &size)| check_size(name, size).map_err(|cause| RowError::at(row, cause));
+    sizes.iter().enumerate().try_for_each(check).map_err(RowError::into_error)
+}
+
+#[inline]
+pub(crate) fn check_size(name: &str, size: f64) -> Result<()> {
+    if (0.0..f64::INFINITY).contains(&size) {
+        Ok(())
+    } else {
+        Err(Error::invalid_parameter(name, "finite and not negative", size))
+    }
+}
+
+/// A run of [`Weighted`] rows, with each column contiguous.
 #[derive(Debug, Clone)]
 pub(crate) struct Batch<'a> {
     pub(crate) columns: Vec<&'a [f64]>,
     pub(crate) weights: Option<&'a [f64]>,
 }
 
-/// Where the numbers of a batch come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// Members of the family, which were checked when they were made.
-    Members,
-    Unchecked,
-}
-
 impl<'a> Batch<'a> {
-    /// Checks that there are `width` columns of one length, and that the weights are weights.
-    pub(crate) fn new(
-        columns: &'a [impl AsRef<[f64]>],
-        weights: Option<&'a [f64]>,
-        width: usize,
-    ) -> Result<Self> {
-        if columns.len() != width {
-            let found = columns.len();
-            return Err(Error::InvalidInput(format!(
-                "the rows need {width} columns, but there are {found}"
-            )));
-        }
-        let batch = Self::trusted(columns, weights);
-        if batch.columns.iter().chain(&weights).any(|column| column.len() != batch.len()) {
-            return Err(Error::InvalidInput("the columns or the weights differ in length".into()));
-        }
-        for (index, &weight) in weights.unwrap_or_default().iter().enumerate() {
-            check_weight(weight).map_err(|error| in_row(index, &error))?;
-        }
-        Ok(batch)
-    }
-
-    /// Columns that have been through [`new`](Self::new) before.
     pub(crate) fn trusted(columns: &'a [impl AsRef<[f64]>], weights: Option<&'a [f64]>) -> Self {
         Self { columns: columns.iter().map(AsRef::as_ref).collect(), weights }
     }
 
-    pub(crate) fn single(row: &'a [f64], weight: &'a f64) -> Self {
-        Self { columns: row.chunks(1).collect(), weights: Some(std::slice::from_ref(weight)) }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.columns.first().map_or(0, |column| column.len())
-    }
-
-    pub(crate) fn row(&self, index: usize) -> Numbers {
-        self.columns.iter().map(|column| column[index]).collect()
     }
 
     pub(crate) fn weight(&self, index: usize) -> f64 {
@@ -68,14 +81,19 @@ impl<'a> Batch<'a> {
         self.weights.map_or(self.len() as f64, |weights| weights.iter().sum())
     }
 
-    /// The rows in `range`, as far as there are any.
-    pub(crate) fn part(&self, range: Range<usize>) -> Self {
-        let range = range.start..range.end.min(self.len());
-        Self {
-            columns: self.columns.iter().map(|column| &column[range.clone()]).collect(),
-            weights: self.weights.map(|weights| &weights[range]),
-        }
+    /// Its rows, `length` at a time.
+    pub(crate) fn runs(&self, length: usize) -> Vec<Self> {
+        let run = |rows: Range<usize>| Self {
+            columns: self.columns.iter().map(|column| &column[rows.clone()]).collect(),
+            weights: self.weights.map(|weights| &weights[rows]),
+        };
+        cut(0..self.len(), length).map(run).collect()
     }
+}
+
+/// `range` in pieces of this `length`. The last may be shorter.
+pub(crate) fn cut(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }
 
 /// Runs a kernel over this many `rows`, on lanes unless there are too few to fill them.
@@ -95,16 +113,4 @@ pub(crate) fn lane_weights<L: Lanes>(weights: Option<&[f64]>, start: usize, rows
         return loaded;
     }
     L::select(L::load(&LANE_NUMBERS).below((rows - start) as f64), loaded, L::zero())
-}
-
-pub(crate) fn check_weight(weight: f64) -> Result<()> {
-    if (0.0..f64::INFINITY).contains(&weight) {
-        Ok(())
-    } else {
-        Err(Error::invalid_parameter("weight", "finite and not negative", weight))
-    }
-}
-
-pub(crate) fn in_row(index: usize, error: &Error) -> Error {
-    Error::InvalidInput(format!("row {}: {error}", index + 1))
 }

@@ -9,7 +9,7 @@ use super::batch::{Batch, run_on_rows};
 use super::function::Peak;
 use super::scatter::Scatter;
 use super::total::clear_residue;
-use crate::Side;
+use crate::{Heterogeneity, Side};
 
 /// The concentration κ that all the bearings share.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -105,6 +105,14 @@ impl Bearings {
     /// 1 minus the resultant length.
     fn dispersion(&self) -> f64 {
         (self.cosines.variance() + self.sines.variance()) / (1.0 + self.resultant_length())
+    }
+
+    /// The test of a given concentration, and whether the bearings [disagree](crate::Diagnostics::disagree).
+    pub(crate) fn verdict(&self) -> (Option<Heterogeneity>, bool) {
+        let Some(given) = self.concentration else { return (None, self.resultant_length() < 0.5) };
+        let q = self.weight() * self.dispersion() / bessel_i(0.0, given).ratio_complement;
+        let test = Heterogeneity::new(q, 1, self.weight());
+        (test, test.is_some_and(Heterogeneity::is_significant))
     }
 
     pub(crate) fn shared_concentration(&self) -> Result<Concentration> {

@@ -3,6 +3,7 @@
 use mutua_numerics::{Numbers, Real};
 
 use super::items::Items;
+use super::tracks::Packing;
 
 /// `ln_height − weight · KL`, where KL is between the argument and the `mode`: from the argument
 /// for the consensus, and to it otherwise.
@@ -64,7 +65,7 @@ impl From<Peak> for Terms {
 pub(crate) enum Function {
     Normal(Peak),
     /// With the coordinates that wrap.
-    Tracks(Peak, Vec<usize>),
+    Tracks(Peak, Packing, Vec<usize>),
     /// With the logarithms of the mode, which may underflow.
     Labels(Peak, Vec<f64>),
     Bearings(Peak),
@@ -77,7 +78,7 @@ impl Function {
     pub(crate) fn peak(&self) -> Option<&Peak> {
         match self {
             Self::Normal(peak) | Self::Bearings(peak) | Self::Pooled(peak) => Some(peak),
-            Self::Tracks(peak, _) | Self::Labels(peak, _) => Some(peak),
+            Self::Tracks(peak, ..) | Self::Labels(peak, _) => Some(peak),
             Self::Terms(_) => None,
         }
     }
@@ -89,7 +90,7 @@ impl From<Function> for Terms {
             Function::Normal(peak) | Function::Bearings(peak) | Function::Pooled(peak) => {
                 peak.into()
             }
-            Function::Tracks(peak, _) | Function::Labels(peak, _) => peak.into(),
+            Function::Tracks(peak, ..) | Function::Labels(peak, _) => peak.into(),
             Function::Terms(terms) => terms,
         }
     }

@@ -1,7 +1,11 @@
 //! Rows or points that no sum stands for, kept as they came.
 
+use std::ops::Range;
+
 use mutua_core::{Error, Result};
 use mutua_densities::Family;
+
+use super::batch::Weighted;
 
 /// Rows or points of one width, one after another, each with a weight.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -12,6 +16,13 @@ pub(crate) struct Items {
 }
 
 impl Items {
+    pub(crate) fn of(all: Weighted<'_>, rows: Range<usize>, scratch: &mut Vec<f64>) -> Self {
+        let (mut items, width) = (Self::default(), all.members.width().max(1));
+        let numbers = all.members.rows(rows.clone(), scratch).chunks(width);
+        numbers.zip(rows).for_each(|(item, row)| items.push(item, all.weight(row)));
+        items
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.weights.is_empty()
     }

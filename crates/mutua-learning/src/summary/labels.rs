@@ -1,9 +1,12 @@
 //! The summary of categorical rows: soft labels.
 
-use mutua_core::{Error, Result};
-use mutua_numerics::{Kernel, Lanes, Mask, Numbers};
+use std::ops::Range;
 
-use super::batch::{Batch, lane_weights, run_on_rows};
+use mutua_core::{Error, Result};
+use mutua_numerics::{Kernel, Lanes, Numbers};
+
+use super::batch::{Batch, Weighted, lane_weights, run_on_rows};
+use super::counts::Counts;
 use super::function::Peak;
 use super::total::{Total, clear_residue};
 
@@ -14,6 +17,12 @@ pub(crate) struct Labels {
     /// `Σ w H(row)`.
     entropy: Total,
     classes: Vec<Class>,
+    /// The pseudo-count that the consensus adds to every class of every row.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub(crate) smoothing: f64,
+    /// Of the rows that came with their numbers of votes.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) counts: Option<Counts>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -21,7 +30,7 @@ pub(crate) struct Labels {
 struct Class {
     /// `Σ w p`.
     mass: Total,
-    /// `Σ w ln p` over the rows where `p > 0`.
+    /// `Σ w ln p` over the rows where `p > 0`, after smoothing.
     ln_product: Total,
     /// How many rows have `p = 0`.
     vetoes: i64,
@@ -29,59 +38,69 @@ struct Class {
     votes: Total,
 }
 
-struct Summarise<'a>(&'a Batch<'a>);
+#[cfg(feature = "serde")]
+fn is_zero(number: &f64) -> bool {
+    *number == 0.0
+}
+
+struct Summarise<'a> {
+    block: &'a Batch<'a>,
+    totals: Option<&'a [f64]>,
+    smoothing: f64,
+}
 
 /// What is known of one row after a look at all its classes.
 #[derive(Clone, Copy)]
 struct RowFacts<L> {
     weight: L,
-    sum: L,
+    total: L,
     largest: L,
     ties: L,
 }
 
 impl Kernel for Summarise<'_> {
-    type Output = (Labels, bool);
+    type Output = Labels;
 
     #[inline(always)]
-    fn run<L: Lanes>(self) -> (Labels, bool) {
-        let (block, rows) = (self.0, self.0.len());
+    fn run<L: Lanes>(self) -> Labels {
+        let Self { block, totals, smoothing } = self;
+        let rows = block.len();
         let mut facts = Vec::with_capacity(rows.div_ceil(L::LEN));
         for start in (0..rows).step_by(L::LEN) {
-            let weight = lane_weights::<L>(block.weights, start, rows);
-            facts.push(RowFacts { weight, sum: L::zero(), largest: L::zero(), ties: L::zero() });
+            let [weight, total] =
+                [lane_weights::<L>(block.weights, start, rows), lane_weights(totals, start, rows)];
+            facts.push(RowFacts { weight, total, largest: L::zero(), ties: L::zero() });
         }
-        let mut least = L::zero();
         for column in &block.columns {
             for (row, entries) in facts.iter_mut().zip(column.chunks(L::LEN)) {
                 let entry = L::load_padded(entries);
                 let tied = L::select(entry.equal(row.largest), row.ties + 1.0, row.ties);
                 row.ties = L::select(row.largest.less(entry), L::one(), tied);
                 row.largest = row.largest.max(entry);
-                row.sum += entry;
-                least = least.min(entry);
             }
         }
-        let mut plainly_valid = !least.below(0.0).any();
-        let mut reciprocals = Vec::with_capacity(facts.len());
-        for row in &facts {
-            plainly_valid &= (row.sum - 1.0).abs().below(0.019).all();
-            reciprocals.push((row.sum.recip(), row.weight / row.ties));
-        }
-
-        let mut labels = Labels { weight: block.total_weight().into(), ..Labels::new(0) };
+        let mut labels =
+            Labels { weight: block.total_weight().into(), ..Labels::new(0, smoothing) };
+        let mut counts = totals.map(|totals| Counts::of_sizes(totals, block.weights));
+        let added = smoothing * block.columns.len() as f64;
         for column in &block.columns {
-            let [mut mass, mut ln_product, mut vetoes, mut votes, mut entropy] = [L::zero(); 5];
-            for (index, entries) in column.chunks(L::LEN).enumerate() {
-                let (row, (scale, vote)) = (facts[index], reciprocals[index]);
-                let entry = L::load_padded(entries);
-                let (p, is_zero) = (entry * scale, entry.is_zero());
-                let weighted_ln = row.weight * L::select(is_zero, L::one(), p).ln();
+            let [mut mass, mut ln_product, mut vetoes, mut votes] = [L::zero(); 4];
+            let [mut entropy, mut count, mut count_entropy] = [L::zero(); 3];
+            for (row, entries) in facts.iter().zip(column.chunks(L::LEN)) {
+                let p = L::load_padded(entries);
+                let weighted_ln = row.weight * L::select(p.is_zero(), L::one(), p).ln();
                 mass = row.weight.mul_add(p, mass);
-                ln_product += weighted_ln;
                 entropy -= p * weighted_ln;
-                vetoes += L::select(is_zero & row.weight.above(0.0), L::one(), L::zero());
-                votes += L::select(entry.equal(row.largest), vote, L::zero());
+                count += row.weight * row.total * p;
+                count_entropy -= row.total * p * weighted_ln;
+                votes += L::select(p.equal(row.largest), row.weight / row.ties, L::zero());
+                if smoothing > 0.0 {
+                    ln_product +=
+                        row.weight * ((p * row.total + smoothing) / (row.total + added)).ln();
+                } else {
+                    ln_product += weighted_ln;
+                    vetoes += L::select(p.is_zero() & row.weight.above(0.0), L::one(), L::zero());
+                }
             }
             labels.entropy += entropy.sum();
             labels.classes.push(Class {
@@ -90,29 +109,38 @@ impl Kernel for Summarise<'_> {
                 vetoes: vetoes.sum() as i64,
                 votes: votes.sum().into(),
             });
+            if let Some(counts) = &mut counts {
+                counts.push_class(count.sum(), count_entropy.sum());
+            }
         }
-        (labels, plainly_valid)
+        Labels { counts, ..labels }
     }
 }
 
 impl Labels {
-    pub(crate) fn new(classes: usize) -> Self {
-        let zero = Total::default();
-        Self { weight: zero, entropy: zero, classes: vec![Class::default(); classes] }
+    pub(crate) fn new(classes: usize, smoothing: f64) -> Self {
+        let (zero, classes) = (Total::default(), vec![Class::default(); classes]);
+        Self { weight: zero, entropy: zero, classes, smoothing, counts: None }
     }
 
-    /// The summary, and whether every row is a list of probabilities beyond doubt.
-    pub(crate) fn of(block: &Batch<'_>) -> (Self, bool) {
-        run_on_rows(block.len(), Summarise(block))
-    }
-
-    /// In the summary of one row, restores the probabilities that were too small for `f64`.
-    pub(crate) fn restore_underflow(&mut self, ln_probabilities: &[f64]) {
-        for (class, &ln) in self.classes.iter_mut().zip(ln_probabilities) {
-            if underflows(ln) {
-                (class.ln_product, class.vetoes) = (self.weight.scaled(ln), 0);
+    /// The summary of these `rows` of `all` alone, smoothed like `self`.
+    pub(crate) fn of(&self, all: Weighted<'_>, rows: Range<usize>, scratch: &mut Vec<f64>) -> Self {
+        let (block, smoothing) = (&all.batch(rows.clone(), scratch), self.smoothing);
+        let totals = all.totals.map(|totals| &totals[rows.clone()]);
+        let mut labels = run_on_rows(rows.len(), Summarise { block, totals, smoothing });
+        // A probability that is too small for the columns is no veto, and keeps its digits.
+        for row in rows.filter(|&row| smoothing == 0.0 && all.weight(row) > 0.0) {
+            let exact = all.members.original(row).and_then(|row| row.as_categorical());
+            let Some(exact) = exact.filter(|row| row.underflows()) else { continue };
+            let both = exact.probabilities().iter().zip(exact.ln_probabilities());
+            for (class, (&p, ln)) in labels.classes.iter_mut().zip(both) {
+                if ln.is_finite() && p < f64::MIN_POSITIVE {
+                    class.ln_product += all.weight(row) * (ln - if p > 0.0 { p.ln() } else { 0.0 });
+                    class.vetoes -= i64::from(p == 0.0);
+                }
             }
         }
+        labels
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -124,12 +152,16 @@ impl Labels {
             class.vetoes = class.vetoes.saturating_add(theirs.vetoes);
             class.votes += theirs.votes;
         }
+        if let Some(counts) = &other.counts {
+            self.counts.get_or_insert_default().merge(counts);
+        }
     }
 
     /// A veto outlasts any positive factor, as `0ʷ = 0`.
     pub(crate) fn reweigh(&mut self, factor: f64) {
         self.weight = self.weight.scaled(factor);
         self.entropy = self.entropy.scaled(factor);
+        self.counts.iter_mut().for_each(|counts| counts.reweigh(factor));
         for class in &mut self.classes {
             for total in [&mut class.mass, &mut class.ln_product, &mut class.votes] {
                 *total = total.scaled(factor);
@@ -157,6 +189,8 @@ impl Labels {
         };
         self.classes.len() == classes
             && self.entropy.is_finite()
+            && (0.0..f64::INFINITY).contains(&self.smoothing)
+            && self.counts.as_ref().is_none_or(|counts| counts.is_valid(classes))
             && adds_up(|class| class.mass)
             && adds_up(|class| class.votes)
             && self.classes.iter().all(|class| class.ln_product.is_finite() && class.vetoes >= 0)
@@ -174,7 +208,7 @@ impl Labels {
     /// The same rows, each shrunk to its likeliest class.
     pub(crate) fn coarse_grained(&self) -> Self {
         let classes = self.classes.iter().map(|class| Class { mass: class.votes, ..*class });
-        Self { weight: self.weight, entropy: Total::default(), classes: classes.collect() }
+        Self { weight: self.weight, classes: classes.collect(), ..Self::new(0, self.smoothing) }
     }
 
     /// The peak at the normalised geometric mean, and the logarithms of that, which may underflow.
@@ -203,9 +237,4 @@ impl Labels {
         let entropy: f64 = mode.iter().filter(|&&p| p > 0.0).map(|p| -p * p.ln()).sum();
         Peak::new(mode, self.weight(), &[self.entropy.value(), -self.weight() * entropy])
     }
-}
-
-/// Whether a positive probability with this logarithm loses digits as an `f64`.
-fn underflows(ln_probability: f64) -> bool {
-    ln_probability.is_finite() && ln_probability < -708.0
 }

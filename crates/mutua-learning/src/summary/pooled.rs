@@ -13,7 +13,7 @@ use super::total::Total;
 use crate::Side;
 
 /// Finding a centroid takes an iteration, so rows wait until there are this many numbers.
-const MOST_WAITING: usize = 8192;
+const MAX_WAITING: usize = 8192;
 
 #[derive(Debug, Clone, PartialEq, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -55,12 +55,13 @@ pub(crate) fn is_exponential(like: &impl Family) -> bool {
         && like.kl_formula(&parameters, &parameters).is_some()
 }
 
-impl Pooled {
-    /// Rows must be members of the family.
-    pub(crate) fn push(&mut self, row: &[f64], weight: f64) {
-        self.waiting.push(row, weight);
+impl From<Items> for Pooled {
+    fn from(rows: Items) -> Self {
+        Self { waiting: rows, ..Self::default() }
     }
+}
 
+impl Pooled {
     pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
         self.waiting.extend(&other.waiting);
         for side in Side::ALL {
@@ -69,7 +70,7 @@ impl Pooled {
             pool.loose.extend(&theirs.loose);
         }
         self.no_point = self.no_point.take().or_else(|| other.no_point.clone());
-        if self.waiting.numbers.len() >= MOST_WAITING || self.population.centroids.len() > 16 {
+        if self.waiting.numbers.len() >= MAX_WAITING || self.population.centroids.len() > 16 {
             self.settle(like);
         }
     }

@@ -1,8 +1,9 @@
 //! Taking rows out of a summary: gradually, or one at a time.
 
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
+use mutua_densities::{Family, Members};
 
+use super::batch::{Weighted, check_size};
 use super::{NEGLIGIBLE_WEIGHT, Summary, Sums, no_rows};
 
 impl<F: Family> Summary<F> {
@@ -32,8 +33,19 @@ impl<F: Family> Summary<F> {
     /// The sums cannot have held that row; or it outweighs the rest a million times, so that
     /// subtracting it would leave them few digits. Then nothing is changed.
     pub fn remove(&mut self, row: &F, weight: f64) -> Result<()> {
-        const LEAST_SHARE_LEFT: f64 = 1e-6;
-        let part = self.sums_of_row(row, weight)?;
+        self.check_row(row)?;
+        check_size("weight", weight)?;
+        let members = Members::of(std::slice::from_ref(row))?;
+        self.subtract(
+            Weighted { members: members.view(), weights: Some(&[weight]), totals: None },
+            0,
+        )
+    }
+
+    /// [Removes](Self::remove) one `row` of `all`.
+    pub(crate) fn subtract(&mut self, all: Weighted<'_>, row: usize) -> Result<()> {
+        const MIN_SHARE_LEFT: f64 = 1e-6;
+        let (parameters, weight) = (all.members.parameters(row), all.weight(row));
         let mut rest = self.clone();
         rest.rows = self.rows.checked_sub(1).ok_or_else(no_rows)?;
         rest.weight = self.weight - weight.into();
@@ -42,20 +54,20 @@ impl<F: Family> Summary<F> {
             return Ok(());
         }
         match &mut rest.sums {
-            Sums::Pooled(pooled) => pooled.remove(&self.like, &row.parameters(), weight)?,
+            Sums::Pooled(pooled) => pooled.remove(&self.like, &parameters, weight)?,
             Sums::Kept(rows) => {
-                if rows.withdraw(&row.parameters(), weight) > 0.0 {
+                if rows.withdraw(&parameters, weight) > 0.0 {
                     return Err(Error::InvalidInput("the row is not among the summary's".into()));
                 }
             }
-            sums => sums.subtract(&self.like, part),
+            sums => sums.subtract(&self.like, self.sums.of(all, row..row + 1, &mut Vec::new())),
         }
         rest.largest_sizes = self.sums.sizes(self.weight());
         for (largest, &earlier) in rest.largest_sizes.iter_mut().zip(&self.largest_sizes) {
             *largest = largest.max(earlier);
         }
         let mut sizes = rest.sums.sizes(rest.weight()).into_iter().zip(&rest.largest_sizes);
-        if !(rest.is_valid() && sizes.all(|(size, largest)| size >= LEAST_SHARE_LEFT * largest)) {
+        if !(rest.is_valid() && sizes.all(|(size, largest)| size >= MIN_SHARE_LEFT * largest)) {
             return Err(Error::Undefined(
                 "the row cannot be subtracted: it was never added, or it swamps the other rows' \
                  digits; summarise them afresh"

@@ -1,17 +1,19 @@
 //! The kinds of summary, behind one set of operations.
 
+use std::ops::Range;
+
 use mutua_core::Result;
-use mutua_densities::{Categorical, Family, MultivariateNormal, Normal};
+use mutua_densities::{Family, Pooling};
 
 use super::NEGLIGIBLE_WEIGHT;
-use super::batch::Batch;
+use super::batch::Weighted;
 use super::bearings::Bearings;
 use super::estimates::Estimates;
 use super::function::{Function, Terms};
 use super::items::Items;
 use super::labels::Labels;
 use super::pooled::{Pooled, is_exponential};
-use super::tracks::Tracks;
+use super::tracks::{Packing, Tracks};
 use crate::Side;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,65 +35,36 @@ pub(crate) enum Sums {
 impl Sums {
     /// No rows of the family of `like`.
     pub(crate) fn new(like: &impl Family) -> Self {
-        let view = like.view();
-        if view.downcast_ref::<Normal>().is_some() {
-            Self::Estimates(Estimates::default())
-        } else if view.downcast_ref::<MultivariateNormal>().is_some() {
-            Self::Tracks(Tracks::new(like.support().width(), &[]).into())
-        } else if view.downcast_ref::<Categorical>().is_some() {
-            Self::Labels(Labels::new(like.parameters().len()))
-        } else if is_exponential(like) {
-            Self::Pooled(Box::default())
-        } else {
-            Self::Kept(Items::default())
+        match (like.facts().pooling, Packing::of(like.view())) {
+            (Pooling::Normal, _) => Self::Estimates(Estimates::default()),
+            (_, Some(packing)) => Self::Tracks(Tracks::new(packing, [].into_iter()).into()),
+            (Pooling::Categorical, _) => Self::Labels(Labels::new(like.parameters().len(), 0.0)),
+            _ if is_exponential(like) => Self::Pooled(Box::default()),
+            _ => Self::Kept(Items::default()),
         }
     }
 
     /// No rows of the same kind.
-    pub(crate) fn emptied(&self, like: &impl Family) -> Self {
+    pub(crate) fn emptied(&self) -> Self {
         match self {
-            Self::Tracks(tracks) => {
-                let angles: Vec<usize> = tracks.angles().collect();
-                Self::Tracks(Tracks::new(tracks.dimension(), &angles).into())
-            }
-            Self::Bearings(bearings) => Self::Bearings(Bearings::new(bearings.concentration)),
+            Self::Estimates(_) => Self::Estimates(Estimates::default()),
+            Self::Tracks(sums) => Self::Tracks(Tracks::new(sums.packing(), sums.angles()).into()),
+            Self::Labels(sums) => Self::Labels(Labels::new(sums.vetoes().count(), sums.smoothing)),
+            Self::Bearings(sums) => Self::Bearings(Bearings::new(sums.concentration)),
             Self::Pooled(_) => Self::Pooled(Box::default()),
             Self::Kept(_) => Self::Kept(Items::default()),
-            Self::Estimates(_) | Self::Labels(_) => Self::new(like),
         }
     }
 
-    /// The sums of `block` alone, and whether the SIMD kernels saw that all its rows are members.
-    pub(crate) fn of(&self, block: &Batch<'_>) -> (Self, bool) {
-        let rows = || (0..block.len()).map(|index| (block.row(index), block.weight(index)));
+    /// The sums of some `rows` of `all` alone, of which there must be one.
+    pub(crate) fn of(&self, all: Weighted<'_>, rows: Range<usize>, scratch: &mut Vec<f64>) -> Self {
         match self {
-            Self::Estimates(_) => {
-                let estimates = Estimates::of(block);
-                (Self::Estimates(estimates), estimates.is_valid())
-            }
-            Self::Tracks(like) => {
-                let tracks = like.of(block);
-                let valid = tracks.is_valid(like.dimension());
-                (Self::Tracks(tracks.into()), valid)
-            }
-            Self::Labels(_) => {
-                let (labels, valid) = Labels::of(block);
-                (Self::Labels(labels), valid)
-            }
-            Self::Bearings(like) => {
-                let bearings = like.of(block);
-                (Self::Bearings(bearings), bearings.is_valid())
-            }
-            Self::Pooled(_) => {
-                let mut pooled = Pooled::default();
-                rows().for_each(|(row, weight)| pooled.push(&row, weight));
-                (Self::Pooled(pooled.into()), false)
-            }
-            Self::Kept(_) => {
-                let mut kept = Items::default();
-                rows().for_each(|(row, weight)| kept.push(&row, weight));
-                (Self::Kept(kept), false)
-            }
+            Self::Estimates(_) => Self::Estimates(Estimates::of(&all.batch(rows, scratch))),
+            Self::Tracks(like) => Self::Tracks(like.of(&all.batch(rows, scratch)).into()),
+            Self::Labels(like) => Self::Labels(like.of(all, rows, scratch)),
+            Self::Bearings(like) => Self::Bearings(like.of(&all.batch(rows, scratch))),
+            Self::Pooled(_) => Self::Pooled(Pooled::from(Items::of(all, rows, scratch)).into()),
+            Self::Kept(_) => Self::Kept(Items::of(all, rows, scratch)),
         }
     }
 
@@ -102,6 +75,9 @@ impl Sums {
                 .angles()
                 .ne(b.angles())
                 .then_some("different coordinates of the tracks are angles"),
+            (Self::Labels(a), Self::Labels(b)) => {
+                (a.smoothing != b.smoothing).then_some("the soft labels are smoothed differently")
+            }
             (Self::Bearings(a), Self::Bearings(b)) => (a.concentration != b.concentration)
                 .then_some("the bearings have different concentrations"),
             (Self::Bearings(_), _) | (_, Self::Bearings(_)) => Some(
@@ -191,11 +167,10 @@ impl Sums {
 
             (Self::Estimates(sums), Side::Consensus, _) => Function::Normal(sums.consensus()),
             (Self::Estimates(sums), ..) => Function::Normal(sums.population()?),
-            (Self::Tracks(sums), Side::Consensus, _) => {
-                Function::Tracks(sums.consensus()?, sums.angles().collect())
-            }
             (Self::Tracks(sums), ..) => {
-                Function::Tracks(sums.population()?, sums.angles().collect())
+                let peak =
+                    if side == Side::Consensus { sums.consensus() } else { sums.population() };
+                Function::Tracks(peak?, sums.packing(), sums.angles().collect())
             }
             (Self::Labels(sums), Side::Consensus, _) => {
                 let (peak, ln_mode) = sums.consensus()?;
@@ -229,7 +204,10 @@ impl Sums {
     pub(crate) fn is_valid(&self, like: &impl Family, weight: f64) -> bool {
         let (valid, own_weight) = match self {
             Self::Estimates(sums) => (sums.is_valid(), sums.weight()),
-            Self::Tracks(sums) => (sums.is_valid(like.support().width()), sums.weight()),
+            Self::Tracks(sums) => (
+                Packing::of(like.view()).is_some_and(|packing| sums.is_valid(packing)),
+                sums.weight(),
+            ),
             Self::Labels(sums) => (sums.is_valid(like.parameters().len()), sums.weight()),
             Self::Bearings(sums) => (sums.is_valid(), sums.weight()),
             Self::Pooled(sums) => (sums.is_valid(like), sums.weight()),

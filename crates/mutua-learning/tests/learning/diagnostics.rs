@@ -113,9 +113,13 @@ proptest! {
     fn a_squared_residual_is_what_q_loses_without_the_row(rows in prop_oneof![normal_rows(0.0, 3..9), track_rows(0.0, 3..9)]) {
         let q = |rows: &[Distribution]| Summary::of(rows).unwrap().diagnostics().unwrap().heterogeneity.unwrap().q;
         let (kept, mut shares) = (Rows::of(&rows).unwrap(), 0.0);
-        for source in kept.sources().unwrap().iter().map(Result::unwrap) {
-            let others = [&rows[..source.index], &rows[source.index + 1..]].concat();
-            assert_within(source.residual.powi(2), q(&rows) - q(&others), 1e-10 * q(&rows));
+        let sources = kept.sources().unwrap();
+        for source in sources.iter().map(Result::unwrap) {
+            let others = (0..rows.len()).filter(|row| *row != source.index && !sources.outliers().contains(row));
+            let mut others: Vec<_> = others.map(|row| rows[row].clone()).collect();
+            let without = if others.len() > 1 { q(&others) } else { 0.0 };
+            others.push(rows[source.index].clone());
+            assert_within(source.residual.powi(2), q(&others) - without, 1e-10 * q(&rows));
             shares += source.share;
         }
         assert_near(shares, 1.0, 1e-12);
@@ -129,7 +133,9 @@ proptest! {
         let (own, count) = (rows[0].parameters(), (rows.len() - 1) as f64);
         let [x, y] = [0, 1].map(|at| own[at] - others[at]);
         let [a, b, c] = [2, 3, 4].map(|at| own[at] + others[at] / count);
-        let found = kept.sources().unwrap().get(rows.len() - 1).unwrap().residual;
+        let sources = kept.sources().unwrap();
+        prop_assume!(sources.outliers().iter().all(|&row| row == rows.len() - 1));
+        let found = sources.get(rows.len() - 1).unwrap().residual;
         assert_near(found * found, (c * x * x - 2.0 * b * x * y + a * y * y) / (a * c - b * b), 1e-8);
     }
 
@@ -200,17 +206,6 @@ fn vetoes_name_their_classes_and_rows() {
             .unwrap();
     assert_eq!(rows.diagnostics(0.95).unwrap().vetoes, [Veto { class: 1, rows: 2 }]);
     assert_eq!(rows.vetoes(1).collect::<Vec<_>>(), [0, 2]);
-}
-
-#[test]
-fn rows_of_any_family_disagree_when_one_is_far_from_the_rest() {
-    let mut rows = parsed(&["gamma(50, 10)", "gamma(52, 10)", "gamma(45, 9)"]);
-    assert!(!Rows::of(&rows).unwrap().diagnostics(0.95).unwrap().disagree);
-    rows.extend(parsed(&["gamma(50, 3)"]));
-    let rows = Rows::of(&rows).unwrap();
-    assert!(rows.diagnostics(0.95).unwrap().disagree);
-    let farthest = rows.sources().unwrap().farthest(1).unwrap()[0];
-    assert!(farthest.index == 3 && farthest.stands_out);
 }
 
 #[test]

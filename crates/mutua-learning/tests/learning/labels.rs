@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use mutua_learning::{Predictive, Route, learn};
+use mutua_learning::{Predictive, Route};
 use mutua_quadrature::Integral;
 use statrs::function::gamma::ln_gamma;
 
@@ -51,6 +51,7 @@ proptest! {
             label(&row.parameters().iter().map(|p| (p / largest).powf(1e6)).collect::<Vec<_>>())
         };
         let vertices: Vec<_> = rows.iter().map(sharpened).collect();
+        let learn = |rows| Summary::of(rows).unwrap().learn(&against(VolumeKind::Coordinate));
         let conventional = learn(&rows).unwrap().conventional;
         assert_same(&learn(&vertices).unwrap().population, &conventional, 1e-12);
         // That is Dirichlet(1 + counts), whose evidence is a multinomial beta function.
@@ -63,8 +64,9 @@ proptest! {
     #[test]
     fn the_dirichlet_and_its_quadrature_agree(rows in label_rows(3, 2..30)) {
         let summary = Summary::of(&rows).unwrap();
-        let integrated = summary.learn(&Options { route: Route::Quadrature, ..Options::default() });
-        assert_all_same(&integrated.unwrap(), &learned(&summary), 1e-7);
+        let options = against(VolumeKind::Coordinate);
+        let integrated = summary.learn(&Options { route: Route::Quadrature, ..options });
+        assert_all_same(&integrated.unwrap(), &summary.learn(&options).unwrap(), 1e-7);
     }
 }
 
@@ -92,7 +94,7 @@ fn the_consensus_is_the_integral_of_the_definition_against_either_volume() {
 #[test]
 fn with_almost_no_weight_the_consensus_is_the_volume_itself() {
     let summary = weighted(&[label(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 1e-300])], 1e-150);
-    for volume in [VolumeKind::Coordinate, VolumeKind::FisherRao] {
+    for volume in [VolumeKind::Coordinate, VolumeKind::FisherRao, VolumeKind::Perks] {
         let learned = summary.learn(&against(volume)).unwrap();
         assert_same(&learned.consensus, &learned.population, 1e-9);
     }
@@ -114,17 +116,20 @@ fn with_a_huge_weight_the_consensus_of_one_row_tends_to_its_population() {
 fn the_means_of_many_classes_add_up_to_one() {
     let counts: Vec<f64> =
         (0..40).map(|class| if class % 9 == 0 { 1e-300 } else { 0.7_f64.powi(class) }).collect();
-    for weight in [1.0, 1e5] {
-        let consensus = weighted(&[label(&counts)], weight)
-            .learn(&against(VolumeKind::FisherRao))
-            .unwrap()
-            .consensus;
+    for (weight, volume) in [1.0, 1e5]
+        .into_iter()
+        .flat_map(|weight| [(weight, VolumeKind::FisherRao), (weight, VolumeKind::Perks)])
+    {
+        let consensus =
+            weighted(&[label(&counts)], weight).learn(&against(volume)).unwrap().consensus;
         assert_near(means(&consensus).iter().sum(), 1.0, 1e-10);
     }
 }
 
 #[test]
 fn vetoes_leave_the_consensus_on_a_face_or_nowhere() {
+    let learn =
+        |rows: &[Distribution]| Summary::of(rows).unwrap().learn(&against(VolumeKind::Coordinate));
     let on_face = learn(&[label(&[1.0, 3.0, 0.0]), label(&[1.0, 1.0, 2.0])]).unwrap().consensus;
     let mut of_face = learn(&[label(&[1.0, 3.0]), label(&[1.0, 1.0])]).unwrap().consensus;
     // The second row gives the face half its probability.
@@ -155,7 +160,9 @@ fn a_probability_that_underflows_is_no_veto() {
 fn tied_classes_share_a_row_and_prediction_follows_the_rule_of_succession() {
     let summary = Summary::of(&[label(&[2.0, 2.0, 1.0]), label(&[3.0, 1.0, 1.0])]).unwrap();
     assert_eq!(mode_of(&learned(&summary).conventional), [0.75, 0.25, 0.0]);
-    let Predictive::Categorical(next) = summary.predictive(&Options::default()).unwrap() else {
+    let Predictive::Categorical(next) =
+        summary.predictive(&against(VolumeKind::Coordinate)).unwrap()
+    else {
         panic!("soft labels predict a class")
     };
     assert_all_near(next.probabilities(), &[0.4, 0.32, 0.28], 1e-14);

@@ -17,6 +17,7 @@ mod saved;
 mod stereograph;
 mod summaries;
 mod synthesis;
+mod verdicts;
 
 use mutua_densities::{Categorical, Distribution, Family, MultivariateNormal, Normal};
 use mutua_learning::{Learned, Marginal, Options, Posterior, Route, Summary, VolumeKind};

@@ -37,7 +37,7 @@ impl<F: Family> Sources<'_, F> {
             let variance = (all.weight.value() * (1.0 - share)).recip();
             return Ok(Some(Others { mean: all.mean.value() - gap * share, variance, gap }));
         }
-        let rest = self.rows.summary_without(&self.summary, index)?;
+        let rest = self.summary_without(index)?;
         let Sums::Estimates(rest) = &rest.sums else { return Ok(None) };
         let (others, factor) = (&rest.by_precision, rest.unit / sums.unit);
         Ok((rest.weight() > 0.0).then(|| Others {

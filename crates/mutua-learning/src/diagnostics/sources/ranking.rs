@@ -5,11 +5,9 @@ use mutua_densities::Family;
 use mutua_numerics::dispatch;
 
 use super::estimates::EstimateKeys;
-use super::tracks::TrackKeys;
 use super::{Gauge, Source, Sources};
 use crate::formulas::Formulas;
-use crate::summary::batch::Batch;
-use crate::summary::tracks::MOST_ON_LANES;
+use crate::summary::batch::{Batch, cut};
 
 impl<F: Family> Sources<'_, F> {
     /// The `count` rows with the largest shares, largest first.
@@ -36,11 +34,12 @@ impl<F: Family> Sources<'_, F> {
             keyed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
             keyed.truncate(count);
         };
-        let runs = self.rows.runs(self.summary.block_rows());
+        let runs: Vec<_> = cut(0..self.rows.len(), self.summary.block_rows()).collect();
         let of_run = |run: usize| {
-            let (start, run) = &runs[run];
+            let (start, mut scratch) = (runs[run].start, Vec::new());
+            let run = self.rows.block(runs[run].clone(), &mut scratch);
             let (mut keyed, mut to_beat) = (Vec::new(), f64::NEG_INFINITY);
-            for (key, index) in self.keys(*start, run, ranking)?.into_iter().zip(*start..) {
+            for (key, index) in self.keys(start, &run, ranking)?.into_iter().zip(start..) {
                 if key > to_beat {
                     keyed.push((key, index));
                     if keyed.len() / 2 > count {
@@ -63,8 +62,12 @@ impl<F: Family> Sources<'_, F> {
     fn keys(&self, start: usize, run: &Batch<'_>, ranking: Ranking) -> Result<Vec<f64>> {
         let mut keys = vec![f64::NAN; run.len()];
         self.write_quick_keys(run, ranking, &mut keys);
-        for (at, key) in keys.iter_mut().enumerate().filter(|(_, key)| !key.is_finite()) {
-            let (index, numbers, weight) = (start + at, run.row(at), run.weight(at));
+        let is_unknown =
+            |index, key: f64| !key.is_finite() || self.outliers.binary_search(&index).is_ok();
+        for (index, key) in
+            (start..).zip(&mut keys).filter(|(index, key)| is_unknown(*index, **key))
+        {
+            let (numbers, weight) = self.rows.numbers(index)?;
             *key = match ranking {
                 Ranking::Share => self.share(index, &numbers, weight)?,
                 Ranking::Residual => self.residual(index, &numbers, weight)?.powi(2),
@@ -77,17 +80,13 @@ impl<F: Family> Sources<'_, F> {
     fn write_quick_keys(&self, run: &Batch<'_>, ranking: Ranking, keys: &mut [f64]) {
         match (&self.gauge, ranking) {
             (Gauge::Estimates(sums), _) => dispatch(EstimateKeys { sums, run, ranking, keys }),
-            (Gauge::Tracks(fusion), _) if fusion.dimension() <= MOST_ON_LANES => {
-                dispatch(TrackKeys { fusion, run, ranking, keys });
-            }
-            (
-                Gauge::Bearings { .. } | Gauge::Divergence { total_precision: 0.0, .. },
-                Ranking::Share,
-            ) => {
+            (Gauge::Tracks(both), Ranking::Share) => both[0].write_keys(run, ranking, keys),
+            (Gauge::Tracks(both), Ranking::Residual) => both[1].write_keys(run, ranking, keys),
+            (_, Ranking::Share) if self.total_precision == 0.0 => {
                 let total = self.summary.weight();
                 keys.iter_mut().enumerate().for_each(|(at, key)| *key = run.weight(at) / total);
             }
-            (Gauge::Divergence { mode: Some((mode, direction)), .. }, Ranking::Residual)
+            (Gauge::Divergence(Some((mode, direction))), Ranking::Residual)
                 if mode.has_fixed_support() =>
             {
                 mode.closed_kls(&mode.parameters(), *direction, &run.columns, keys);

@@ -1,127 +1,86 @@
 //! A track against the fusion of the others.
 
-use mutua_core::Result;
+use mutua_core::{Result, wrap_angle};
 use mutua_densities::Family;
-use mutua_numerics::{Kernel, Lanes, Mask, Matrix, Real};
+use mutua_numerics::{Kernel, Lanes, add_multiple};
 
 use super::ranking::Ranking;
 use super::{DOMINANT, Sources};
-use crate::summary::batch::{Batch, lane_weights};
+use crate::diagnostics::outliers::OutlierSearch;
+use crate::summary::batch::{Batch, Weighted, lane_weights};
 use crate::summary::sums::Sums;
 use crate::summary::tracks::Tracks;
 
-/// All the tracks, with the covariance of their fused mean.
+/// The sums of some tracks, with the precision and the covariance of their fused mean.
 #[derive(Debug)]
-pub(super) struct Fusion<'a> {
-    sums: &'a Tracks,
-    covariance: Matrix,
+pub(super) struct Fusion {
+    pub(super) sums: Tracks,
+    information: Vec<f64>,
+    covariance: Vec<f64>,
 }
 
-impl<'a> Fusion<'a> {
-    pub(super) fn new(sums: &'a Tracks) -> Self {
-        Self { sums, covariance: sums.information().positive_definite_inverse() }
+impl Fusion {
+    pub(super) fn new(sums: &Tracks) -> Self {
+        Self { sums: sums.clone(), information: sums.information(), covariance: sums.covariance() }
     }
 
-    pub(super) fn dimension(&self) -> usize {
-        self.sums.dimension()
+    /// Writes each track's share or squared residual. The residual of one that may dominate is NaN.
+    pub(super) fn write_keys(&self, run: &Batch<'_>, ranking: Ranking, keys: &mut [f64]) {
+        self.sums.packing().run(run.len(), TrackKeys { fusion: self, run, ranking, keys });
     }
 
-    pub(super) fn share(&self, numbers: &[f64], weight: f64) -> f64 {
-        self.compare(&numbers[self.dimension()..], weight).share()
-    }
-
-    /// A row's mean less the fused mean.
-    fn gap(&self, numbers: &[f64]) -> Matrix {
-        Matrix::from_fn(self.dimension(), 1, |at, _| self.sums.gap(at, numbers[at]))
-    }
-
-    #[inline(always)]
-    fn compare<R: Real>(&self, triangle: &[R], weight: R) -> Comparison<R> {
-        let d = self.dimension();
-        let own = Matrix::from_upper_triangle(d, triangle);
-        let fused = Matrix::from_fn(d, d, |i, j| R::constant(self.covariance[(i, j)]));
-        Comparison { precision: own.positive_definite_inverse(), own, fused, weight }
+    pub(super) fn key(&self, numbers: &[f64], weight: f64, ranking: Ranking) -> f64 {
+        let mut key = [0.0];
+        self.write_keys(
+            &Batch { columns: numbers.chunks(1).collect(), weights: Some(&[weight]) },
+            ranking,
+            &mut key,
+        );
+        key[0]
     }
 }
 
-/// One track's covariance `C`, and the covariance `S` of a fusion in which it has the weight `w`.
-struct Comparison<R> {
-    own: Matrix<R>,
-    precision: Matrix<R>,
-    fused: Matrix<R>,
-    weight: R,
-}
-
-impl<R: Real> Comparison<R> {
-    #[inline(always)]
-    fn share(&self) -> R {
-        self.weight * self.fused.dot(&self.precision) / self.own.rows() as f64
-    }
-
-    /// The sum of the track's shares in all directions bounds the largest of them.
-    #[inline(always)]
-    fn may_dominate(&self) -> R::Mask {
-        !(self.share() * self.own.rows() as f64).below(DOMINANT)
-    }
-
-    /// The squared length of the track's `gap` from the fusion, in units of that gap's covariance
-    /// `A + (1 − w) A C⁻¹ S`, where `A = C − w S`. It equals the one from the fusion of the others.
-    #[inline(always)]
-    fn squared_residual(&self, gap: Matrix<R>) -> R {
-        let mut covariance = self.own.clone();
-        add_multiple(&mut covariance, -self.weight, &self.fused);
-        if !self.weight.equal(R::one()).all() {
-            let term = covariance.times(&self.precision).times(&self.fused);
-            add_multiple(&mut covariance, self.weight.complement(), &term);
-        }
-        squared_length(gap, &covariance)
-    }
-}
-
-#[inline(always)]
-fn add_multiple<R: Real>(target: &mut Matrix<R>, factor: R, addend: &Matrix<R>) {
-    for i in 0..target.rows() {
-        for j in 0..target.rows() {
-            target[(i, j)] += factor * addend[(i, j)];
+/// The outliers among `rows` that disagree, and whose sums these are.
+pub(super) fn outliers(sums: &Tracks, rows: Weighted<'_>) -> Vec<usize> {
+    let mut numbers = rows.members.rows(0..rows.members.len(), &mut Vec::new()).to_vec();
+    for at in sums.angles() {
+        for row in numbers.chunks_mut(rows.members.width()) {
+            row[at] = wrap_angle(sums.gap(at, row[at]));
         }
     }
-}
-
-#[inline(always)]
-fn squared_length<R: Real>(gap: Matrix<R>, covariance: &Matrix<R>) -> R {
-    let white = covariance.cholesky().solve_lower(gap);
-    white.dot(&white)
+    OutlierSearch::new(sums.packing()).run(&numbers, rows.weights).to_vec()
 }
 
 impl<F: Family> Sources<'_, F> {
+    /// Against the others that are no outliers, which `kept` holds.
     pub(super) fn track_residual(
         &self,
-        fusion: &Fusion<'_>,
+        kept: &Fusion,
         index: usize,
         numbers: &[f64],
         weight: f64,
     ) -> Result<f64> {
-        let mut comparison = fusion.compare(&numbers[fusion.dimension()..], weight);
-        if !comparison.may_dominate() {
-            return Ok(comparison.squared_residual(fusion.gap(numbers)).sqrt());
+        let is_outlier = self.outliers.binary_search(&index).is_ok();
+        let mut square =
+            kept.key(numbers, if is_outlier { 0.0 } else { weight }, Ranking::Residual);
+        if square.is_nan() {
+            let left_out = [&self.outliers[..], &[index]].concat();
+            square = match self.rows.summary_without(&self.summary, &left_out)?.sums {
+                Sums::Tracks(rest) if rest.weight() > 0.0 => {
+                    Fusion::new(&rest).key(numbers, 0.0, Ranking::Residual)
+                }
+                _ => 0.0,
+            };
         }
-        match self.rows.summary_without(&self.summary, index)?.sums {
-            Sums::Tracks(rest) if rest.weight() > 0.0 => {
-                let others = Fusion::new(&rest);
-                add_multiple(&mut comparison.own, 1.0, &others.covariance);
-                Ok(squared_length(others.gap(numbers), &comparison.own).sqrt())
-            }
-            _ => Ok(0.0),
-        }
+        Ok(square.max(0.0).sqrt())
     }
 }
 
-/// The keys of tracks on lanes. The residual of one that may dominate is left as NaN.
-pub(super) struct TrackKeys<'a> {
-    pub(super) fusion: &'a Fusion<'a>,
-    pub(super) run: &'a Batch<'a>,
-    pub(super) ranking: Ranking,
-    pub(super) keys: &'a mut [f64],
+struct TrackKeys<'a> {
+    fusion: &'a Fusion,
+    run: &'a Batch<'a>,
+    ranking: Ranking,
+    keys: &'a mut [f64],
 }
 
 impl Kernel for TrackKeys<'_> {
@@ -130,27 +89,45 @@ impl Kernel for TrackKeys<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         let Self { fusion, run, ranking, keys } = self;
-        let (means, covariances) = run.columns.split_at(fusion.dimension());
-        let gaps_along = |(at, means): (usize, &&[f64])| -> Vec<f64> {
-            means.iter().map(|&mean| fusion.sums.gap(at, mean)).collect()
-        };
-        let gaps: Vec<_> = means.iter().enumerate().map(gaps_along).collect();
-        let mut triangle = vec![L::zero(); covariances.len()];
+        let packing = fusion.sums.packing();
+        let (d, entries) = (packing.dimension, packing.len());
+        let spread =
+            |matrix: &[f64]| -> Vec<L> { matrix.iter().map(|&entry| L::constant(entry)).collect() };
+        let (information, covariance) = (spread(&fusion.information), spread(&fusion.covariance));
+        let [mut own, mut precision, mut others, mut pivots, mut gap, mut pull] =
+            [entries, entries, entries, 2 * d, d, d].map(|count| vec![L::zero(); count]);
         for start in (0..run.len()).step_by(L::LEN) {
-            for (entry, column) in triangle.iter_mut().zip(covariances) {
-                *entry = L::load_padded(&column[start..]);
+            for (entry, column) in own.iter_mut().zip(&run.columns[d..]) {
+                *entry = packing.covariance(L::load_padded(&column[start..]));
             }
-            let comparison = fusion.compare(&triangle, lane_weights(run.weights, start, run.len()));
-            let key = match ranking {
-                Ranking::Share => comparison.share(),
-                Ranking::Residual => {
-                    let gap =
-                        Matrix::from_fn(gaps.len(), 1, |at, _| L::load_padded(&gaps[at][start..]));
-                    let square = comparison.squared_residual(gap);
-                    L::select(comparison.may_dominate(), L::constant(f64::NAN), square)
-                }
-            };
-            key.store_truncated(&mut keys[start..]);
+            precision.copy_from_slice(&own);
+            packing.invert(&mut precision, &mut pivots);
+            let weight = lane_weights::<L>(run.weights, start, run.len());
+            // The sum of its shares in all directions, which bounds the largest.
+            let leverage = weight * packing.trace(&covariance, &precision);
+            if matches!(ranking, Ranking::Share) {
+                (leverage / d as f64).store_truncated(&mut keys[start..]);
+                continue;
+            }
+            others.copy_from_slice(&information);
+            add_multiple(&mut others, -weight, &precision);
+            packing.invert(&mut others, &mut pivots);
+            for i in 0..d {
+                let mut lanes = [0.0; 8];
+                let means = lanes[..L::LEN].iter_mut().zip(&run.columns[i][start..]);
+                means.for_each(|(lane, &mean)| *lane = fusion.sums.gap(i, mean));
+                (gap[i], pull[i]) = (L::load(&lanes), L::zero());
+            }
+            // Its gap from the others is their covariance times `information` times its gap from all.
+            packing.add_product(&information, &gap, &mut pull);
+            gap.fill(L::zero());
+            packing.add_product(&others, &pull, &mut gap);
+            // Halving keeps the sum of two vast variances finite.
+            own.iter_mut().zip(&others).for_each(|(own, &other)| *own = *own * 0.5 + other * 0.5);
+            packing.invert(&mut own, &mut pivots);
+            let square = packing.quadratic(&own, &gap) * 0.5;
+            L::select(leverage.below(DOMINANT), square, L::constant(f64::NAN))
+                .store_truncated(&mut keys[start..]);
         }
     }
 }

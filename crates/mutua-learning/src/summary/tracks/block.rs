@@ -1,13 +1,13 @@
-//! Summarising a block of tracks, several rows at a time.
+//! Summarising a block of tracks, with a row in each SIMD lane.
 
 use std::f64::consts::TAU;
 
 use mutua_core::wrap_angle;
-use mutua_numerics::{Kernel, Lanes, Matrix, dot};
+use mutua_numerics::{Kernel, Lanes, add_multiple, dot};
 
-use super::{Angle, MOST_ON_LANES, Tracks, applied, values};
+use super::{Angle, Packing, Tracks, values};
 use crate::summary::NEGLIGIBLE_WEIGHT;
-use crate::summary::batch::{Batch, lane_weights, run_on_rows};
+use crate::summary::batch::{Batch, lane_weights};
 use crate::summary::function::normal_entropy;
 use crate::summary::scatter::{MOST_CANCELLED, MOST_RECENTRINGS};
 use crate::summary::total::Total;
@@ -21,116 +21,98 @@ impl Tracks {
         for (coordinate, column) in self.angles().zip(&columns) {
             block.columns[coordinate] = column;
         }
-        let (d, weight) = (self.dimension(), block.total_weight());
-        let mut mean = block.row(0)[..d].to_vec();
+        let (packing, weight) = (self.packing(), block.total_weight());
+        let d = packing.dimension;
+        let mut mean: Vec<f64> = block.columns[..d].iter().map(|column| column[0]).collect();
         let mut fused = mean.clone();
         let mut recentrings = 0..MOST_RECENTRINGS;
         loop {
-            let sums = AboutCentres { block: &block, fused: &fused, mean: &mean };
-            let raw =
-                if d <= MOST_ON_LANES { run_on_rows(block.len(), sums) } else { sums.run::<f64>() };
+            let sums = AboutCentres { packing, block: &block, fused: &fused, mean: &mean };
+            let ([information, pull, first, second, within], q, ln_determinants) =
+                packing.run(block.len(), sums);
             let (step, offset) = if weight >= NEGLIGIBLE_WEIGHT {
-                let step = applied(&raw.information.positive_definite_inverse(), &raw.pull);
-                (step, raw.first.iter().map(|first| first / weight).collect())
+                let step = packing.product(&packing.inverse(information.clone()).0, &pull);
+                (step, first.iter().map(|first| first / weight).collect())
             } else {
                 (vec![0.0; d], vec![0.0; d])
             };
-            let explained = dot(&step, &raw.pull);
-            let cancels = explained > MOST_CANCELLED * raw.q
-                || (0..d).any(|i| raw.first[i] * offset[i] > MOST_CANCELLED * raw.second[(i, i)]);
+            let explained = dot(&step, &pull);
+            let cancels = explained > MOST_CANCELLED * q
+                || (0..d)
+                    .any(|i| first[i] * offset[i] > MOST_CANCELLED * second[packing.diagonal(i)]);
             let (new_fused, new_mean) = (moved(&fused, &step), moved(&mean, &offset));
             let settled = values(&new_fused) == fused && values(&new_mean) == mean;
             if cancels && !settled && recentrings.next().is_some() {
                 (fused, mean) = (values(&new_fused), values(&new_mean));
                 continue;
             }
-            let between = Matrix::from_fn(d, d, |i, j| {
-                let entry = raw.second[(i, j)] - raw.first[i] * offset[j];
-                if i == j && entry < 0.0 { 0.0 } else { entry }
+            let between = packing.entries().zip(second).map(|((i, j), second)| {
+                let entry = second - first[i] * offset[j];
+                Total::from(if i == j && entry < 0.0 { 0.0 } else { entry })
             });
             return Self {
                 weight: weight.into(),
                 fused: new_fused,
-                information: raw.information.upper_triangle().map(Total::from).collect(),
-                q: if raw.q < explained { 0.0 } else { raw.q - explained }.into(),
+                information: information.into_iter().map(Total::from).collect(),
+                q: if q < explained { 0.0 } else { q - explained }.into(),
                 mean: new_mean,
-                between: between.upper_triangle().map(Total::from).collect(),
-                within: raw.within.into_iter().map(Total::from).collect(),
-                entropy: (0.5 * raw.ln_determinants + weight * normal_entropy(d, 0.0)).into(),
+                between: between.collect(),
+                within: within.into_iter().map(Total::from).collect(),
+                entropy: (0.5 * ln_determinants + weight * normal_entropy(d, 0.0)).into(),
                 angles,
+                is_diagonal: self.is_diagonal,
             };
         }
     }
 }
 
-/// Sums over a block, taken about trial centres.
+/// Weighted sums over a block, taken about trial centres.
 struct AboutCentres<'a> {
+    packing: Packing,
     block: &'a Batch<'a>,
     fused: &'a [f64],
     mean: &'a [f64],
 }
 
-struct RawSums {
-    information: Matrix,
-    pull: Vec<f64>,
-    q: f64,
-    first: Vec<f64>,
-    second: Matrix,
-    within: Vec<f64>,
-    ln_determinants: f64,
-}
-
 impl Kernel for AboutCentres<'_> {
-    type Output = RawSums;
+    /// The sums of `Σ⁻¹`, `Σ⁻¹ (μ − fused)`, `μ − mean`, its outer square and `Σ`; then Q about
+    /// `fused`, and the sum of `ln |Σ|`.
+    type Output = ([Vec<f64>; 5], f64, f64);
 
     #[inline(always)]
-    fn run<L: Lanes>(self) -> RawSums {
-        let (d, rows) = (self.mean.len(), self.block.len());
-        let zeros = |count| vec![L::zero(); count];
-        let (mut information, mut second) = (Matrix::<L>::zeros(d, d), Matrix::<L>::zeros(d, d));
-        let (mut row, mut pull, mut first) = (zeros(self.block.columns.len()), zeros(d), zeros(d));
-        let (mut within, mut q, mut ln_sds) = (zeros(row.len() - d), L::zero(), L::zero());
-        for start in (0..rows).step_by(L::LEN) {
-            let weight = lane_weights::<L>(self.block.weights, start, rows);
-            for (entry, column) in row.iter_mut().zip(&self.block.columns) {
-                *entry = L::load_padded(&column[start..]);
+    fn run<L: Lanes>(self) -> Self::Output {
+        let Self { packing, block, fused, mean } = self;
+        let (d, entries) = (packing.dimension, packing.len());
+        let mut sums = [entries, d, d, entries, entries].map(|count| vec![L::zero(); count]);
+        let [mut matrix, mut pivots, mut gap, mut pulled] =
+            [entries, 2 * d, d, d].map(|count| vec![L::zero(); count]);
+        let (mut q, mut ln_determinants) = (L::zero(), L::zero());
+        let [information, pull, first, second, within] = &mut sums;
+        for start in (0..block.len()).step_by(L::LEN) {
+            let weight = lane_weights::<L>(block.weights, start, block.len());
+            for (entry, column) in matrix.iter_mut().zip(&block.columns[d..]) {
+                *entry = packing.covariance(L::load_padded(&column[start..]));
             }
-            let factor = Matrix::from_upper_triangle(d, &row[d..]).cholesky();
-            ln_sds = weight.mul_add(factor.ln_diagonal_product(), ln_sds);
-            let whitening = factor.solve_lower(Matrix::identity(d));
-            for k in 0..d {
-                let (mut white, gap) = (L::zero(), weight * (row[k] - self.mean[k]));
-                for i in 0..k + 1 {
-                    white = whitening[(k, i)].mul_add(row[i] - self.fused[i], white);
-                    second[(i, k)] = gap.mul_add(row[i] - self.mean[i], second[(i, k)]);
-                }
-                first[k] += gap;
-                q = (weight * white).mul_add(white, q);
-                for i in 0..k + 1 {
-                    let weighted = weight * whitening[(k, i)];
-                    pull[i] = weighted.mul_add(white, pull[i]);
-                    for j in i..k + 1 {
-                        information[(i, j)] =
-                            weighted.mul_add(whitening[(k, j)], information[(i, j)]);
-                    }
-                }
+            add_multiple(within, weight, &matrix);
+            packing.invert(&mut matrix, &mut pivots);
+            add_multiple(information, weight, &matrix);
+            for i in 0..d {
+                ln_determinants += weight * pivots[i].ln();
+                (gap[i], pulled[i]) =
+                    (L::load_padded(&block.columns[i][start..]) - fused[i], L::zero());
             }
-            for (sum, &entry) in within.iter_mut().zip(&row[d..]) {
-                *sum = weight.mul_add(entry, *sum);
+            packing.add_product(&matrix, &gap, &mut pulled);
+            add_multiple(pull, weight, &pulled);
+            q += weight * dot(&gap, &pulled);
+            for i in (0..d).rev() {
+                gap[i] = L::load_padded(&block.columns[i][start..]) - mean[i];
+                first[i] += weight * gap[i];
+                let row = &mut second[packing.diagonal(i)..packing.diagonal(i + 1)];
+                add_multiple(row, weight * gap[i], &gap[i..]);
             }
         }
-        let sums = |lanes: &[L]| lanes.iter().map(|lanes| lanes.sum()).collect();
-        let symmetric =
-            |upper: &Matrix<L>| Matrix::from_fn(d, d, |i, j| upper[(i.min(j), i.max(j))].sum());
-        RawSums {
-            information: symmetric(&information),
-            pull: sums(&pull),
-            q: q.sum(),
-            first: sums(&first),
-            second: symmetric(&second),
-            within: sums(&within),
-            ln_determinants: 2.0 * ln_sds.sum(),
-        }
+        let totals = sums.map(|lanes| lanes.iter().map(|lanes| lanes.sum()).collect());
+        (totals, q.sum(), ln_determinants.sum())
     }
 }
 
