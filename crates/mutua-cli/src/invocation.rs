@@ -12,9 +12,9 @@ use serde::Serialize;
 
 pub(crate) use self::clock::Clock;
 use crate::failure::{Failure, Result};
-use crate::json;
+use crate::{files, json};
 
-const MOST_THREADS: i64 = 1024;
+const MAX_THREADS: i64 = 1024;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -23,7 +23,7 @@ pub(crate) struct CommonOptions {
     #[arg(long, global = true)]
     json: bool,
     /// How many threads to use; the results do not depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     threads: Option<u16>,
     /// Print the seconds spent reading, computing and writing, on standard error
     #[arg(long, global = true)]
@@ -60,6 +60,9 @@ impl Invocation {
             Some(Simd::Avx2) => InstructionSet::set_limit(InstructionSet::Avx2),
             None => {}
         }
+        if options.json {
+            files::claim_standard_output(files::Owner::Json);
+        }
         Self { options, spent: Mutex::default() }
     }
 
@@ -88,6 +91,15 @@ impl Invocation {
         }
     }
 
+    /// Moves `time` that was counted toward `phase` to the computing.
+    pub(crate) fn count_as_computing(&self, phase: Phase, time: Duration) {
+        if let Ok(mut spent) = self.spent.lock() {
+            let time = time.min(spent[phase as usize]);
+            spent[phase as usize] -= time;
+            spent[Phase::Compute as usize] += time;
+        }
+    }
+
     /// Parses the argument called `name`, as part of the reading phase.
     pub(crate) fn read_distribution(&self, name: &str, text: &str) -> Result<Distribution> {
         let parsed = self.timed(Phase::Read, || text.parse());
@@ -96,6 +108,18 @@ impl Invocation {
 
     /// Lets `write` fill standard output, as part of the writing phase.
     pub(crate) fn print(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        self.print_fallibly(|output| Ok(write(output)?))
+    }
+
+    /// The same, where `write` may fail in other ways too. Write every file first: a closed pipe
+    /// ends the run here, and an output named `-` takes the place of what is printed.
+    pub(crate) fn print_fallibly(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if files::is_report_displaced() {
+            return write(&mut io::sink());
+        }
         self.timed(Phase::Write, || {
             let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
             write(&mut output)?;

@@ -1,138 +1,119 @@
-//! Any table that an analyst holds, as rows of distributions.
+//! Files as tables: delimited text, workbooks, arrays and JSON Lines.
 //!
-//! A [`Source`] is cut into blocks. Its [`Header`] settles a [`Layout`], and by that each block
-//! becomes a [`Batch`], in parallel. Nothing ambiguous is guessed: the refusal names an option.
+//! This module turns bytes into cells. What the cells mean is for [`mutua_study::table`] to say.
 
 mod array;
 mod blocks;
+mod collection;
 mod delimited;
-mod distributions;
 mod fields;
 mod json_lines;
 mod matrix;
 mod opening;
 mod options;
-mod source;
 mod workbook;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub(crate) use mutua_study::table::{
-    Batch, Data, Meaning, Reading, Request, Texts, Unit, Weights, listed, quoted,
-};
-use mutua_study::table::{batch, form, header, layout, names, number, votes};
+pub(crate) use mutua_study::table::Weights;
+use mutua_study::table::{Origin, Reader, Source};
 
-use self::delimited::Delimited;
-pub(crate) use self::distributions::distributions;
-use self::form::Form;
-use self::json_lines::JsonLines;
-use self::layout::Layout;
+use self::blocks::Blocks;
+#[allow(unused_imports)]
+pub(crate) use self::collection::{Collection, collection, distributions, save};
 pub(crate) use self::matrix::{Matrix, matrix};
-use self::opening::Opening;
-pub(crate) use self::options::{Options, positive};
-use self::source::Source;
+pub(crate) use self::options::{Options, choice, positive};
 use crate::failure::{Failure, Result};
 use crate::{files, progress};
 
-/// Reads the table at `path`. `work` runs on batches that are not empty, in parallel, and `take`
-/// gets its results in the table's order.
-pub(crate) fn read<T: Send>(
-    path: &Path,
-    options: &Options,
-    request: &Request,
-    work: impl Fn(Batch) -> Result<T> + Sync,
-    take: impl FnMut(T) -> Result<()>,
-) -> Result<Reading> {
-    let options = &options.plain();
-    let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
-    let bar = progress::bar(size);
-    let input = bar.wrap_read(files::open_text(path)?);
-    let reading = read_from(input, options, request, work, take);
-    bar.finish_and_clear();
-    reading.map_err(|failure| failure.at(files::name(path)))
+/// Files that are read as one table.
+pub(crate) struct Files<'a>(&'a [PathBuf]);
+
+impl<'a> Files<'a> {
+    pub(crate) fn new(paths: &'a [PathBuf]) -> Self {
+        Self(paths)
+    }
 }
 
-fn read_from<T: Send>(
-    input: impl Read + Send + 'static,
-    options: &options::Plain,
-    request: &Request,
-    work: impl Fn(Batch) -> Result<T> + Sync,
-    take: impl FnMut(T) -> Result<()>,
-) -> Result<Reading> {
-    let mut reading = Reading::new(options, request);
-    match Source::new(input, options)? {
-        Source::JsonLines(mut blocks) => {
-            let lines = JsonLines::new(&mut blocks, options, request)?;
-            reading.notes.extend(lines.ignored.clone());
-            reading.follow(blocks, |block| lines.batch(&block), work, take)?;
-        }
-        Source::Array(array) => {
-            let layout = array.layout(options, request)?;
-            reading.describe(&layout);
-            reading.follow(array, |slab| slab.batch(&layout, options), work, take)?;
-        }
-        Source::Delimited(mut blocks) => {
-            let (layout, delimiter) = open(&mut blocks, options, request, &mut reading)?;
-            reading.describe(&layout);
-            let rows = Delimited {
-                layout: &layout,
-                delimiter,
-                options,
-                keeps_labels: request.keeps_labels,
-            };
-            if let Form::Votes { .. } = layout.form {
-                let mut batches = Vec::new();
-                mutua_study::table::reading::in_order(
-                    blocks,
-                    |block| rows.batch(&block),
-                    |batch| {
-                        batches.push(batch);
-                        Ok(())
-                    },
-                )?;
-                reading.meaning.classes = votes::count(&mut batches, options)?;
-                reading.follow(batches.into_iter().map(Ok), Ok, work, take)?;
-            } else {
-                reading.follow(blocks, |block| rows.batch(&block), work, take)?;
+impl Source for Files<'_> {
+    fn read(&self, reader: &mut Reader) -> Result<()> {
+        let size = |path: &PathBuf| Some(path.metadata().ok().filter(|file| file.is_file())?.len());
+        let bar = progress::bar(self.0.iter().map(size).sum());
+        let stems: Vec<_> = self.0.iter().map(|path| stem(path)).collect();
+        let are_distinct =
+            stems.iter().collect::<std::collections::HashSet<_>>().len() == stems.len();
+        let outcome = self.0.iter().zip(stems).enumerate().try_for_each(|(index, (path, stem))| {
+            let name = files::name(path);
+            let label = (self.0.len() > 1).then(|| if are_distinct { stem } else { name.clone() });
+            let origin = Origin { name, label, counts_from_zero: false };
+            if self.0[..index].contains(path) {
+                reader.note(&origin, "it is given again, so its rows count again".into());
             }
-        }
+            let input = bar.wrap_read(files::open(path)?);
+            read(input, &origin, reader).map_err(|failure| failure.at(&origin.name))
+        });
+        bar.finish_and_clear();
+        outcome
     }
-    reading.finish(request)
 }
 
-/// The layout and the delimiter of a delimited text. `blocks` is left at its first row.
-fn open(
-    blocks: &mut blocks::Blocks,
-    options: &options::Plain,
-    request: &Request,
-    reading: &mut Reading,
-) -> Result<(Layout, u8)> {
-    let given = options
-        .column
-        .iter()
-        .map(|(_, column)| column)
-        .chain(&options.classes)
-        .chain(&options.ignore);
-    let given: Vec<_> = given.map(String::as_str).chain(request.by).map(names::key).collect();
-    let is_known = |key: &str| names::is_known(key) || given.iter().any(|given| given == key);
-    let opening = Opening::read(blocks, &is_known)?;
-    let Some(index) = opening.header(&is_known) else {
-        let line = opening.records[0].line;
-        return Err(Failure::BadInput(format!(
-            "line {line} holds numbers, but a header that names the columns must come first"
-        )));
-    };
-    if opening.is_whole && opening.records.len() == index + 1 {
-        return Err(Failure::BadInput("it has a header, but no rows of data".into()));
+/// A file's name without its folder, its extension and `.gz`.
+fn stem(path: &Path) -> String {
+    let unpacked =
+        if files::extension(path) == "gz" { path.with_extension("") } else { path.into() };
+    unpacked.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+fn read(input: impl Read + Send + 'static, origin: &Origin, reader: &mut Reader) -> Result<()> {
+    let (format, blocks) = Format::of(input)?;
+    if format != Format::Workbook
+        && (reader.options.sheet.is_some() || reader.options.hidden_rows.is_some())
+    {
+        return refuse("--sheet and --hidden-rows are for .xlsx workbooks, and this is not one");
     }
-    if index > 0 {
-        reading.notes.push(format!(
-            "skipped what is above the header on line {}",
-            opening.records[index].line
-        ));
+    match format {
+        Format::Delimited => delimited::read(blocks, origin, reader),
+        Format::JsonLines => json_lines::read(blocks, origin, reader),
+        Format::Array => array::read(blocks.into_reader(), origin, reader),
+        Format::Workbook => workbook::read(blocks.into_reader(), origin, reader),
     }
-    opening.skip_header(Some(index), blocks);
-    let delimiter = opening.delimiter;
-    Ok((Layout::new(opening.into_header(index), options, request)?, delimiter))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Delimited,
+    JsonLines,
+    Array,
+    Workbook,
+}
+
+impl Format {
+    /// The first bytes tell the format, so standard input can have any.
+    fn of(input: impl Read + Send + 'static) -> Result<(Self, Blocks)> {
+        let mut blocks = Blocks::new(files::decoded(input)?);
+        blocks.read_ahead()?;
+        let start = blocks.ahead();
+        let format = match start.trim_ascii_start() {
+            [b'P', b'K', 3, 4, ..] => Self::Workbook,
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Array,
+            _ if start.iter().take(16).any(|&byte| byte == 0) => {
+                return refuse(
+                    "it is not UTF-8 text, UTF-16 with a byte-order mark, gzip, .xlsx or .npy; unpack it, or save it as one of those",
+                );
+            }
+            _ if json_lines::opens_with_object(start) => Self::JsonLines,
+            [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'[', ..]) => {
+                return refuse(
+                    "it is a JSON array; write one distribution on each line, as `jq -c '.[]'` does",
+                );
+            }
+            _ => Self::Delimited,
+        };
+        Ok((format, blocks))
+    }
+}
+
+fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Failure::BadInput(cause.into()))
 }

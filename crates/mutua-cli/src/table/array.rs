@@ -1,143 +1,123 @@
-//! NumPy's `.npy` files: one row for each distribution, with no header.
+//! NumPy's `.npy` files.
 
-use std::io::{self, BufReader, Read};
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
 
-use mutua::densities::FamilyName;
-use npyz::{NpyFile, Order};
+use mutua_study::table::{Array, Origin, ReadNumbers, Reader};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::Request;
-use super::batch::Batch;
-use super::blocks::BLOCK_BYTES;
-use super::form::{Classes, Flaw, Form};
-use super::header::Header;
-use super::layout::Layout;
-use super::number::Fault;
-use super::options::Plain as Options;
 use crate::failure::{Failure, Result};
 
-const MOST_COLUMNS: u64 = 1_000_000;
+/// Turns the bytes of some numbers into those numbers.
+type Decode = fn(&[u8], &mut [f64]);
 
-type Numbers = Box<dyn Iterator<Item = io::Result<f64>> + Send>;
-
-/// The numbers of an array, row after row.
-pub(super) struct Array {
-    numbers: Numbers,
-    pub(super) width: usize,
-    rows_read: u64,
+/// An array whose header has been read.
+pub(super) struct Npy<R> {
+    input: R,
+    pub(super) shape: Vec<usize>,
+    is_by_columns: bool,
+    size: usize,
+    decode: Decode,
+    /// All the numbers, once they have been needed at once.
+    whole: Option<ReadNumbers<'static>>,
 }
 
-/// Whole rows, and the number of the first.
-pub(super) struct Slab {
-    pub(super) numbers: Vec<f64>,
-    first_row: u64,
+fn unreadable(cause: impl std::fmt::Display) -> Failure {
+    Failure::BadInput(format!("this is not a whole .npy array of numbers ({cause})"))
 }
 
-fn unreadable(error: impl std::fmt::Display) -> Failure {
-    Failure::BadInput(format!("this is not a whole .npy array of numbers ({error})"))
+pub(super) fn read(input: impl Read + Send, origin: &Origin, reader: &mut Reader) -> Result<()> {
+    let mut array = Npy::new(input)?;
+    Array::stream(&array.shape.clone(), origin, reader, &mut |range| array.load(range))
 }
 
-fn numbers<R: Read + Send + 'static>(file: NpyFile<R>) -> Result<Numbers> {
-    macro_rules! try_types {
-        ($file:ident: $($type:ty)+) => {
-            $(let $file = match $file.try_data::<$type>() {
-                Ok(entries) => return Ok(Box::new(entries.map(|entry| Ok(entry? as f64)))),
-                Err(file) => file,
-            };)+
-        };
-    }
-    try_types!(file: f64 f32 i64 i32 i16 i8 u64 u32 u16 u8);
-    Err(unreadable(format_args!(
-        "its type is {}; save it as float32 or float64",
-        file.dtype().descr()
-    )))
-}
-
-impl Array {
-    pub(super) fn new(input: impl Read + Send + 'static) -> Result<Self> {
-        let file =
-            NpyFile::new(BufReader::with_capacity(BLOCK_BYTES, input)).map_err(unreadable)?;
-        let width = match *file.shape() {
-            [width @ 1..=MOST_COLUMNS] | [_, width @ 1..=MOST_COLUMNS] => width as usize,
-            ref shape => {
-                return Err(Failure::BadInput(format!(
-                    "the array must have rows of 1 to {MOST_COLUMNS} numbers, but its shape is {shape:?}"
-                )));
+/// The size of one number of this type, and its decoder.
+fn decoder(dtype: &DType) -> Option<(usize, Decode)> {
+    let DType::Plain(plain) = dtype else { return None };
+    macro_rules! decode {
+        ($from_bytes:path, $widen:expr) => {
+            |bytes: &[u8], numbers: &mut [f64]| {
+                let pairs = numbers.iter_mut().zip(bytes.as_chunks().0);
+                pairs.for_each(|(number, bytes)| *number = $widen($from_bytes(*bytes)));
             }
         };
-        let is_by_columns = file.order() == Order::Fortran;
-        let mut numbers = numbers(file)?;
-        if is_by_columns {
-            let mut columns = Vec::new();
-            numbers
-                .try_for_each(|number| number.map(|number| columns.push(number)))
-                .map_err(unreadable)?;
-            let height = columns.len() / width;
-            numbers = Box::new(
-                (0..columns.len()).map(move |at| Ok(columns[at % width * height + at / width])),
-            );
-        }
-        Ok(Self { numbers, width, rows_read: 0 })
     }
-
-    /// The columns are classes, or else the parameters of the stated family in order.
-    pub(super) fn layout(&self, options: &Options, request: &Request) -> Result<Layout> {
-        let family = FamilyName::find(options.stated_family().unwrap_or("categorical"))?;
-        let names: Vec<String> = match family.name {
-            "categorical" if !options.classes.is_empty() => options.classes.clone(),
-            "categorical" => (1..=self.width).map(|class| class.to_string()).collect(),
-            "dirichlet" => (1..=self.width).map(|index| format!("alpha_{index}")).collect(),
-            _ => family.parameters.iter().map(|&name| name.into()).collect(),
+    macro_rules! decoders {
+        ($($kind:pat, $size:literal => $type:ident, $widen:expr;)+) => {
+            match (plain.type_char(), plain.size_field(), plain.endianness() == Endianness::Big) {
+                $(($kind, $size, false) => Some(($size, decode!($type::from_le_bytes, $widen))),
+                ($kind, $size, true) => Some(($size, decode!($type::from_be_bytes, $widen))),)+
+                _ => None,
+            }
         };
-        if names.len() != self.width {
-            let (found, needed) = (self.width, names.len());
-            return Err(Failure::BadInput(format!(
-                "the array has {found} columns, but {needed} are needed"
-            )));
-        }
-        let options = Options { family: Some(family.name.into()), ..options.clone() };
-        Layout::new(Header::named(names), &options, request)
+    }
+    use half::f16;
+    decoders! {
+        TypeChar::Float, 8 => f64, f64::from;
+        TypeChar::Float, 4 => f32, f64::from;
+        TypeChar::Float, 2 => f16, f64::from;
+        TypeChar::Int, 8 => i64, |number| number as f64;
+        TypeChar::Int, 4 => i32, f64::from;
+        TypeChar::Int, 2 => i16, f64::from;
+        TypeChar::Int, 1 => i8, f64::from;
+        TypeChar::Uint, 8 => u64, |number| number as f64;
+        TypeChar::Uint, 4 => u32, f64::from;
+        TypeChar::Uint, 2 => u16, f64::from;
+        TypeChar::Uint | TypeChar::Bool, 1 => u8, f64::from;
     }
 }
 
-impl Iterator for Array {
-    type Item = Result<Slab>;
-
-    fn next(&mut self) -> Option<Result<Slab>> {
-        let length = (BLOCK_BYTES / size_of::<f64>()).next_multiple_of(self.width);
-        let numbers: io::Result<Vec<_>> = self.numbers.by_ref().take(length).collect();
-        let first_row = self.rows_read + 1;
-        self.rows_read += (length / self.width) as u64;
-        match numbers {
-            Ok(numbers) => (!numbers.is_empty()).then_some(Ok(Slab { numbers, first_row })),
-            Err(error) => Some(Err(unreadable(error))),
-        }
+impl<R: Read> Npy<R> {
+    pub(super) fn new(mut input: R) -> Result<Self> {
+        let header = NpyHeader::from_reader(&mut input).map_err(unreadable)?;
+        let (size, decode) = decoder(&header.dtype()).ok_or_else(|| {
+            unreadable(format_args!(
+                "its type is {}; save it as float32 or float64",
+                header.dtype().descr()
+            ))
+        })?;
+        let shape = header.shape().iter().map(|&size| size as usize).collect();
+        Ok(Self {
+            input,
+            shape,
+            is_by_columns: header.order() == Order::Fortran,
+            size,
+            decode,
+            whole: None,
+        })
     }
-}
 
-impl Slab {
-    pub(super) fn batch(&self, layout: &Layout, options: &Options) -> Result<Batch> {
-        let mut batch = Batch::new(layout.form.no_data());
-        let may_be_infinite =
-            matches!(&layout.form, Form::Classes(classes) if Classes::holds_logarithms(classes));
-        for (row, number) in self.numbers.chunks(layout.roles.len()).zip(self.first_row..) {
-            let column = row
-                .iter()
-                .position(|entry| entry.is_nan() || (entry.is_infinite() && !may_be_infinite));
-            let outcome = match column.map(|column| row[column]) {
-                None => layout.form.push(row, &mut batch.data),
-                Some(entry) if entry.is_infinite() => {
-                    Err(Flaw { column, cause: format!("{entry} {}", Fault::NotFinite) })
-                }
-                Some(_) if !options.skip_missing => {
-                    Err(Flaw { column, cause: format!("NaN {}", Fault::Missing) })
-                }
-                Some(_) => {
-                    batch.remarks.skipped.push(number);
-                    Ok(())
-                }
-            };
-            outcome.map_err(|flaw| layout.locate(flaw, format!("row {number}")))?;
+    /// Makes a `range` of the numbers readable: the one after the last, or else all.
+    pub(super) fn load(&mut self, range: Range<usize>) -> Result<ReadNumbers<'static>> {
+        if let Some(whole) = &self.whole {
+            return Ok(whole.clone());
         }
-        Ok(batch)
+        let (size, decode, total) = (self.size, self.decode, self.shape.iter().product());
+        let range = if self.is_by_columns { 0..total } else { range };
+        let length = range.len().saturating_mul(size);
+        // A header may claim more than there is, so room that cannot be had is not insisted on.
+        let mut bytes = Vec::new();
+        let _ = bytes.try_reserve_exact(length);
+        if self.input.by_ref().take(length as u64).read_to_end(&mut bytes)? < length {
+            return Err(unreadable("it ends early"));
+        }
+        let (first, shape) = (range.start, self.shape.clone());
+        let read: ReadNumbers = if self.is_by_columns {
+            Arc::new(move |start, numbers: &mut [f64]| {
+                for (index, number) in (start..).zip(numbers.chunks_mut(1)) {
+                    let step = |(rest, at): (usize, usize), &axis: &usize| {
+                        (rest / axis, at * axis + rest % axis)
+                    };
+                    decode(&bytes[size * shape.iter().rev().fold((index, 0), step).1..], number);
+                }
+            })
+        } else {
+            Arc::new(move |start, numbers: &mut [f64]| {
+                decode(&bytes[size * (start - first)..], numbers)
+            })
+        };
+        self.whole = (range.len() == total).then(|| read.clone());
+        Ok(read)
     }
 }

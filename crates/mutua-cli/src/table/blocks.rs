@@ -1,4 +1,4 @@
-//! Reading text in blocks of whole records, and working on blocks in parallel but in order.
+//! Reading text in blocks of whole records.
 //!
 //! Where a block ends depends on the bytes alone: not on the threads, nor on how a pipe delivers.
 
@@ -8,8 +8,11 @@ use super::fields;
 use crate::failure::{Failure, Result};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
-pub(super) const BLOCK_BYTES: usize = 1 << 18;
-pub(super) const LONGEST_LINE: usize = 16 << 20;
+const BLOCK_BYTES: usize = 1 << 18;
+/// Room for a row of a million classes.
+const MAX_LINE_BYTES: usize = 16 << 20;
+/// Wide rows are read ahead until there are this many, to judge their columns by.
+const MIN_OPENING_LINES: u64 = 20;
 
 /// Whole records, and the number of the line on which they start.
 pub(super) struct Block {
@@ -27,8 +30,7 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub(super) fn new(input: impl Read + Send + 'static) -> Self {
-        let input = Box::new(input);
+    pub(super) fn new(input: Box<dyn Read + Send>) -> Self {
         Self { input, ahead: Vec::new(), is_exhausted: false, line: 1, delimiter: None }
     }
 
@@ -53,6 +55,18 @@ impl Blocks {
         Ok(())
     }
 
+    /// Reads ahead far enough to find a header and some rows.
+    pub(super) fn read_opening(&mut self) -> Result<()> {
+        let lines = |blocks: &Self| fields::count_lines(blocks.ahead.trim_ascii_start());
+        while !self.is_exhausted
+            && lines(self) < MIN_OPENING_LINES
+            && self.ahead.len() < MAX_LINE_BYTES
+        {
+            self.read_ahead()?;
+        }
+        if !self.is_exhausted && lines(self) == 0 { Err(too_long(1)) } else { Ok(()) }
+    }
+
     /// Drops the first `length` bytes. From there on, `delimiter` parts fields, which may be quoted.
     pub(super) fn start_records(&mut self, length: usize, delimiter: u8) {
         self.line += fields::count_lines(&self.ahead[..length]);
@@ -73,7 +87,7 @@ impl Blocks {
                 break self.ahead.len();
             }
             match fields::whole_records(&self.ahead, self.delimiter) {
-                0 if self.ahead.len() >= LONGEST_LINE => return Err(too_long(self.line)),
+                0 if self.ahead.len() >= MAX_LINE_BYTES => return Err(too_long(self.line)),
                 0 => {}
                 length => break length,
             }
@@ -85,10 +99,10 @@ impl Blocks {
     }
 }
 
-pub(super) fn too_long(line: u64) -> Failure {
+fn too_long(line: u64) -> Failure {
     Failure::BadInput(format!(
         "line {line} is longer than the limit of {} MiB, or opens a quotation that does not close",
-        LONGEST_LINE >> 20
+        MAX_LINE_BYTES >> 20
     ))
 }
 

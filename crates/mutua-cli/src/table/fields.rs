@@ -5,9 +5,16 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::failure::{Failure, Result};
+
+/// As a delimiter, this stands for any run of spaces and tabs.
+pub(super) const SPACES: u8 = b' ';
+
+fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
 
 fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
@@ -37,6 +44,9 @@ pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> usize {
     // A CR at the very end may be half of a CRLF.
     let text = text.strip_suffix(b"\r").unwrap_or(text);
     let opens_field = |at: usize| {
+        if delimiter == Some(SPACES) && at > 0 && is_blank(text[at - 1]) {
+            return true;
+        }
         let before = text[..at].iter().rfind(|&&byte| byte != b' ');
         before.is_none_or(|&byte| Some(byte) == delimiter || is_line_end(byte))
     };
@@ -78,6 +88,10 @@ impl<'a> Cursor<'a> {
         self.line
     }
 
+    pub(super) fn delimiter(&self) -> u8 {
+        self.delimiter
+    }
+
     /// Whether the last field read is followed by another in its record.
     pub(super) fn is_inside_record(&self) -> bool {
         self.is_inside_record
@@ -87,7 +101,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn finish(&mut self, length: usize) -> bool {
         (self.rest, self.is_inside_record) = match &self.rest[length..] {
-            [byte, rest @ ..] if *byte == self.delimiter => (rest, true),
+            [byte, rest @ ..] if *byte == self.delimiter && *byte != SPACES => (rest, true),
+            [b' ' | b'\t', ..] if self.delimiter == SPACES => return self.finish_spaces(length),
             [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..] | rest @ [] => {
                 self.line += 1;
                 (rest, false)
@@ -95,6 +110,45 @@ impl<'a> Cursor<'a> {
             _ => return false,
         };
         true
+    }
+
+    fn finish_spaces(&mut self, length: usize) -> bool {
+        let end = length + self.rest[length..].iter().take_while(|&&byte| is_blank(byte)).count();
+        if self.rest.get(end).is_none_or(|&byte| is_line_end(byte)) {
+            return self.finish(end);
+        }
+        (self.rest, self.is_inside_record) = (&self.rest[end..], true);
+        true
+    }
+
+    /// Takes the rest of the line, whatever quotes it holds.
+    fn take_line(&mut self) -> &'a [u8] {
+        let line = &self.rest[..memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len())];
+        self.finish(line.len());
+        line
+    }
+
+    /// Takes the next line if it is a `# comment`, and gives its words.
+    pub(super) fn comment(&mut self) -> Option<&'a [u8]> {
+        let indent = self.rest.iter().take_while(|&&byte| byte == b' ').count();
+        let is_comment = match self.rest[indent..] {
+            [b'#', b'\t', ..] => self.delimiter != b'\t',
+            [b'#'] | [b'#', b' ' | b'#' | b'\n' | b'\r', ..] => true,
+            _ => false,
+        };
+        let line = is_comment.then(|| self.take_line())?;
+        Some(line[line.iter().take_while(|byte| b"# ".contains(byte)).count()..].trim_ascii())
+    }
+
+    /// Takes the next line if all its fields are empty, or it is the fence of a code block.
+    pub(super) fn skip_blank(&mut self) -> bool {
+        let is_padding =
+            |&byte: &u8| is_blank(byte) || byte == self.delimiter || b"\"\xc2\xa0".contains(&byte);
+        let length = self.rest.iter().take_while(|byte| is_padding(byte)).count();
+        let has_open_quote = || memchr_iter(b'"', &self.rest[..length]).count() % 2 == 1;
+        let is_empty =
+            self.rest.get(length).is_none_or(|&byte| is_line_end(byte)) && !has_open_quote();
+        (is_empty || self.rest.starts_with(b"```")).then(|| self.take_line()).is_some()
     }
 
     /// Takes the next field if it is a finite number and nothing else.
@@ -107,7 +161,9 @@ impl<'a> Cursor<'a> {
     /// Takes the next field, without its quotes or padding.
     pub(super) fn field(&mut self) -> Result<Cow<'a, [u8]>> {
         let text = self.rest;
-        let start = text.iter().take_while(|&&byte| byte == b' ').count();
+        let is_spaced = self.delimiter == SPACES;
+        let start =
+            text.iter().take_while(|&&byte| byte == b' ' || (is_spaced && byte == b'\t')).count();
         let mut from = start;
         if text.get(start) == Some(&b'"') {
             let stray = |line| {
@@ -115,7 +171,8 @@ impl<'a> Cursor<'a> {
             };
             let close = closing_quote(text, start).ok_or_else(|| stray(self.line))?;
             let (inside, padding) = (&text[start + 1..close], &text[close + 1..]);
-            from = close + 1 + padding.iter().take_while(|&&byte| byte == b' ').count();
+            from =
+                close + 1 + padding.iter().take_while(|&&byte| byte == b' ' && !is_spaced).count();
             let lines =
                 if inside.iter().any(|&byte| is_line_end(byte)) { count_lines(inside) } else { 0 };
             if self.finish(from) {
@@ -127,7 +184,9 @@ impl<'a> Cursor<'a> {
                 return Err(stray(self.line));
             }
         }
-        let is_inside = |byte: &&u8| **byte != self.delimiter && !is_line_end(**byte);
+        let other = if is_spaced { b'\t' } else { self.delimiter };
+        let is_inside =
+            |&&byte: &&u8| byte != self.delimiter && byte != other && !is_line_end(byte);
         let end = from + text[from..].iter().take_while(is_inside).count();
         self.finish(end);
         Ok(text[..end].trim_ascii().into())

@@ -1,167 +1,244 @@
-//! JSON Lines: a distribution on each line, with its `label` and `weight` among its keys.
+//! JSON Lines. Each key is a column, and a list `p` is the columns `p_1`, `p_2`, …; but the keys of
+//! a distribution in its own notation are read as one.
+
+mod object;
+
+use std::collections::HashMap;
 
 use mutua::densities::{Distribution, Family, FamilyName};
+use mutua_study::table::{Cell, Header, Origin, Reader, Role, Rows, names, quoted};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::de::value::MapDeserializer;
+use serde_json::value::RawValue;
 
-use super::batch::{Batch, Data};
-use super::blocks::{self, Block, Blocks, LONGEST_LINE};
-use super::fields::count_lines;
-use super::form::Classes;
-use super::names::{self, listed, quoted};
-use super::number::Fault;
-use super::options::Plain as Options;
-use super::{Request, Weights};
+use self::object::Object;
+use super::blocks::Blocks;
+use super::{fields, refuse};
 use crate::failure::{Failure, Result};
 
-pub(super) struct JsonLines<'a> {
-    options: &'a Options,
-    request: &'a Request<'a>,
+#[derive(Default)]
+struct Keys<'a> {
+    /// The first column of each key, in lower case, and the shape of its value.
+    columns: HashMap<String, (usize, Vec<usize>)>,
+    names: Vec<String>,
+    /// The column `weight`, in which a line that lacks the key has 1.
+    weight: Option<usize>,
+    /// Whether the lines are distributions in their own notation.
+    are_written: bool,
+    stated_family: Option<&'a str>,
     /// The first line's distribution, if every other must be of its family.
     like: Option<Distribution>,
-    pub(super) ignored: Option<String>,
 }
 
-struct Row {
-    member: Distribution,
-    label: String,
-    group: Option<String>,
-    weight: f64,
-    other_keys: Vec<String>,
-}
+pub(super) fn read(mut blocks: Blocks, origin: &Origin, reader: &mut Reader) -> Result<()> {
+    let options = reader.options;
+    blocks.read_opening()?;
+    let whole = if blocks.is_exhausted() {
+        blocks.ahead().len()
+    } else {
+        fields::whole_records(blocks.ahead(), None)
+    };
+    let texts = lines(&blocks.ahead()[..whole], 1).take(Header::SAMPLE_ROWS);
+    let texts: Vec<_> = texts.map(|(line, text)| (line, object::standard(text))).collect();
+    let is_whole = blocks.is_exhausted() && texts.len() < Header::SAMPLE_ROWS;
+    let Some((line, first)) = texts.first() else { return refuse("it has no rows of data") };
+    let at_line = |failure: Failure| failure.at(format_args!("line {line}"));
+    let first = Object::parse(first).map_err(at_line)?;
+    // A fault further down is met again, with its line, when the rows are read.
+    let objects: Vec<_> = texts.iter().filter_map(|(_, text)| Object::parse(text).ok()).collect();
 
-impl<'a> JsonLines<'a> {
-    pub(super) fn new(
-        blocks: &mut Blocks,
-        options: &'a Options,
-        request: &'a Request<'a>,
-    ) -> Result<Self> {
-        if let Some(option) = options.for_tables_only() {
-            return Err(Failure::BadInput(format!(
-                "{option} is for tables, but this is JSON Lines"
-            )));
+    let mut keys = Keys { stated_family: options.family.as_deref(), ..Keys::default() };
+    let family = keys.family(&first).map_err(at_line)?;
+    keys.are_written = family.is_some_and(|family| {
+        let given = first.0.iter().filter(|(key, _)| parameter(family, key).is_some());
+        given.count() >= family.parameters.len() && !options.describe_columns()
+    });
+    objects.iter().for_each(|object| keys.learn(object));
+    for key in ["label", "weight"]
+        .into_iter()
+        .filter(|_| keys.are_written && !is_whole)
+        .collect::<Vec<_>>()
+    {
+        keys.add(key, Vec::new());
+    }
+    keys.weight = keys.columns.get("weight").map(|(column, _)| *column);
+    let like = objects.iter().find_map(|object| keys.member(object, family?).ok());
+    if let Some(like) = like.filter(|_| keys.are_written) {
+        if ![0, like.parameters().len()].contains(&options.classes.len()) {
+            return refuse("--classes must name each class of the rows");
         }
-        while !blocks.is_exhausted() && count_lines(blocks.ahead().trim_ascii_start()) == 0 {
-            if blocks.ahead().len() >= LONGEST_LINE {
-                return Err(blocks::too_long(1));
-            }
-            blocks.read_ahead()?;
-        }
-        let mut reader = Self { options, request, like: None, ignored: None };
-        // A fault is met again, with its line, when the rows are read.
-        if let Some(first) = lines(blocks.ahead(), 1).find_map(|(_, text)| reader.row(text).ok()?) {
-            options.check_fit(first.member.name())?;
-            if ![0, first.member.parameters().len()].contains(&options.classes.len()) {
-                return Err(Failure::BadInput("--classes must name each class of the rows".into()));
-            }
-            let keys = first.other_keys;
-            reader.ignored =
-                (!keys.is_empty()).then(|| format!("ignored the keys {}", listed(keys)));
-            reader.like = Some(first.member).filter(|_| !request.mixes_families);
-        }
-        Ok(reader)
+        keys.like = Some(like).filter(|_| !reader.request.mixes_families);
     }
 
-    pub(super) fn batch(&self, block: &Block) -> Result<Batch> {
-        let (mut batch, mut members) = (Batch::new(Data::Members(Vec::new())), Vec::new());
+    let sample = objects.iter().map(|object| keys.cells(object)).collect();
+    let mut header = Header::new(keys.names.clone(), sample, is_whole);
+    if let Some(family) = family {
+        header = header.of_family(family, keys.are_written);
+    }
+    drop((first, objects));
+    drop(texts);
+    reader.table(header, origin, blocks, |block, rows| {
         for (line, text) in lines(&block.text, block.line) {
-            let Some(row) =
-                self.row(text).map_err(|failure| failure.at(format_args!("line {line}")))?
-            else {
-                batch.remarks.skipped.push(line);
-                continue;
-            };
-            members.push(row.member);
-            batch.weights.push(row.weight);
-            if self.request.keeps_labels {
-                batch.labels.push(&row.label);
-            }
-            if let Some(group) = row.group {
-                batch.groups.push(&group);
-            }
+            let filled =
+                Object::parse(&object::standard(text)).and_then(|object| keys.fill(&object, rows));
+            filled.map_err(|failure| failure.at(format_args!("line {line}")))?;
+            rows.end(line)?;
         }
-        Ok(Batch { data: Data::Members(members), ..batch })
-    }
+        Ok(())
+    })
+}
 
-    /// The row on a line, or `None` if it is skipped for a missing value.
-    fn row(&self, line: &[u8]) -> Result<Option<Row>> {
-        let refuse = Failure::BadInput;
-        let mut object: Map<String, Value> = serde_json::from_slice(line).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-            refuse(format!("{cause}; each line must be one JSON object"))
-                .at(format_args!("column {}", error.column()))
-        })?;
-        let group = self.request.by.map(|by| (by, object.get(by).cloned().unwrap_or_default()));
-        if !object
-            .keys()
-            .all(|key| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'))
+/// The parameter of `family` that `key` names.
+fn parameter(family: &FamilyName, key: &str) -> Option<&'static str> {
+    family
+        .parameters
+        .iter()
+        .chain(family.alternatives)
+        .copied()
+        .find(|name| name.eq_ignore_ascii_case(key))
+}
+
+impl Keys<'_> {
+    /// The family that a line or the options name.
+    fn family(&self, object: &Object) -> Result<Option<&'static FamilyName>> {
+        let written = object.family();
+        if let Some((written, stated)) =
+            written.as_deref().zip(self.stated_family).filter(|(a, b)| a != b)
         {
-            object =
-                object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
+            return refuse(format!("its family is {}, but --family is {stated}", quoted(written)));
         }
-        if let Some(family) = &self.options.family {
-            let written = object.entry("family").or_insert_with(|| family.as_str().into());
-            if written != family {
-                return Err(refuse(format!("its family is {written}, but --family is {family}")));
-            }
-        }
-        let name = object.get("family").and_then(Value::as_str);
-        let family = FamilyName::find(
-            name.ok_or_else(|| refuse("it has no `family`; add one, or give --family".into()))?,
-        )?;
-        let label = object.remove("label").map_or_else(String::new, |label| text(&label));
-        let weight = object.remove("weight").filter(|_| self.request.weights != Weights::Ignored);
-        let mut other_keys = Vec::new();
-        object.retain(|key, _| {
-            let is_read = ["family"]
-                .iter()
-                .chain(family.parameters)
-                .chain(family.alternatives)
-                .any(|name| name == key);
-            if !is_read && !self.request.by.is_some_and(|by| by.eq_ignore_ascii_case(key)) {
-                other_keys.push(key.clone());
-            }
-            is_read
-        });
-
-        let values = object.iter().map(|(key, value)| (key.as_str(), value));
-        let mut values = values
-            .chain(weight.iter().map(|weight| ("weight", weight)))
-            .chain(group.iter().map(|(by, group)| (*by, group)));
-        match values.find(|(_, value)| value.is_null()) {
-            Some(_) if self.options.skip_missing => return Ok(None),
-            Some((key, _)) => return Err(refuse(format!("{} {}", quoted(key), Fault::Missing))),
-            None => {}
-        }
-        let weight = weight.as_ref().map_or(Ok(1.0), read_weight)?;
-        let member = self.member(object)?;
-        Ok(Some(Row {
-            member,
-            label,
-            group: group.map(|(_, group)| text(&group)),
-            weight,
-            other_keys,
-        }))
+        Ok(written.as_deref().or(self.stated_family).map(FamilyName::find).transpose()?)
     }
 
-    fn member(&self, object: Map<String, Value>) -> Result<Distribution> {
-        let member = Distribution::deserialize(Value::Object(object))
-            .map_err(|error| Failure::BadInput(error.to_string()))?;
-        if let Some(like) = self.like.as_ref().filter(|like| !like.is_same_family(&member)) {
-            return Err(Failure::BadInput(format!(
-                "this {} and the first row's {} differ in family, size or a fixed parameter",
-                member.name(),
-                like.name()
-            )));
+    /// The keys of a line that are columns.
+    fn beside<'o>(
+        &self,
+        object: &'o Object,
+    ) -> impl Iterator<Item = (&'o str, &'o RawValue)> + use<'o> {
+        let family = self.family(object).ok().flatten().filter(|_| self.are_written);
+        let is_own = move |key: &str| {
+            family.is_some_and(|family| {
+                key.eq_ignore_ascii_case("family") || parameter(family, key).is_some()
+            })
+        };
+        object.0.iter().map(|(key, value)| (&**key, *value)).filter(move |(key, _)| !is_own(key))
+    }
+
+    fn learn(&mut self, object: &Object) {
+        for (key, value) in self.beside(object).filter(|(_, value)| value.get() != "null") {
+            let (entries, shape) = object::entries(value);
+            let is_numeric =
+                !self.are_written && entries.iter().any(|entry| object::cell(entry).is_number());
+            self.add(key, if is_numeric { shape } else { Vec::new() });
         }
-        match (&member, self.options.smooth) {
-            (Distribution::Categorical(exact), Some(pseudo_count)) => {
-                Classes::smoothed(exact.probabilities().to_vec(), pseudo_count)
-                    .map_err(|flaw| Failure::BadInput(flaw.cause))
+    }
+
+    fn add(&mut self, key: &str, shape: Vec<usize>) {
+        self.columns.entry(key.to_lowercase()).or_insert_with(|| {
+            let first = self.names.len();
+            self.names.extend((0..shape.iter().product()).map(|at: usize| match shape[..] {
+                [] => key.into(),
+                [_, size] => format!("{key}_{}_{}", at / size + 1, at % size + 1),
+                _ => format!("{key}_{}", at + 1),
+            }));
+            (first, shape)
+        });
+    }
+
+    fn find(&self, key: &str) -> Option<&(usize, Vec<usize>)> {
+        self.columns.get(key).or_else(|| self.columns.get(&key.to_lowercase()))
+    }
+
+    fn cells(&self, object: &Object) -> Vec<Cell> {
+        let mut cells = vec![Cell::Missing; self.names.len()];
+        for (key, value) in self.beside(object) {
+            let Some((first, shape)) = self.find(key) else { continue };
+            let entries = if shape.is_empty() { vec![value] } else { object::entries(value).0 };
+            let own = cells[*first..].iter_mut().take(shape.iter().product());
+            own.zip(entries).for_each(|(cell, entry)| *cell = object::cell(entry));
+        }
+        cells
+    }
+
+    fn fill(&self, object: &Object, rows: &mut Rows) -> Result<()> {
+        let (roles, mut values) = (rows.roles(), vec![None; self.names.len()]);
+        for (key, value) in self.beside(object).filter(|(_, value)| value.get() != "null") {
+            let (first, shape) = match self.find(key) {
+                Some(found) => found,
+                None if self.are_written || !names::is_known(&names::key(key)) => continue,
+                None => {
+                    return refuse(format!(
+                        "the key {} is not in the first lines, which settle the columns",
+                        quoted(key)
+                    ));
+                }
+            };
+            if roles[*first] == Role::Ignored {
+                continue;
             }
-            _ => Ok(member),
+            if values[*first].replace(value).is_some() {
+                return refuse(format!("the key {} is given twice", quoted(key)));
+            }
+            if !shape.is_empty() {
+                let (entries, own) = object::entries(value);
+                if own != *shape {
+                    return refuse(format!(
+                        "{} has the shape {own:?}, but had {shape:?} at first",
+                        quoted(key)
+                    ));
+                }
+                values[*first..]
+                    .iter_mut()
+                    .zip(entries)
+                    .for_each(|(value, entry)| *value = Some(entry));
+            }
         }
+        let has_weight = || object.0.iter().any(|(key, _)| key.eq_ignore_ascii_case("weight"));
+        for (column, value) in values.into_iter().enumerate() {
+            match value.filter(|_| roles[column].is_number()).and_then(object::number) {
+                Some(number) => rows.number(column, number),
+                None if Some(column) == self.weight && !has_weight() => rows.number(column, 1.0),
+                None => {
+                    rows.text(column, value.map(object::text).unwrap_or_default().trim().as_bytes())
+                }
+            }
+        }
+        if self.are_written {
+            self.fill_member(object, rows)?;
+        }
+        Ok(())
+    }
+
+    fn fill_member(&self, object: &Object, rows: &mut Rows) -> Result<()> {
+        let Some(family) = self.family(object)? else {
+            return refuse("it has no `family`; add one, or give --family");
+        };
+        let member = self.member(object, family);
+        if let Some((member, like)) =
+            member.as_ref().ok().zip(self.like.as_ref()).filter(|(a, b)| !a.is_same_family(b))
+        {
+            let (own, first) = (member.name(), like.name());
+            return refuse(format!(
+                "this {own} and the first row's {first} differ in family, size or a fixed parameter"
+            ));
+        }
+        let is_null = |value| object::entries(value).0.iter().any(|entry| entry.get() == "null");
+        let mut own =
+            object.0.iter().filter(|(key, _)| member.is_err() && parameter(family, key).is_some());
+        match own.find(|(_, value)| is_null(value)) {
+            Some((key, _)) => rows.lacks(key),
+            None => rows.member(member),
+        }
+        Ok(())
+    }
+
+    fn member(&self, object: &Object, family: &FamilyName) -> Result<Distribution, String> {
+        let name = format!("\"{}\"", family.name);
+        let name = serde_json::from_str::<&RawValue>(&name).map(|name| ("family", name));
+        let own =
+            object.0.iter().filter_map(|(key, value)| Some((parameter(family, key)?, *value)));
+        Distribution::deserialize(MapDeserializer::new(name.into_iter().chain(own)))
+            .map_err(|error| object::cause(&error))
     }
 }
 
@@ -169,31 +246,13 @@ pub(super) fn opens_with_object(text: &[u8]) -> bool {
     lines(text, 1).next().is_some_and(|(_, line)| line.trim_ascii_start().starts_with(b"{"))
 }
 
-/// Whether a line is empty, a comment, or the fence of a code block.
-fn is_blank_or_remark(line: &[u8]) -> bool {
-    matches!(line, [] | [b'#', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..])
-}
-
-/// The lines that hold data, with their numbers.
+/// The lines that hold data, with their numbers: not those that are empty, comments, or the fences
+/// of a code block.
 fn lines(text: &[u8], first: u64) -> impl Iterator<Item = (u64, &[u8])> {
+    let is_remark =
+        |line: &[u8]| matches!(line, [] | [b'#', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..]);
     let ended = text.split(|&byte| byte == b'\n');
     let lines = ended
         .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-    (first..).zip(lines).filter(|(_, line)| !is_blank_or_remark(line.trim_ascii()))
-}
-
-fn read_weight(value: &Value) -> Result<f64> {
-    let written = text(value);
-    let weight = written.parse().ok().filter(|weight| (0.0..f64::INFINITY).contains(weight));
-    weight.ok_or_else(|| {
-        Failure::BadInput(format!("`weight` must be zero or positive, but is {}", quoted(&written)))
-    })
-}
-
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => names::canonical(text.trim()).into(),
-        other => other.to_string(),
-    }
+    (first..).zip(lines).filter(move |(_, line)| !is_remark(line.trim_ascii()))
 }

@@ -3,19 +3,19 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::blocks::Blocks;
+use mutua_study::table::{Cell, Notation, Options, quoted};
+
+use super::array::Npy;
 use super::fields::Cursor;
-use super::names::quoted;
-use super::number::{Fault, Notation, is_text};
-use super::opening::Opening;
-use super::options::Plain as Options;
-use super::source::Source;
-use crate::failure::{Failure, Result};
+use super::opening::{Opening, Record};
+use super::{Format, refuse, workbook};
+use crate::failure::Result;
 use crate::files;
 
-const MOST_ENTRIES: usize = 25_000_000;
+/// 200 MB of numbers, or a square of 5000 rows.
+const MAX_ENTRIES: usize = 25_000_000;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Matrix {
     /// The names of the rows, or else those of the columns.
     pub(crate) labels: Option<Vec<String>>,
@@ -24,95 +24,141 @@ pub(crate) struct Matrix {
 }
 
 pub(crate) fn matrix(path: &Path) -> Result<Matrix> {
-    let input = files::open_text(path)?;
-    read(input).map_err(|failure| failure.at(files::name(path)))
+    read(files::open(path)?).map_err(|failure| failure.at(files::name(path)))
 }
 
 fn read(input: impl Read + Send + 'static) -> Result<Matrix> {
-    match Source::new(input, &Options::default())? {
-        Source::Delimited(blocks) => from_text(blocks),
-        Source::JsonLines(_) => Err(Failure::BadInput("a matrix must be a table, not JSON".into())),
-        Source::Array(array) => {
-            let (width, mut rows) = (array.width, Vec::new());
-            for slab in array {
-                rows.extend(slab?.numbers.chunks(width).map(<[f64]>::to_vec));
-                check_size(rows.len() * width)?;
-            }
+    let (format, mut blocks) = Format::of(input)?;
+    match format {
+        Format::JsonLines => refuse("a matrix must be a table, not JSON"),
+        Format::Array => {
+            let mut array = Npy::new(blocks.into_reader())?;
+            let [height @ (1..), width @ (1..)] = array.shape[..] else {
+                return refuse(format!(
+                    "a matrix has two axes, but this array has the shape {:?}",
+                    array.shape
+                ));
+            };
+            check_size(height.saturating_mul(width))?;
+            let (read, mut rows) = (array.load(0..height * width)?, vec![vec![0.0; width]; height]);
+            rows.iter_mut().enumerate().for_each(|(index, row)| read(index * width, row));
             Ok(Matrix { labels: None, rows })
+        }
+        Format::Workbook => {
+            let records = workbook::sheet(blocks.into_reader(), &Options::default())?.records;
+            let opening = Opening { delimiter: None, records, is_whole: true };
+            let (grid, mut matrix) = Grid::new(&opening);
+            opening.records[grid.first_row..]
+                .iter()
+                .try_for_each(|record| grid.push(record, &mut matrix))?;
+            Ok(matrix)
+        }
+        Format::Delimited => {
+            let opening = Opening::read(&mut blocks, &|_| false)?;
+            let ((grid, mut matrix), delimiter) =
+                (Grid::new(&opening), opening.delimiter.unwrap_or(b','));
+            blocks.start_records(
+                opening.records[..grid.first_row].last().map_or(0, |top| top.end),
+                delimiter,
+            );
+            for block in blocks {
+                let block = block?;
+                let mut cursor = Cursor::new(&block.text, delimiter, block.line);
+                while !cursor.rest().is_empty() {
+                    Record::read(&mut cursor)?
+                        .map_or(Ok(()), |record| grid.push(&record, &mut matrix))?;
+                }
+            }
+            Ok(matrix)
         }
     }
 }
 
 fn check_size(entries: usize) -> Result<()> {
-    Ok(mutua::Error::check_limit("the number of entries read so far", entries, MOST_ENTRIES)?)
+    Ok(mutua::Error::check_limit("the number of entries read so far", entries, MAX_ENTRIES)?)
 }
 
-fn from_text(mut blocks: Blocks) -> Result<Matrix> {
-    let opening = Opening::read(&mut blocks, &|_| false)?;
-    let records = &opening.records;
-    // `0,1,2` may be the first row. It is a header under a blank corner, or above a square.
-    let header = opening.header(&|_| false).filter(|&index| {
-        let cells = &records[index].cells;
-        !records[index].is_numbering()
-            || cells[0].is_empty()
-            || records.len() - index - 1 == cells.len()
-    });
-    let sample = &records[header.map_or(0, |index| index + 1)..];
-    let filled = |column: &usize| {
-        sample.iter().any(|row| row.cells.get(*column).is_some_and(|cell| !cell.is_empty()))
-    };
-    let width = sample.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    let mut columns: Vec<_> = (0..width).filter(filled).collect();
-    let heading = |column: usize| {
-        header.map(|index| records[index].cells.get(column).cloned().unwrap_or_default())
-    };
-    let holds_names = |&column: &usize| {
-        heading(column).is_some_and(|name| name.is_empty())
-            || sample.iter().all(|row| row.cells.get(column).is_some_and(|cell| is_text(cell)))
-    };
-    let names = columns.first().copied().filter(holds_names);
-    columns.retain(|&column| Some(column) != names);
-    let notation =
-        Notation::new(None, sample.iter().flat_map(|row| &row.cells).map(String::as_str));
-    opening.skip_header(header, &mut blocks);
+/// Where a matrix stands among records.
+struct Grid {
+    first_row: usize,
+    names: Option<usize>,
+    columns: Vec<usize>,
+    notation: Notation,
+}
 
-    let (mut labels, mut rows) = (Vec::new(), Vec::new());
-    for block in blocks {
-        let block = block?;
-        let mut cursor = Cursor::new(&block.text, opening.delimiter, block.line);
-        while !cursor.rest().is_empty() {
-            let (line, fields) = (cursor.line(), cursor.record()?);
-            let Some(last) = fields.iter().rposition(|field| !field.is_empty()) else { continue };
-            if columns.last().is_none_or(|&widest| last > widest) {
-                return Err(Failure::BadInput(format!(
-                    "line {line} is not as long as the rows of numbers above it"
-                )));
-            }
-            let cell = |column: usize| {
-                String::from_utf8_lossy(fields.get(column).map_or(&[], |field| field))
-            };
-            let entry = |&column: &usize| {
-                notation.extended(&cell(column)).map(|number| number.value).map_err(|fault| {
-                    let cause = if fault == Fault::Missing {
-                        "is missing"
-                    } else {
-                        "is not a number, or not written like the others"
+impl Grid {
+    /// The grid, and its matrix with no rows yet.
+    fn new(opening: &Opening) -> (Self, Matrix) {
+        let records = &opening.records;
+        // `0,1,2` may be the first row. It is a header under a blank corner, or above a square.
+        let header = opening.header(&|_| false).filter(|&index| {
+            let top = &records[index];
+            let is_named = !top.is_numbering()
+                || top.cells[0] == Cell::Missing
+                || records.len() - index - 1 == top.cells.len();
+            is_named && !top.is_comment
+        });
+        let first_row = header.map_or(0, |index| index + 1);
+        let sample = records[first_row..].iter().filter(|row| !row.is_comment);
+        let cells = |column: usize| {
+            sample.clone().map(move |row| row.cells.get(column).unwrap_or(&Cell::Missing))
+        };
+        let width = sample.clone().map(|row| row.cells.len()).max().unwrap_or(0);
+        let mut columns: Vec<_> =
+            (0..width).filter(|&column| cells(column).any(|cell| *cell != Cell::Missing)).collect();
+        let heading = |&column: &usize| {
+            header.map(|index| {
+                records[index].cells.get(column).map_or(String::new(), |cell| cell.text().into())
+            })
+        };
+        let holds_names = |column: &usize| {
+            heading(column).is_some_and(|name| name.is_empty())
+                || cells(*column).all(Cell::is_words)
+        };
+        let names = columns.first().copied().filter(holds_names);
+        columns.retain(|&column| Some(column) != names);
+        let notation = Notation::new(None, &mut sample.clone().flat_map(|row| &row.cells));
+        let labels =
+            if names.is_some() { Some(Vec::new()) } else { columns.iter().map(heading).collect() };
+        (Self { first_row, names, columns, notation }, Matrix { labels, rows: Vec::new() })
+    }
+
+    fn push(&self, record: &Record, matrix: &mut Matrix) -> Result<()> {
+        let (line, last) =
+            (record.line, record.cells.iter().rposition(|cell| *cell != Cell::Missing));
+        if record.is_comment {
+            return Ok(());
+        }
+        if last > self.columns.last().copied() {
+            return refuse(format!("line {line} is not as long as the rows of numbers above it"));
+        }
+        let cell = |column: usize| record.cells.get(column).unwrap_or(&Cell::Missing);
+        let entry = |&column: &usize| {
+            let cell = cell(column);
+            self.notation.value(cell).map_or_else(
+                || {
+                    let cause = match cell {
+                        Cell::Unknown(cause) => cause,
+                        _ if cell.is_words() || cell.is_number() => {
+                            "is not a number, or not written like the others"
+                        }
+                        _ => "is missing",
                     };
-                    Failure::BadInput(format!(
+                    refuse(format!(
                         "line {line}, column {}: {} {cause}",
                         column + 1,
-                        quoted(&cell(column))
+                        quoted(&cell.text())
                     ))
-                })
-            };
-            rows.push(columns.iter().map(entry).collect::<Result<_>>()?);
-            labels.extend(names.map(|column| cell(column).into_owned()));
-            check_size(rows.len() * columns.len())?;
+                },
+                Ok,
+            )
+        };
+        matrix.rows.push(self.columns.iter().map(entry).collect::<Result<_>>()?);
+        if let Some((labels, column)) = matrix.labels.as_mut().zip(self.names) {
+            labels.push(cell(column).text().into());
         }
+        check_size(matrix.rows.len() * self.columns.len())
     }
-    let labels =
-        if names.is_some() { Some(labels) } else { columns.into_iter().map(heading).collect() };
-    Ok(Matrix { labels, rows })
 }
 
 #[cfg(test)]
@@ -121,7 +167,13 @@ mod tests {
 
     #[test]
     fn names_and_decimal_commas_are_told_from_entries() {
-        let plain = ["0,2\n1.5,0\n", "0;2\n1,5;0\n", "0,1\n0,2\n1.5,0\n", ",0,1\n0,0,2\n1,1.5,0\n"];
+        let plain = [
+            "0 2\n1.5 0\n",
+            "0,2\n1.5,0\n",
+            "0;2\n1,5;0\n",
+            "0,1\n0,2\n1.5,0\n",
+            ",0,1\n0,0,2\n1,1.5,0\n",
+        ];
         let named = ["a,b\n0,2\n1.5,0\n", "a,0,2\nb,1.5,0\n", "KL,a,b\na,0,2\nb,1.5,0\n"];
         for text in plain.into_iter().chain(named) {
             let matrix = read(text.as_bytes()).unwrap();

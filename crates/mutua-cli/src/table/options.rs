@@ -1,11 +1,9 @@
 //! The options that say how to read a table.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-pub(super) use mutua_study::table::Options as Plain;
-use mutua_study::table::options::{Log, SdOf, Unit};
+use mutua::learning::synthesis::Measure;
+use mutua_study::table::{HiddenRows, Log, Mark, Options as Plain, SdOf, Unit};
 use serde::de::DeserializeOwned;
-
-use super::number::Mark;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Reading the table")]
@@ -20,6 +18,9 @@ pub(crate) struct Options {
     /// Leave these columns out
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// One more spelling of a missing value, such as 999
+    #[arg(long, value_name = "CODE", allow_hyphen_values = true)]
+    missing: Vec<String>,
     /// Leave out the rows that have a missing value, and list them
     #[arg(long)]
     skip_missing: bool,
@@ -29,15 +30,27 @@ pub(crate) struct Options {
     /// The sheet of a workbook [default: the only one that holds a table]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
-    /// Estimates: the confidence level of the columns `lower` and `upper` [default: 0.95]
+    /// What to do with the hidden rows of a workbook
+    #[arg(long, value_parser = choice::<HiddenRows>(&["keep", "skip"]), value_name = "WHAT")]
+    hidden_rows: Option<HiddenRows>,
+    /// In an array of three axes, the one that holds the items, from 0; each item is a group
+    #[arg(long, value_name = "N")]
+    items_axis: Option<usize>,
+    /// Estimates: the level of the columns `lower` and `upper` [default: that of their headings, or 0.95]
     #[arg(long, value_parser = level)]
     level: Option<f64>,
-    /// Estimates: pool ratios on the log scale, and report them as ratios
-    #[arg(long, value_parser = choice::<Log>(&["ratios", "logs", "off"]), value_name = "GIVEN", require_equals = true)]
-    log: Option<Option<Log>>,
+    /// Estimates: pool ratios on the log scale, and report them as ratios; say if the table holds ratios or logs
+    #[arg(long, value_parser = choice::<Log>(&["auto", "ratios", "logs", "off"]), value_name = "GIVEN", require_equals = true, num_args = 0..=1, default_missing_value = "auto")]
+    log: Option<Log>,
     /// Estimates: what the column `sd` describes, when the table also has `n`
     #[arg(long, value_parser = choice::<SdOf>(&["estimate", "sample"]), value_name = "WHAT")]
     sd_of: Option<SdOf>,
+    /// Estimates from raw data: risk_ratio, odds_ratio, risk_difference, mean_difference, hedges_g, correlation or proportion
+    #[arg(long)]
+    measure: Option<Measure>,
+    /// Estimates: the columns on which they may depend; one of text gives subgroups
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    moderators: Vec<String>,
     /// Soft labels: each row is votes, and is turned into its shares
     #[arg(long)]
     counts: bool,
@@ -48,51 +61,34 @@ pub(crate) struct Options {
     #[arg(long, value_name = "COUNT", value_parser = positive)]
     smooth: Option<f64>,
     /// Soft labels: the classes, in order [default: every column of numbers]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
     classes: Vec<String>,
-    /// Angles: their unit
+    /// Votes: the columns that each hold the classes that one annotator chose
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    annotators: Vec<String>,
+    /// Angles: their unit [default: that of their heading]
     #[arg(long, value_parser = choice::<Unit>(&["degrees", "radians"]))]
     unit: Option<Unit>,
+    /// Bearings: they are lines, so that θ and θ + 180° are one
+    #[arg(long)]
+    axial: bool,
     /// Bearings: the fixed concentration κ of every row [default: estimated from the angles]
     #[arg(long, value_name = "K", value_parser = positive)]
     concentration: Option<f64>,
 }
 
 impl Options {
+    /// The same options, as the study crate takes them.
     pub(crate) fn plain(&self) -> Plain {
-        let Self {
-            family,
-            column,
-            ignore,
-            skip_missing,
-            decimal,
-            sheet,
-            level,
-            log,
-            sd_of,
-            counts,
-            logits,
-            smooth,
-            classes,
-            unit,
-            concentration,
-        } = self.clone();
-        Plain {
-            family,
-            column,
-            ignore,
-            skip_missing,
-            decimal,
-            sheet,
-            level,
-            log,
-            sd_of,
-            counts,
-            logits,
-            smooth,
-            classes,
-            unit,
-            concentration,
+        macro_rules! copy {
+            ($($field:ident)+) => {{
+                let Self { $($field),+ } = self.clone();
+                Plain { $($field),+ }
+            }};
+        }
+        copy! {
+            family column ignore missing skip_missing decimal sheet hidden_rows items_axis level log
+            sd_of measure moderators counts logits smooth classes annotators unit axial concentration
         }
     }
 }
@@ -115,9 +111,5 @@ pub(crate) fn positive(text: &str) -> Result<f64, &'static str> {
 }
 
 fn level(text: &str) -> Result<f64, &'static str> {
-    match text.trim_end_matches('%').parse() {
-        Ok(fraction @ 0.5..1.0) => Ok(fraction),
-        Ok(percent @ 50.0..100.0) => Ok(percent / 100.0),
-        _ => Err("it must be at least 0.5 and below 1, as in 0.9 or 90%"),
-    }
+    positive(text.trim_end_matches('%'))
 }

@@ -1,58 +1,43 @@
-//! Labels in long form: each row names a class, and the classes are known only at the end.
+//! Votes: each names a class, and the classes are known only at the end.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 
-use mutua_densities::Distribution;
 use unicode_normalization::UnicodeNormalization;
 
 use super::batch::{Batch, Data};
-use super::form::Classes;
 use super::names::{listed, quoted};
-use super::options::Options;
+use super::refuse;
 use crate::failure::{Failure, Result};
 
 /// More than this means a column of free text, not of classes.
-const MOST_CLASSES: usize = 2000;
+const MAX_CLASSES: usize = 2000;
 
-/// Turns the votes of `batches` into soft labels, and returns the classes: those of `--classes`,
-/// or else all that were voted for, sorted so that the order of the rows does not matter.
-pub fn count(batches: &mut [Batch], options: &Options) -> Result<Vec<String>> {
-    let mut classes = options.classes.clone();
+/// Numbers the votes of `batches` by their classes, and returns those: the `stated` ones, or else
+/// all that were voted for, sorted so that the order of the rows does not matter.
+pub(super) fn count(batches: &mut [Batch], stated: &[String]) -> Result<Vec<String>> {
+    let mut classes = stated.to_vec();
     if classes.is_empty() {
-        let voted: BTreeSet<_> = batches.iter().flat_map(|batch| batch.votes.iter()).collect();
+        let voted: HashSet<_> = batches.iter().flat_map(|batch| batch.votes.iter()).collect();
         classes = voted.into_iter().map(str::to_owned).collect();
-        classes.sort_by_key(|class| class.parse::<i64>().ok());
+        classes.sort_by_cached_key(|class| (class.parse::<i64>().ok(), class.clone()));
         check_distinct(&classes)?;
     }
-    mutua_core::Error::check_limit(
-        "the number of classes in long form",
-        classes.len(),
-        MOST_CLASSES,
-    )?;
+    mutua_core::Error::check_limit("the number of classes voted for", classes.len(), MAX_CLASSES)?;
     if let [only] = &classes[..] {
-        let cause = format!("the only class is {}; name them all with --classes", quoted(only));
-        return Err(Failure::BadInput(cause));
+        return refuse(format!("the only class is {}; name them all with --classes", quoted(only)));
     }
-    let ballot = |class: usize| {
-        let counts = (0..classes.len()).map(|other| f64::from(other == class)).collect();
-        Classes::smoothed(counts, options.smooth.unwrap_or(0.0))
-            .map_err(|flaw| Failure::BadInput(flaw.cause))
-    };
-    let ballots: Arc<[Distribution]> = (0..classes.len()).map(ballot).collect::<Result<_>>()?;
     let indices: HashMap<_, _> = classes.iter().map(String::as_str).zip(0..).collect();
-    let index = |vote: &str| {
-        indices.get(vote).copied().ok_or_else(|| {
-            Failure::BadInput(format!(
-                "the label {} is not among --classes {}",
-                quoted(vote),
-                listed(&classes)
-            ))
-        })
-    };
     for batch in batches {
-        let votes = std::mem::take(&mut batch.votes).iter().map(index).collect::<Result<_>>()?;
-        batch.data = Data::Votes { votes, ballots: ballots.clone() };
+        let index = |(row, vote)| {
+            indices.get(vote).copied().ok_or_else(|| {
+                let (vote, classes) = (quoted(vote), listed(&classes));
+                Failure::BadInput(format!("the label {vote} is not among --classes {classes}"))
+                    .at(batch.place(row))
+            })
+        };
+        let votes = batch.votes.iter().enumerate().map(index).collect::<Result<_>>()?;
+        (batch.data, batch.classes, batch.votes) =
+            (Data::Votes(votes), classes.len(), Default::default());
     }
     Ok(classes)
 }
@@ -71,11 +56,11 @@ fn check_distinct(classes: &[String]) -> Result<()> {
             .parse()
             .map_or_else(|_| folded.trim_end_matches('.').into(), |number: f64| number.to_string());
         if let Some(other) = seen.insert(likeness, class) {
-            return Err(Failure::BadInput(format!(
+            return refuse(format!(
                 "the labels {} and {} look like one class; spell them alike, or name every class with --classes",
                 quoted(other),
                 quoted(class)
-            )));
+            ));
         }
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! Telling weights that count rows from weights that a forest plot printed.
 
+use mutua_densities::Distribution;
+
 use super::batch::{Batch, Data};
 use crate::failure::{Failure, Result};
 
@@ -39,12 +41,18 @@ pub struct WeightProfile {
     total: f64,
     weights: Range,
     over_precisions: Range,
-    pub has_percent: bool,
+    pub(super) has_percent: bool,
 }
 
 impl WeightProfile {
-    pub fn of(batch: &Batch) -> Self {
-        let sds = if let Data::Estimates { sds, .. } = &batch.data { &sds[..] } else { &[] };
+    pub(super) fn of(batch: &Batch) -> Self {
+        let mut scratch = Vec::new();
+        let sds = match &batch.data {
+            Data::Members(rows) if matches!(rows.like(), Distribution::Normal(_)) => {
+                rows.columns(0..batch.weights.len(), &mut scratch)[1]
+            }
+            _ => &[],
+        };
         Self {
             total: batch.weights.iter().sum(),
             weights: Range::of(batch.weights.iter().copied()),
@@ -55,7 +63,7 @@ impl WeightProfile {
         }
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         self.total += other.total;
         self.weights = self.weights.with(other.weights);
         self.over_precisions = self.over_precisions.with(other.over_precisions);
@@ -63,14 +71,15 @@ impl WeightProfile {
     }
 
     /// Refuses unequal weights that look like shares of a pooled estimate.
-    pub fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         let Some(width) = self.weights.ln_width().filter(|&width| width > 0.0) else {
             return Ok(());
         };
         if self.has_percent {
             return Err(refusal("are percentages"));
         }
-        // Printed weights and error bars are rounded, so they are only nearly proportional.
+        // Printed weights and error bars are rounded, so they are only nearly proportional: the
+        // precisions must explain nine tenths of the weights' range, and all but a factor of 1.5.
         if self.over_precisions.ln_width().is_some_and(|rest| rest < (0.1 * width).min(0.4)) {
             return Err(refusal("are proportional to the precisions"));
         }
@@ -78,6 +87,9 @@ impl WeightProfile {
     }
 
     /// Refuses unequal weights if each of `totals`, one for each group, is about 1 or 100.
+    ///
+    /// # Errors
+    /// They look like the shares of a forest plot.
     pub fn check_totals(&self, totals: impl IntoIterator<Item = f64>) -> Result<()> {
         let is_whole =
             |total: f64| [1.0, 100.0].iter().any(|whole| (total / whole - 1.0).abs() <= ROUNDING);

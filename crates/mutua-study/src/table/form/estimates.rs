@@ -1,201 +1,364 @@
-//! Estimates with error bars, in the forms that papers print them.
+//! Estimates with error bars, in the forms that papers and programs print them.
 
-use mutua_learning::normal_from_limits;
+use mutua_learning::synthesis::Row;
 
-use super::{Fit, Flaw, Form, Lack};
-use crate::failure::{Failure, Result};
+use super::limits::{self, Scales};
+use super::{Fit, Flaw, Form, Lack, lack};
+use crate::failure::Result;
 use crate::table::header::Header;
-use crate::table::names::{self, LOWER, MEAN, SD, SE, SIZE, UPPER, VARIANCE};
+use crate::table::layout::Role;
+use crate::table::names::{
+    self, DF, LOG_RATIO, LOG_SE, LOWER, MEAN, MINUS, Name, PLUS, RATIO, SD, SE, SIZE, UPPER,
+    VARIANCE,
+};
 use crate::table::options::{Log, Options, SdOf};
+use crate::table::{Request, heading, refuse};
 
-/// Limits are lopsided when their two arms differ by more than this part of their width.
-const LOPSIDED: f64 = 0.1;
+const ERROR_BARS: [Name; 4] = [SE, VARIANCE, SD, LOG_SE];
+
+#[derive(Debug, Clone, Copy)]
+struct ErrorBar {
+    column: usize,
+    is_se: bool,
+    is_variance: bool,
+    /// How many standard errors it holds.
+    coverage: f64,
+    /// The size of the sample whose spread it is.
+    size: Option<usize>,
+}
 
 #[derive(Debug, Clone, Copy)]
 enum Spread {
-    Sd(usize),
-    Variance(usize),
-    Limits { lower: usize, upper: usize, sd_per_width: f64 },
+    Bar(ErrorBar),
+    Limits([usize; 2]),
+    /// The errors below and above.
+    Split([usize; 2]),
 }
 
 #[derive(Debug)]
-pub struct Estimates {
+pub(in crate::table) struct Estimates {
     mean: usize,
     spread: Spread,
-    /// The size of the sample whose spread is given.
-    size: Option<usize>,
-    log: Log,
+    /// An error bar and limits that stand side by side, and must agree.
+    both: Option<(ErrorBar, [usize; 2])>,
+    /// How many standard errors lie between the estimate and a limit.
+    z: f64,
+    df: Option<usize>,
+    scales: Scales,
+    /// Whether what is pooled is the logarithm of a ratio.
+    is_logarithm: bool,
 }
 
-pub(super) fn fit(header: &Header, options: &Options) -> Result<Fit, Lack> {
-    let mean = header.find(MEAN).ok_or("`mean`")?;
-    let limit = |keys, short| header.find(keys).or_else(|| header.find(&[short]));
-    let limits = limit(LOWER, "low").zip(limit(UPPER, "high"));
-    let chosen = [SE, VARIANCE, SD].into_iter().find(|keys| header.renamed_to(keys).is_some());
-    let wants_limits = options.level.is_some() || header.renamed_to(&["lower", "upper"]).is_some();
-    let keys =
-        chosen.or_else(|| [SE, VARIANCE, SD].into_iter().find(|keys| header.find(keys).is_some()));
-    let spread = keys.and_then(|keys| Some((keys, header.find(keys)?)));
+pub(super) fn fit(header: &Header, options: &Options, request: &Request) -> Result<Fit, Lack> {
+    let is_chosen = |name: Name| header.find(name).is_some_and(|column| !header.is_free(column));
+    let first_bar = ERROR_BARS.into_iter().find(|&name| is_chosen(name));
+    let first_bar = first_bar.or(ERROR_BARS.into_iter().find(|&name| header.find(name).is_some()));
+    let first_bar = first_bar.and_then(|name| Some((name, header.find(name)?)));
+    let bar = first_bar
+        .or(ERROR_BARS.into_iter().find_map(|name| Some((name, header.usual(name).next()?))));
+    let first_limits = header.find(LOWER).zip(header.find(UPPER));
+    let limit = |name| header.find(name).or(header.usual(name).next());
+    let limits = limit(LOWER).zip(limit(UPPER)).map(<[usize; 2]>::from);
+    let split = header.find(MINUS).zip(header.find(PLUS)).filter(|_| !request.mixes_families);
 
-    let (columns, form) = match (spread, limits) {
-        (Some((keys, column)), _) if !wants_limits => {
-            let form = with_sd(mean, (keys, column), header, options);
-            let size = form.as_ref().ok().and_then(|form| form.size);
-            ([mean, column].into_iter().chain(size).collect(), form)
+    let mut means: Vec<_> = header.all(MEAN.first.split(' ')).collect();
+    let is_fallback =
+        means.is_empty() || (first_bar.is_none() && first_limits.is_none() && split.is_none());
+    for name in [MEAN, LOG_RATIO, RATIO] {
+        if means.is_empty() {
+            means.extend(header.usual(name));
         }
-        (_, Some((lower, upper))) => {
-            (vec![mean, lower, upper], with_limits([mean, lower, upper], header, options))
-        }
-        _ if wants_limits => return Err("`lower` and `upper`".into()),
-        _ => return Err("`sd`, `se`, `variance`, or `lower` and `upper`".into()),
+    }
+    let Some(&mean) = means.first() else {
+        return Err(lack("`mean`", &Vec::from_iter(bar.map(|(_, column)| column))));
     };
-    let rival = MEAN.iter().filter_map(|&key| header.find(&[key])).find(|&rival| rival != mean);
-    let form = match rival.filter(|_| header.is_free(mean)) {
-        Some(rival) => Err(rivalry("estimate", "mean", [mean, rival], header)),
-        None => form.map(Form::Estimates),
+    // Limits under our own names outrank an error bar under another's.
+    let wants_limits = options.level.is_some()
+        || is_chosen(LOWER)
+        || is_chosen(UPPER)
+        || (first_bar.is_none() && first_limits.is_some());
+    let bar = bar.map(|(name, column)| error_bar(name, column, header, options, wants_limits));
+    let df = header.find(DF).filter(|&column| header.has_numbers(column));
+    let spread = match (&bar, limits, split) {
+        (_, Some(limits), _) if wants_limits || bar.is_none() => Ok(Spread::Limits(limits)),
+        (Some(_), None, _) if options.level.is_some() => refuse(
+            "--level gives the level of a table's limits, but this table has no `lower` and `upper`; drop it, since the intervals that are reported always hold 95%",
+        ),
+        (Some(bar), ..) => bar.clone().map(Spread::Bar),
+        (_, _, Some(split)) => Ok(Spread::Split(split.into())),
+        _ => return Err(lack("`sd`, `se`, `variance`, or `lower` and `upper`", &[mean])),
     };
-    Ok(Fit { family: "normal", columns, form })
+    let form = spread.and_then(|spread| {
+        check_alone("estimate", "mean", mean, means.iter().copied(), header)?;
+        let z =
+            limits.map(|limits| heading::limits_coverage(header, limits, options.fraction_level()));
+        let (z, both) = (z.transpose()?.unwrap_or(0.0), bar.and_then(Result::ok).zip(limits));
+        let has_se = matches!(spread, Spread::Bar(bar) if bar.is_se) && !request.mixes_families;
+        let df = df.filter(|_| has_se);
+        Estimates { mean, spread, both, z, df, scales: Scales::Same, is_logarithm: false }
+            .settled(header, options)
+    });
+    let columns = form.as_ref().map_or(vec![(mean, Role::Number); 2], Estimates::columns);
+    Ok(Fit { family: "normal", columns, form: form.map(Form::Estimates), is_fallback })
 }
 
-fn rivalry(role: &str, key: &str, [column, rival]: [usize; 2], header: &Header) -> Failure {
-    Failure::BadInput(format!(
-        "both {} and {} could be the {role}; choose with --column {key}={}, or --ignore one",
+/// Refuses a `column` that has one of the `rivals` beside it, unless an option chose it.
+fn check_alone(
+    role: &str,
+    key: &str,
+    column: usize,
+    mut rivals: impl Iterator<Item = usize>,
+    header: &Header,
+) -> Result<()> {
+    let is_twin =
+        |rival: usize| names::key(&header.names[rival]) == names::key(&header.names[column]);
+    let Some(rival) = rivals.find(|&rival| !is_twin(rival)).filter(|_| header.is_free(column))
+    else {
+        return Ok(());
+    };
+    refuse(format!(
+        "both {} and {} could be the {role}; choose with --column {}, or --ignore one",
         header.shown(column),
         header.shown(rival),
-        header.names[column]
+        names::argument(&format!("{key}={}", header.names[column]))
     ))
 }
 
-fn with_sd(
-    mean: usize,
-    (keys, column): (&[&str], usize),
+/// Whether the column is `vi` or `sei`, which in metafor both describe the estimate as it is pooled.
+fn is_metafor(header: &Header, column: usize) -> bool {
+    names::among("vi sei", &names::key(&header.names[column]))
+}
+
+fn error_bar(
+    name: Name,
+    column: usize,
     header: &Header,
     options: &Options,
-) -> Result<Estimates> {
-    let refuse = |cause| Err(Failure::BadInput(cause));
-    let name = header.shown(column);
-    // metafor's `vi` and `sei` both describe the estimate.
-    let is_metafor =
-        |column: usize| ["vi", "sei"].contains(&names::key(&header.names[column]).as_str());
-    let mut rivals = [SE, VARIANCE, SD].into_iter().filter_map(|keys| header.find(keys));
-    let rival = rivals.find(|&rival| rival != column && !(is_metafor(rival) && is_metafor(column)));
-    if let (Some(rival), true) = (rival, header.is_free(column)) {
-        return Err(rivalry("error bar", keys[0], [column, rival], header));
-    }
-    let could_be_sample = keys != SE && !is_metafor(column);
+    is_spare: bool,
+) -> Result<ErrorBar> {
+    let rivals = ERROR_BARS.into_iter().filter_map(|name| header.find(name));
+    let rivals = rivals.filter(|&rival| !(is_metafor(header, rival) && is_metafor(header, column)));
+    check_alone("error bar", name.own(), column, rivals, header)?;
+    let could_be_sample = [SD, VARIANCE].contains(&name) && !is_metafor(header, column);
     let size = match (header.find(SIZE).filter(|_| could_be_sample), options.sd_of) {
         (Some(size), None) => {
             return refuse(format!(
-                "{name} stands beside {}; give --sd-of sample if it is the spread of a sample of that size, or --sd-of estimate if it is the estimate's own error",
+                "{} stands beside {}; give --sd-of sample if it is the spread of a sample of that size, or --sd-of estimate if it is the estimate's own error",
+                header.shown(column),
                 header.shown(size)
             ));
         }
-        (None, Some(SdOf::Sample)) => {
-            return refuse("--sd-of sample needs the columns `sd` and `n`".into());
+        (None, Some(SdOf::Sample)) if !is_spare => {
+            return refuse("--sd-of sample needs the columns `sd` and `n`");
         }
         (size, Some(SdOf::Sample)) => size,
         _ => None,
     };
-    let log = match options.log {
-        None => Log::Off,
-        Some(Some(log)) => log,
-        Some(None) if is_metafor(column) || has_negative(&[mean], header, options) => Log::Logs,
-        Some(None) => {
-            return refuse(format!(
-                "give --log=logs if {} holds logarithms already, or --log=ratios if it holds ratios and {name} belongs to their logarithms",
-                header.shown(mean)
-            ));
-        }
-    };
-    let spread = if keys == VARIANCE { Spread::Variance(column) } else { Spread::Sd(column) };
-    Ok(Estimates { mean, spread, size, log })
+    Ok(ErrorBar {
+        column,
+        is_se: name == SE,
+        is_variance: name == VARIANCE,
+        coverage: heading::coverage(&header.names[column]).unwrap_or(1.0),
+        size,
+    })
 }
 
-fn has_negative(columns: &[usize], header: &Header, options: &Options) -> bool {
-    header.numbers(columns, options).iter().flatten().any(|&number| number < 0.0)
-}
-
-fn with_limits(columns: [usize; 3], header: &Header, options: &Options) -> Result<Estimates> {
-    let refuse = |cause| Err(Failure::BadInput(cause));
-    let [mean, lower, upper] = columns;
-    let named_level =
-        ["68", "80", "90", "99"].into_iter().find(|level| header.names[lower].contains(level));
-    if let (Some(level), None) = (named_level, options.level) {
-        return refuse(format!(
-            "{} is not a 95% limit by its name; give --level {level}",
-            header.shown(lower)
-        ));
+impl ErrorBar {
+    /// The standard error, given the number in its column.
+    #[inline(always)]
+    fn sd(&self, number: f64, size: f64) -> f64 {
+        let sd = if self.is_variance { number.sqrt() } else { number };
+        sd / (self.coverage * size.sqrt())
     }
-    if options.sd_of.is_some() {
-        return refuse("--sd-of needs the columns `sd` and `n`".into());
-    }
-    let log = match options.log {
-        None if are_ratios(&header.numbers(&columns, options)) => {
-            return refuse(
-                "the limits are lopsided, as those of ratios are; give --log to pool them as ratios, or --log=off to pool them as they are".into(),
-            );
-        }
-        None => Log::Off,
-        Some(log) => log.unwrap_or(Log::Ratios),
-    };
-    let sd_per_width = normal_from_limits(0.0, 1.0, options.level.unwrap_or(0.95))?.sd();
-    Ok(Estimates { mean, spread: Spread::Limits { lower, upper, sd_per_width }, size: None, log })
-}
-
-/// Whether rows of mean, lower and upper are lopsided as they are, and far less so in logarithms.
-fn are_ratios(rows: &[Vec<f64>]) -> bool {
-    let lopsidedness = |scale: fn(f64) -> f64| {
-        let arms =
-            rows.iter().map(|row| (scale(row[0]) - scale(row[1]), scale(row[2]) - scale(row[0])));
-        arms.map(|(left, right)| (right - left) / (right + left)).sum::<f64>() / rows.len() as f64
-    };
-    let plain = lopsidedness(|number| number);
-    plain > LOPSIDED && lopsidedness(f64::ln).abs() < plain / 3.0
 }
 
 impl Estimates {
-    pub fn holds_ratios(&self) -> bool {
-        self.log != Log::Off
+    /// The columns of the spread.
+    fn errors(&self) -> Vec<usize> {
+        match self.spread {
+            Spread::Bar(bar) => vec![bar.column],
+            Spread::Limits(pair) | Spread::Split(pair) => pair.into(),
+        }
+    }
+
+    /// The columns that must all carry `%`, or none.
+    pub(in crate::table) fn on_one_scale(&self) -> Vec<usize> {
+        [vec![self.mean], self.errors()].concat()
+    }
+
+    fn columns(&self) -> Vec<(usize, Role)> {
+        let size = if let Spread::Bar(bar) = self.spread { bar.size } else { None };
+        let needed: Vec<_> = self.on_one_scale().into_iter().chain(size).collect();
+        let checks = self
+            .both
+            .iter()
+            .flat_map(|(bar, limits)| limits.iter().copied().chain([bar.column]).chain(bar.size));
+        let spare = checks.chain(self.df).filter(|column| !needed.contains(column));
+        needed
+            .iter()
+            .map(|&column| (column, Role::Number))
+            .chain(spare.map(|column| (column, Role::Optional)))
+            .collect()
+    }
+
+    /// The same, with its scales settled by the options, the headings and the sample.
+    fn settled(self, header: &Header, options: &Options) -> Result<Self> {
+        let (name, errors) = (&header.names[self.mean], self.errors());
+        if options.sd_of.is_some() && !matches!(self.spread, Spread::Bar(_)) && self.both.is_none()
+        {
+            return refuse("--sd-of needs the columns `sd` and `n`");
+        }
+        let headed = match (heading::says_ratio(name), heading::says_logarithm(name)) {
+            (true, _) => Some(Log::Ratios),
+            (_, true) => Some(Log::Logs),
+            _ => None,
+        };
+        let stated = options.log.filter(|&log| log != Log::Auto);
+        let log = stated.or(headed).or(options.log);
+        let scales = match (self.spread, log) {
+            _ if self.both.is_some() => self.shown_scales(log, header),
+            (_, Some(Log::Logs | Log::Off)) => Scales::Same,
+            (Spread::Limits(_), None)
+                if limits::are_ratios(&header.numbers(&self.on_one_scale())) =>
+            {
+                return refuse(
+                    "the limits are lopsided, as those of ratios are; give --log to pool them as ratios, or --log=off to pool them as they are",
+                );
+            }
+            (_, None) => Scales::Same,
+            (Spread::Limits(_), _) => Scales::Ratio,
+            (Spread::Split(_), _) => {
+                return refuse(
+                    "`minus` and `plus` cannot be the errors of a ratio's logarithm; give the ratio's `lower` and `upper` limits",
+                );
+            }
+            (_, _) if stated.is_some() => Scales::Ratio,
+            (_, Some(Log::Ratios))
+                if options.log.is_some() || heading::says_logarithm(&header.names[errors[0]]) =>
+            {
+                Scales::Ratio
+            }
+            (_, Some(Log::Ratios)) => {
+                return refuse(format!(
+                    "{} holds ratios, which are pooled as logarithms; give --log=ratios if {} belongs to their logarithms, or else add the ratios' `lower` and `upper` limits",
+                    header.shown(self.mean),
+                    header.shown(errors[0])
+                ));
+            }
+            _ if is_metafor(header, errors[0])
+                || header.numbers(&[self.mean]).iter().any(|row| row[0] < 0.0) =>
+            {
+                Scales::Same
+            }
+            _ => {
+                return refuse(format!(
+                    "give --log=logs if {} holds logarithms already, or --log=ratios if it holds ratios and {} belongs to their logarithms",
+                    header.shown(self.mean),
+                    header.shown(errors[0])
+                ));
+            }
+        };
+        errors.iter().try_for_each(|&error| heading::check_units(header, self.mean, error))?;
+        let is_logarithm = scales.has_ratio_estimate() || log.is_some_and(|log| log != Log::Off);
+        Ok(Self { scales, is_logarithm, ..self })
+    }
+
+    /// Of the scales that `log` allows, the first under which most of the sample's limits agree.
+    fn shown_scales(&self, log: Option<Log>, header: &Header) -> Scales {
+        let allowed: &[_] = match log {
+            Some(Log::Ratios) => &[Scales::Ratio, Scales::RatioError],
+            Some(Log::Logs | Log::Off) => &[Scales::Same, Scales::RatioLimits],
+            Some(Log::Auto) => {
+                &[Scales::Ratio, Scales::Same, Scales::RatioError, Scales::RatioLimits]
+            }
+            None => &[Scales::Same, Scales::Ratio, Scales::RatioLimits, Scales::RatioError],
+        };
+        let columns: Vec<_> = self
+            .columns()
+            .iter()
+            .map(|&(column, _)| column)
+            .filter(|&column| Some(column) != self.df)
+            .collect();
+        let (mut row, mut misses) = (vec![f64::NAN; header.names.len()], vec![0; allowed.len()]);
+        for numbers in header.numbers(&columns) {
+            columns.iter().zip(numbers).for_each(|(&column, number)| row[column] = number);
+            allowed
+                .iter()
+                .zip(&mut misses)
+                .for_each(|(&scales, misses)| *misses += usize::from(!self.agrees(&row, scales)));
+        }
+        allowed[(0..allowed.len()).min_by_key(|&index| misses[index]).unwrap_or(0)]
+    }
+
+    /// Whether the row's limits agree with its error bar, or it lacks one of them.
+    fn agrees(&self, row: &[f64], scales: Scales) -> bool {
+        let Some((bar, [lower, upper])) = self.both else { return true };
+        let size = bar.size.map_or(1.0, |size| row[size]);
+        let printed = [self.mean, bar.column, lower, upper].map(|column| row[column]);
+        let numbers = [printed[0], bar.sd(printed[1], size), printed[2], printed[3]];
+        // Limits from Student's t are wider than those from the normal.
+        let agree = |slack| scales.agree(numbers, slack, self.z, self.df.or(bar.size).is_some());
+        numbers.iter().any(|number| !number.is_finite()) || agree([0.0; 4]) || {
+            let mut slack = printed.map(limits::rounding);
+            slack[1] = numbers[1] - bar.sd((printed[1] - slack[1]).max(0.0), size);
+            agree(slack)
+        }
+    }
+
+    pub(super) fn holds_ratios(&self) -> bool {
+        self.is_logarithm
     }
 
     #[inline(always)]
-    pub fn mean_and_sd(&self, row: &[f64]) -> Result<(f64, f64), Flaw> {
-        let positive = |column: usize, requirement| match row[column] {
-            value if value > 0.0 => Ok(value),
-            value => Err(Flaw::out_of_range(column, value, requirement)),
+    pub(super) fn row(&self, row: &[f64]) -> Result<Row, Flaw> {
+        let positive = |column: usize| Flaw::unless(row, column, row[column] > 0.0, "positive");
+        let scaled = |column: usize, is_ratio: bool| match is_ratio {
+            true => Flaw::unless(
+                row,
+                column,
+                row[column] > 0.0,
+                "positive, as a ratio is (for logarithms give --log=logs)",
+            )
+            .map(f64::ln),
+            false => Ok(row[column]),
         };
-        let scaled = |column: usize| match self.log {
-            Log::Ratios => {
-                positive(column, "positive, as a ratio is (for logarithms give --log=logs)")
-                    .map(f64::ln)
+        let mean = scaled(self.mean, self.scales.has_ratio_estimate())?;
+        let sd = match self.spread {
+            Spread::Bar(bar) => {
+                let sd = bar.sd(positive(bar.column)?, bar.size.map_or(Ok(1.0), positive)?);
+                if self.scales == Scales::RatioError { sd / row[self.mean] } else { sd }
             }
-            Log::Logs | Log::Off => Ok(row[column]),
-        };
-        let mut sd = match self.spread {
-            Spread::Sd(column) => positive(column, "positive")?,
-            Spread::Variance(column) => positive(column, "positive")?.sqrt(),
-            Spread::Limits { lower, upper, sd_per_width } => {
-                if row[lower] >= row[upper] {
-                    return Err(Flaw::out_of_range(upper, row[upper], "above the lower limit"));
-                }
-                if !(row[lower]..=row[upper]).contains(&row[self.mean]) {
-                    return Err(Flaw::out_of_range(
-                        self.mean,
-                        row[self.mean],
-                        "between its limits",
-                    ));
-                }
-                (scaled(upper)? - scaled(lower)?) * sd_per_width
+            Spread::Limits([lower, upper]) => {
+                Flaw::unless(row, upper, row[lower] < row[upper], "above the lower limit")?;
+                let are_ratios = self.scales != Scales::Same;
+                let [low, high] = [scaled(lower, are_ratios)?, scaled(upper, are_ratios)?];
+                Flaw::unless(row, self.mean, (low..=high).contains(&mean), "between its limits")?;
+                (0.5 * high - 0.5 * low) / self.z
+            }
+            // Physicists write the error below with its sign.
+            Spread::Split([minus, plus]) => {
+                return Ok(Row::split_normal(mean, row[minus].abs(), row[plus])?);
             }
         };
-        if let Some(size) = self.size {
-            sd /= positive(size, "positive")?.sqrt();
+        if self.both.is_some() && !self.agrees(row, self.scales) {
+            return Err(self.disagreement(row));
         }
-        if !(sd > 0.0 && sd.is_finite()) {
-            return Err(
-                mutua_core::Error::invalid_parameter("sd", "positive and finite", sd).into()
-            );
+        match self.df.map(|column| row[column]).filter(|df| !df.is_nan()) {
+            Some(df) => Ok(Row::student_t(mean, sd, df)?),
+            None if sd > 0.0 && sd < f64::INFINITY => {
+                Ok(Row { mean, sd, shape: Default::default() })
+            }
+            None => Ok(Row::normal(mean, sd)?),
         }
-        Ok((scaled(self.mean)?, sd))
+    }
+
+    #[cold]
+    fn disagreement(&self, row: &[f64]) -> Flaw {
+        let (bar, [lower, upper]) = self.both.expect("there are limits beside an error bar");
+        let cause = format!(
+            "{:?} disagrees with the limits {:?} and {:?}, which should lie {:.2} standard errors from {:?}; give --level if they have another level, or --ignore either the limits or the error bar",
+            row[bar.column], row[lower], row[upper], self.z, row[self.mean]
+        );
+        Flaw { column: Some(bar.column), cause }
     }
 }

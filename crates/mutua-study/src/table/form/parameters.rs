@@ -2,63 +2,51 @@
 
 use std::f64::consts::TAU;
 
-use mutua_densities::{Distribution, FamilyName, MultivariateNormal, Value};
+use mutua_densities::{Array, FamilyName, Members, RowError, Shape};
 
-use super::{Fit, Flaw, Form, Lack};
-use crate::failure::{Failure, Result};
-use crate::table::header::Header;
-use crate::table::names;
+use super::{Angle, Fit, Flaw, Form, Lack, lack};
+use crate::failure::Result;
+use crate::table::header::{Header, Kind};
+use crate::table::layout::Role;
 use crate::table::options::{Options, Unit};
+use crate::table::{heading, names, refuse};
 
-const COVARIANCE: &[&str] = &["cov", "covariance"];
-const CORRELATION: &[&str] = &["cor", "corr", "correlation", "rho"];
+const SDS: &[&str] = &["sd", "se", "std", "sigma"];
+const VARIANCES: &[&str] = &["var", "variance"];
+const CORRELATIONS: &[&str] = &["cor", "corr", "correlation", "rho"];
 
-/// The columns that hold one parameter.
-#[derive(Debug)]
-enum Columns {
-    Number(usize),
-    Vector(Vec<usize>),
-    /// An entry with no column is that of the identity.
-    Matrix(Vec<Vec<Option<usize>>>),
-}
-
-impl Columns {
-    fn all(&self) -> Vec<usize> {
-        match self {
-            Self::Number(column) => vec![*column],
-            Self::Vector(columns) => columns.clone(),
-            Self::Matrix(rows) => rows.iter().flatten().flatten().copied().collect(),
-        }
-    }
-
-    fn value(&self, row: &[f64]) -> Value {
-        let entry = |i: usize, (j, column): (usize, &Option<usize>)| {
-            column.map_or(f64::from(i == j), |column| row[column])
-        };
-        let line = |(i, line): (usize, &Vec<_>)| {
-            line.iter().enumerate().map(|cell| entry(i, cell)).collect()
-        };
-        match self {
-            Self::Number(column) => Value::Number(row[*column]),
-            Self::Vector(columns) => {
-                Value::Vector(columns.iter().map(|&column| row[column]).collect())
-            }
-            Self::Matrix(lines) => Value::Matrix(lines.iter().enumerate().map(line).collect()),
-        }
-    }
+/// How a row gives one number of a parameter.
+#[derive(Debug, Clone, Copy)]
+enum Entry {
+    Zero,
+    Column(usize),
+    Angle(Angle),
+    /// A covariance, from two sds (or their squares) and a correlation. That is 1 where the sds are
+    /// one column, and 0 where they are two, unless it has a column.
+    Covariance {
+        sds: [usize; 2],
+        are_squared: bool,
+        correlation: Option<usize>,
+    },
 }
 
 #[derive(Debug)]
-pub struct Parameters {
-    family: FamilyName,
-    arguments: Vec<(&'static str, Columns)>,
-    /// What to multiply a column by, to turn degrees into radians.
-    factors: Vec<(usize, f64)>,
+pub(in crate::table) struct Parameters {
+    family: &'static FamilyName,
+    /// The shape of each parameter in one row.
+    shapes: Vec<Vec<usize>>,
+    /// All their numbers, each with the factor that turns degrees into radians.
+    entries: Vec<(Entry, f64)>,
+    /// The unit of its angles, unless they are just a parameter in radians.
+    pub(super) shown_unit: Option<Unit>,
 }
 
-fn vector(stems: &[&str], header: &Header) -> Result<Vec<usize>, Lack> {
-    let find =
-        |index: usize| stems.iter().find_map(|stem| header.find(&[&format!("{stem}_{index}")]));
+fn indexed(stems: &[&str], index: std::fmt::Arguments, header: &Header) -> Option<usize> {
+    stems.iter().find_map(|stem| header.keyed(&format!("{stem}_{index}")))
+}
+
+fn vector(stems: &[&str], header: &Header) -> Result<Vec<usize>, String> {
+    let find = |index: usize| indexed(stems, format_args!("{index}"), header);
     let columns: Vec<_> = (1..).map_while(find).collect();
     // An entry numbered from 0, or beyond a gap, must not be left out unnoticed.
     if columns.is_empty() || find(0).or(find(columns.len() + 2)).is_some() {
@@ -67,150 +55,220 @@ fn vector(stems: &[&str], header: &Header) -> Result<Vec<usize>, Lack> {
     Ok(columns)
 }
 
-fn entry(stems: &[&str], [i, j]: [usize; 2], header: &Header) -> Option<usize> {
-    let find = |i: usize, j: usize| {
-        stems.iter().find_map(|stem| header.find(&[&format!("{stem}_{}_{}", i + 1, j + 1)]))
-    };
+/// The entry of a symmetric matrix, from either triangle.
+fn cell(stems: &[&str], [i, j]: [usize; 2], header: &Header) -> Option<usize> {
+    let find = |i: usize, j: usize| indexed(stems, format_args!("{}_{}", i + 1, j + 1), header);
     find(i, j).or_else(|| find(j, i))
 }
 
-/// One triangle or both. With `size` unknown, the diagonal tells it.
-fn matrix(stems: &[&str], size: Option<usize>, header: &Header) -> Result<Columns, Lack> {
-    let diagonal = (0..).map_while(|i| entry(stems, [i, i], header)).count();
-    let size = size.unwrap_or(1).max(diagonal);
-    let cell = |i: usize, j: usize| match entry(stems, [i, j], header) {
-        None if i != j || stems != CORRELATION => {
-            Err(format!("`{}_{}_{}`", stems[0], i + 1, j + 1))
-        }
-        column => Ok(column),
+fn cells(size: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..size).flat_map(move |i| (0..size).map(move |j| [i, j]))
+}
+
+fn matrix(stems: &[&str], least_size: usize, header: &Header) -> Result<Vec<Entry>, String> {
+    let size = (0..).map_while(|i| cell(stems, [i, i], header)).count().max(least_size);
+    let lacking = |[i, j]: [usize; 2]| format!("`{}_{}_{}`", stems[0], i + 1, j + 1);
+    cells(size)
+        .map(|at| cell(stems, at, header).map(Entry::Column).ok_or_else(|| lacking(at)))
+        .collect()
+}
+
+/// Whether a column such as `cov_1_2` or a plain `rho` forbids taking the correlations for 0.
+fn has_correlations(header: &Header) -> bool {
+    let names = header.free().map(|column| &header.names[column]).chain(header.renamed.keys());
+    names.map(|name| names::key(name)).any(|key| {
+        let stem = key.split('_').next().unwrap_or_default();
+        CORRELATIONS.contains(&stem) || names::among("cov covariance", stem)
+    })
+}
+
+/// A covariance from sds or variances, with every correlation or with none.
+fn covariance_from_sds(header: &Header) -> Option<Result<Vec<Entry>, String>> {
+    let (sds, are_squared) = [SDS, VARIANCES]
+        .into_iter()
+        .find_map(|stems| Some((vector(stems, header).ok()?, stems == VARIANCES)))?;
+    let is_correlated = has_correlations(header);
+    let entry = |[i, j]: [usize; 2]| match cell(CORRELATIONS, [i, j], header) {
+        None if i != j && is_correlated => Err(format!("`cor_{}_{}`", i + 1, j + 1)),
+        correlation => Ok(Entry::Covariance { sds: [sds[i], sds[j]], are_squared, correlation }),
     };
-    let lines = (0..size).map(|i| (0..size).map(|j| cell(i, j)).collect());
-    Ok(Columns::Matrix(lines.collect::<Result<_, _>>()?))
+    Some(cells(sds.len()).map(entry).collect())
 }
 
-fn track(header: &Header) -> Result<Vec<(&'static str, Columns)>, Lack> {
-    let mean = vector(&["mean"], header)?;
-    let size = Some(mean.len());
-    let mut arguments = vec![("mean", Columns::Vector(mean))];
-    match (matrix(COVARIANCE, size, header), vector(&["sd", "se"], header)) {
-        (Err(_), Ok(sds)) if entry(COVARIANCE, [0, 0], header).is_none() => {
-            arguments.push(("sd", Columns::Vector(sds)));
-            arguments.push(("correlation", matrix(CORRELATION, size, header)?));
-        }
-        (covariance, _) => arguments.push(("covariance", covariance?)),
-    }
-    Ok(arguments)
-}
-
-pub(super) fn fit(
+/// The entries of one parameter, or the columns that it lacks.
+fn parameter(
     family: &FamilyName,
+    index: usize,
+    size: usize,
+    header: &Header,
+) -> Result<Vec<Entry>, String> {
+    let name = family.parameters[index];
+    let stems = family.column_names(name);
+    match family.shapes[index] {
+        Shape::Number => {
+            let column = header.all(stems.iter().copied()).next();
+            Ok(vec![Entry::Column(column.ok_or_else(|| format!("`{name}`"))?)])
+        }
+        // A stack of covariances has means of 0.
+        Shape::Vector if header.kind == Kind::Array && header.keyed("cov_1_1").is_some() => {
+            Ok(vec![Entry::Zero; header.free().count().isqrt()])
+        }
+        Shape::Vector => Ok(vector(stems, header)?.into_iter().map(Entry::Column).collect()),
+        Shape::Matrix if name == "covariance" && cell(stems, [0, 0], header).is_none() => {
+            covariance_from_sds(header).unwrap_or_else(|| matrix(stems, size, header))
+        }
+        Shape::Matrix => matrix(stems, size, header),
+        Shape::Distributions => Err("JSON Lines".into()),
+    }
+}
+
+/// `angles` are the coordinates of a track that wrap, from 0.
+pub(super) fn fit(
+    family: &'static FamilyName,
     header: &Header,
     options: &Options,
     angles: &[usize],
 ) -> Result<Fit, Lack> {
-    let number = |keys: &[&str]| {
-        header.find(keys).map(Columns::Number).ok_or_else(|| format!("`{}`", keys[0]))
-    };
-    let columns_of = |parameter: &'static str| match (family.name, parameter) {
-        ("mixture", _) => Err("JSON Lines".into()),
-        ("von_mises", "mean") => number(names::ANGLE).or_else(|_| number(&["mean"])),
-        ("dirichlet", _) | ("von_mises_fisher" | "normal_inverse_wishart", "mean") => {
-            vector(&[parameter], header).map(Columns::Vector)
-        }
-        (name, "scale") if name.ends_with("wishart") => matrix(&[parameter], None, header),
-        _ => number(&[parameter]),
-    };
-    let arguments = match family.name {
-        "multivariate_normal" => track(header)?,
-        _ => family
-            .parameters
-            .iter()
-            .map(|&name| Ok((name, columns_of(name)?)))
-            .collect::<Result<_, Lack>>()?,
-    };
-    let mut columns: Vec<_> = arguments.iter().flat_map(|(_, columns)| columns.all()).collect();
+    let (mut shapes, mut entries, mut needs, mut size) = (Vec::new(), Vec::new(), Vec::new(), 1);
+    for (index, shape) in family.shapes.iter().enumerate() {
+        let own = parameter(family, index, size, header).unwrap_or_else(|lacking| {
+            needs.push(lacking);
+            Vec::new()
+        });
+        shapes.push(match shape {
+            Shape::Vector => vec![own.len()],
+            Shape::Matrix => vec![own.len().isqrt(); 2],
+            _ => Vec::new(),
+        });
+        size = shapes[index].first().copied().unwrap_or(size).max(1);
+        entries.extend(own.into_iter().map(|entry| (entry, 1.0)));
+    }
+    let mut columns: Vec<_> =
+        entries.iter().flat_map(|(entry, _)| entry.columns()).flatten().collect();
     columns.sort_unstable();
     columns.dedup();
-    let factors = match (family.name, &arguments[0].1) {
-        ("von_mises", &Columns::Number(angle)) => {
-            bearing_factor(angle, header, options).map(|factor| vec![(angle, factor)])
-        }
-        ("multivariate_normal", _) => track_factors(&arguments, angles, options),
-        _ => Ok(Vec::new()),
-    };
+    if family.parameters == ["mean", "sd"] && options.family.is_none() && has_correlations(header) {
+        return Err(lack("no correlations", &[]));
+    }
+    if !needs.is_empty() {
+        return Err(lack(needs.join(" and "), &columns));
+    }
     let form =
-        factors.map(|factors| Form::Parameters(Parameters { family: *family, arguments, factors }));
-    Ok(Fit { family: family.name, columns, form })
-}
-
-fn bearing_factor(angle: usize, header: &Header, options: &Options) -> Result<f64> {
-    if options.concentration.is_some() {
-        return Err(Failure::BadInput(
-            "the table has a column `concentration`; drop --concentration, or give --ignore concentration".into(),
-        ));
-    }
-    // The parameter called `mean` is in radians by definition, unless its values say otherwise.
-    let is_parameter = header.find(names::ANGLE).is_none()
-        && header.numbers(&[angle], options).iter().all(|row| row[0].abs() <= TAU);
-    if is_parameter && options.unit.is_none() {
-        Ok(1.0)
-    } else {
-        options.stated_unit().map(Unit::size)
-    }
-}
-
-fn track_factors(
-    arguments: &[(&str, Columns)],
-    angles: &[usize],
-    options: &Options,
-) -> Result<Vec<(usize, f64)>> {
-    if angles.is_empty() {
-        return match options.unit {
-            Some(_) => Err(Failure::BadInput(
-                "with --unit, --wrap must say which coordinates are angles".into(),
-            )),
-            None => Ok(Vec::new()),
-        };
-    }
-    let unit = options.stated_unit()?;
-    let factor = |axis: usize| if angles.contains(&axis) { unit.size() } else { 1.0 };
-    let mut factors = Vec::new();
-    for (name, columns) in arguments {
-        match columns {
-            Columns::Vector(columns) => {
-                factors.extend(columns.iter().enumerate().map(|(i, &column)| (column, factor(i))))
+        Parameters { family, shapes, entries, shown_unit: None }.settled(header, options, angles);
+    let mut fit = Fit::new(family.name, &columns, Role::Number, form.map(Form::Parameters));
+    if let Ok(Form::Parameters(form)) = &fit.form {
+        for (entry, _) in &form.entries {
+            if let Entry::Angle(angle) = entry {
+                fit.columns[columns.partition_point(|&column| column < angle.column)].1 =
+                    Role::Angle;
             }
-            Columns::Matrix(lines) if *name == "covariance" => {
-                for (i, line) in lines.iter().enumerate() {
-                    factors.extend(
-                        line.iter()
-                            .flatten()
-                            .enumerate()
-                            .map(|(j, &column)| (column, factor(i) * factor(j))),
-                    );
+        }
+    }
+    Ok(fit)
+}
+
+impl Entry {
+    fn columns(self) -> [Option<usize>; 3] {
+        match self {
+            Self::Zero => [None; 3],
+            Self::Column(column) | Self::Angle(Angle { column, .. }) => [Some(column), None, None],
+            Self::Covariance { sds: [i, j], correlation, .. } => [Some(i), Some(j), correlation],
+        }
+    }
+
+    #[inline]
+    fn value(&self, row: &[f64]) -> Result<f64, Flaw> {
+        Ok(match *self {
+            Self::Zero => 0.0,
+            Self::Column(column) => row[column],
+            Self::Angle(angle) => angle.radians(row)?,
+            Self::Covariance { sds: [i, j], are_squared, correlation } => {
+                let (least, range) = if i == j { (1.0, "1") } else { (-1.0, "between -1 and 1") };
+                let check = |at: usize| {
+                    Flaw::unless(row, at, (least - 1e-6..=1.0 + 1e-6).contains(&row[at]), range)
+                };
+                let correlation = correlation.map_or(Ok(0.0), check)?;
+                let own = Flaw::unless(row, i, row[i] > 0.0, "positive")?;
+                match (i == j, are_squared) {
+                    (true, true) => own,
+                    // A vast sd marks an axis that is not measured, and its square may overflow.
+                    (true, false) => (own * own).min(f64::MAX),
+                    (false, _) if correlation == 0.0 => 0.0,
+                    (false, true) => own.sqrt() * row[j].abs().sqrt() * correlation,
+                    (false, false) => own * row[j] * correlation,
                 }
             }
-            _ => {}
-        }
+        })
     }
-    Ok(factors)
 }
 
 impl Parameters {
-    pub fn member(&self, row: &[f64]) -> Result<Distribution, Flaw> {
-        let mut scaled = row.to_vec();
-        for &(column, factor) in &self.factors {
-            scaled[column] = row[column] * factor;
+    /// The same, with its units checked and its angles known.
+    fn settled(mut self, header: &Header, options: &Options, angles: &[usize]) -> Result<Self> {
+        let size = self.shapes[0].first().copied().unwrap_or(0);
+        let first_column = |entry: &(Entry, f64)| entry.0.columns()[0];
+        for (axis, mean) in self.entries[..size].iter().enumerate() {
+            let sd = indexed(SDS, format_args!("{}", axis + 1), header);
+            first_column(mean)
+                .zip(sd)
+                .map_or(Ok(()), |(mean, sd)| heading::check_units(header, mean, sd))?;
         }
-        let values: Vec<_> =
-            self.arguments.iter().map(|(name, columns)| (*name, columns.value(&scaled))).collect();
-        Ok(match &values[..] {
-            [
-                (_, Value::Vector(mean)),
-                ("sd", Value::Vector(sds)),
-                (_, Value::Matrix(correlations)),
-            ] => MultivariateNormal::from_correlations(mean, sds, correlations)?.into(),
-            _ => self.family.build(values)?,
-        })
+        if let (Some(column), "von_mises") = (first_column(&self.entries[0]), self.family.name) {
+            if options.concentration.is_some() {
+                return refuse(
+                    "the table has a column `concentration`; drop --concentration, or give --ignore concentration",
+                );
+            }
+            let is_parameter = header.find(names::ANGLE).is_none()
+                && options
+                    .unit
+                    .or(Angle::new(column, header, options).ok().map(|angle| angle.unit))
+                    .is_none()
+                && header.numbers(&[column]).iter().all(|row| row[0].abs() <= TAU);
+            let angle = if is_parameter {
+                Angle::parameter(column, options)
+            } else {
+                Angle::new(column, header, options)?
+            };
+            (self.entries[0].0, self.shown_unit) =
+                (Entry::Angle(angle), (!is_parameter).then_some(angle.unit));
+        } else if self.family.parameters == ["mean", "covariance"]
+            && self.entries.len() == size + size * size
+        {
+            if angles.is_empty() && options.unit.is_some() {
+                return refuse("with --unit, --wrap must say which coordinates are angles");
+            }
+            for axis in (0..size).filter(|axis| angles.contains(axis)) {
+                let Some(column) = first_column(&self.entries[axis]) else { continue };
+                let angle = Angle::new(column, header, options)?;
+                (self.entries[axis].0, self.shown_unit) = (Entry::Angle(angle), Some(angle.unit));
+                for other in 0..size {
+                    self.entries[size + axis * size + other].1 *= angle.unit.size();
+                    self.entries[size + other * size + axis].1 *= angle.unit.size();
+                }
+            }
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    pub(super) fn push(&self, row: &[f64], numbers: &mut Vec<f64>) -> Result<(), Flaw> {
+        for (entry, factor) in &self.entries {
+            numbers.push(entry.value(row)? * factor);
+        }
+        Ok(())
+    }
+
+    pub(super) fn members(&self, numbers: &[f64]) -> Result<Members<'static>, RowError> {
+        let (width, mut start) = (self.entries.len(), 0);
+        let array = |(&name, shape): (&&'static str, &Vec<usize>)| {
+            let own = numbers.get(start..).unwrap_or_default();
+            start += shape.iter().product::<usize>();
+            let strides = [&[width][..], shape.get(1..).unwrap_or_default(), &[1]].concat();
+            let shape = [&[numbers.len() / width][..], shape].concat();
+            (name, Array::strided(own, &shape, &strides[..shape.len()]))
+        };
+        let arrays: Vec<_> = self.family.parameters.iter().zip(&self.shapes).map(array).collect();
+        self.family.members(arrays).map(Members::into_owned)
     }
 }

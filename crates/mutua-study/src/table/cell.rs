@@ -1,10 +1,56 @@
-//! Numbers as people and spreadsheets write them.
+//! Cells, and numbers as people and spreadsheets write them.
+
+use std::borrow::Cow;
 
 /// How spreadsheets and statistics packages write "no value", in lower case.
 const MISSING: [&str; 13] =
     ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nr", ".", "-", "?"];
 /// Longer than any number that a program prints in full.
-const LONGEST_NUMBER: usize = 1200;
+const MAX_NUMBER_BYTES: usize = 1200;
+
+/// What a cell holds, as far as its source knows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Cell {
+    /// Nothing.
+    #[default]
+    Missing,
+    /// A true number, to which no decimal mark applies.
+    Number(f64),
+    /// A true number that is shown as a percentage: 0.12 for 12%.
+    Percent(f64),
+    /// Text, which may spell a number or a missing value.
+    Text(String),
+    /// A value that cannot be known, and why, as the rest of a sentence about the cell.
+    Unknown(&'static str),
+}
+
+impl Cell {
+    /// The cell as it would be typed.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Missing | Self::Unknown(_) => "".into(),
+            Self::Number(number) | Self::Percent(number) => number.to_string().into(),
+            Self::Text(text) => text.into(),
+        }
+    }
+
+    /// Whether it is a number under either decimal mark. A value that is not known counts as one,
+    /// so that its column is not passed over.
+    pub fn is_number(&self) -> bool {
+        match self {
+            Self::Missing => false,
+            Self::Text(text) => {
+                read(text, Mark::Point).or_else(|| read(text, Mark::Comma)).is_some()
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether it holds words, as opposed to a number or a missing value.
+    pub fn is_words(&self) -> bool {
+        matches!(self, Self::Text(text) if !is_missing(text)) && !self.is_number()
+    }
+}
 
 /// What parts the whole of a number from its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
@@ -27,7 +73,7 @@ impl Mark {
 
 /// Why a cell gives no number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub(super) enum Fault {
     #[error("is a missing value; fill it in, or leave such rows out with --skip-missing")]
     Missing,
     #[error("is not a number")]
@@ -46,9 +92,9 @@ pub enum Fault {
 
 /// A cell's number. `12%` has the value 0.12.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Number {
-    pub value: f64,
-    pub is_percentage: bool,
+pub(super) struct Number {
+    pub(super) value: f64,
+    pub(super) is_percentage: bool,
 }
 
 /// How one table writes its numbers.
@@ -61,7 +107,14 @@ pub struct Notation {
 
 impl Notation {
     /// The stated mark; or else a comma if some of `cells` need one, and none needs a point.
-    pub fn new<'a>(stated: Option<Mark>, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+    pub fn new(stated: Option<Mark>, cells: &mut dyn Iterator<Item = &Cell>) -> Self {
+        let texts: Vec<_> = cells
+            .filter_map(|cell| match cell {
+                Cell::Text(text) => Some(text.trim_end_matches('°')),
+                _ => None,
+            })
+            .collect();
+        let cells = texts.iter().copied();
         let is_needed = |mark: Mark, other| {
             let mut marked =
                 cells.clone().filter(|cell| cell.contains(mark.decimal_and_grouping().0));
@@ -82,8 +135,17 @@ impl Notation {
         self.mark == Mark::Point
     }
 
-    /// The number in a cell, which may be infinite.
-    pub fn extended(self, cell: &str) -> Result<Number, Fault> {
+    /// The number in a cell, which may be infinite, if it has one.
+    pub fn value(self, cell: &Cell) -> Option<f64> {
+        match cell {
+            Cell::Number(number) | Cell::Percent(number) => Some(*number),
+            Cell::Text(text) => Some(self.extended(text.trim_end_matches('°')).ok()?.value),
+            Cell::Missing | Cell::Unknown(_) => None,
+        }
+    }
+
+    /// The number that a text spells, which may be infinite.
+    pub(super) fn extended(self, cell: &str) -> Result<Number, Fault> {
         let other = if self.is_plain() { Mark::Comma } else { Mark::Point };
         let Some(number) = read(cell, self.mark) else {
             return Err(match read(cell, other) {
@@ -98,37 +160,22 @@ impl Notation {
         }
         Ok(number)
     }
-
-    /// The finite number in a cell.
-    pub fn finite(self, cell: &str) -> Result<Number, Fault> {
-        let number = self.extended(cell)?;
-        if number.value.is_finite() { Ok(number) } else { Err(Fault::NotFinite) }
-    }
 }
 
-pub fn is_missing(cell: &str) -> bool {
+pub(super) fn is_missing(cell: &str) -> bool {
     let cell = cell.trim();
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) || matches!(cell, "–" | "—")
 }
 
-/// Whether a cell holds words, as opposed to a number or nothing.
-pub fn is_text(cell: &str) -> bool {
-    !is_number(cell) && !is_missing(cell)
-}
-
 /// Among names, words such as `none` and `null` are names like any other.
-pub fn is_missing_text(cell: &str) -> bool {
-    matches!(cell.trim(), "" | "NA" | "<NA>" | "NaN" | "#N/A")
-}
-
-/// Whether a cell is a number under either decimal mark.
-pub fn is_number(cell: &str) -> bool {
-    read(cell, Mark::Point).or_else(|| read(cell, Mark::Comma)).is_some()
+#[inline]
+pub(super) fn is_missing_text(cell: &[u8]) -> bool {
+    matches!(cell, b"" | b"NA" | b"<NA>" | b"NaN" | b"#N/A")
 }
 
 fn read(cell: &str, mark: Mark) -> Option<Number> {
     let (decimal, grouping) = mark.decimal_and_grouping();
-    let cell = Some(cell.trim()).filter(|cell| cell.len() <= LONGEST_NUMBER)?;
+    let cell = Some(cell.trim()).filter(|cell| cell.len() <= MAX_NUMBER_BYTES)?;
     let body = cell.trim_end_matches('%').trim_end();
     let is_percentage = body.len() < cell.len();
     let unsigned = body.strip_prefix(['-', '−', '–', '+']).unwrap_or(body);
@@ -168,8 +215,9 @@ mod tests {
     use super::*;
 
     fn values(stated: Option<Mark>, cells: &[&str]) -> Result<Vec<f64>, Fault> {
-        let notation = Notation::new(stated, cells.iter().copied());
-        cells.iter().map(|cell| Ok(notation.finite(cell)?.value)).collect()
+        let typed: Vec<_> = cells.iter().map(|&cell| Cell::Text(cell.into())).collect();
+        let notation = Notation::new(stated, &mut typed.iter());
+        cells.iter().map(|cell| Ok(notation.extended(cell)?.value)).collect()
     }
 
     #[test]
@@ -190,8 +238,8 @@ mod tests {
 
     #[test]
     fn what_is_not_a_number_says_why() {
-        let faults = ["NaN", "1e999", "--1", "1 2", "(0.5)"].map(|cell| values(None, &[cell]));
+        let faults = ["NaN", "--1", "1 2", "(0.5)"].map(|cell| values(None, &[cell]));
         let text = Fault::NotANumber;
-        assert_eq!(faults, [Fault::Missing, Fault::NotFinite, text, text, text].map(Err));
+        assert_eq!(faults, [Fault::Missing, text, text, text].map(Err));
     }
 }
