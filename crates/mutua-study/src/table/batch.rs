@@ -67,7 +67,7 @@ impl<S: AsRef<str>> FromIterator<S> for Texts {
 #[derive(Debug, Clone)]
 pub enum Data {
     /// A distribution in each row.
-    Members(Members<'static>),
+    Members(Arc<Members<'static>>),
     /// Directions with a common concentration.
     Bearings {
         /// In radians, and doubled if they are [axial](super::Meaning::axial).

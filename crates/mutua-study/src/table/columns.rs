@@ -138,7 +138,7 @@ impl Source for Columns<'_> {
         let complete = |batch: &mut Batch| {
             if let Some(members) = &self.members {
                 let rows: Vec<_> = batch.lines.iter().map(|&row| row as usize).collect();
-                batch.data = Data::Members(members.select(&rows));
+                batch.data = Data::Members(members.select(&rows).into());
             }
         };
         let origin = Origin { counts_from_zero: true, ..Origin::default() };

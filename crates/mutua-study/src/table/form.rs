@@ -238,11 +238,11 @@ impl Form {
     pub(super) fn data(&self, numbers: Vec<f64>) -> Result<Data, RowError> {
         Ok(match self {
             Self::Estimates(_) | Self::Raw(_) | Self::Given => {
-                Data::Members(Members::from_rows(Normal::STANDARD.into(), numbers)?)
+                Data::Members(Members::from_rows(Normal::STANDARD.into(), numbers)?.into())
             }
             &Self::Bearings(_, concentration) => Data::Bearings { angles: numbers, concentration },
-            Self::Classes(form) => Data::Members(form.members(numbers)?),
-            Self::Parameters(form) => Data::Members(form.members(&numbers)?),
+            Self::Classes(form) => Data::Members(form.members(numbers)?.into()),
+            Self::Parameters(form) => Data::Members(form.members(&numbers)?.into()),
             Self::Votes(_) | Self::Ballots(_) => Data::Votes(Vec::new()),
         })
     }

@@ -458,7 +458,7 @@ impl<'a> Rows<'a> {
         }
         self.batch.data = match self.members.is_empty() {
             true => self.layout.form.data(self.parameters).map_err(|error| error.cause)?,
-            false => Data::Members(Members::from_vec(self.members)?),
+            false => Data::Members(Members::from_vec(self.members)?.into()),
         };
         Ok(self.batch)
     }
