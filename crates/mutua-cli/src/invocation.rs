@@ -1,7 +1,5 @@
 //! What every command shares: its common options, its clock and its standard output.
 
-mod clock;
-
 use std::io::{self, BufWriter, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -10,7 +8,6 @@ use mutua::densities::Distribution;
 use mutua::numerics::InstructionSet;
 use serde::Serialize;
 
-pub(crate) use self::clock::Clock;
 use crate::failure::{Failure, Result};
 use crate::{files, json};
 

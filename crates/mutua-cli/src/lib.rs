@@ -6,17 +6,16 @@ mod failure;
 mod files;
 mod invocation;
 mod json;
-mod labels;
 mod plot;
 mod progress;
-mod rounding;
 mod route;
-mod study;
 mod table;
 
 use std::ffi::OsString;
 
 use clap::Parser;
+use mutua_study::format::rounding;
+use mutua_study::table as labels;
 
 use crate::commands::Command;
 use crate::invocation::{CommonOptions, Invocation};

@@ -1,12 +1,15 @@
 //! `mutua merge`.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use crate::failure::Result;
+use mutua_study::Study;
+
+use super::learn::report::{self, Tables};
+use crate::failure::{Failure, Result};
 use crate::files;
 use crate::invocation::{Invocation, Phase};
-use crate::study::{self, Extras, Study};
 
 const EXAMPLE: &str = "\
 Example:
@@ -22,15 +25,15 @@ pub(crate) struct Arguments {
     #[arg(required = true, value_name = "STATE.json")]
     states: Vec<PathBuf>,
     #[command(flatten)]
-    report: study::Options,
+    report: report::Arguments,
 }
 
 pub(super) fn run(Arguments { states, report }: &Arguments, invocation: &Invocation) -> Result<()> {
-    files::check_outputs(states.iter().map(PathBuf::as_path), report.outputs())?;
-    let mut study = invocation.timed(Phase::Read, || Study::load(&states[0]))?;
+    files::check_outputs(states.iter().map(PathBuf::as_path), report.outputs(Tables::default()))?;
+    let mut study = invocation.timed(Phase::Read, || load(&states[0]))?;
     for path in &states[1..] {
-        let other = invocation.timed(Phase::Read, || Study::load(path))?;
-        let merged = invocation.timed(Phase::Compute, || study.merge(other));
+        let other = invocation.timed(Phase::Read, || load(path))?;
+        let merged = invocation.timed(Phase::Compute, || study.merge(&other));
         merged.map_err(|failure| {
             failure.at(format_args!(
                 "{} does not fit {}",
@@ -43,7 +46,13 @@ pub(super) fn run(Arguments { states, report }: &Arguments, invocation: &Invocat
     for path in
         states.iter().filter(|path| path.canonicalize().is_ok_and(|path| !seen.insert(path)))
     {
-        study.notes.push(format!("{} is given again, so its rows count again", files::name(path)));
+        study.note(format!("{} is given again, so its rows count again", files::name(path)));
     }
-    study.report(report, Extras::default(), invocation)
+    report.run(&study, &report.plain(), Tables::default(), invocation)
+}
+
+fn load(path: &Path) -> Result<Study> {
+    let mut text = Vec::new();
+    let read = files::open_text(path)?.read_to_end(&mut text).map_err(Failure::from);
+    read.and_then(|_| Study::load(&text)).map_err(|failure| failure.at(files::name(path)))
 }

@@ -131,7 +131,7 @@ fn flatten(name: String, value: Value, cells: &mut Vec<(String, String)>) -> Res
         }
         Value::Object(_) => return needs_json(),
         Value::String(text) if name == "label" => {
-            cells.push((name, crate::labels::inert(&text).into()))
+            cells.push((name, mutua_study::format::csv::inert(&text).into()))
         }
         Value::String(text) => cells.push((name, text)),
         number => cells.push((name, number.to_string())),

@@ -1,0 +1,9 @@
+//! Tracks with covariances.
+
+use super::Kind;
+use crate::failure::Result;
+use crate::group::Context;
+
+pub(super) fn kind(_: &Context) -> Result<Box<dyn Kind>> {
+    Ok(Box::new(super::other::Other))
+}
