@@ -14,6 +14,6 @@ int main(int, char **argv) {
         return serve_kl(request, version, [&](const auto &f, double tolerance) { return rule.integrate(f, tolerance); });
     }
     return serve_kl(request, version, [](const auto &f, double tolerance) {
-        return gauss_kronrod<double, 61>::integrate(f, -INFINITY, INFINITY, 15, tolerance);
+        return piecewise(f, [&](double low, double high) { return gauss_kronrod<double, 31>::integrate(f, low, high, 12, tolerance); });
     });
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use mutua::densities::{
-    Beta, Categorical, Dirichlet, Distribution, Gamma, LogNormal, Mixture, MultivariateNormal,
-    Normal, StudentT, Weibull,
+    Beta, Categorical, DiagonalNormal, Dirichlet, Distribution, Gamma, Laplace, LogNormal, Mixture,
+    MultivariateNormal, Normal, Poisson, StudentT, Weibull,
 };
 use mutua::numerics::Matrix;
 use mutua::numerics::special::ln_gamma;
@@ -33,6 +33,7 @@ impl Draw {
     pub fn pairs(&mut self, workload: &str, count: usize) -> Vec<Pair> {
         let mut pair = || match workload {
             "positive" => self.positive_pair(),
+            "kinked" => (self.member("normal"), self.member("laplace")),
             _ => (self.member(workload), self.member(workload)),
         };
         (0..count).map(|_| pair()).collect()
@@ -57,12 +58,19 @@ impl Draw {
             "student" => {
                 valid(StudentT::new(self.uniform(3.0), self.scale(0.3, 3.0), self.scale(1.0, 30.0)))
             }
+            "laplace" => valid(Laplace::new(self.uniform(5.0), self.scale(0.3, 2.0))),
+            "poisson" => valid(Poisson::new(self.scale(0.5, 50.0))),
             "weibull" => valid(Weibull::new(self.scale(1.0, 3.0), self.scale(0.5, 2.0))),
             "gamma" => valid(Gamma::new(self.shape(), self.scale(0.2, 5.0))),
             "gamma_distance" => valid(Gamma::new(self.shape(), self.scale(0.5, 20.0))),
             "beta" | "beta_distance" => valid(Beta::new(self.shape(), self.shape())),
             "dirichlet_distance" => valid(Dirichlet::new(&[(); 5].map(|()| self.shape()))),
             "categorical" => valid(Categorical::new(&self.shares(&vec![1.0; size]))),
+            "diagonal" => {
+                let (means, sds): (Vec<_>, Vec<_>) =
+                    (0..size).map(|_| (self.gaussian(), self.scale(0.5, 2.0))).unzip();
+                valid(DiagonalNormal::new(&means, &sds))
+            }
             "mvn" => self.multivariate_normal(size),
             _ => panic!("no workload is called {workload}"),
         }
@@ -115,6 +123,20 @@ impl Draw {
         writeln!(output, "mean,sd")?;
         self.estimates().take(count).try_for_each(|(mean, sd)| writeln!(output, "{mean},{sd}"))?;
         output.flush()
+    }
+
+    /// Writes five votes on each item, by 150 annotators who know its class with a chance of 0.3 to 0.9.
+    ///
+    /// # Errors
+    /// Those of `output`.
+    pub fn write_votes(&mut self, count: usize, mut output: impl Write) -> io::Result<()> {
+        writeln!(output, "item,annotator,label")?;
+        (0..count).try_for_each(|vote| {
+            let (item, annotator) = (vote / 5, 5 * self.0.random_range(0..30) + vote % 5);
+            let knows = self.0.random_bool(0.3 + 0.004 * annotator as f64);
+            let label = if knows { item % 4 } else { self.0.random_range(0..4) };
+            writeln!(output, "{item},{annotator},{label}")
+        })
     }
 
     /// Soft labels over four classes, scattered about one centre.

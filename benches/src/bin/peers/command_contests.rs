@@ -26,7 +26,7 @@ const ANSWERS: [&str; 5] = [
 
 pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Outcome>> {
     let large = peers.home.join(format!("normal_rows_{}.csv", arguments.seed));
-    let polars = Target { speed: 1.0, memory: Some(10.0) };
+    let polars = Target { speed: 1.0, memory: Some(10.0), bytes: None };
     let contests: [(_, &Path, &[_], &[_]); 3] = [
         (
             "learn, 1e7 rows, no diagnostics",

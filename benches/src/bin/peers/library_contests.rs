@@ -2,12 +2,15 @@
 
 use std::time::Instant;
 
+use anyhow::Context;
 use mutua::densities::{Distribution, Family};
 use mutua::divergences::{Divergence, Pairwise, PairwiseMatrix, Route};
 use mutua::manifold::FisherRao;
 use mutua::{Result, Tolerance};
 use mutua_benches::posteriors::Posterior;
 use mutua_benches::workloads::{Draw, Pair};
+use serde_json::{Value, json};
+use xshell::Shell;
 
 use crate::outcome::{Outcome, Rival, Run, Target, relative_errors, worst_error};
 use crate::peer::{self, Peer, Peers};
@@ -28,8 +31,20 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
         }
         anyhow::Ok(())
     };
-    for (workload, target) in [("mixtures", 6.0), ("student", 4.0), ("positive", 3.0)] {
-        hold(format!("numeric KL, {workload}"), &|draw| numeric_kl(draw, workload, target))?;
+    let (smooth, split) =
+        ([peer::SINH_SINH, peer::KRONROD, peer::QAG, peer::QUAD], [peer::KRONROD, peer::QAG]);
+    for (workload, rivals, target) in [
+        ("mixtures", &smooth[..], 6.0),
+        ("student", &smooth, 4.0),
+        ("positive", &smooth, 3.0),
+        ("beta", &smooth[..3], TWICE),
+        ("kinked", &split, TWICE),
+        ("poisson", &[peer::SUM], TWICE),
+    ] {
+        let rivals = || rivals.iter().map(|&peer| (peer, target)).collect();
+        hold(format!("numeric KL, {workload}"), &|draw| {
+            numeric_kl(draw, workload, rivals(), arguments)
+        })?;
     }
     for (workload, sizes, target) in
         [("normal_rows", [10, 10_000], 10.0), ("simplex_rows", [5, 500], 20.0)]
@@ -61,12 +76,14 @@ pub(crate) fn run(arguments: &Arguments, peers: &Peers) -> anyhow::Result<Vec<Ou
 enum Answers {
     List(Vec<f64>),
     Matrix(PairwiseMatrix),
+    /// From the command, with the seconds that it spent on computing them.
+    Timed(Vec<f64>, f64),
 }
 
 impl Answers {
     fn numbers(&self) -> &[f64] {
         match self {
-            Self::List(numbers) => numbers,
+            Self::List(numbers) | Self::Timed(numbers, _) => numbers,
             Self::Matrix(matrix) => matrix.entries(),
         }
     }
@@ -136,8 +153,10 @@ impl Contest {
         for _ in 0..rounds {
             self.time(&mut ours, || {
                 let start = Instant::now();
-                let _answers = (self.ours)(tolerance)?;
-                Ok(start.elapsed().as_secs_f64())
+                Ok(match (self.ours)(tolerance)? {
+                    Answers::Timed(_, seconds) => seconds,
+                    _answers => start.elapsed().as_secs_f64(),
+                })
             })?;
             for (server, setting, rival) in &mut servers {
                 self.time(&mut rival.run, || server.time(*setting))?;
@@ -160,10 +179,22 @@ impl Contest {
         Ok(())
     }
 
-    /// The loosest tolerance at which the peer is accurate on 99% of the answers, or else the
-    /// tightest tried, and its worst error there.
+    /// The loosest tolerance, to a quarter of a decade, at which the peer is accurate on 99% of the
+    /// answers, or else the tightest tried; and its worst error there.
     fn loosest_setting(&self, server: &mut Server) -> anyhow::Result<(f64, f64)> {
-        let mut setting = 0.1;
+        let (decade, error) = self.first_accurate(server, 0.1, 1.0)?;
+        if !self.is_adaptive {
+            return Ok((decade, error));
+        }
+        self.first_accurate(server, decade * 10_f64.powf(0.75), 0.25)
+    }
+
+    fn first_accurate(
+        &self,
+        server: &mut Server,
+        mut setting: f64,
+        decades: f64,
+    ) -> anyhow::Result<(f64, f64)> {
         loop {
             server.time(setting)?;
             let answers = server.answers()?;
@@ -178,7 +209,7 @@ impl Contest {
             if !self.is_adaptive || 100 * wrong <= answers.len() || setting < self.accuracy * 0.02 {
                 return Ok((setting, worst_error(&answers, &self.tighter)));
             }
-            setting /= 10.0;
+            setting /= 10_f64.powf(decades);
         }
     }
 }
@@ -205,13 +236,42 @@ fn rows_of(pairs: &[Pair]) -> Vec<Vec<f64>> {
     pairs.iter().map(|(p, q)| [numbers(p), numbers(q)].concat()).collect()
 }
 
-fn numeric_kl(draw: &mut Draw, workload: &'static str, target: f64) -> Result<Contest> {
+/// Timed through `mutua divergence --pairs`, and judged by the library.
+fn numeric_kl(
+    draw: &mut Draw,
+    workload: &'static str,
+    rivals: Vec<(Peer, f64)>,
+    arguments: &Arguments,
+) -> Result<Contest> {
+    // The command gets the pairs this many times, so that its cold start counts for little.
+    const COPIES: usize = 20;
     let pairs = draw.pairs(workload, 500);
-    let rivals = [peer::SINH_SINH, peer::KRONROD, peer::QAG, peer::QUAD].map(|peer| (peer, target));
-    Contest::of_rows(workload, rows_of(&pairs), 1e-10, rivals.into(), move |tolerance| {
+    let lines: String =
+        pairs.iter().map(|(p, q)| format!("{}\n", json!({"p": p, "q": q}))).collect();
+    let simd = arguments.no_avx512.then_some("--simd=avx2");
+    let through_command = move || {
+        let shell = Shell::new()?;
+        let command = shell.cmd(mutua_benches::command()).args(simd).stdin(lines.repeat(COPIES));
+        let done = command
+            .args(
+                "divergence --pairs - --method quadrature --json --threads 1 --timings".split(' '),
+            )
+            .quiet()
+            .output()?;
+        let number = |line: &str, key| serde_json::from_str::<Value>(line).ok()?[key].as_f64();
+        let values = str::from_utf8(&done.stdout)?
+            .lines()
+            .map(|line| number(line, "value").unwrap_or(f64::NAN));
+        let seconds = number(str::from_utf8(&done.stderr)?, "compute_s").context("no timings")?;
+        anyhow::Ok(Answers::Timed(values.collect(), seconds / COPIES as f64))
+    };
+    let contest = Contest::of_rows(workload, rows_of(&pairs), 1e-10, rivals, move |tolerance| {
         let kl = Divergence::default().with_route(Route::Quadrature).with_tolerance(tolerance);
         pairs.iter().map(|(p, q)| Ok(kl.between(p, q)?.value)).collect()
-    })
+    })?;
+    let ours =
+        move |_| through_command().map_err(|error| mutua::Error::InvalidInput(error.to_string()));
+    Ok(Contest { ours: Box::new(ours), ..contest })
 }
 
 fn cubature(draw: &mut Draw, workload: &'static str, rows: usize, target: f64) -> Result<Contest> {

@@ -1,6 +1,7 @@
 //! `cargo xtask peers`: time mutua beside other libraries and programs, on the same inputs.
 
 mod command_contests;
+mod job_contests;
 mod library_contests;
 mod outcome;
 mod peer;
@@ -46,6 +47,7 @@ fn main() -> anyhow::Result<()> {
     let commands = command_contests::run(&arguments, &peers)?;
     let mut outcomes = mutua_benches::on_threads(1, || library_contests::run(&arguments, &peers))?;
     outcomes.extend(commands);
+    outcomes.extend(job_contests::run(&arguments, &peers)?);
     ensure!(!outcomes.is_empty(), "no workload matches the filter");
     println!("\n{}", report::conditions(&outcomes));
 

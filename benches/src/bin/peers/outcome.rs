@@ -16,11 +16,13 @@ pub(crate) struct Run {
 pub(crate) struct Target {
     pub(crate) speed: f64,
     pub(crate) memory: Option<f64>,
+    /// The most memory that it may take, whatever the peer does.
+    pub(crate) bytes: Option<u64>,
 }
 
 impl Target {
     pub(crate) const fn speed(speed: f64) -> Self {
-        Self { speed, memory: None }
+        Self { speed, memory: None, bytes: None }
     }
 }
 
@@ -51,6 +53,7 @@ impl Outcome {
     pub(crate) fn meets_target(&self, rival: &Rival) -> bool {
         let memory = rival.target.memory.zip(self.ours.bytes).zip(rival.run.bytes);
         self.speedup(rival) >= rival.target.speed
+            && rival.target.bytes.is_none_or(|most| self.ours.bytes <= Some(most))
             && memory.is_none_or(|((factor, ours), theirs)| factor * ours as f64 <= theirs as f64)
     }
 

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use xshell::{Shell, cmd};
 
 const SOURCES: &str = "benches/peers";
+/// The program of every whole job, from `SOURCES`.
+const JOBS: &str = "../jobs/main.py";
+/// The first release, against which slow families are timed.
+const RELEASE: &str = "06ec346";
 
 /// Another library or program, at one way of using it.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +37,7 @@ pub(crate) const SINH_SINH: Peer =
     peer("Boost sinh_sinh", "boost.cpp", "sinh_sinh", "libboost-math-dev");
 pub(crate) const KRONROD: Peer =
     peer("Boost gauss_kronrod", "boost.cpp", "gauss_kronrod", "libboost-math-dev");
+pub(crate) const SUM: Peer = peer("a sum in C++", "boost.cpp", "sum", "libboost-math-dev");
 pub(crate) const QAG: Peer = peer("GSL qag", "gsl.cpp", "qag", "libgsl-dev");
 pub(crate) const QUAD: Peer = peer("SciPy quad", "quad.py", "quad", "numpy scipy");
 pub(crate) const PCUBATURE: Peer =
@@ -45,6 +50,15 @@ pub(crate) const PANDAS: Peer = peer("pandas", "learn.py", "pandas", "pandas");
 pub(crate) const PANDAS_REML: Peer = peer("pandas with REML", "learn.py", "pandas_reml", "pandas");
 pub(crate) const POLARS: Peer = peer("Polars", "learn.py", "polars", "polars");
 pub(crate) const METAFOR: Peer = peer("metafor", "learn.R", "metafor", "r-cran-metafor");
+pub(crate) const SCIPY: Peer = peer("NumPy and SciPy by hand", JOBS, "", "scipy");
+pub(crate) const PLINK: Peer = peer("PLINK", JOBS, "", "scipy");
+pub(crate) const CROWD_KIT: Peer = peer("crowd-kit", JOBS, "", "scipy crowd-kit");
+pub(crate) const PYRIEMANN: Peer = peer("pyriemann", JOBS, "", "pyriemann");
+pub(crate) const FAISS: Peer = peer("faiss in float32", JOBS, "", "scipy faiss-cpu");
+pub(crate) const SCIKIT_LEARN: Peer = peer("scikit-learn on √p", JOBS, "", "scikit-learn");
+pub(crate) const RELEASED: Peer = peer("mutua 0.1.0", JOBS, "", "scipy");
+pub(crate) const DISTRIBUTIONS: Peer = peer("PyTorch", JOBS, "", "torch mutua");
+pub(crate) const STATSMODELS: Peer = peer("statsmodels", JOBS, "", "statsmodels mutua");
 
 /// Where the peers' programs, inputs and Python environment are kept.
 #[derive(Debug)]
@@ -92,9 +106,30 @@ impl Peers {
                 let find = "import importlib.metadata, sys; [importlib.metadata.version(name) for name in sys.argv[1:]]";
                 cmd!(shell, "{python} -c {find} {names...}").ignore_stderr().read().with_context(|| {
                     let path = environment.display();
+                    let packages = packages.replace("mutua", "crates/mutua-python");
                     format!("{name} is missing: python3 -m venv {path} && {path}/bin/pip install {packages}")
                 })?;
-                cmd!(shell, "{python} {source} {variant}")
+                let released = self.home.join("bin/mutua");
+                if name == RELEASED.name {
+                    let (checkout, home) = (shell.current_dir(), self.home.display());
+                    let install = format!(
+                        "cargo install --locked --git file://{} --rev {RELEASE} --root {home} mutua-cli",
+                        checkout.display()
+                    );
+                    ensure!(released.exists(), "{name} is missing: {install}");
+                }
+                if [PLINK.name, RELEASED.name].contains(&name) {
+                    let programs = ["/usr/bin/time"]
+                        .into_iter()
+                        .chain((name == PLINK.name).then_some("plink1.9"));
+                    let found = cmd!(shell, "which {programs...}").read();
+                    found.with_context(|| {
+                        format!("{name} cannot be timed: apt-get install time plink1.9")
+                    })?;
+                }
+                let variant = variant.split_whitespace();
+                cmd!(shell, "{python} {source} {variant...}")
+                    .env("MUTUA_RELEASED", released)
                     .env("PYTHONPYCACHEPREFIX", self.home.join("bytecode"))
             }
             _ => {

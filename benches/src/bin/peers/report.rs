@@ -101,6 +101,6 @@ fn chart(outcomes: &[Outcome]) -> String {
             format!("{}×", 10_f64.powf(power))
         })))
         .with_width(960.0)
-        .with_height(560.0);
+        .with_height(120.0 + 24.0 * outcomes.len() as f64);
     render_to_svg(plots, layout)
 }
