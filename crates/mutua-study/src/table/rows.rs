@@ -121,6 +121,7 @@ impl<'a> Rows<'a> {
     pub fn number(&mut self, column: usize, number: f64) {
         match self.layout.roles[column] {
             Role::Ignored => {}
+            Role::Text if number.is_nan() => self.texts[column].clear(),
             Role::Text => self.number_as_text(column, number),
             _ if number.is_finite() => self.numbers[column] = number,
             _ if number.is_nan() => self.fault(column, "NaN", Fault::Missing),
@@ -406,10 +407,16 @@ impl<'a> Rows<'a> {
         }
         let mut annotator = layout.annotator.map(text);
         if let Some(column) = vote {
-            batch.votes.push(text(column));
+            let mut class = text(column);
             if let Form::Ballots(_) = layout.form {
+                // pandas writes 1 as 1.0 in just those columns that have a gap.
+                class = class
+                    .strip_suffix(".0")
+                    .filter(|whole| whole.parse::<i64>().is_ok())
+                    .unwrap_or(class);
                 annotator = Some(&layout.header.names[column]);
             }
+            batch.votes.push(class);
         }
         annotator.inspect(|annotator| batch.annotators.push(annotator));
         if self.keeps_labels {
