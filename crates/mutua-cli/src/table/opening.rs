@@ -140,13 +140,17 @@ impl Opening {
         let best = DELIMITERS.map(open).into_iter().min_by_key(|opening| Reverse(merit(opening)));
         let (best, spaced) = (best.expect("there are delimiters"), open(SPACES));
         // Spaces turn up in headings and labels, so they part fields only where nothing else does.
-        let is_regular = best.first_rows(is_known).is_some_and(|[top, next]| {
-            top.cells.len() > 1 && (0..=1).contains(&next.cells.len().wrapping_sub(top.cells.len()))
-        });
-        let is_spaced = spaced.first_rows(is_known).is_some_and(|[top, next]| {
-            top.cells.len() > 1
-                && next.cells.len() > 1
-                && !top.cells.iter().any(|cell| cell.text().contains([',', ';']))
+        let Some([top, next]) = spaced.first_rows(is_known) else {
+            return best.delimiter.unwrap_or(b',');
+        };
+        let is_spaced = top.cells.len() > 1
+            && next.cells.len() > 1
+            && !top.cells.iter().any(|cell| cell.text().contains([',', ';']));
+        let is_regular = best.first_rows(is_known).is_some_and(|[own, next]| {
+            let extra = next.cells.len().wrapping_sub(own.cells.len());
+            own.cells.len() > 1
+                && extra <= 1
+                && (own.line <= top.line || merit(&best).0 > 0 || merit(&spaced).0 < 2)
         });
         let (known, spaced_known) = (merit(&best).0, merit(&spaced).0);
         let is_better = spaced_known > known || (known == 0 && merit(&spaced).2 >= merit(&best).2);

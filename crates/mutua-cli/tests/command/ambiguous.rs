@@ -55,7 +55,6 @@ fn other_doubts_name_their_options() {
         ("mean,sd,se\n1,4,2\n", "--column se=se"),
         ("mean;sd\n1,234;5\n", "--decimal comma"),
         ("mean,lower,upper\n2,1,4\n3,1,9\n", "--log=off"),
-        ("mean,lower (90%),upper (90%)\n2,1,3\n", "--level 90"),
     ];
     for (table, option) in doubts {
         assert_refused(table, "", &[option]);

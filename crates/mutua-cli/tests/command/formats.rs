@@ -32,7 +32,11 @@ fn columns_may_be_set_apart_by_spaces() {
 
 #[test]
 fn an_unheaded_last_column_shifts_nothing() {
-    for table in ["study\tmean\tsd\na\t1\t2\t30\nb\t2\t1\t40\n", "mean sd\n5 2 30\n7 1 40\n", "\"site\",\"mean\",\"sd\"\n\"a\",1,2,30\n"] {
+    for table in [
+        "study\tmean\tsd\na\t1\t2\t30\nb\t2\t1\t40\n",
+        "mean sd\n5 2 30\n7 1 40\n",
+        "\"site\",\"mean\",\"sd\"\n\"a\",1,2,30\n",
+    ] {
         assert_refused(table, "", &["line 2", "every column needs a heading"]);
     }
     assert_near(&learn("mean\tsd\na\t1\t2\nb\t3\t2\n", ""), MEAN, 2.0, 1e-15);
@@ -40,7 +44,8 @@ fn an_unheaded_last_column_shifts_nothing() {
 
 #[test]
 fn comments_are_skipped_and_listed_but_a_numbered_label_is_none() {
-    let answer = learn(format!("# mean, sd, in 2024\n{TRIALS}# Elm,9,0.1\n# he said, \"no\n#draft\n"), "");
+    let answer =
+        learn(format!("# mean, sd, in 2024\n{TRIALS}# Elm,9,0.1\n# he said, \"no\n#draft\n"), "");
     assert_near(&answer, MEAN, TRIALS_MEAN, 1e-15);
     assert!(answer["warnings"].to_string().contains("3 comments, on lines 6, 7, 8"));
     assert_eq!(learn("label,mean,sd\n#1,1,1\nb,3,1\n", "")["sources"][0]["label"], "#1");
@@ -74,26 +79,46 @@ fn several_files_are_one_table_and_their_names_are_labels() {
     assert_near(first, MEAN, 1.8, 1e-15);
     assert_eq!([0, 1].map(|row| &first["sources"][row]["label"]), ["north", "south"]);
     assert_bad_input(run("north.tsv ratios.csv"), &["ratios.csv", "ratios", "plain numbers"]);
-    assert_near(&json(run("ab.csv ba.csv --counts")), "/population/mode/probabilities/0", 2.5 / 3.0, 1e-15);
+    assert_near(
+        &json(run("ab.csv ba.csv --counts")),
+        "/population/mode/probabilities/0",
+        2.5 / 3.0,
+        1e-15,
+    );
     assert_bad_input(run("ab.csv ac.csv --counts"), &["ac.csv", "classes"]);
 }
 
 #[test]
 fn json_lines_may_have_keys_of_their_own() {
     let lines = "{\"id\":\"NaN\",\"p\":[0.5,0.5],\"x\":NaN,\"words\":[1]}\n{\"p\":[1,0],\"x\":-Infinity,\"words\":[1,2]}\n";
-    assert_near(&learn(lines, "--column probabilities=p"), "/population/mode/probabilities/0", 0.75, 1e-15);
-    assert_refused(format!("{lines}{{\"p\":[1,0,0]}}"), "--column probabilities=p", &["line 3", "`p`", "shape"]);
+    assert_near(
+        &learn(lines, "--column probabilities=p"),
+        "/population/mode/probabilities/0",
+        0.75,
+        1e-15,
+    );
+    assert_refused(
+        format!("{lines}{{\"p\":[1,0,0]}}"),
+        "--column probabilities=p",
+        &["line 3", "`p`", "shape"],
+    );
     let estimates = "{\"b\":1,\"se\":1}\n{\"se\":1,\"b\":4,\"weight\":2}\n";
     assert_near(&learn(estimates, "--column mean=b"), MEAN, 3.0, 1e-15);
     let track = r#"{"x":[1,2],"P":[[4,1],[1,9]]}"#;
-    assert_near(&learn(track, "--column mean=x --column cov=P"), "/consensus/mode/covariance/1/1", 9.0, 1e-14);
+    assert_near(
+        &learn(track, "--column mean=x --column cov=P"),
+        "/consensus/mode/covariance/1/1",
+        9.0,
+        1e-14,
+    );
 }
 
 #[test]
 fn json_lines_lose_nothing_silently() {
     let line = |rest: &str| format!("{{\"family\":\"normal\",{rest}}}\n");
     let ids = ["18446744073709551617", "18446744073709551618"];
-    let answer = learn(ids.map(|id| line(&format!(r#""mean":1,"sd":1,"id":{id}"#))).concat(), "--by id");
+    let answer =
+        learn(ids.map(|id| line(&format!(r#""mean":1,"sd":1,"id":{id}"#))).concat(), "--by id");
     assert_eq!([0, 1].map(|group| &answer["groups"][group]["group"]), ids);
     for twice in [r#""mean":1,"sd":1,"mean":5"#, r#""mean":1,"sd":1,"Mean":5"#] {
         assert_refused(line(twice), "", &["line 1", "`mean`", "twice"]);
@@ -101,7 +126,8 @@ fn json_lines_lose_nothing_silently() {
     let with_nan = line(r#""mean":NaN,"sd":1"#) + &line(r#""mean":3,"sd":1"#);
     assert_refused(&with_nan, "", &["line 1", "`mean`", "--skip-missing"]);
     assert_near(&learn(&with_nan, "--skip-missing"), MEAN, 3.0, 0.0);
-    let weighted = [(1.0, 3.0), (0.5, 12.0), (2.0, 0.75)].map(|(sd, weight)| line(&format!(r#""mean":1,"sd":{sd},"weight":{weight}"#)));
+    let weighted = [(1.0, 3.0), (0.5, 12.0), (2.0, 0.75)]
+        .map(|(sd, weight)| line(&format!(r#""mean":1,"sd":{sd},"weight":{weight}"#)));
     assert_refused(weighted.concat(), "", &["proportional to the precisions"]);
 }
 
@@ -111,14 +137,19 @@ fn arrays_may_be_half_precision_or_big_endian() {
     for (kind, bytes) in [("<f2", [0x00, 0x34, 0x00, 0x3a]), (">f2", [0x34, 0x00, 0x3a, 0x00])] {
         let answer = learn(array(kind, false, "(1, 2)", &bytes), "");
         assert_near(&answer, "/population/mode/probabilities/1", 0.75, 0.0);
-        assert_eq!((&answer["classes"][0], &answer["sources"][0]["label"]), (&"0".into(), &"0".into()));
+        assert_eq!(
+            (&answer["classes"][0], &answer["sources"][0]["label"]),
+            (&"0".into(), &"0".into())
+        );
     }
 }
 
 #[test]
 fn each_item_of_an_ensemble_is_a_group() {
     // Two models on three items: model m gives item i the counts (1 + m + 2i, 7 − m − 2i).
-    let count = |[model, item, class]: [u8; 3]| [1 + model + 2 * item, 7 - model - 2 * item][usize::from(class)];
+    let count = |[model, item, class]: [u8; 3]| {
+        [1 + model + 2 * item, 7 - model - 2 * item][usize::from(class)]
+    };
     let models_first: Vec<_> = (0..12).map(|at| count([at / 6, at / 2 % 3, at % 2])).collect();
     let items_first: Vec<_> = (0..12).map(|at| count([at / 2 % 2, at / 4, at % 2])).collect();
     let by_columns: Vec<_> = (0..12).map(|at| count([at % 2, at / 2 % 3, at / 6])).collect();

@@ -67,8 +67,8 @@ fn votes_in_long_form_are_pooled_for_each_item() {
         (&second["group"], &second["classes"]),
         (&"photo 2".into(), &serde_json::json!(["cat", "dog", "fox"]))
     );
-    // The posterior is Dirichlet(1, 3, 2).
-    assert_near(second, "/population/parameters/probabilities_2/mean", 0.5, 1e-15);
+    // The posterior is Dirichlet(⅓, 2⅓, 1⅓).
+    assert_near(second, "/population/parameters/probabilities_2/mean", 7.0 / 12.0, 1e-15);
     let composed_and_not = "item,annotator,label\ncaf\u{e9},1,0\ncafe\u{301},2,1\n";
     assert_eq!(learn(composed_and_not, "--by item")["groups"][0]["rows"], 2);
 }

@@ -1,9 +1,12 @@
 //! The `mutua` command, as an analyst meets it.
 
 mod ambiguous;
+mod destinations;
 mod divergence;
 mod documents;
+mod formats;
 mod forms;
+mod headings;
 mod manifold;
 mod merging;
 mod mutations;
@@ -14,3 +17,4 @@ mod saved_forms;
 mod support;
 mod symplectic;
 mod systems;
+mod workbooks;

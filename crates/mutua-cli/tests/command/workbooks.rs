@@ -24,25 +24,37 @@ fn workbook(sheets: &[&str], awaits_calculation: bool) -> Vec<u8> {
     const TYPES: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, xml: String| {
-        let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let stored =
+            SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
         archive.start_file(name, stored).unwrap();
         archive.write_all(xml.as_bytes()).unwrap();
     };
-    let link = |id, kind, target: &str| format!(r#"<Relationship Id="r{id}" Type="{TYPES}/{kind}" Target="{target}"/>"#);
+    let link = |id, kind, target: &str| {
+        format!(r#"<Relationship Id="r{id}" Type="{TYPES}/{kind}" Target="{target}"/>"#)
+    };
     let (mut names, mut links) = (String::new(), String::new());
     for (index, sheet) in sheets.iter().enumerate() {
         let row = |row: &str| {
             let cells: String = row.trim_start_matches('~').split('|').map(cell).collect();
             format!(r#"<row hidden="{}">{cells}</row>"#, u8::from(row.starts_with('~')))
         };
-        let (part, rows): (_, String) = (format!("worksheets/{index}.xml"), sheet.lines().map(row).collect());
+        let (part, rows): (_, String) =
+            (format!("worksheets/{index}.xml"), sheet.lines().map(row).collect());
         add(&format!("xl/{part}"), format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"));
         names += &format!(r#"<sheet name="s{index}" r:id="r{index}"/>"#);
         links += &link(index, "worksheet", &part);
     }
-    add("_rels/.rels", format!("<Relationships>{}</Relationships>", link(0, "officeDocument", "xl/workbook.xml")));
+    add(
+        "_rels/.rels",
+        format!("<Relationships>{}</Relationships>", link(0, "officeDocument", "xl/workbook.xml")),
+    );
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
-    add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{TYPES}"><sheets>{names}</sheets><calcPr fullCalcOnLoad="{awaits_calculation}"/></workbook>"#));
+    add(
+        "xl/workbook.xml",
+        format!(
+            r#"<workbook xmlns:r="{TYPES}"><sheets>{names}</sheets><calcPr fullCalcOnLoad="{awaits_calculation}"/></workbook>"#
+        ),
+    );
     // The standard numbers its formats: 10 is `0.00%`, and 22 a date with its time.
     add("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="10"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into());
     archive.finish().unwrap().into_inner()

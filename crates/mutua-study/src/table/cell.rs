@@ -39,9 +39,9 @@ impl Cell {
     pub fn is_number(&self) -> bool {
         match self {
             Self::Missing => false,
-            Self::Text(text) => {
-                read(text, Mark::Point).or_else(|| read(text, Mark::Comma)).is_some()
-            }
+            Self::Text(text) => [Mark::Point, Mark::Comma]
+                .into_iter()
+                .any(|mark| read(text.trim_end_matches('°'), mark).is_some()),
             _ => true,
         }
     }

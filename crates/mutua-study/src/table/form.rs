@@ -150,10 +150,9 @@ impl Fit {
             fits.into_iter().partition(|fit| fit.is_fallback);
         // Columns that fit two families are pooled as estimates or tracks, and compared as the
         // family that has no parameter to spare.
-        let rank = |fit: &Self| {
-            let is_pooled = matches!(fit.family, "normal" | "multivariate_normal");
-            (fit.columns.len(), is_pooled != request.mixes_families)
-        };
+        let is_pooled = |family: &str| matches!(family, "normal" | "multivariate_normal");
+        let rank =
+            |fit: &Self| (fit.columns.len(), is_pooled(fit.family) != request.mixes_families);
         let best = fits.iter().map(rank).max();
         fits.retain(|fit| Some(rank(fit)) == best);
         let is_settled = matches!(&fits[..], [only] if only.form.is_ok() && only.columns.len() > 1)
@@ -170,7 +169,7 @@ impl Fit {
         }
         let columns = listed(&header.names);
         // A lone `p` or `rate` beside an estimate is no reason to suggest a family of counts.
-        let nearness = |(name, lack): &&(&str, Lack)| (lack.found.len(), *name == "normal");
+        let nearness = |(name, lack): &&(&str, Lack)| (lack.found.len(), is_pooled(name));
         let nearest = lacks.iter().max_by_key(nearness).filter(|(name, lack)| {
             !lack.found.is_empty() && (explained == 0 || (explained == 1 && *name == "normal"))
         });

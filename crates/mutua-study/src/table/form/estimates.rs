@@ -41,6 +41,8 @@ pub(in crate::table) struct Estimates {
     spread: Spread,
     /// An error bar and limits that stand side by side, and must agree.
     both: Option<(ErrorBar, [usize; 2])>,
+    /// The most that printing rounded off the estimate, that error bar and those limits.
+    max_rounding: [f64; 4],
     /// How many standard errors lie between the estimate and a limit.
     z: f64,
     df: Option<usize>,
@@ -95,8 +97,22 @@ pub(super) fn fit(header: &Header, options: &Options, request: &Request) -> Resu
         let (z, both) = (z.transpose()?.unwrap_or(0.0), bar.and_then(Result::ok).zip(limits));
         let has_se = matches!(spread, Spread::Bar(bar) if bar.is_se) && !request.mixes_families;
         let df = df.filter(|_| has_se);
-        Estimates { mean, spread, both, z, df, scales: Scales::Same, is_logarithm: false }
-            .settled(header, options)
+        let rounding =
+            |column| limits::fixed_rounding(header.cells(column)).unwrap_or(f64::INFINITY);
+        let max_rounding = both.map_or([0.0; 4], |(bar, [lower, upper])| {
+            [mean, bar.column, lower, upper].map(rounding)
+        });
+        Estimates {
+            mean,
+            spread,
+            both,
+            max_rounding,
+            z,
+            df,
+            scales: Scales::Same,
+            is_logarithm: false,
+        }
+        .settled(header, options)
     });
     let columns = form.as_ref().map_or(vec![(mean, Role::Number); 2], Estimates::columns);
     Ok(Fit { family: "normal", columns, form: form.map(Form::Estimates), is_fallback })
@@ -264,6 +280,7 @@ impl Estimates {
     }
 
     /// Of the scales that `log` allows, the first under which most of the sample's limits agree.
+    /// Where a round number such as 2 lets several agree, it is taken for 2.00.
     fn shown_scales(&self, log: Option<Log>, header: &Header) -> Scales {
         let allowed: &[_] = match log {
             Some(Log::Ratios) => &[Scales::Ratio, Scales::RatioError],
@@ -279,7 +296,8 @@ impl Estimates {
             .map(|&(column, _)| column)
             .filter(|&column| Some(column) != self.df)
             .collect();
-        let (mut row, mut misses) = (vec![f64::NAN; header.names.len()], vec![0; allowed.len()]);
+        let (mut row, mut misses) =
+            (vec![f64::NAN; header.names.len()], vec![[0, 0]; allowed.len()]);
         for numbers in header.numbers(&columns) {
             columns.iter().zip(numbers).for_each(|(&column, number)| row[column] = number);
             allowed
@@ -290,8 +308,9 @@ impl Estimates {
         allowed[(0..allowed.len()).min_by_key(|&index| misses[index]).unwrap_or(0)]
     }
 
-    /// Whether the row's limits agree with its error bar, or it lacks one of them.
-    fn agrees(&self, row: &[f64], scales: Scales) -> bool {
+    /// Whether the row's limits agree with its error bar, or it lacks one of them. If it `is_strict`,
+    /// the estimate and its limits have as many decimals as the longest of them.
+    fn agrees(&self, row: &[f64], scales: Scales, is_strict: bool) -> bool {
         let Some((bar, [lower, upper])) = self.both else { return true };
         let size = bar.size.map_or(1.0, |size| row[size]);
         let printed = [self.mean, bar.column, lower, upper].map(|column| row[column]);
@@ -299,7 +318,12 @@ impl Estimates {
         // Limits from Student's t are wider than those from the normal.
         let agree = |slack| scales.agree(numbers, slack, self.z, self.df.or(bar.size).is_some());
         numbers.iter().any(|number| !number.is_finite()) || agree([0.0; 4]) || {
-            let mut slack = printed.map(limits::rounding);
+            let mut slack: [f64; 4] =
+                std::array::from_fn(|at| limits::rounding(printed[at]).min(self.max_rounding[at]));
+            if is_strict {
+                let finest = slack[0].min(slack[2]).min(slack[3]);
+                slack = [finest, slack[1], finest, finest];
+            }
             slack[1] = numbers[1] - bar.sd((printed[1] - slack[1]).max(0.0), size);
             agree(slack)
         }
@@ -340,7 +364,7 @@ impl Estimates {
                 return Ok(Row::split_normal(mean, row[minus].abs(), row[plus])?);
             }
         };
-        if self.both.is_some() && !self.agrees(row, self.scales) {
+        if self.both.is_some() && !self.agrees(row, self.scales, false) {
             return Err(self.disagreement(row));
         }
         match self.df.map(|column| row[column]).filter(|df| !df.is_nan()) {

@@ -1,5 +1,7 @@
 //! Confidence limits: the error that they imply, and whether they agree with an error bar.
 
+use crate::table::cell::Cell;
+
 /// Limits are lopsided when their two arms differ by more than this part of their width.
 const LOPSIDED: f64 = 0.1;
 /// How far an arm may be from z standard errors beyond rounding, so that 2 passes for 1.96.
@@ -48,7 +50,8 @@ impl Scales {
             to[1] - from[0] >= shortest && to[0] - from[1] <= longest
         };
         let centre = range(0, self.has_ratio_estimate());
-        fits(range(2, self != Self::Same), centre) && fits(centre, range(3, self != Self::Same))
+        let [lower, upper] = [2, 3].map(|index| range(index, self != Self::Same));
+        fits(lower, centre, 1.0) && fits(centre, upper, 1.0) && fits(lower, upper, 2.0)
     }
 }
 
@@ -59,6 +62,19 @@ pub(super) fn rounding(number: f64) -> f64 {
         (scaled - scaled.round()).abs() <= 4.0 * f64::EPSILON * scaled.abs()
     };
     (0..300).map(|places| 10_f64.powi(places)).find(is_exact).map_or(0.0, |scale| 0.5 / scale)
+}
+
+/// Half a unit in the last place of a column whose `cells` all print the same number of decimals.
+/// Their trailing zeros tell what the numbers alone cannot.
+pub(super) fn fixed_rounding<'a>(cells: impl Iterator<Item = &'a Cell>) -> Option<f64> {
+    let places = |cell: &Cell| {
+        let Cell::Text(text) = cell else { return None };
+        let digits = text.rsplit_once(['.', ','])?.1;
+        digits.bytes().all(|byte| byte.is_ascii_digit()).then_some(digits.len() as i32)
+    };
+    let mut all = cells.filter(|cell| cell.is_number()).map(places);
+    let first = all.next()??;
+    all.all(|own| own == Some(first)).then(|| 0.5 / 10_f64.powi(first))
 }
 
 /// Whether rows of mean, lower and upper are lopsided as they are, and far less so in logarithms.
