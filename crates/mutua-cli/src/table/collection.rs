@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use mutua::densities::{Distribution, Family, Members};
+use mutua::densities::{Distribution, Family, FamilyName, Members, Shape};
 use mutua_study::table::{self, Batch, Request};
 use npyz::WriterBuilder;
 use serde_json::{Map, Value};
@@ -144,7 +144,8 @@ fn write_csv(
     classes: &[String],
     output: &mut dyn Write,
 ) -> Result<()> {
-    let (mut writer, mut headings) = (csv::Writer::from_writer(output), Vec::new());
+    let (mut writer, mut headings, mut family) =
+        (csv::Writer::from_writer(output), Vec::new(), None);
     let failed = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),
         other => Failure::BadInput(format!("{other:?}")),
@@ -161,6 +162,7 @@ fn write_csv(
         let mut cells = Vec::new();
         object?.into_iter().try_for_each(|(name, value)| flatten(name, value, &mut cells))?;
         let (names, cells): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+        let at_family = usize::from(names[0] == "label");
         if headings.is_empty() {
             let mut classes = classes.iter();
             let heading = |name| {
@@ -171,8 +173,8 @@ fn write_csv(
                 }
             };
             writer.write_record(names.iter().map(String::as_str).map(heading)).map_err(failed)?;
-            headings = names;
-        } else if names != headings {
+            (headings, family) = (names, Some(cells[at_family].clone()));
+        } else if names != headings || Some(&cells[at_family]) != family.as_ref() {
             return needs_json();
         }
         writer.write_record(cells).map_err(failed)?;
@@ -184,10 +186,8 @@ fn write_csv(
 fn write_array(members: &Members, output: &mut dyn Write) -> Result<()> {
     let mut numbers = members.rows(0..members.len(), &mut Vec::new()).to_vec();
     let mut shape = vec![members.len() as u64, members.width() as u64];
-    let family = mutua::densities::FamilyName::find(members.like().name())?;
-    let is_flat = family.shapes.iter().all(|shape| {
-        matches!(shape, mutua::densities::Shape::Number | mutua::densities::Shape::Vector)
-    });
+    let family = FamilyName::find(members.like().name())?;
+    let is_flat = family.shapes.iter().all(|shape| matches!(shape, Shape::Number | Shape::Vector));
     match members.like() {
         _ if members.check_one_family().is_err() => return needs_json(),
         Distribution::MultivariateNormal(like) => {
@@ -214,4 +214,67 @@ fn write_array(members: &Members, output: &mut dyn Write) -> Result<()> {
         npyz::WriteOptions::new().default_dtype().shape(&shape).writer(output).begin_nd()?;
     writer.extend(numbers)?;
     Ok(writer.finish()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+
+    use super::*;
+
+    fn round_trip(rows: [&str; 2], name: &str, flags: &str) -> Result<Collection> {
+        let members = Members::from_vec(rows.map(|row| row.parse().unwrap()).into()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        save(
+            &path,
+            &members,
+            &[0.25, 0.75],
+            &["a, b".into(), "c".into()],
+            &["cat".into(), "dog".into()],
+        )?;
+        let flags = Options::augment_args(clap::Command::new("").no_binary_name(true))
+            .get_matches_from(flags.split_whitespace());
+        let read =
+            collection(&path, &Options::from_arg_matches(&flags).unwrap(), Weights::Trusted)?;
+        assert!(read.members.iter().eq(members.iter()), "{rows:?} in {name}");
+        Ok(read)
+    }
+
+    #[test]
+    fn what_is_saved_is_read_back() {
+        for rows in [
+            ["weibull(2, 3)", "weibull(0.1, 1e-7)"],
+            ["von_mises(1, 3)", "von_mises(-2, 1)"],
+            ["categorical([0.25, 0.75])", "categorical([1, 0])"],
+            ["diagonal_normal([1, 2], [3, 4])", "diagonal_normal([0, 0], [1, 1])"],
+            [
+                "multivariate_normal([0, 0], [[2, 1], [1, 3]])",
+                "multivariate_normal([0, 0], [[1, 0], [0, 4]])",
+            ],
+        ] {
+            for name in ["rows.csv", "rows.jsonl"] {
+                let read = round_trip(rows, name, "").unwrap();
+                assert_eq!(
+                    (read.weights, read.labels),
+                    (vec![0.25, 0.75], vec!["a, b".into(), "c".into()])
+                );
+            }
+            let family = format!("--family {}", rows[0].split('(').next().unwrap());
+            assert_eq!(round_trip(rows, "rows.npy", &family).unwrap().labels, ["0", "1"]);
+        }
+        assert_eq!(
+            round_trip(["categorical([1, 0])"; 2], "rows.csv", "").unwrap().classes,
+            ["cat", "dog"]
+        );
+    }
+
+    #[test]
+    fn several_families_need_json_lines() {
+        let rows = ["normal(0, 1)", "mixture([0.5, 0.5], [normal(0, 1), laplace(1, 2)])"];
+        round_trip(rows, "rows.jsonl", "").unwrap();
+        for name in ["rows.csv", "rows.npy"] {
+            assert!(round_trip(rows, name, "").unwrap_err().to_string().contains(".jsonl"));
+        }
+    }
 }

@@ -1,16 +1,16 @@
-//! The first records of a text or a sheet: which delimiter parts them, and which is the header.
+//! The first records of a text or a sheet: which is the header.
+
+mod delimiter;
 
 use std::cmp::Reverse;
 
 use mutua_study::table::{Cell, Header, Origin, Reader, names};
 
 use super::blocks::Blocks;
-use super::fields::{self, Cursor, SPACES};
+use super::fields::{self, Cursor};
 use super::refuse;
 use crate::failure::{Failure, Result};
 
-/// Commas are tried last, since they also turn up in labels and as decimal marks.
-const DELIMITERS: [u8; 3] = *b"\t;,";
 /// The header must be among this many records.
 const OPENING_RECORDS: usize = 100;
 const MAX_COLUMNS: usize = 1 << 20;
@@ -113,7 +113,7 @@ pub(super) struct Opening {
 impl Opening {
     pub(super) fn read(blocks: &mut Blocks, is_known: IsKnown) -> Result<Self> {
         blocks.read_opening()?;
-        let delimiter = Self::delimiter(blocks, is_known);
+        let delimiter = delimiter::choose(blocks, is_known);
         match Self::split(blocks, delimiter, Header::SAMPLE_ROWS) {
             // A fault below the first rows is met again, in its turn, when the rows are read.
             (opening, Some(fault)) if opening.records.len() < 2 => Err(fault),
@@ -122,46 +122,6 @@ impl Opening {
             }
             (opening, _) => Ok(opening),
         }
-    }
-
-    fn delimiter(blocks: &Blocks, is_known: IsKnown) -> u8 {
-        let open = |delimiter| Self::split(blocks, delimiter, OPENING_RECORDS).0;
-        let merit = |opening: &Self| {
-            let header = opening.header(is_known).map(|index| &opening.records[index]);
-            let (known, filled) =
-                header.map_or((0, 0), |header| (header.merit(is_known).0, header.filled().count()));
-            // Only a known name makes a table of one column likely: `0,5` is otherwise two numbers.
-            let is_row =
-                |record: &&Record| record.is_like_data() && (known > 0 || record.numbers() > 1);
-            // Under `,angle` the row `1,8` is an index and an angle, and not the angle 1.8.
-            let has_unnamed = known > 0 && header.is_some_and(|header| header.cells.len() > filled);
-            (known, has_unnamed, opening.records.iter().filter(is_row).count(), filled > 1)
-        };
-        let best = DELIMITERS.map(open).into_iter().min_by_key(|opening| Reverse(merit(opening)));
-        let (best, spaced) = (best.expect("there are delimiters"), open(SPACES));
-        // Spaces turn up in headings and labels, so they part fields only where nothing else does.
-        let Some([top, next]) = spaced.first_rows(is_known) else {
-            return best.delimiter.unwrap_or(b',');
-        };
-        let is_spaced = top.cells.len() > 1
-            && next.cells.len() > 1
-            && !top.cells.iter().any(|cell| cell.text().contains([',', ';']));
-        let is_regular = best.first_rows(is_known).is_some_and(|[own, next]| {
-            let extra = next.cells.len().wrapping_sub(own.cells.len());
-            own.cells.len() > 1
-                && extra <= 1
-                && (own.line <= top.line || merit(&best).0 > 0 || merit(&spaced).0 < 2)
-        });
-        let (known, spaced_known) = (merit(&best).0, merit(&spaced).0);
-        let is_better = spaced_known > known || (known == 0 && merit(&spaced).2 >= merit(&best).2);
-        if !is_regular && is_spaced && is_better { SPACES } else { best.delimiter.unwrap_or(b',') }
-    }
-
-    /// The header or else the first row, and the row below it, if there is one.
-    fn first_rows(&self, is_known: IsKnown) -> Option<[&Record; 2]> {
-        let top = self.header(is_known).unwrap_or(0);
-        let below = self.records.iter().skip(top + 1).find(|record| !record.is_comment);
-        Some([self.records.get(top)?, below.or(self.records.get(top))?])
     }
 
     /// The first `most` records, or those before a fault.

@@ -300,10 +300,10 @@ impl Estimates {
             (vec![f64::NAN; header.names.len()], vec![[0, 0]; allowed.len()]);
         for numbers in header.numbers(&columns) {
             columns.iter().zip(numbers).for_each(|(&column, number)| row[column] = number);
-            allowed
-                .iter()
-                .zip(&mut misses)
-                .for_each(|(&scales, misses)| *misses += usize::from(!self.agrees(&row, scales)));
+            for (&scales, misses) in allowed.iter().zip(&mut misses) {
+                misses[0] += usize::from(!self.agrees(&row, scales, false));
+                misses[1] += usize::from(!self.agrees(&row, scales, true));
+            }
         }
         allowed[(0..allowed.len()).min_by_key(|&index| misses[index]).unwrap_or(0)]
     }

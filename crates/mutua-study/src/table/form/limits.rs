@@ -46,8 +46,8 @@ impl Scales {
         let shortest = z * error[0] * (1.0 - ARM_TOLERANCE);
         let longest =
             if may_be_wider { f64::INFINITY } else { z * error[1] * (1.0 + ARM_TOLERANCE) };
-        let fits = |from: [f64; 2], to: [f64; 2]| {
-            to[1] - from[0] >= shortest && to[0] - from[1] <= longest
+        let fits = |from: [f64; 2], to: [f64; 2], arms: f64| {
+            to[1] - from[0] >= arms * shortest && to[0] - from[1] <= arms * longest
         };
         let centre = range(0, self.has_ratio_estimate());
         let [lower, upper] = [2, 3].map(|index| range(index, self != Self::Same));
