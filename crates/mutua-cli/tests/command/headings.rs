@@ -205,7 +205,7 @@ fn a_table_that_fits_no_family_is_told_its_nearest_miss() {
     assert_refused("ai,bi,ci,di\n1,2,3,4\n", "", &["--measure risk_ratio", "--measure odds_ratio"]);
     assert_refused("mean_1,sd_1,n_1,mean_2,sd_2,n_2\n1,2,9,3,4,9\n", "", &["--measure hedges_g"]);
     assert_refused(
-        "ann,bob,cy\n0,1,1\n2,2,0\n",
+        "ann,bob,cy\n0,1,1\n2,0,1\n",
         "--family categorical",
         &["--counts if", "--annotators if"],
     );
