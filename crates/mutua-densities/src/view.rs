@@ -8,6 +8,7 @@ pub mod jets;
 mod lanes;
 mod moments;
 mod outline;
+pub(crate) mod quick;
 mod tails;
 
 use std::any::Any;
@@ -266,7 +267,7 @@ impl<'a> View<'a> {
     }
 
     #[inline]
-    fn shortcuts(self) -> &'a dyn Shortcuts {
+    pub(crate) fn shortcuts(self) -> &'a dyn Shortcuts {
         self.0.own_shortcuts()
     }
 

@@ -19,13 +19,14 @@ pub trait Shortcuts {
         None
     }
 
-    /// The same for many pairs, as in [`View::bounded_kls`]. It tells whether it wrote them.
-    fn quick_kls(
-        &self,
-        _pairs: [Operand<'_>; 2],
-        _values: &mut [f64],
-        _errors: &mut [f64],
-    ) -> bool {
+    /// Writes the KL of many `pairs` of members of this family, and bounds on its errors, into the
+    /// two slices of `found`. It tells whether it did.
+    fn quick_kls(&self, _pairs: [Operand<'_>; 2], _found: [&mut [f64]; 2]) -> bool {
+        false
+    }
+
+    /// The same for their entropies.
+    fn quick_entropies(&self, _members: Operand<'_>, _found: [&mut [f64]; 2]) -> bool {
         false
     }
 

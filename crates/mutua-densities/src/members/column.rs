@@ -47,12 +47,14 @@ impl<'a> Column<'a> {
         (fits && (self.len == len || self.len == 1)).then_some(Self { stride, len, ..self })
     }
 
+    /// The number in this `row`. It may panic if there is none.
     #[inline]
-    pub(super) fn at(&self, row: usize) -> f64 {
+    pub fn at(&self, row: usize) -> f64 {
         self.numbers[row * self.stride]
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = f64> {
+    /// The number in each row.
+    pub fn iter(&self) -> impl Iterator<Item = f64> {
         let (numbers, stride) = (&*self.numbers, self.stride);
         (0..self.len).map(move |row| numbers[row * stride])
     }

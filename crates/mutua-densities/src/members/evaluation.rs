@@ -2,11 +2,11 @@
 
 use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Error, Space, Tolerance};
-use mutua_numerics::{Numbers, Tracked};
+use mutua_numerics::{Numbers, Real, Tracked};
 
 use super::{Members, MembersView, RowError, invalid, row_count};
 use crate::view::contains;
-use crate::{Family, Precision};
+use crate::{Family, Operand, Precision};
 
 /// How many numbers of parameters a thread takes at a time.
 const TASK_NUMBERS: usize = 4096;
@@ -52,21 +52,28 @@ impl MembersView<'_> {
     fn entropies(self) -> Result<Vec<f64>, RowError> {
         let (family, rounding) = (Tracked::formulas(self.like()), self.rounding());
         self.fill(self.len(), &|first, values| {
-            let (mut scratch, mut own) = (Vec::new(), Numbers::new());
-            let rows = self.rows(first..first + values.len(), &mut scratch);
-            for ((row, value), numbers) in (first..).zip(values).zip(rows.chunks(self.width())) {
-                own.clear();
-                own.extend(numbers.iter().map(|&x| Tracked::uncertain(x, rounding * x.abs())));
-                let quick = self.is_one_family.then(|| family.at(&own).entropy()).flatten();
-                let is_enough =
-                    |found: &Tracked| found.error < Tolerance::DEFAULT.allowed_error(found.value);
-                *value = match quick.filter(is_enough) {
-                    Some(found) => found.value,
-                    None => {
-                        let found = self.member(row).view().entropy();
-                        found.map_err(|cause| RowError::at(row, cause))?.value
+            let (rows, mut scratch) = (first..first + values.len(), Vec::new());
+            let (columns, mut errors) = (self.columns(rows.clone(), &mut scratch), values.to_vec());
+            let members = Operand { rounding, ..Operand::exact(&columns) };
+            if self.is_one_family
+                && !self.like().shortcuts().quick_entropies(members, [values, &mut errors])
+            {
+                for (at, (value, error)) in values.iter_mut().zip(&mut errors).enumerate() {
+                    let entry = |column: &&[f64]| {
+                        Tracked::uncertain(column[at], rounding * column[at].abs())
+                    };
+                    if let Some(found) =
+                        family.at(&Numbers::from_iter(columns.iter().map(entry))).entropy()
+                    {
+                        (*value, *error) = (found.value, found.error);
                     }
-                };
+                }
+            }
+            for ((row, value), error) in rows.zip(values).zip(errors) {
+                if !error.less(Tolerance::DEFAULT.relative() * value.abs()) {
+                    let found = self.member(row).view().entropy();
+                    *value = found.map_err(|cause| RowError::at(row, cause))?.value;
+                }
             }
             Ok(())
         })

@@ -174,6 +174,16 @@ fn index_of_largest(entries: &[f64]) -> usize {
     (0..entries.len()).max_by(|&i, &j| entries[i].total_cmp(&entries[j])).unwrap_or(0)
 }
 
+fn entropy<R: Real>(probabilities: &[R]) -> R {
+    outlined!(R, {
+        let mut sum = R::zero();
+        for &p in probabilities {
+            sum -= p * R::select(p.is_zero(), R::one(), p).ln();
+        }
+        sum
+    })
+}
+
 fn normalised<R: Real>(shares: Numbers<R>) -> Numbers<R> {
     let total = shares.iter().fold(R::zero(), |total, &share| total + share);
     shares.iter().map(|&share| share / total).collect()
@@ -258,7 +268,7 @@ impl Family for Categorical {
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
-        Some(parameters.iter().filter(|p| !p.is_zero()).fold(R::zero(), |sum, &p| sum - p * p.ln()))
+        Some(entropy(parameters))
     }
 
     fn natural_parameters<R: Real>(&self, parameters: &[R]) -> Option<Numbers<R>> {
@@ -320,6 +330,21 @@ impl Family for Categorical {
 }
 
 impl Shortcuts for Categorical {
+    quick_entropies!(entropy);
+
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick!(pairs, found, |p, q, rounding| {
+            let (mut value, mut size) = (R::zero(), R::zero());
+            for (&p, &q) in p.iter().zip(q) {
+                let term = p * R::select(p.is_zero(), R::one(), p / q).ln();
+                (value, size) = (value + term, size + term.abs());
+            }
+            // A ratio that underflows would give −∞, and so an infinite error.
+            let of_sum = (4.0 + 0.5 * p.len() as f64) * f64::EPSILON + rounding;
+            Tracked { value, error: size * of_sum + (2.0 * rounding + 8.0 * f64::EPSILON) }
+        })
+    }
+
     /// The formula's own infinity could be an underflow, and would be checked in extended precision.
     fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
         let other = other.as_categorical()?;

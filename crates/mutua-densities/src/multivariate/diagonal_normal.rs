@@ -8,6 +8,7 @@ use super::MultivariateNormal;
 use super::definite::positions;
 use super::prelude::*;
 use crate::Normal;
+use crate::univariate::normal;
 
 /// A vector of independent normals, as a variational encoder or a probabilistic embedding gives it.
 ///
@@ -182,6 +183,16 @@ impl Family for DiagonalNormal {
 }
 
 impl Shortcuts for DiagonalNormal {
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick!(pairs, found, |p, q, _| {
+            let (size, mut sum) = (p.len() / 2, Tracked::zero());
+            for i in 0..size {
+                sum += normal::quick_kl([p[i], p[size + i]], [q[i], q[size + i]]);
+            }
+            sum
+        })
+    }
+
     fn as_normal(&self) -> Option<Cow<'_, MultivariateNormal>> {
         let covariance = self.covariance_matrix().ok()?;
         let triangle: Vec<f64> = positions(self.dimension()).map(|at| covariance[at]).collect();

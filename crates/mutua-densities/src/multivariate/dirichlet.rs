@@ -60,6 +60,51 @@ fn mean_logarithm<R: Real>(a: R, total: R) -> R {
     ln_ratio(a, total) + (digamma_remainder(total) - digamma_remainder(a))
 }
 
+fn ln_normalizer<R: Real>(alpha: &[R]) -> R {
+    outlined!(R, {
+        let mut normalizer = -gamma::ln_normalizer(sum(alpha));
+        for &a in alpha {
+            normalizer += gamma::ln_normalizer(a);
+        }
+        normalizer
+    })
+}
+
+pub(crate) fn entropy<R: Real>(alpha: &[R]) -> R {
+    outlined!(R, {
+        let (total, mut entropy) = (sum(alpha), ln_normalizer(alpha));
+        for &a in alpha {
+            entropy += (a - 1.0) * digamma_remainder(a) + (a / total).ln();
+        }
+        entropy - (total - alpha.len() as f64) * digamma_remainder(total)
+    })
+}
+
+/// A Dirichlet vector is independent gammas divided by their sum, which is gamma too.
+pub(crate) fn kl<R: Real>(p: &[R], q: &[R]) -> R {
+    outlined!(R, {
+        let (of_p, of_q, mut kl) = (sum(p), sum(q), R::zero());
+        for (&a, &b) in p.iter().zip(q) {
+            kl += gamma::kl([a, of_p], [b, of_q]);
+        }
+        kl - stirling_divergence(of_p, of_q)
+    })
+}
+
+/// The same in its quick form. A rounding of the sums moves every ratio of means alike, which
+/// changes their terms only to second order.
+pub(crate) fn quick_kls(pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+    quick!(pairs, found, |p, q, _| {
+        let (of_p, of_q, moved) = (sum(p), sum(q), p.len() as f64 * f64::EPSILON);
+        let mut kl = -gamma::quick_shape_kl(of_p, of_q);
+        kl.error = kl.error * (1.0 + moved / 1e-14) + of_q * (moved * moved);
+        for (&a, &b) in p.iter().zip(q) {
+            kl += gamma::quick_kl([a, of_p], [b, of_q]);
+        }
+        kl
+    })
+}
+
 /// The positive number at which `ψ` has this `value`.
 fn inverse_digamma(value: f64) -> f64 {
     // The start is right at both ends, and Newton's steps are in 1/x, in which ψ is convex.
@@ -145,32 +190,15 @@ impl Family for Dirichlet {
     }
 
     fn ln_normalizer<R: Real>(&self, parameters: &[R]) -> R {
-        outlined!(R, {
-            let mut normalizer = -gamma::ln_normalizer(sum(parameters));
-            for &a in parameters {
-                normalizer += gamma::ln_normalizer(a);
-            }
-            normalizer
-        })
+        ln_normalizer(parameters)
     }
 
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        // A Dirichlet vector is independent gammas divided by their sum, which is gamma too.
-        outlined!(R, {
-            let (of_p, of_q) = (sum(p), sum(q));
-            let mut kl = R::zero();
-            for (&a, &b) in p.iter().zip(q) {
-                kl += gamma::kl([a, of_p], [b, of_q]);
-            }
-            Some(kl - stirling_divergence(of_p, of_q))
-        })
+        Some(kl(p, q))
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
-        let total = sum(parameters);
-        let term = |&a: &R| a * digamma_remainder(a) + mean_logarithm(a, total);
-        let terms = parameters.iter().map(term).fold(R::zero(), |sum, term| sum + term);
-        Some(self.ln_normalizer(parameters) + terms - total * digamma_remainder(total))
+        Some(entropy(parameters))
     }
 
     fn natural_parameters<R: Real>(&self, parameters: &[R]) -> Option<Numbers<R>> {
@@ -219,7 +247,13 @@ impl Family for Dirichlet {
     }
 }
 
-impl Shortcuts for Dirichlet {}
+impl Shortcuts for Dirichlet {
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick_kls(pairs, found)
+    }
+
+    quick_entropies!(entropy);
+}
 
 impl Notation for Dirichlet {
     const NAME: &'static str = "dirichlet";

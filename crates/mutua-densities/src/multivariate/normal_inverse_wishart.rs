@@ -1,8 +1,8 @@
 //! The normal–inverse-Wishart family.
 
 use mutua_core::Estimate;
+use mutua_numerics::dot;
 use mutua_numerics::special::ratio_divergence;
-use mutua_numerics::{Tracked, dot};
 
 use super::InverseWishart;
 use super::comparison::{Comparison, estimate};

@@ -3,7 +3,6 @@
 pub(super) mod formulas;
 
 use mutua_core::{Error, Estimate};
-use mutua_numerics::Tracked;
 
 use super::comparison::{Comparison, estimate};
 use super::definite::{

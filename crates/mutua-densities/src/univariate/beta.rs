@@ -4,6 +4,7 @@ use mutua_core::Error;
 
 use super::gamma;
 use super::prelude::*;
+use crate::multivariate::dirichlet;
 
 family! {
     /// The density `xᵅ⁻¹ (1 − x)ᵝ⁻¹ / B(α, β)` for `x` between 0 and 1.
@@ -18,6 +19,10 @@ impl Family for Beta {
 
     fn facts(&self) -> Facts {
         Facts::of(Metric::Dirichlet)
+    }
+
+    fn shortcuts(&self) -> &dyn Shortcuts {
+        self
     }
 
     fn support(&self) -> Space {
@@ -48,14 +53,7 @@ impl Family for Beta {
 
     #[inline(always)]
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
-        inlined!(R, {
-            let (total, other_total) = (p[0] + p[1], q[0] + q[1]);
-            let mut sum = -stirling_divergence(total, other_total);
-            for i in 0..2 {
-                sum += gamma::kl([p[i], total], [q[i], other_total]);
-            }
-            Some(sum)
-        })
+        Some(dirichlet::kl(&p[..2], &q[..2]))
     }
 
     #[inline(always)]
@@ -80,7 +78,11 @@ impl Family for Beta {
     }
 
     fn parameters_from_expectation<R: Scalar>(&self, expectation: &[R]) -> Option<Numbers<R>> {
-        crate::multivariate::dirichlet::from_mean_logarithms(expectation)
+        dirichlet::from_mean_logarithms(expectation)
+    }
+
+    fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
+        Some(dirichlet::entropy(parameters))
     }
 
     fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
@@ -125,6 +127,14 @@ impl Family for Beta {
         let beta = rand_distr::Beta::new(self.alpha, self.beta);
         put_draw(rng.sample(beta.map_err(|error| Error::Undefined(error.to_string()))?), point)
     }
+}
+
+impl Shortcuts for Beta {
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        dirichlet::quick_kls(pairs, found)
+    }
+
+    quick_entropies!(dirichlet::entropy);
 }
 
 /// Minus the log-density of the logit at its peak.

@@ -20,6 +20,10 @@ impl Family for Gamma {
         Facts::of(Metric::Gamma)
     }
 
+    fn shortcuts(&self) -> &dyn Shortcuts {
+        self
+    }
+
     fn support(&self) -> Space {
         Space::POSITIVE
     }
@@ -72,7 +76,7 @@ impl Family for Gamma {
     }
 
     fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
-        Some(entropy_of_ln(parameters[0]) + self.moment_formula(parameters, Moment::MeanOfLn)?)
+        Some(entropy(parameters))
     }
 
     fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
@@ -103,6 +107,40 @@ impl Family for Gamma {
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
         put_draw(standard_draw(self.shape, rng)? / self.rate, point)
     }
+}
+
+impl Shortcuts for Gamma {
+    quick_entropies!(entropy);
+
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick!(pairs, found, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
+    }
+}
+
+#[inline(always)]
+fn entropy<R: Real>(parameters: &[R]) -> R {
+    let (shape, rate) = (parameters[0], parameters[1]);
+    ln_normalizer(shape) + (shape - 1.0) * digamma_remainder(shape) + (shape / rate).ln()
+}
+
+/// [`kl`] as it reads. The error also covers a rounding of each parameter.
+pub(crate) fn quick_kl<R: Real>([a, p_rate]: [R; 2], [b, q_rate]: [R; 2]) -> Tracked<R> {
+    outlined!(R, {
+        let (ratio, shapes) = (a * q_rate / (b * p_rate), quick_shape_kl(a, b));
+        let (gap, ln) = (ratio - 1.0, ratio.ln());
+        let error = b * (gap.abs() + ln.abs() + f64::EPSILON) * (5.0 * f64::EPSILON) + shapes.error;
+        if_moderate(Tracked { value: b * (gap - ln) + shapes.value, error }, [a, p_rate, b, q_rate])
+    })
+}
+
+/// [`stirling_divergence`] as it reads, with the errors that its special functions state.
+pub(crate) fn quick_shape_kl<R: Real>(a: R, b: R) -> Tracked<R> {
+    outlined!(R, {
+        let (tangent, ln) = ((b - a) * digamma_remainder(a), (b / a).ln() * 0.5);
+        let (of_a, of_b) = (stirling_remainder(a), stirling_remainder(b));
+        let sizes = tangent.abs() + ln.abs() + of_a.abs() + of_b.abs() + 1.5;
+        Tracked { value: tangent - ln + (of_b - of_a), error: sizes * 1.2e-14 }
+    })
 }
 
 /// KL between gammas, each given by its shape and rate.

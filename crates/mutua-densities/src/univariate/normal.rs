@@ -24,6 +24,10 @@ impl Family for Normal {
         Facts { pooling: Pooling::Normal, ..Facts::of(Metric::NORMAL) }
     }
 
+    fn shortcuts(&self) -> &dyn Shortcuts {
+        self
+    }
+
     fn support(&self) -> Space {
         Space::LINE
     }
@@ -78,6 +82,10 @@ impl Family for Normal {
         variance.above(0.0).then(|| smallvec![expectation[0], variance.sqrt()])
     }
 
+    fn entropy_formula<R: Scalar>(&self, parameters: &[R]) -> Option<R> {
+        Some(entropy(parameters))
+    }
+
     fn moment_formula<R: Scalar>(&self, parameters: &[R], moment: Moment<R>) -> Option<R> {
         let (mean, sd) = (parameters[0], parameters[1]);
         Some(match moment {
@@ -118,6 +126,29 @@ impl Family for Normal {
     fn draw(&self, rng: &mut dyn Rng, point: &mut [f64]) -> Result<()> {
         put_draw(rng.sample::<f64, _>(StandardNormal).mul_add(self.sd, self.mean), point)
     }
+}
+
+impl Shortcuts for Normal {
+    quick_entropies!(entropy);
+
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick!(pairs, found, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
+    }
+}
+
+#[inline(always)]
+fn entropy<R: Real>(parameters: &[R]) -> R {
+    Normal::STANDARD.ln_normalizer(parameters) + 0.5
+}
+
+/// KL with one division. Its terms are positive, and the worst is where the series gives way.
+#[inline(always)]
+pub(crate) fn quick_kl<R: Real>(p: [R; 2], q: [R; 2]) -> Tracked<R> {
+    let inverse = q[1].recip();
+    let (shift, stretch) = ((p[0] - q[0]) * inverse, (p[1] - q[1]) * inverse);
+    let value = ln_1p_remainder_given(stretch, (p[1] * inverse).ln())
+        + (shift.square() + stretch.square()) * 0.5;
+    if_moderate(Tracked { value, error: value * (32.0 * f64::EPSILON) }, [p[1], q[1], p[1], q[1]])
 }
 
 /// `E |Z − z|` for a standard normal `Z`, which is `2φ(z) (1 + z² + z⁴/3 + z⁶/15 + …)`.

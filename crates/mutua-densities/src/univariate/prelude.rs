@@ -4,13 +4,15 @@ use mutua_core::Error;
 pub(super) use mutua_core::{Result, Space};
 pub(super) use mutua_numerics::special::*;
 use mutua_numerics::{Dual, Formula, bracketed_root};
-pub(super) use mutua_numerics::{Mask, Numbers, Real, Scalar, inlined, outlined};
+pub(super) use mutua_numerics::{Mask, Numbers, Real, Scalar, Tracked, inlined, outlined};
 pub(super) use rand::{Rng, RngExt};
 pub(super) use smallvec::smallvec;
 
 pub(super) use super::definition::family;
+pub(super) use crate::view::quick::{if_moderate, quick, quick_entropies};
 pub(super) use crate::{
-    Bulk, DefaultVolume, Facts, Family, Growth, Metric, Moment, Moments, Pooling, Site, Tail,
+    Bulk, DefaultVolume, Facts, Family, Growth, Metric, Moment, Moments, Operand, Pooling,
+    Shortcuts, Site, Tail,
 };
 
 /// Writes a drawn number, unless it has overflowed.

@@ -27,7 +27,7 @@ impl<'a> Operand<'a> {
 
     /// Loads the members from `start` on.
     #[inline(always)]
-    pub fn load<L: Lanes>(self, start: usize, lanes: &mut [L]) {
+    pub(super) fn load<L: Lanes>(self, start: usize, lanes: &mut [L]) {
         for (lanes, column) in lanes.iter_mut().zip(self.columns) {
             *lanes = load(column, start);
         }
@@ -76,10 +76,32 @@ impl View<'_> {
         self.0.on_lanes([p, q].map(Operand::exact), Task::Kl(values));
     }
 
-    /// The same with bounds on the rounding. An infinite value may be an overflow.
-    pub fn bounded_kls(self, pairs: [Operand<'_>; 2], values: &mut [f64], errors: &mut [f64]) {
-        if !self.shortcuts().quick_kls(pairs, values, errors) {
-            self.0.on_lanes(pairs, Task::BoundedKl(values, errors));
+    /// The same with bounds on the rounding, which may stop tightening once they are below the
+    /// fraction `enough` of their values. An infinite value may be an overflow.
+    pub fn bounded_kls(self, pairs: [Operand<'_>; 2], enough: f64, found: [&mut [f64]; 2]) {
+        let [values, errors] = found;
+        if !self.shortcuts().quick_kls(pairs, [values, errors]) {
+            return self.0.on_lanes(pairs, Task::BoundedKl(values, errors));
+        }
+        let is_enough = |(&value, &error): (&f64, &f64)| error < enough * value;
+        if values.iter().zip(&*errors).fold(true, |all, found| all & is_enough(found)) {
+            return;
+        }
+        let rows: Vec<_> =
+            (0..values.len()).filter(|&at| !is_enough((&values[at], &errors[at]))).collect();
+        let mut numbers = Vec::with_capacity(2 * rows.len() * pairs[0].columns.len());
+        for column in pairs.iter().flat_map(|operand| operand.columns) {
+            numbers.extend(rows.iter().map(|&row| column[row.min(column.len() - 1)]));
+        }
+        let columns: Vec<&[f64]> = numbers.chunks(rows.len()).collect();
+        let (p, q) = columns.split_at(pairs[0].columns.len());
+        let doubtful = [Operand { columns: p, ..pairs[0] }, Operand { columns: q, ..pairs[1] }];
+        let (mut again, mut bounds) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
+        self.0.on_lanes(doubtful, Task::BoundedKl(&mut again, &mut bounds));
+        for (row, (value, error)) in rows.into_iter().zip(again.into_iter().zip(bounds)) {
+            if error < errors[row] || !errors[row].is_finite() {
+                (values[row], errors[row]) = (value, error);
+            }
         }
     }
 

@@ -96,7 +96,7 @@ impl<'a> ClosedForm<'a> {
     ) {
         let (count, pair) = (values.len(), [p, q].map(|columns| self.operand(columns)));
         if self.kind == Kind::Kl {
-            return self.like.bounded_kls(pair, values, errors);
+            return self.like.bounded_kls(pair, self.tolerance.relative(), [values, errors]);
         }
         let found = match self.kind {
             Kind::Jeffreys => {
@@ -138,7 +138,8 @@ impl<'a> ClosedForm<'a> {
 
     fn kls(&self, pair: [Operand<'_>; 2], count: usize) -> Vec<Tracked> {
         let (mut values, mut errors) = (vec![0.0; count], vec![0.0; count]);
-        self.like.bounded_kls(pair, &mut values, &mut errors);
+        // Half of the tolerance is left for what is made of them.
+        self.like.bounded_kls(pair, 0.5 * self.tolerance.relative(), [&mut values, &mut errors]);
         values.into_iter().zip(errors).map(|(value, error)| Tracked { value, error }).collect()
     }
 

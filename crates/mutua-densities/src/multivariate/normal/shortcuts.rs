@@ -4,12 +4,13 @@
 use std::borrow::Cow;
 
 use mutua_core::Estimate;
-use mutua_numerics::{Kernel, Lanes, Numbers, Real, Tracked, dispatch, dot};
+use mutua_numerics::{Numbers, Real, Tracked, dot};
 
 use super::MultivariateNormal;
 use crate::multivariate::comparison::{Comparison, estimate};
 use crate::multivariate::definite::{Definite, if_definite, ln_determinant, squared_distance};
 use crate::triangular::factorise;
+use crate::view::quick::quick;
 use crate::{Operand, Shortcuts, View};
 
 impl Shortcuts for MultivariateNormal {
@@ -52,9 +53,32 @@ impl Shortcuts for MultivariateNormal {
         estimate(sum * 0.5)
     }
 
-    fn quick_kls(&self, pairs: [Operand<'_>; 2], values: &mut [f64], errors: &mut [f64]) -> bool {
-        let is_exact = pairs.iter().all(|own| own.errors.is_empty() && own.rounding == 0.0);
-        is_exact.then(|| dispatch(Kls { size: self.dimension(), pairs, values, errors })).is_some()
+    /// It has the errors that [`Comparison::quick`] gives factors that are not close.
+    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
+        quick!(pairs, found, |p, q, _| {
+            let size = dimension(p.len());
+            let ((top, of_top), (bottom, of_bottom)) =
+                (factorise(size, &p[size..]), factorise(size, &q[size..]));
+            let Comparison { divergence, distance, .. } =
+                Comparison::of_factors(top, &bottom, [&p[..size], &q[..size]]);
+            // The root of the divergence bounds the norm of the gap between the factors.
+            let (rounding, gap) = (of_top + of_bottom, divergence.sqrt());
+            let (value, moved) = ((divergence + distance) * 0.5, rounding * (gap + 1.0));
+            Tracked { value, error: moved * (gap * 2.0 + moved) + rounding * value * 2.0 }
+        })
+    }
+
+    fn quick_entropies(&self, members: Operand<'_>, found: [&mut [f64]; 2]) -> bool {
+        quick!([members, Operand::default()], found, |p, _, _| {
+            let size = dimension(p.len());
+            let (factor, error) = factorise(size, &p[size..]);
+            let mut sum = (Tracked::ln_2pi() + 1.0) * (0.5 * size as f64)
+                + Tracked { value: R::zero(), error };
+            for i in 0..size {
+                sum += Tracked::exact(factor[(i, i)]).ln();
+            }
+            sum
+        })
     }
 
     fn quick_ln_density(&self, point: &[f64]) -> Option<f64> {
@@ -71,36 +95,7 @@ impl Shortcuts for MultivariateNormal {
     }
 }
 
-/// One pair in each lane, with the errors that [`Comparison::quick`] gives factors that are not close.
-struct Kls<'a> {
-    size: usize,
-    pairs: [Operand<'a>; 2],
-    values: &'a mut [f64],
-    errors: &'a mut [f64],
-}
-
-impl Kernel for Kls<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self) {
-        let Self { size, pairs: [first, second], values, errors } = self;
-        let (mut p, mut q) =
-            (vec![L::zero(); first.columns.len()], vec![L::zero(); second.columns.len()]);
-        for start in (0..values.len()).step_by(L::LEN) {
-            first.load(start, &mut p);
-            second.load(start, &mut q);
-            let ((top, of_top), (bottom, of_bottom)) =
-                (factorise(size, &p[size..]), factorise(size, &q[size..]));
-            let Comparison { divergence, distance, .. } =
-                Comparison::of_factors(top, &bottom, [&p[..size], &q[..size]]);
-            // The root of the divergence bounds the norm of the gap between the factors.
-            let (rounding, gap) = (of_top + of_bottom, divergence.sqrt());
-            let moved = rounding * (gap + 1.0);
-            let value = (divergence + distance) * 0.5;
-            value.store_truncated(&mut values[start..]);
-            (moved * (gap * 2.0 + moved) + rounding * value * 2.0 + f64::MIN_POSITIVE)
-                .store_truncated(&mut errors[start..]);
-        }
-    }
+/// The `d` for which a mean and a triangle are `d (d + 3) / 2` numbers.
+fn dimension(numbers: usize) -> usize {
+    ((9 + 8 * numbers).isqrt() - 3) / 2
 }

@@ -91,7 +91,7 @@ impl Kernel for Standardised<'_> {
         }
         let (offset, norm) = (offset.sum(), square.sum().sqrt());
         // A term of the offset loses the most where its series gives way to the logarithm.
-        let rounding = f64::EPSILON * (16.0 + (size as f64).sqrt());
+        let rounding = f64::EPSILON * (32.0 + (size as f64).sqrt());
         match (offset + norm).is_finite() {
             true => Terms {
                 offset,

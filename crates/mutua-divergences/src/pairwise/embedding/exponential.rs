@@ -161,7 +161,7 @@ impl Embedding for About<'_> {
         let rounding = self.all.rows.rounding();
         let pair = pair.map(|columns| Operand { rounding, ..Operand::exact(columns) });
         let (mut offsets, mut errors) = (vec![0.0; count], vec![0.0; count]);
-        self.all.like().bounded_kls(pair, &mut offsets, &mut errors);
+        self.all.like().bounded_kls(pair, 0.1 * COARSE, [&mut offsets, &mut errors]);
         for (at, (features, terms)) in features.chunks_mut(self.width()).zip(terms).enumerate() {
             let offset = Tracked { value: offsets[at], error: errors[at] };
             let mut found = self.quickly(members[at], side, offset, features);

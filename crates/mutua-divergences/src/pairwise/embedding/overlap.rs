@@ -90,21 +90,40 @@ impl Embedding for &Overlap {
 }
 
 impl Overlap {
-    /// `δᵀ S⁻¹ δ` and `ln det S`.
-    fn of_vectors<R: Real>(&self, p: &[R], q: &[R], rest: R) -> [R; 2] {
+    /// `δᵀ S⁻¹ δ` and `ln det S`, with errors from the condition of `S`, since a running bound would
+    /// cost more and grow exponentially with the size.
+    fn of_vectors<R: Real>(&self, p: &[Tracked<R>], q: &[Tracked<R>]) -> [Tracked<R>; 2] {
         outlined!(R, {
-            let mut between = Vec::with_capacity(p.len());
-            for k in self.size..p.len() {
-                between.push(p[k] * rest + q[k] * self.order);
+            let (size, order, mut between) = (self.size, self.order, Vec::with_capacity(p.len()));
+            for k in 2 + size..p.len() {
+                between.push(p[k].value * (1.0 - order) + q[k].value * order);
             }
-            let factor = Matrix::from_upper_triangle(self.size, &between).cholesky();
-            let gap = factor.solve_lower(Matrix::from_fn(
-                self.size,
+            let (factor, rounding) = if order < 1.0 {
+                // The condition of a mean of two matrices is at most the sum of theirs.
+                (Matrix::from_upper_triangle(size, &between).cholesky(), p[1].value + q[1].value)
+            } else {
+                // Here the terms of `S` cancel, which magnifies their rounding.
+                let ((factor, rounding), mut most, mut at) =
+                    (factorise(size, &between), R::one(), 0);
+                for i in 0..size {
+                    let terms = (p[2 + size + at].value + q[2 + size + at].value) * order;
+                    (most, at) = (most.max(terms / between[at]), at + size - i);
+                }
+                (factor, rounding * most)
+            };
+            let gap = Matrix::from_fn(
+                size,
                 1,
                 #[inline(always)]
-                |i, _| p[i] - q[i],
-            ));
-            [gap.dot(&gap), factor.ln_diagonal_product() * 2.0]
+                |i, _| p[2 + i].value - q[2 + i].value,
+            );
+            let (gap, mut ln) =
+                (factor.solve_lower(gap), Tracked { value: R::zero(), error: rounding });
+            for i in 0..size {
+                ln += Tracked::exact(factor[(i, i)]).ln();
+            }
+            let distance = gap.dot(&gap);
+            [Tracked { value: distance, error: distance * rounding * 2.0 }, ln * 2.0]
         })
     }
 }
@@ -122,7 +141,7 @@ impl Pairing for Overlap {
                         (distance + (p[i] - q[i]).square() / between, ln + between.ln());
                 }
             } else {
-                [distance, ln] = self.of_vectors(&p[2..], &q[2..], rest);
+                [distance, ln] = self.of_vectors(p, q);
             }
             let (of_p, of_q) =
                 (Tracked { error: p[1].value, ..p[0] }, Tracked { error: q[1].value, ..q[0] });
