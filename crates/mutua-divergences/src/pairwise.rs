@@ -98,7 +98,15 @@ pub struct Pairwise<'a, F> {
     rows: Given<'a, F>,
     columns: Option<Given<'a, F>>,
     measure: Measure<'a, F>,
+    reporting: Reporting<'a>,
+}
+
+/// How the caller hears of progress and of a failure.
+#[derive(Clone, Copy)]
+struct Reporting<'a> {
     progress: &'a (dyn Fn(usize) + Sync),
+    /// What a message calls the first row and the first column.
+    first_numbers: [usize; 2],
 }
 
 impl<F> fmt::Debug for Pairwise<'_, F> {
@@ -120,7 +128,8 @@ impl<'a, F: Family> Pairwise<'a, F> {
 
     fn starting(rows: Given<'a, F>) -> Self {
         let measure = Measure::Divergence(Divergence::default());
-        Self { rows, columns: None, measure, progress: &|_| {} }
+        let reporting = Reporting { progress: &|_| {}, first_numbers: [1; 2] };
+        Self { rows, columns: None, measure, reporting }
     }
 
     /// Compares the rows with these `columns` instead.
@@ -160,7 +169,13 @@ impl<'a, F: Family> Pairwise<'a, F> {
     /// Calls `progress`, from any thread, with each number of entries that has just been finished.
     #[must_use]
     pub fn with_progress(self, progress: &'a (dyn Fn(usize) + Sync)) -> Self {
-        Self { progress, ..self }
+        Self { reporting: Reporting { progress, ..self.reporting }, ..self }
+    }
+
+    /// Numbers the rows and the columns from these in a message, and not from 1.
+    #[must_use]
+    pub fn numbered_from(self, row: usize, column: usize) -> Self {
+        Self { reporting: Reporting { first_numbers: [row, column], ..self.reporting }, ..self }
     }
 
     /// The whole matrix.
@@ -260,7 +275,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
         let columns = columns.transpose()?;
         let operands = Operands::new(rows.view(), columns.as_deref().map(Members::view));
         let fill = |divergence, runs: Option<(Runs<'_>, Symmetry)>| {
-            fill(&operands, divergence, runs, self.progress, answers, diagonal)
+            fill(&operands, divergence, runs, self.reporting, answers, diagonal)
         };
         match self.measure {
             Measure::Divergence(divergence) => fill(divergence, None),
@@ -293,7 +308,7 @@ fn fill(
     operands: &Operands<'_>,
     divergence: Divergence,
     runs: Option<(Runs<'_>, Symmetry)>,
-    progress: &(dyn Fn(usize) + Sync),
+    reporting: Reporting<'_>,
     mut answers: Vec<Answer<'_>>,
     diagonal: Diagonal,
 ) -> Result<Accuracy> {
@@ -307,7 +322,7 @@ fn fill(
     let (sides, runs) = ([operands.rows, operands.columns], runs.map(|(runs, _)| runs));
     let [rows, columns] = sides.map(|side| side.len());
     let closed = runs.is_none().then(|| ClosedForm::new(sides, divergence)).flatten();
-    let job = Job { operands, divergence, closed, runs, progress, columns, diagonal, is_mirrored };
+    let job = Job { operands, divergence, closed, runs, reporting, columns, diagonal, is_mirrored };
     // Embedding a member costs about as much as a few entries.
     let is_large = rows.saturating_mul(columns) > 4 * (rows + columns);
     let may_embed = is_large && runs.is_none() && share_formulas(sides, divergence);

@@ -8,7 +8,7 @@ use mutua_core::parallel::{checkpoint, map_chunks_mut};
 use mutua_core::{Error, Estimate, Method};
 use mutua_densities::{Family, Members, MembersView, RowError};
 
-use crate::Divergence;
+use crate::{Accuracy, Divergence};
 use closed::{ClosedForm, underflows};
 
 /// How many numbers of each side a thread takes at a time: they stay in the cache.
@@ -28,6 +28,13 @@ pub struct Rowwise {
 }
 
 impl Rowwise {
+    /// What holds of the errors of all rows.
+    pub fn accuracy(&self) -> Accuracy {
+        let of_row =
+            |(&value, &error)| Accuracy::of(Estimate { value, error, method: self.method });
+        self.values.iter().zip(&self.errors).map(of_row).fold(Accuracy::EXACT, Accuracy::and)
+    }
+
     /// How many rows a comparison of these two has.
     ///
     /// # Errors

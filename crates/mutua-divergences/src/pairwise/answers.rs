@@ -19,7 +19,7 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub(super) const EXACT: Self = Self { relative_error: 0.0, method: Method::ClosedForm };
+    pub(crate) const EXACT: Self = Self { relative_error: 0.0, method: Method::ClosedForm };
 
     /// That of closed forms that have met the tolerance of `divergence`.
     pub(super) fn within(divergence: Divergence) -> Self {
@@ -30,12 +30,12 @@ impl Accuracy {
         parts.into_iter().fold(Self::EXACT, Self::and)
     }
 
-    pub(super) fn of(Estimate { value, error, method }: Estimate) -> Self {
+    pub(crate) fn of(Estimate { value, error, method }: Estimate) -> Self {
         // A value is 0 only if it cannot be told from 0, and then it has no relative error.
         Self { relative_error: if value == 0.0 { 0.0 } else { error / value.abs() }, method }
     }
 
-    pub(super) fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         Self {
             relative_error: self.relative_error.max(other.relative_error),
             method: self.method.max(other.method),

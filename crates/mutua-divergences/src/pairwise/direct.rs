@@ -7,7 +7,7 @@ use mutua_core::{Error, Estimate, Result};
 
 use super::answers::{Accuracy, Answer, Smallest};
 use super::operands::Operands;
-use super::{Diagonal, Runs};
+use super::{Diagonal, Reporting, Runs};
 use crate::rowwise::closed::{ClosedForm, split};
 use crate::rowwise::try_chunks;
 use crate::{Divergence, Kind};
@@ -23,19 +23,21 @@ pub(super) struct Job<'a> {
     pub(super) closed: Option<ClosedForm<'a>>,
     /// The caller's own function, in place of the divergence.
     pub(super) runs: Option<Runs<'a>>,
-    pub(super) progress: &'a (dyn Fn(usize) + Sync),
+    pub(super) reporting: Reporting<'a>,
     pub(super) columns: usize,
     pub(super) diagonal: Diagonal,
     /// Whether only the upper triangle is wanted, since the rest will be its mirror image.
     pub(super) is_mirrored: bool,
 }
 
-fn in_entry(row: usize, column: usize, cause: &Error) -> Error {
-    let message = format!("row {} against column {}: {cause}", row + 1, column + 1);
-    if cause.is_bad_input() { Error::InvalidInput(message) } else { Error::Undefined(message) }
-}
-
 impl Job<'_> {
+    fn failure(&self, row: usize, column: usize, cause: &Error) -> Error {
+        let [first_row, first_column] = self.reporting.first_numbers;
+        let (row, column) = (first_row + row, first_column + column);
+        let message = format!("row {row} against column {column}: {cause}");
+        if cause.is_bad_input() { Error::InvalidInput(message) } else { Error::Undefined(message) }
+    }
+
     /// Writes the entries at these rows and columns.
     pub(super) fn find(&self, places: &[[usize; 2]], values: &mut [f64]) -> Result<Accuracy> {
         let (operands, mut accuracy) = (self.operands, Accuracy::EXACT);
@@ -57,10 +59,10 @@ impl Job<'_> {
     fn find_run(&self, row: usize, columns: Range<usize>, values: &mut [f64]) -> Result<Accuracy> {
         if let Some(runs) = self.runs {
             let found = runs(row, columns.clone(), values);
-            let worst = found.map_err(|(column, cause)| in_entry(row, column, &cause))?;
+            let worst = found.map_err(|(column, cause)| self.failure(row, column, &cause))?;
             return match columns.zip(values).find(|(_, value)| value.is_nan()) {
                 Some((column, _)) => {
-                    Err(in_entry(row, column, &Error::NotFinite("the entry".into())))
+                    Err(self.failure(row, column, &Error::NotFinite("the entry".into())))
                 }
                 None => Ok(Accuracy::of(worst)),
             };
@@ -100,7 +102,7 @@ impl Job<'_> {
                 true => Ok(Estimate::exact(0.0)),
                 false => self.divergence.between_views(operands.kept(row), operands.kept(other)),
             };
-            let found = found.map_err(|cause| in_entry(row, column, &cause))?;
+            let found = found.map_err(|cause| self.failure(row, column, &cause))?;
             (*value, accuracy) = (found.value, accuracy.and(Accuracy::of(found)));
         }
         Ok(if is_closed { accuracy.and(Accuracy::within(self.divergence)) } else { accuracy })
@@ -117,7 +119,7 @@ impl Job<'_> {
         let accuracies = try_chunks(answers, 1, |row, answer| match &mut answer[0] {
             Answer::Row(values) => {
                 let first = if self.is_mirrored { row } else { 0 };
-                (self.progress)(first);
+                (self.reporting.progress)(first);
                 self.fill_row(row, first, &mut values[first..])
             }
             Answer::Nearest(neighbours) => {
@@ -140,7 +142,7 @@ impl Job<'_> {
         let accuracies = try_chunks(values, RUN, |index, values| {
             let first = first_column + index * RUN;
             let accuracy = self.find_run(row, first..first + values.len(), values);
-            (self.progress)(values.len());
+            (self.reporting.progress)(values.len());
             accuracy
         })?;
         Ok(Accuracy::of_all(accuracies))

@@ -171,7 +171,7 @@ impl<'a> Screen<'a> {
             accuracy = accuracy.and(job.find(&places, &mut values)?);
             places.iter().zip(values).for_each(|(place, value)| smallest.offer(place[1], value));
             smallest.write(kept);
-            (job.progress)(job.columns);
+            (job.reporting.progress)(job.columns);
         }
         Ok((accuracy, done))
     }

@@ -215,7 +215,9 @@ impl<'a> Pass<'a> {
                 smallest.write(kept);
             }
         }
-        (job.progress)(job.columns * rows.iter().filter(|row| row.cluster.is_none()).count());
+        (job.reporting.progress)(
+            job.columns * rows.iter().filter(|row| row.cluster.is_none()).count(),
+        );
         Ok(accuracy)
     }
 
