@@ -105,8 +105,9 @@ impl View<'_> {
         }
     }
 
-    /// Writes the log-density of each member at its own point, which must be in its support.
-    pub(crate) fn ln_density_of_each(self, members: &[&[f64]], at: &[&[f64]], values: &mut [f64]) {
+    /// Writes the log-density of each member at its own point, which must be in its support. Both
+    /// are by column, as for [`kls`](Self::kls). A mixture gives NaN.
+    pub fn ln_density_of_each(self, members: &[&[f64]], at: &[&[f64]], values: &mut [f64]) {
         self.0.on_lanes([members, at].map(Operand::exact), Task::LnDensity(values));
     }
 }

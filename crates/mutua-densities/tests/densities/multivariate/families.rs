@@ -6,6 +6,11 @@ use mutua_numerics::{Real, Wide};
 
 use super::{PAIRS, assert_close, parse};
 
+fn pairs() -> impl Iterator<Item = [Distribution; 2]> {
+    let diagonal = ["diagonal_normal([1, -2], [2, 0.6])", "diagonal_normal([0, -1], [1.5, 0.8])"];
+    PAIRS.into_iter().chain([diagonal]).map(|pair| pair.map(parse))
+}
+
 fn members() -> impl Iterator<Item = Distribution> {
     let larger = [
         "normal_inverse_wishart([1, -2], 2.5, 15, [[2, 0.6], [0.6, 0.5]])",
@@ -14,12 +19,12 @@ fn members() -> impl Iterator<Item = Distribution> {
         "von_mises_fisher([0.6, 0.8], 0.3)",
         "von_mises_fisher([0.5, 0.5, 0.5, 0, 0.5], 1e6)",
     ];
-    PAIRS.iter().map(|pair| pair[0]).chain(larger).map(parse)
+    pairs().map(|[first, _]| first).chain(larger.map(parse))
 }
 
 #[test]
 fn densities_have_unit_mass_and_their_closed_entropy_and_kl() {
-    for [p, q] in PAIRS.map(|pair| pair.map(parse)) {
+    for [p, q] in pairs() {
         let density = Density::of(&p).with_tolerance(Tolerance::new(1e-6).unwrap());
         assert_close(density.mass().unwrap().value, 1.0, 2e-5);
         assert_close(density.entropy().unwrap().value, p.entropy().unwrap().value, 2e-5);
@@ -62,7 +67,7 @@ fn samples_have_the_stated_moments_and_expectation_parameters() {
 
 #[test]
 fn the_log_ratio_of_two_members_is_linear_in_the_sufficient_statistic() {
-    for [p, q] in PAIRS.map(|pair| pair.map(parse)) {
+    for [p, q] in pairs() {
         let [of_p, of_q] =
             [&p, &q].map(|member| member.natural_parameters(&member.parameters()).unwrap());
         let rest = |x: &[f64]| {
