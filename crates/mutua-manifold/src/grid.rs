@@ -2,10 +2,11 @@
 
 mod operator;
 
+use std::ops::Deref;
 use std::sync::OnceLock;
 
 use mutua_numerics::dot;
-use mutua_quadrature::gauss_legendre;
+use mutua_quadrature::ode::Tableau;
 use nalgebra::DMatrix;
 
 use operator::Operator;
@@ -17,14 +18,19 @@ const SIZES: [usize; 14] = [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 
 #[derive(Debug)]
 pub(crate) struct Grid {
     level: usize,
-    pub(crate) nodes: Vec<f64>,
-    pub(crate) weights: Vec<f64>,
-    /// Column `r` holds the Legendre series of the `r`th Lagrange polynomial, without the factors `2k + 1`.
-    series: DMatrix<f64>,
+    tableau: Tableau,
     /// Takes values at the nodes to integrals from 0 to them.
     integration: Operator,
     /// Takes values at the nodes of the level below to values at these.
     refinement: Operator,
+}
+
+impl Deref for Grid {
+    type Target = Tableau;
+
+    fn deref(&self) -> &Tableau {
+        &self.tableau
+    }
 }
 
 impl Grid {
@@ -39,23 +45,14 @@ impl Grid {
     pub(crate) fn at_level(level: usize) -> &'static Self {
         static GRIDS: [OnceLock<Grid>; SIZES.len()] = [const { OnceLock::new() }; SIZES.len()];
         GRIDS[level].get_or_init(|| {
-            let (size, rule) = (SIZES[level], gauss_legendre(SIZES[level]));
-            let nodes: Vec<f64> = rule.nodes.iter().map(|node| 0.5 + 0.5 * node).collect();
-            let weights: Vec<f64> = rule.weights.iter().map(|weight| 0.5 * weight).collect();
-            let of_node =
-                |r: usize| legendre(size - 1, nodes[r]).into_iter().map(move |value| (r, value));
-            let series = (0..size).flat_map(of_node).map(|(r, value)| value * weights[r]);
-            let series = DMatrix::from_vec(size, size, series.collect());
-            let integrals: Vec<f64> =
-                nodes.iter().flat_map(|&t| legendre_integrals(size, t)).collect();
-            let integration =
-                Operator::new(&(DMatrix::from_row_slice(size, size, &integrals) * &series));
+            let (size, tableau) = (SIZES[level], Tableau::new(SIZES[level]));
+            let integration = Operator::new(size, &tableau.stages);
             let coarser = level.checked_sub(1).map(Self::at_level);
             let refinement = coarser.map_or_else(Operator::default, |coarser| {
-                let rows = nodes.iter().flat_map(|&t| coarser.value_weights(t));
-                Operator::new(&DMatrix::from_row_iterator(size, coarser.len(), rows))
+                let rows = tableau.nodes.iter().flat_map(|&t| coarser.value_weights(t));
+                Operator::new(coarser.len(), &rows.collect::<Vec<f64>>())
             });
-            Self { level, nodes, weights, series, integration, refinement }
+            Self { level, tableau, integration, refinement }
         })
     }
 
@@ -84,11 +81,6 @@ impl Grid {
         weighted(values, &self.value_weights(t))
     }
 
-    /// The integral of each polynomial from 0 to `t`.
-    pub(crate) fn integrals_to(&self, values: &[f64], t: f64) -> Vec<f64> {
-        weighted(values, &weighted(self.series.as_slice(), &legendre_integrals(self.len(), t)))
-    }
-
     /// The integral of each polynomial from 0 to 1.
     pub(crate) fn totals(&self, values: &[f64]) -> Vec<f64> {
         weighted(values, &self.weights)
@@ -101,7 +93,7 @@ impl Grid {
 
     /// The matrix that takes values at the nodes to integrals from 0 to them.
     pub(crate) fn integration(&self) -> DMatrix<f64> {
-        self.integration.matrix()
+        DMatrix::from_row_slice(self.len(), self.len(), &self.stages)
     }
 
     /// The same for the integrals whose mean is zero.
@@ -137,17 +129,6 @@ impl Grid {
     }
 }
 
-/// The Legendre polynomials of [0, 1] at `t`, up to this `degree`.
-fn legendre(degree: usize, t: f64) -> Vec<f64> {
-    mutua_quadrature::legendre(2.0 * t - 1.0).take(degree + 1).collect()
-}
-
-/// `2k + 1` times the integral of each of the first `count` of them from 0 to `t`.
-fn legendre_integrals(count: usize, t: f64) -> Vec<f64> {
-    let values = legendre(count, t);
-    std::iter::once(t).chain(values.windows(3).map(|three| 0.5 * (three[2] - three[0]))).collect()
-}
-
 fn weighted(values: &[f64], weights: &[f64]) -> Vec<f64> {
     values.chunks(weights.len()).map(|row| dot(row, weights)).collect()
 }
@@ -164,6 +145,6 @@ pub(crate) struct Curve {
 impl Curve {
     /// The change in the coordinates from the start to `t`.
     pub(crate) fn offset(&self, t: f64) -> Vec<f64> {
-        self.grid.integrals_to(&self.velocity, t)
+        weighted(&self.velocity, &self.grid.weights_up_to(t))
     }
 }

@@ -1,7 +1,6 @@
 //! The Fisher–Rao volume, which is Jeffreys' prior.
 
 mod automatic;
-mod panel;
 
 use mutua_core::{LnFormula, Result, Volume};
 use mutua_densities::Family;

@@ -4,6 +4,7 @@ pub mod chebyshev;
 mod cubature;
 mod cube;
 mod integral;
+pub mod ode;
 mod rules;
 
 pub use cubature::*;

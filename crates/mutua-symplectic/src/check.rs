@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mutua_core::{Error, Result};
+use mutua_numerics::max_or_nan;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -28,8 +29,9 @@ pub fn random_points(ranges: &[Range<f64>], count: usize, seed: u64) -> Vec<Vec<
     (0..count).map(|_| ranges.iter().map(&mut draw).collect()).collect()
 }
 
+/// The largest absolute value, or NaN if one is.
 pub(crate) fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |most, value| value.abs().max(most))
+    values.iter().fold(0.0, |most, value| max_or_nan(most, value.abs()))
 }
 
 pub(crate) fn largest_over(

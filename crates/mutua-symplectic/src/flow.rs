@@ -1,12 +1,8 @@
-//! Flows. One engine, Gauss–Legendre collocation, serves all of them: at a fixed step it is
-//! symplectic, and its polynomials are the dense output of the adaptive flow.
+//! Flows of vector fields, by Gauss–Legendre [collocation](mutua_quadrature::ode).
 
 mod adaptive;
 mod batch;
-mod collocation;
 mod integrator;
-mod norms;
-mod tableau;
 
 use mutua_core::{Error, Result};
 use mutua_numerics::Lanes;
@@ -26,12 +22,12 @@ pub struct Arrival {
 }
 
 /// A way to carry the points of every lane to their ends, each as if it were alone.
-trait Journey: Sync {
+trait FlowMap: Sync {
     /// Moves `points` to their ends.
-    fn travel<L: Lanes>(&self, points: &mut [L]) -> Outcome<L>;
+    fn apply<L: Lanes>(&self, points: &mut [L]) -> Outcome<L>;
 }
 
-/// How the journey of each lane ended.
+/// How the flow of each lane ended.
 struct Outcome<L> {
     /// An estimate of the largest absolute error of a coordinate.
     error: L,

@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::check::largest;
 
-/// Pivots below this fraction of the largest entry count as zero.
+/// Columns whose residual is below this fraction of the largest entry count as zero.
 const NEGLIGIBLE: f64 = 1e-10;
 
 /// `matrix⁻¹ · right`, not finite where the matrix is singular. Rows are exchanged by selection, so
@@ -51,28 +51,40 @@ pub(crate) fn dense(matrix: &Matrix) -> DMatrix<f64> {
 
 /// An orthonormal basis, as columns, of the image of a matrix of finite numbers.
 ///
-/// It comes from a pivoted QR factorisation, because nalgebra's singular vectors can be far off for
-/// a matrix that lacks full rank, which is the usual case here.
+/// It is Gram–Schmidt with column pivoting, which stops when the residual is negligible. nalgebra's
+/// singular vectors can be far off for a matrix that lacks full rank, which is the usual case here.
 pub(crate) fn image(matrix: DMatrix<f64>) -> DMatrix<f64> {
-    let scale = largest(matrix.as_slice());
+    let (rows, scale) = (matrix.nrows(), largest(matrix.as_slice()));
     if scale == 0.0 {
-        return DMatrix::zeros(matrix.nrows(), 0);
+        return DMatrix::zeros(rows, 0);
     }
-    let factors = (matrix / scale).col_piv_qr();
-    let triangle = factors.r();
-    let rank = (0..triangle.nrows()).take_while(|&k| triangle[(k, k)].abs() > NEGLIGIBLE).count();
-    factors.q().columns(0, rank).into_owned()
+    let (mut rest, mut basis) = (matrix / scale, DMatrix::zeros(rows, 0));
+    while basis.ncols() < rows {
+        let lengths = rest.column_iter().map(|column| column.norm()).enumerate();
+        let longest = lengths.max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((pivot, length)) = longest.filter(|found| found.1 > NEGLIGIBLE) else { break };
+        // A short column is mostly rounding along the earlier ones, so they are taken out again.
+        let mut axis = rest.columns(pivot, 1) / length;
+        axis -= &basis * (basis.transpose() * &axis);
+        axis /= axis.norm();
+        rest -= &axis * (axis.transpose() * &rest);
+        basis.extend(axis.column_iter().map(|column| column.into_owned()));
+    }
+    basis
 }
 
 pub(crate) fn rank(matrix: &Matrix) -> usize {
     image(dense(matrix)).ncols()
 }
 
-/// The shortest `x` that brings `matrix · x` nearest to `right`.
+/// The shortest `x` that brings `matrix · x` nearest to `right`; NaN if the rank is in doubt.
 pub(crate) fn least_squares(matrix: &DMatrix<f64>, right: &DVector<f64>) -> DVector<f64> {
     let rows = image(matrix.transpose());
     let restricted = matrix * &rows;
-    let onto = restricted.clone().col_piv_qr().q().transpose();
+    let onto = image(restricted.clone()).transpose();
+    if onto.nrows() < rows.ncols() {
+        return DVector::from_element(matrix.ncols(), f64::NAN);
+    }
     let square = &onto * restricted;
     let square = Matrix::from_fn(rows.ncols(), rows.ncols(), |i, j| square[(i, j)]);
     rows * DVector::from_vec(solve_vector(&square, (onto * right).as_slice()))

@@ -7,9 +7,9 @@ mod program;
 mod recording;
 
 use std::iter::{Product, Sum};
-use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub, SubAssign};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use mutua_numerics::{Mask, Real};
+use mutua_numerics::{Mask, Real, derive_operators};
 
 use program::Operation;
 pub(crate) use program::{Machine, Program};
@@ -108,16 +108,10 @@ impl Div for Symbol {
     }
 }
 
-macro_rules! mixed_operators {
-    ($($trait:ident $method:ident $(, $assign:ident $assign_method:ident)?);*) => {$(
-        impl $trait<f64> for Symbol {
-            type Output = Self;
+derive_operators!([] Symbol, with f64);
 
-            fn $method(self, other: f64) -> Self {
-                self.$method(Self::from(other))
-            }
-        }
-
+macro_rules! number_on_the_left {
+    ($($trait:ident $method:ident),*) => {$(
         impl $trait<Symbol> for f64 {
             type Output = Symbol;
 
@@ -125,18 +119,9 @@ macro_rules! mixed_operators {
                 Symbol::from(self).$method(other)
             }
         }
-
-        $(impl $assign for Symbol {
-            fn $assign_method(&mut self, other: Self) {
-                *self = self.$method(other);
-            }
-        })?
     )*};
 }
-mixed_operators!(
-    Add add, AddAssign add_assign; Sub sub, SubAssign sub_assign; Mul mul, MulAssign mul_assign;
-    Div div
-);
+number_on_the_left!(Add add, Sub sub, Mul mul, Div div);
 
 impl Sum for Symbol {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {

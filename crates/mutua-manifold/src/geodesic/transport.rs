@@ -1,12 +1,17 @@
-//! Following a geodesic from its first velocity, and carrying a vector along it.
+//! The exponential map and parallel transport, as initial-value problems.
 
 use mutua_core::{Error, Result};
+use mutua_numerics::max_or_nan;
+use mutua_quadrature::ode::{Collocation, StepControl};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Geometry;
 use crate::connection::Connection;
 use crate::grid::Grid;
-use crate::vectors::{advanced, difference};
+use crate::vectors::advanced;
+
+/// A geodesic that needs more steps than this is running off the edge of the space.
+const MAX_STEPS: usize = 200;
 
 /// Where a geodesic ends, with a vector that was carried along it.
 #[derive(Debug, Clone, PartialEq)]
@@ -44,30 +49,57 @@ impl Geometry {
                 error: 0.0,
             });
         }
-        let start = self.chart.free(&self.point);
+        let (start, n) = (self.chart.free(&self.point), self.dimension());
         let jacobian = self.chart.jacobian(&self.point, &start).lu();
-        let free = |vector| jacobian.solve(&DVector::from_column_slice(vector)).ok_or_else(escapes);
-        let state = [&vec![0.0; start.len()], free(velocity)?.as_slice(), free(vector)?.as_slice()]
-            .concat();
-        let flow = Flow { connection, tolerance: self.tolerance.relative(), start: &start };
-
+        let given = DMatrix::from_vec(n, 3, [&vec![0.0; n], velocity, vector].concat());
+        let given = jacobian.solve(&given).ok_or_else(escapes)?;
+        // The columns of a state are the offset, the velocity and the vector. The stepper compares
+        // coordinates with each other, so it sees each in units of its column's length.
+        let metric = connection.metric(&start)?;
+        let [speed, length] = [1, 2].map(|j| size(&metric, &given, j).max(f64::MIN_POSITIVE));
+        let units =
+            DMatrix::from_fn(n, 3, |i, j| [speed, speed, length][j] / metric[(i, i)].sqrt());
+        let state = |scaled: &[f64]| DMatrix::from_column_slice(n, 3, scaled).component_mul(&units);
+        let field = &mut |scaled: &[f64], rates: &mut [f64]| {
+            let state = state(scaled);
+            let (position, velocity) = (state.as_slice(), &state.as_slice()[n..2 * n]);
+            match connection.turning(&advanced(&start, 1.0, position), velocity) {
+                Ok(turning) => {
+                    let mut found = -turning * &state;
+                    found.as_mut_slice()[..n].copy_from_slice(velocity);
+                    rates.copy_from_slice(found.component_div(&units).as_slice());
+                }
+                Err(_) => rates.fill(f64::NAN),
+            }
+        };
+        let tolerance = self.tolerance.relative();
+        // The end of a step has twice the order of its inside, and so about twice the digits.
+        let control = StepControl {
+            tolerance: 1e-2 * tolerance.sqrt(),
+            min_steps: 1.0,
+            max_steps: MAX_STEPS,
+        };
+        let mut run = |level: usize| {
+            let first = given.component_div(&units);
+            let mut stepper = Collocation::new(field, Grid::at_level(level), first.as_slice());
+            stepper.stage_tolerance = 1e-2 * tolerance;
+            let stopped = stepper.follow(1.0, control, &mut |_, _, _| {});
+            if stopped.is_finite() { Err(escapes()) } else { Ok(state(stepper.point())) }
+        };
         // Neighbouring geodesics part, so a second run tells the error better than the steps' own do.
-        let grids = std::iter::successors(Grid::coarsest().finer(), |grid| grid.finer());
-        let runs: Vec<Vec<f64>> =
-            grids.take(2).map(|grid| flow.run(grid, state.clone())).collect::<Result<_>>()?;
-        let end = flow.position(&runs[1]);
-        let error = relative_size(
-            &flow.connection.metric(&end)?,
-            &difference(&runs[0], &runs[1]),
-            &runs[1],
-        );
-        if error.is_nan() || error > 100.0 * self.tolerance.relative() {
+        let (rough, fine) = (run(0)?, run(1)?);
+        let end = advanced(&start, 1.0, fine.as_slice());
+        let (metric, change) = (connection.metric(&end)?, &fine - rough);
+        let share = |j: usize, of: usize| {
+            size(&metric, &change, j) / size(&metric, &fine, of).max(f64::MIN_POSITIVE)
+        };
+        let error = max_or_nan(share(0, 1) + share(1, 1), share(2, 2));
+        if error.is_nan() || error > 100.0 * tolerance {
             return Err(Error::NotConverged("the integration of the geodesic".into()));
         }
         let point = self.chart.wrapped_point(&self.point, &end);
-        let vector = self.chart.jacobian(&point, &end)
-            * DVector::from_column_slice(&runs[1][2 * end.len()..]);
-        Ok(Transported { point, vector: vector.data.into(), error })
+        let vectors = self.chart.jacobian(&point, &end) * fine;
+        Ok(Transported { point, vector: vectors.as_slice()[2 * n..].to_vec(), error })
     }
 }
 
@@ -75,76 +107,8 @@ fn escapes() -> Error {
     Error::Undefined("the geodesic leaves the space, or its coordinates, before time 1".into())
 }
 
-/// The size of a `change` in a state, against the state's velocity and vector.
-fn relative_size(metric: &DMatrix<f64>, change: &[f64], state: &[f64]) -> f64 {
-    let norm = |values: &[f64], block: usize| {
-        let own = DVector::from_column_slice(&values[block * metric.nrows()..][..metric.nrows()]);
-        own.dot(&(metric * &own)).sqrt()
-    };
-    let carried = norm(change, 2) / norm(state, 2).max(f64::MIN_POSITIVE);
-    (norm(change, 0) + norm(change, 1)) / norm(state, 1) + carried
-}
-
-/// A state is the offset from the start, the velocity and the vector, in free coordinates.
-struct Flow<'a> {
-    connection: Connection<'a>,
-    tolerance: f64,
-    start: &'a [f64],
-}
-
-impl Flow<'_> {
-    fn position(&self, state: &[f64]) -> Vec<f64> {
-        advanced(self.start, 1.0, state)
-    }
-
-    fn rate(&self, state: &[f64]) -> Result<DVector<f64>> {
-        let n = self.start.len();
-        let turning = self.connection.turning(&self.position(state), &state[n..2 * n])?;
-        let turned = -turning * DMatrix::from_column_slice(n, 2, &state[n..]);
-        Ok([&state[n..2 * n], turned.as_slice()].concat().into())
-    }
-
-    fn run(&self, grid: &Grid, mut state: Vec<f64>) -> Result<Vec<f64>> {
-        const MOST_STEPS: usize = 400;
-        const SHORTEST: f64 = 1e-7;
-        let (mut left, mut step) = (1.0_f64, 1.0_f64);
-        for _ in 0..MOST_STEPS {
-            step = step.min(left);
-            match self.step(grid, &state, step) {
-                Ok(Some(next)) if step == left => return Ok(next),
-                Ok(Some(next)) => (state, left, step) = (next, left - step, 1.3 * step),
-                _ if step < SHORTEST => break,
-                _ => step *= 0.4,
-            }
-        }
-        Err(escapes())
-    }
-
-    /// One step of Gauss collocation, by fixed-point iteration. `None` if it is too long.
-    fn step(&self, grid: &Grid, state: &[f64], step: f64) -> Result<Option<Vec<f64>>> {
-        const MOST_ITERATIONS: usize = 30;
-        let metric = self.connection.metric(&self.position(state))?;
-        let size = |rate: &[f64]| step * relative_size(&metric, rate, state);
-        let (mut rates, mut last) = (grid.constants(self.rate(state)?.as_slice()), f64::INFINITY);
-        for _ in 0..MOST_ITERATIONS {
-            let mut states = grid.constants(state);
-            grid.add_integrals(&rates, step, &mut states);
-            let found = (0..grid.len()).map(|node| self.rate(&grid.at_node(&states, node)));
-            let found: Vec<f64> =
-                DMatrix::from_columns(&found.collect::<Result<Vec<_>>>()?).transpose().data.into();
-            let change = size(&grid.at_node(&difference(&found, &rates), grid.len() - 1));
-            rates = found;
-            if change <= 1e-2 * self.tolerance {
-                let next = advanced(state, step, &grid.totals(&rates));
-                // The end is far more accurate than the polynomial's rate there.
-                let defect = difference(self.rate(&next)?.as_slice(), &grid.values_at(&rates, 1.0));
-                return Ok((size(&defect) <= 100.0 * self.tolerance).then_some(next));
-            }
-            if change.is_nan() || change > last.min(4.0) {
-                break;
-            }
-            last = 1.5 * change;
-        }
-        Ok(None)
-    }
+/// The length of one `column` of a `state`.
+fn size(metric: &DMatrix<f64>, state: &DMatrix<f64>, column: usize) -> f64 {
+    let own: DVector<f64> = state.column(column).into();
+    own.dot(&(metric * &own)).sqrt()
 }

@@ -1,7 +1,6 @@
 //! A matrix that is applied to a few vectors at a time, many times over.
 
 use mutua_numerics::{Kernel, Lanes, dispatch};
-use nalgebra::DMatrix;
 
 /// The rows in one band: the most lanes that there are.
 const BAND: usize = 8;
@@ -16,17 +15,14 @@ pub(super) struct Operator {
 }
 
 impl Operator {
-    pub(super) fn new(matrix: &DMatrix<f64>) -> Self {
-        let (rows, columns) = matrix.shape();
-        let mut entries = Vec::with_capacity(matrix.len());
-        (0..rows).step_by(BAND).for_each(|first| entries.extend(&matrix.rows(first, BAND)));
-        Self { rows, columns, entries }
-    }
-
-    pub(super) fn matrix(&self) -> DMatrix<f64> {
-        DMatrix::from_fn(self.rows, self.columns, |i, j| {
-            self.entries[(i / BAND * self.columns + j) * BAND + i % BAND]
-        })
+    /// From its entries, row by row.
+    pub(super) fn new(columns: usize, by_rows: &[f64]) -> Self {
+        let entry = |k: usize| {
+            let (band, column) = (k / BAND / columns, k / BAND % columns);
+            by_rows[(band * BAND + k % BAND) * columns + column]
+        };
+        let entries = (0..by_rows.len()).map(entry).collect();
+        Self { rows: by_rows.len() / columns, columns, entries }
     }
 
     /// Adds `factor` times the image of each of the `vectors` to the matching one of the `sums`.

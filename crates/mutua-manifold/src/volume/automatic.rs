@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use mutua_core::{Field, Points, Result, Tolerance};
+use mutua_quadrature::chebyshev::Series;
 
-use super::panel::Panel;
 use crate::Geometry;
 use crate::symmetry::Symmetries;
 
@@ -13,12 +13,15 @@ use crate::symmetry::Symmetries;
 /// a volume is nearly linear, and each value is costly.
 const EDGES: [f64; 9] = [-16.0, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0, 16.0];
 
+/// The absolute error accepted in the logarithm: a tenth of the tolerance of a posterior.
+const TOLERANCE: f64 = 1e-9;
+
 pub(super) struct Automatic {
     geometry: Geometry,
     /// Which coordinate is the shape, if there is just one.
     shape: Option<usize>,
     /// `None` where no polynomial fits.
-    panels: [OnceLock<Option<Panel>>; EDGES.len() - 1],
+    panels: [OnceLock<Option<Series>>; EDGES.len() - 1],
     /// The volume at location 0 and scale 1, by the bits of the parameters.
     found: Mutex<HashMap<Vec<u64>, f64>>,
 }
@@ -44,7 +47,7 @@ impl Automatic {
         let slot = &self.panels[index];
         if slot.get().is_none() {
             // A thread that waited here could be the one that a quadrature inside is waiting for.
-            let fitted = Panel::fit([EDGES[index], EDGES[index + 1]], &|place| {
+            let fitted = Series::fit([EDGES[index], EDGES[index + 1]], TOLERANCE, &mut |place| {
                 let mut free = free.clone();
                 free[shape] = place;
                 self.direct(&chart.point(point, &free))
@@ -56,6 +59,7 @@ impl Automatic {
 
     /// At a `point` with location 0 and scale 1.
     fn direct(&self, point: &[f64]) -> f64 {
+        /// Keeps the cache to a few dozen megabytes.
         const MOST_POINTS: usize = 1 << 18;
         let key: Vec<u64> = point.iter().map(|entry| entry.to_bits()).collect();
         let found = || self.found.lock().unwrap_or_else(PoisonError::into_inner);

@@ -3,19 +3,19 @@
 use std::sync::LazyLock;
 
 use mutua_core::{Error, Result, Tolerance};
-use mutua_numerics::{Lanes, Mask, outlined};
+use mutua_numerics::{Lanes, dot, max_or_nan};
+use mutua_quadrature::ode::{Collocation, StepControl, Tableau, distance, size};
 
-use super::batch::travel_batch;
-use super::collocation::{Collocation, combine};
-use super::norms::{distance, larger, size};
-use super::tableau::Tableau;
-use super::{Arrival, Journey, Outcome, admit, stalled};
+use super::batch::apply_batch;
+use super::{Arrival, FlowMap, Outcome, admit, stalled};
 use crate::VectorField;
 use crate::check::{check_finite, largest};
-use crate::symbol::Program;
+use crate::symbol::{Machine, Program};
 
+/// Order 24 takes long steps even at the tightest tolerance.
 const STAGES: usize = 12;
-const MOST_STEPS: usize = 200_000;
+/// A few seconds of work, after which a field is taken to be stiff or singular.
+const MAX_STEPS: usize = 200_000;
 
 static TABLEAU: LazyLock<Tableau> = LazyLock::new(|| Tableau::new(STAGES));
 
@@ -63,7 +63,7 @@ impl Trajectory {
 fn read(pieces: &[Piece], elapsed: f64) -> Vec<f64> {
     let piece = &pieces[pieces.partition_point(|piece| piece.elapsed <= elapsed) - 1];
     let weights = TABLEAU.weights_up_to((elapsed - piece.elapsed) / piece.length);
-    let moves = piece.increments.chunks(STAGES).map(|increments| combine(&weights, increments));
+    let moves = piece.increments.chunks(STAGES).map(|increments| dot(&weights, increments));
     piece.start.iter().zip(moves).map(|(start, shift)| start + shift).collect()
 }
 
@@ -75,13 +75,6 @@ struct Adaptive<'a> {
     tolerance: Tolerance,
 }
 
-#[derive(Clone, Copy)]
-struct Pace {
-    step_tolerance: f64,
-    /// Where the field is constant, nothing else would keep a step from leaping over what lies ahead.
-    fewest_steps: f64,
-}
-
 type Observer<'a, L> = &'a mut dyn FnMut(L, L, &Collocation<L>);
 
 impl<'a> Adaptive<'a> {
@@ -90,46 +83,25 @@ impl<'a> Adaptive<'a> {
         Ok(Self { field: field.as_map().program()?, time, tolerance })
     }
 
-    /// The rough pace, then the fine one.
-    fn paces(&self) -> [Pace; 2] {
+    /// The rough control, then the fine one. Their least numbers of steps share no factor, so that
+    /// the two runs do not sample the field at the same times.
+    fn controls(&self) -> [StepControl; 2] {
         let fine = (self.tolerance.relative() / 100.0).clamp(5e-16, 1e-8);
-        [(10.0 * fine, 16.0), (fine, 23.0)]
-            .map(|(step_tolerance, fewest_steps)| Pace { step_tolerance, fewest_steps })
+        [(10.0 * fine, 16.0), (fine, 23.0)].map(|(tolerance, min_steps)| StepControl {
+            tolerance,
+            min_steps,
+            max_steps: MAX_STEPS,
+        })
     }
 
-    /// Moves `points` to the end, showing each step that some lane accepts to `observe` with its
-    /// start and length. Returns the time at which each lane had to stop, or infinity.
-    fn run<L: Lanes>(&self, pace: Pace, points: &mut [L], observe: Observer<L>) -> L {
-        outlined!(L, {
-            let (span, direction) = (L::constant(self.time.abs()), self.time.signum());
-            let mut stepper = Collocation::new(self.field, &TABLEAU);
-            stepper.restart(points);
-            let natural = size(points) / size(stepper.velocity());
-            let longest = L::constant((self.time.abs() / pace.fewest_steps).max(f64::MIN_POSITIVE));
-            let mut step = L::select(natural.above(0.0), longest.min(natural), longest);
-            let mut elapsed = L::zero();
-            for _ in 0..MOST_STEPS {
-                let next = span.min(elapsed + step);
-                let active = elapsed.less(next);
-                if !active.any() {
-                    break;
-                }
-                let length = L::select(active, next - elapsed, L::zero());
-                let settled = stepper.solve(length * direction);
-                let excess = stepper.tail() / pace.step_tolerance;
-                let accepted = active & settled & excess.below(1.0);
-                if accepted.any() {
-                    observe(elapsed, length, &stepper);
-                }
-                stepper.commit(accepted);
-                elapsed = L::select(accepted, next, elapsed);
-                let ideal = (excess + 1e-9).powf(L::constant(-1.0 / (STAGES - 1) as f64)) * 0.8;
-                let factor = L::constant(0.25).max(ideal).min(L::constant(3.0));
-                step = longest.min(step * L::select(settled & active, factor, L::constant(0.25)));
-            }
-            points.copy_from_slice(&stepper.point);
-            L::select(elapsed.less(span), elapsed * direction, L::constant(f64::INFINITY))
-        })
+    /// Moves `points` to the end, as [`Collocation::follow`] does.
+    fn run<L: Lanes>(&self, control: StepControl, points: &mut [L], observe: Observer<L>) -> L {
+        let mut machine = Machine::new(self.field);
+        let field = &mut |point: &[L], slope: &mut [L]| machine.evaluate(point, slope);
+        let mut stepper = Collocation::new(field, &TABLEAU, points);
+        let stopped = stepper.follow(self.time, control, observe);
+        points.copy_from_slice(stepper.point());
+        stopped
     }
 
     fn judge(&self, end: Arrival, scale: f64) -> Result<Arrival> {
@@ -141,14 +113,14 @@ impl<'a> Adaptive<'a> {
     }
 }
 
-impl Journey for Adaptive<'_> {
+impl FlowMap for Adaptive<'_> {
     #[inline(always)]
-    fn travel<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
-        let [rough, fine] = self.paces();
+    fn apply<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
+        let [rough, fine] = self.controls();
         let mut other = points.to_vec();
         let first = self.run(rough, &mut other, &mut |_, _, _| {});
         let second = self.run(fine, points, &mut |_, _, _| {});
-        let error = distance(points, &other) + size(points) * fine.step_tolerance;
+        let error = distance(points, &other) + size(points) * fine.tolerance;
         Outcome { error, stopped: L::select(second.below(f64::INFINITY), second, first) }
     }
 }
@@ -176,19 +148,19 @@ impl VectorField {
     pub fn flow(&self, start: &[f64], time: f64, tolerance: Tolerance) -> Result<Trajectory> {
         let adaptive = Adaptive::new(self, time, tolerance)?;
         admit(self.as_map(), start)?;
-        let follow = |pace: Pace| {
+        let follow = |control: StepControl| {
             let (mut point, mut pieces) = (start.to_vec(), Vec::new());
-            let stopped = adaptive.run(pace, &mut point, &mut |elapsed, length, stepper| {
-                let (start, increments) = (stepper.point.clone(), stepper.increments.clone());
+            let stopped = adaptive.run(control, &mut point, &mut |elapsed, length, stepper| {
+                let (start, increments) = (stepper.point().to_vec(), stepper.increments().to_vec());
                 pieces.push(Piece { elapsed, length, start, increments });
             });
             if stopped.is_finite() { Err(stalled(stopped)) } else { Ok((point, pieces)) }
         };
-        let [rough, fine] = adaptive.paces();
+        let [rough, fine] = adaptive.controls();
         let ((other_end, other_pieces), (end, pieces)) = (follow(rough)?, follow(fine)?);
         let scale = pieces.iter().map(|piece| largest(&piece.start)).fold(largest(&end), f64::max);
         let gaps = pieces.iter().map(|at| distance(&at.start, &read(&other_pieces, at.elapsed)));
-        let error = gaps.fold(distance(&end, &other_end), larger) + scale * fine.step_tolerance;
+        let error = gaps.fold(distance(&end, &other_end), max_or_nan) + scale * fine.tolerance;
         let end = adaptive.judge(Outcome { error, stopped: f64::INFINITY }.arrival(end)?, scale)?;
         Ok(Trajectory { time, pieces, end })
     }
@@ -205,7 +177,7 @@ impl VectorField {
         tolerance: Tolerance,
     ) -> Result<Vec<Result<Arrival>>> {
         let adaptive = Adaptive::new(self, time, tolerance)?;
-        let ends = travel_batch(&adaptive, starts, &|start| admit(self.as_map(), start));
+        let ends = apply_batch(&adaptive, starts, &|start| admit(self.as_map(), start));
         let judge = |(end, start): (Result<Arrival>, &Vec<f64>)| {
             let end = end?;
             let scale = largest(start).max(largest(&end.point));

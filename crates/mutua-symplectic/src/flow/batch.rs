@@ -3,14 +3,14 @@
 use mutua_core::{Result, parallel};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
-use super::{Arrival, Journey, Outcome};
+use super::{Arrival, FlowMap, Outcome};
 
-/// Starting points for one task of the thread pool.
+/// Starting points for one task: a few blocks of lanes, since a single flow is long.
 const CHUNK: usize = 32;
 
-/// The journey of each start, on lanes and threads. `admit` turns away those that are unfit.
-pub(super) fn travel_batch(
-    journey: &impl Journey,
+/// The end of the flow from each start, on lanes and threads. `admit` turns away those that are unfit.
+pub(super) fn apply_batch(
+    flow: &impl FlowMap,
     starts: &[Vec<f64>],
     admit: &(dyn Fn(&[f64]) -> Result<()> + Sync),
 ) -> Vec<Result<Arrival>> {
@@ -19,7 +19,7 @@ pub(super) fn travel_batch(
         let verdicts: Vec<_> =
             chunk.iter().map(|start| admit(start).map(|()| &start[..])).collect();
         let starts: Vec<_> = verdicts.iter().flatten().copied().collect();
-        let mut arrivals = dispatch(Batch { journey, starts: &starts }).into_iter();
+        let mut arrivals = dispatch(Batch { flow, starts: &starts }).into_iter();
         let mut next = |_| arrivals.next().expect("each admitted start has an outcome");
         verdicts.into_iter().map(|verdict| verdict.and_then(&mut next)).collect::<Vec<_>>()
     });
@@ -27,11 +27,11 @@ pub(super) fn travel_batch(
 }
 
 struct Batch<'a, J> {
-    journey: &'a J,
+    flow: &'a J,
     starts: &'a [&'a [f64]],
 }
 
-impl<J: Journey> Kernel for Batch<'_, J> {
+impl<J: FlowMap> Kernel for Batch<'_, J> {
     type Output = Vec<Result<Arrival>>;
 
     #[inline(always)]
@@ -45,7 +45,7 @@ impl<J: Journey> Kernel for Batch<'_, J> {
                 column.iter_mut().zip(block).for_each(|(entry, start)| *entry = start[i]);
                 points.push(L::load_padded(column));
             }
-            let Outcome { error, stopped } = self.journey.travel(&mut points);
+            let Outcome { error, stopped } = self.flow.apply(&mut points);
             points.extend([error, stopped]);
             for (lanes, column) in points.iter().zip(&mut columns) {
                 lanes.store_truncated(column);

@@ -2,17 +2,17 @@
 
 use mutua_core::{Error, Result};
 use mutua_numerics::{Lanes, Mask, dot, outlined};
+use mutua_quadrature::ode::{Collocation, Tableau, distance, size};
 
-use super::batch::travel_batch;
-use super::collocation::Collocation;
-use super::norms::{distance, size};
-use super::tableau::Tableau;
-use super::{Arrival, Journey, Outcome, admit, stalled};
+use super::batch::apply_batch;
+use super::{Arrival, FlowMap, Outcome, admit, stalled};
 use crate::check::check_finite;
 use crate::symbol::{Machine, Program};
 use crate::{Contact, Function, Map, Symplectic, VectorField, residual};
 
-const HIGHEST_ORDER: usize = 20;
+/// A step short enough for its stages to converge is exact to rounding at this order.
+const MAX_ORDER: usize = 20;
+/// 1 GiB of numbers.
 const MOST_HELD_COORDINATES: usize = 1 << 27;
 
 /// A Gauss–Legendre method whose every step preserves the structure, up to rounding. It comes from
@@ -33,7 +33,7 @@ pub struct Integrator {
     /// The method itself, and the one of the next order that estimates its error.
     tableaux: [Tableau; 2],
     /// For a contact flow, the maps into the symplectisation and back.
-    passage: Option<[Map; 2]>,
+    lift_and_projection: Option<[Map; 2]>,
 }
 
 impl Symplectic {
@@ -44,8 +44,8 @@ impl Symplectic {
     /// The order is not one of 2, 4, … 20; or the coefficients of ω are not constant, in which case
     /// the method would not preserve it: pull ω and the Hamiltonian back to coordinates where they are.
     pub fn integrator(&self, hamiltonian: &Function, order: usize) -> Result<Integrator> {
-        if !(2..=HIGHEST_ORDER).contains(&order) || !order.is_multiple_of(2) {
-            let requirement = format!("even, from 2 to {HIGHEST_ORDER}");
+        if !(2..=MAX_ORDER).contains(&order) || !order.is_multiple_of(2) {
+            let requirement = format!("even, from 2 to {MAX_ORDER}");
             return Err(Error::invalid_parameter("order", requirement, order as f64));
         }
         if !self.form().coefficients().program()?.is_constant() {
@@ -59,7 +59,7 @@ impl Symplectic {
         Ok(Integrator {
             field,
             tableaux: [order / 2, order / 2 + 1].map(Tableau::new),
-            passage: None,
+            lift_and_projection: None,
         })
     }
 }
@@ -95,7 +95,7 @@ impl Contact {
             dot(&form, &y[half..]) / dot(&form, &form) * hamiltonian.apply(&x)
         });
         let integrator = Symplectic::canonical(half).integrator(&homogeneous, order)?;
-        Ok(Integrator { passage: Some([lift, projection]), ..integrator })
+        Ok(Integrator { lift_and_projection: Some([lift, projection]), ..integrator })
     }
 }
 
@@ -110,11 +110,11 @@ impl Integrator {
     pub fn orbit(&self, start: &[f64], step: f64, steps: usize) -> Result<Vec<Vec<f64>>> {
         let held = steps.saturating_mul(start.len().max(1));
         Error::check_limit("the orbit's number of coordinates", held, MOST_HELD_COORDINATES)?;
-        let march = self.march(step, steps)?;
+        let fixed_steps = self.fixed_steps(step, steps)?;
         self.admit(start)?;
         let mut orbit = vec![start.to_vec()];
         let observe = &mut |point: &[f64]| orbit.push(point.to_vec());
-        let stopped = march.run(&self.tableaux[0], &mut start.to_vec(), observe);
+        let stopped = fixed_steps.run(&self.tableaux[0], &mut start.to_vec(), observe);
         if stopped.is_finite() { Err(stalled(stopped)) } else { Ok(orbit) }
     }
 
@@ -124,10 +124,10 @@ impl Integrator {
     /// # Errors
     /// The start or the step is unfit, or the step is too long for its equations to be solved.
     pub fn advance(&self, start: &[f64], step: f64, steps: usize) -> Result<Arrival> {
-        let march = self.march(step, steps)?;
+        let fixed_steps = self.fixed_steps(step, steps)?;
         self.admit(start)?;
         let mut point = start.to_vec();
-        march.travel(&mut point).arrival(point)
+        fixed_steps.apply(&mut point).arrival(point)
     }
 
     /// [`advance`](Self::advance) for each start, on SIMD lanes and threads.
@@ -140,21 +140,21 @@ impl Integrator {
         step: f64,
         steps: usize,
     ) -> Result<Vec<Result<Arrival>>> {
-        Ok(travel_batch(&self.march(step, steps)?, starts, &|start| self.admit(start)))
+        Ok(apply_batch(&self.fixed_steps(step, steps)?, starts, &|start| self.admit(start)))
     }
 
-    fn march(&self, step: f64, steps: usize) -> Result<March<'_>> {
+    fn fixed_steps(&self, step: f64, steps: usize) -> Result<FixedSteps<'_>> {
         check_finite("step", &[step, step * steps as f64])?;
-        let passage = match &self.passage {
+        let lift_and_projection = match &self.lift_and_projection {
             Some([lift, projection]) => Some([lift.program()?, projection.program()?]),
             None => None,
         };
         let field = self.field.as_map().program()?;
-        Ok(March { field, passage, tableaux: &self.tableaux, step, steps })
+        Ok(FixedSteps { field, lift_and_projection, tableaux: &self.tableaux, step, steps })
     }
 
     fn admit(&self, start: &[f64]) -> Result<()> {
-        let Some([lift, projection]) = &self.passage else {
+        let Some([lift, projection]) = &self.lift_and_projection else {
             return admit(self.field.as_map(), start);
         };
         let mut lifted = lift.at(start)?;
@@ -168,15 +168,15 @@ impl Integrator {
     }
 }
 
-struct March<'a> {
+struct FixedSteps<'a> {
     field: &'a Program,
-    passage: Option<[&'a Program; 2]>,
+    lift_and_projection: Option<[&'a Program; 2]>,
     tableaux: &'a [Tableau; 2],
     step: f64,
     steps: usize,
 }
 
-impl March<'_> {
+impl FixedSteps<'_> {
     /// Moves `points` to the end, and returns the time at which each lane had to stop, or infinity.
     fn run<L: Lanes>(
         &self,
@@ -185,15 +185,17 @@ impl March<'_> {
         observe: &mut dyn FnMut(&[L]),
     ) -> L {
         outlined!(L, {
-            let mut stepper = Collocation::new(self.field, tableau);
-            let mut passage = self.passage.map(|programs| programs.map(Machine::new));
-            let mut lifted = stepper.point.clone();
-            if passage.is_none() {
-                stepper.restart(points);
-            }
+            let mut machine = Machine::new(self.field);
+            let field = &mut |point: &[L], slope: &mut [L]| machine.evaluate(point, slope);
+            let mut lift_and_projection =
+                self.lift_and_projection.map(|programs| programs.map(Machine::new));
+            let mut lifted = points.to_vec();
+            lifted.resize(self.field.inputs(), L::zero());
+            let mut stepper = Collocation::new(field, tableau, &lifted);
             let mut stopped = L::constant(f64::INFINITY);
             for index in 0..self.steps {
-                if let Some([lift, _]) = &mut passage {
+                mutua_core::parallel::checkpoint();
+                if let Some([lift, _]) = &mut lift_and_projection {
                     // Lifting anew keeps eᵗ near 1, where a damped flow would let it overflow.
                     lift.evaluate(points, &mut lifted);
                     stepper.restart(&lifted);
@@ -205,9 +207,9 @@ impl March<'_> {
                     break;
                 }
                 stepper.commit(running & settled);
-                match &mut passage {
-                    Some([_, projection]) => projection.evaluate(&stepper.point, points),
-                    None => points.copy_from_slice(&stepper.point),
+                match &mut lift_and_projection {
+                    Some([_, projection]) => projection.evaluate(stepper.point(), points),
+                    None => points.copy_from_slice(stepper.point()),
                 }
                 observe(points);
             }
@@ -216,9 +218,9 @@ impl March<'_> {
     }
 }
 
-impl Journey for March<'_> {
+impl FlowMap for FixedSteps<'_> {
     #[inline(always)]
-    fn travel<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
+    fn apply<L: Lanes>(&self, points: &mut [L]) -> Outcome<L> {
         let mut finer = points.to_vec();
         let first = self.run(&self.tableaux[0], points, &mut |_| {});
         let second = self.run(&self.tableaux[1], &mut finer, &mut |_| {});

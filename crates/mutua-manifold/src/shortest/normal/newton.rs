@@ -1,5 +1,6 @@
 //! The descent to a least lift: Newton's method on K, with conjugate gradients for its steps.
 
+use mutua_core::SymmetricEigen;
 use mutua_numerics::Scalar;
 use nalgebra::{DMatrix, DVector};
 
@@ -148,8 +149,9 @@ impl Model {
     fn halfway_axes(&self) -> Option<DMatrix<f64>> {
         let weight = |k: usize| (self.exponents[k] - self.exponents[0]).exp();
         let precision = self.top.transpose() * self.top.map_with_location(|k, _, x| x * weight(k));
-        let most_steps = 100 * precision.nrows();
-        Some(precision.try_symmetric_eigen(1e-12, most_steps)?.eigenvectors)
+        let size = precision.nrows();
+        let eigen = SymmetricEigen::new(size, |i, j| precision[(i, j)]).ok()?;
+        Some(DMatrix::from_column_slice(size, size, eigen.vectors.entries()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Sizes that let no infinity or NaN pass unseen.
+//! Maximum norms that let no infinity or NaN pass unseen.
 
 use mutua_numerics::Lanes;
 
@@ -10,7 +10,7 @@ pub(super) fn larger<L: Lanes>(most: L, candidate: L) -> L {
 
 /// The largest absolute value, or NaN if one is not finite.
 #[inline(always)]
-pub(super) fn size<L: Lanes>(values: &[L]) -> L {
+pub fn size<L: Lanes>(values: &[L]) -> L {
     let mut most = L::zero();
     for value in values {
         most = larger(most, value.abs());
@@ -20,7 +20,7 @@ pub(super) fn size<L: Lanes>(values: &[L]) -> L {
 
 /// The largest difference between coordinates, or NaN if one is not finite.
 #[inline(always)]
-pub(super) fn distance<L: Lanes>(left: &[L], right: &[L]) -> L {
+pub fn distance<L: Lanes>(left: &[L], right: &[L]) -> L {
     let mut most = L::zero();
     for (&a, &b) in left.iter().zip(right) {
         most = larger(most, (a - b).abs());
