@@ -9,8 +9,7 @@ use mutua_numerics::special::ratio_divergence;
 use mutua_numerics::{Matrix, Real, formula};
 
 use crate::Contrast;
-use crate::known::Plane;
-use crate::shortest::plane_length;
+use crate::shortest::Plane;
 use crate::vectors::{above_diagonal, total};
 
 /// One coordinate of the Cholesky chart. Indices count from 0.
@@ -105,7 +104,7 @@ impl CholeskyPoint {
             let mut step = CholeskyPoint::from_coordinates(*n, others);
             step.mean.iter_mut().zip(own).for_each(|(mean, &own)| *mean -= own);
             let legs = step.leaf_means().into_iter().enumerate().map(|(i, shift)| {
-                plane_length(Plane::NORMAL, &[R::zero(), own[n + i], shift, step.sigma[i]]).square()
+                Plane::NORMAL.length([R::zero(), own[n + i]], [shift, step.sigma[i]]).square()
             });
             total(legs).sqrt()
         });

@@ -3,12 +3,15 @@
 mod table;
 
 use mutua_core::Result;
+use mutua_densities::Metric;
+use mutua_numerics::{Dual, Jet, Matrix};
 use nalgebra::{DMatrix, DVector};
 
 use table::Table;
 
 use crate::Geometry;
-use crate::geometry::{MOST_FOR_CURVATURE, Quantity, finite_alpha};
+use crate::geometry::{MAX_FOR_CURVATURE, Quantity, finite_alpha};
+use crate::vectors::total;
 
 pub(crate) struct Connection<'a> {
     geometry: &'a Geometry,
@@ -18,7 +21,7 @@ pub(crate) struct Connection<'a> {
 
 impl<'a> Connection<'a> {
     pub(crate) fn new(geometry: &'a Geometry, alpha: f64) -> Result<Self> {
-        geometry.check_dimension(MOST_FOR_CURVATURE)?;
+        geometry.check_dimension(MAX_FOR_CURVATURE)?;
         Ok(Self { geometry, alpha: finite_alpha(alpha)?, table: Table::new(geometry, alpha) })
     }
 
@@ -32,6 +35,9 @@ impl<'a> Connection<'a> {
     }
 
     pub(crate) fn metric(&self, position: &[f64]) -> Result<DMatrix<f64>> {
+        if let Some((metric, _)) = self.declared_kinetic(position, &vec![0.0; position.len()]) {
+            return Ok(metric);
+        }
         match self.table.as_ref().and_then(|table| table.at(position)) {
             Some(entry) => Ok(entry.metric),
             None => Ok(self.square(self.geometry.at_free(position, Quantity::Metric)?)),
@@ -53,6 +59,9 @@ impl<'a> Connection<'a> {
         position: &[f64],
         velocity: &[f64],
     ) -> Result<(DMatrix<f64>, Vec<f64>)> {
+        if let Some(found) = self.declared_kinetic(position, velocity) {
+            return Ok(found);
+        }
         if let Some(entry) = self.table.as_ref().and_then(|table| table.at(position)) {
             let momentum = &entry.metric * DVector::from_column_slice(velocity);
             let force = entry.turning(velocity).tr_mul(&momentum);
@@ -61,6 +70,36 @@ impl<'a> Connection<'a> {
         let mut entries = self.geometry.at_free(position, Quantity::Kinetic(velocity))?;
         let force = entries.split_off(self.dimension().pow(2));
         Ok((self.square(entries), force))
+    }
+
+    /// [`kinetic`](Self::kinetic), from the information matrix that the family declares.
+    fn declared_kinetic(
+        &self,
+        position: &[f64],
+        velocity: &[f64],
+    ) -> Option<(DMatrix<f64>, Vec<f64>)> {
+        let Some(Metric::Information(information)) = self.geometry.declared else { return None };
+        let (n, mut force) = (position.len(), Vec::new());
+        let (mut jacobian, mut metric) = (DMatrix::zeros(n, n), DMatrix::zeros(n, n));
+        for k in 0..n {
+            // The outer derivative is along the velocity, and the inner along coordinate k.
+            let moving = |i: usize| {
+                Jet([Dual::line(position[i], f64::from(i == k)), Dual::fixed(velocity[i])])
+            };
+            let moved = self
+                .geometry
+                .chart
+                .point(&self.geometry.point, &(0..n).map(moving).collect::<Vec<_>>());
+            let (point, rates): (Vec<_>, Vec<_>) =
+                moved.iter().map(|jet| (jet.0[0], jet.0[1])).unzip();
+            let g: Matrix<Dual<f64>> = information(&point);
+            let square = total((0..n).map(|i| rates[i] * mutua_numerics::dot(g.row(i), &rates)));
+            force.push(0.5 * square.derivative(1));
+            (0..n).for_each(|i| {
+                (jacobian[(i, k)], metric[(i, k)]) = (point[i].derivative(1), g[(i, k)].value())
+            });
+        }
+        Some((jacobian.transpose() * metric * jacobian, force))
     }
 
     fn square(&self, columns: Vec<f64>) -> DMatrix<f64> {

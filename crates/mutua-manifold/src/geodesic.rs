@@ -7,16 +7,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use mutua_core::{Error, Result, Tolerance, parallel};
-use mutua_densities::Family;
-use mutua_numerics::{Numbers, Real, Scalar, Wide};
+use mutua_densities::{Family, Precision, View};
+use mutua_numerics::{Numbers, Real, Tracked, Wide};
 
 pub use transport::Transported;
 
-use crate::distance::check_same_family;
-use crate::flat::Flat;
+use crate::Geometry;
+use crate::distance::{Solver, check_same_family};
+use crate::flat::{Flat, exactly, rounded};
 use crate::geometry::finite_alpha;
 use crate::shortest::Path;
-use crate::{FisherRao, Geometry};
 
 /// The geodesic of the α-connection from `p` to `q`, within their family.
 ///
@@ -36,18 +36,7 @@ use crate::{FisherRao, Geometry};
 /// # Errors
 /// As for [`distance`](crate::distance); or there is no such geodesic, which can happen for α ≠ 0.
 pub fn geodesic<F: Family>(p: &F, q: &F, alpha: f64) -> Result<Geodesic<F>> {
-    check_same_family(p, q)?;
-    let tolerance = Tolerance::new(1e-9)?;
-    let metric = FisherRao::new(p)?.with_tolerance(tolerance);
-    let flat = Flat::of_alpha(finite_alpha(alpha)?).filter(|_| Flat::suits(p));
-    let (path, error) = if alpha == 0.0 || p == q {
-        let route = metric.route(p, q)?;
-        (route.path, route.deviation)
-    } else if let Some(flat) = flat {
-        (straight_path(flat, p, q)?, 0.0)
-    } else {
-        Geometry::of(p)?.with_tolerance(tolerance).path_to(&q.parameters(), alpha)?
-    };
+    let (path, error) = path(p.view(), q.view(), alpha)?;
     let like = p.clone();
     let member = Arc::new(move |t| like.with_parameters(&path(t)?).map_err(beyond_range));
     Ok(Geodesic { ends: [p.clone(), q.clone()], member, error })
@@ -58,14 +47,51 @@ pub(crate) fn beyond_range(error: Error) -> Error {
     Error::Undefined(format!("a point of the path cannot be held in 64-bit numbers: {error}"))
 }
 
-fn straight_path<F: Family>(flat: Flat, p: &F, q: &F) -> Result<Path> {
-    let (from, to, like) = (flat.coordinates(p)?, flat.coordinates(q)?, p.clone());
-    Ok(Box::new(move |t| {
-        let share = Wide::from(t);
-        let between: Numbers<Wide> =
-            from.iter().zip(&to).map(|(&a, &b)| a * share.complement() + b * share).collect();
-        Ok(flat.parameters(&like, &between)?.into_iter().map(Scalar::to_f64).collect())
-    }))
+/// The path, and how far a point of it may be from the true one.
+fn path(p: View<'_>, q: View<'_>, alpha: f64) -> Result<(Path, f64)> {
+    check_same_family(p, q)?;
+    // A path needs twice the digits of its length, so it is held to less.
+    let (solver, tolerance) = (Solver::new(p)?, Tolerance::new(1e-9)?);
+    let flat = Flat::of_alpha(finite_alpha(alpha)?).filter(|_| Flat::suits(p));
+    if alpha == 0.0 || p == q {
+        solver.route(p, q, tolerance).map(|route| (route.path, route.deviation))
+    } else if let Some(flat) = flat {
+        straight_path(flat, p, q)
+    } else {
+        Geometry::of_view(p)?.with_tolerance(tolerance).path_to(&q.parameters(), alpha)
+    }
+}
+
+fn straight_path(flat: Flat, p: View<'_>, q: View<'_>) -> Result<(Path, f64)> {
+    /// A point is found again with 74 digits if its rounding bounds reach farther than this in the metric.
+    const MAX_DEVIATION: f64 = 1e-12;
+    fn between<R: Real>([from, to]: &[Numbers<R>; 2], t: f64) -> Numbers<R> {
+        from.iter().zip(to).map(|(&a, &b)| a * R::constant(t).complement() + b * t).collect()
+    }
+    let (from, to) =
+        (flat.coordinates(&Precision::formulas(p))?, flat.coordinates(&Precision::formulas(q))?);
+    let quick: [Numbers<Tracked>; 2] = [exactly(&from), exactly(&to)];
+    let precise: [Numbers<Tracked<Wide>>; 2] = [exactly(&from), exactly(&to)];
+    let like = p.to_owned();
+    let path = move |t| {
+        if let Ok(found) = flat.member(&Precision::formulas(like.view()), &between(&quick, t)) {
+            let moved = |by: f64| {
+                let entries =
+                    found.parameters().iter().map(|x| Tracked::exact(x.value + by * x.error));
+                found.at(&entries.collect::<Numbers<Tracked>>())
+            };
+            if moved(0.0)
+                .kl(&moved(1.0))
+                .is_some_and(|kl| 2.0 * (kl.value + kl.error) < MAX_DEVIATION.square())
+            {
+                return Ok(rounded(found.parameters()));
+            }
+        }
+        Ok(rounded(
+            flat.member(&Precision::formulas(like.view()), &between(&precise, t))?.parameters(),
+        ))
+    };
+    Ok((Box::new(path), MAX_DEVIATION))
 }
 
 /// A geodesic between two points, which are members of a family or lists of numbers.
@@ -78,7 +104,7 @@ pub struct Geodesic<P> {
 
 impl<P: Clone + Send + Sync> Geodesic<P> {
     /// The most points that [`points`](Self::points) gives.
-    pub const MOST_POINTS: usize = 1_000_000;
+    pub const MAX_POINTS: usize = 1_000_000;
 
     /// The point at `t`, the affine parameter, which runs from 0 to 1.
     ///
@@ -96,15 +122,23 @@ impl<P: Clone + Send + Sync> Geodesic<P> {
     /// `count` points that are equally spaced in the affine parameter, with both ends.
     ///
     /// # Errors
-    /// `count` is below 2 or above [`MOST_POINTS`](Self::MOST_POINTS), or as for [`point`](Self::point).
+    /// `count` is below 2 or above [`MAX_POINTS`](Self::MAX_POINTS), or as for [`point`](Self::point).
     pub fn points(&self, count: usize) -> Result<Vec<P>> {
-        Error::check_limit("the number of points", count, Self::MOST_POINTS)?;
+        Error::check_limit("the number of points", count, Self::MAX_POINTS)?;
         if count < 2 {
             return Err(Error::invalid_parameter("points", "at least 2", count as f64));
         }
-        parallel::map_indices(count, |index| self.point(index as f64 / (count - 1) as f64))
-            .into_iter()
-            .collect()
+        /// The points in one task, since a closed form takes less time than starting one.
+        const BLOCK: usize = 256;
+        let of_block = |block: usize| -> Result<Vec<P>> {
+            let indices = block * BLOCK..count.min((block + 1) * BLOCK);
+            indices.map(|index| self.point(index as f64 / (count - 1) as f64)).collect()
+        };
+        let mut points = Vec::with_capacity(count);
+        for block in parallel::map_indices(count.div_ceil(BLOCK), of_block) {
+            points.append(&mut block?);
+        }
+        Ok(points)
     }
 
     /// An estimate of how far a point is from the true geodesic, in the metric, before it is rounded.

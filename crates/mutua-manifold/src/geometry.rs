@@ -1,16 +1,16 @@
 //! The metric, connections and curvature of a contrast at a point.
 
 mod curvature;
+mod declared;
 mod frame;
 mod local;
 mod quantity;
 
 use std::fmt;
-use std::sync::Arc;
 
 use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
-use mutua_densities::{Distribution, Family};
-use mutua_numerics::{Accurate, Real, formula};
+use mutua_densities::{Distribution, Family, Metric, View};
+use mutua_numerics::{Accurate, Real, Tracked};
 
 pub(crate) use local::Local;
 pub(crate) use quantity::Quantity;
@@ -18,8 +18,8 @@ use quantity::Third;
 
 use crate::chart::Chart;
 use crate::flat::Flat;
-use crate::known::Known;
-use crate::pairing::{OfContrast, OfFamily, Source, check_support};
+use crate::information::declared_metric;
+use crate::pairing::{ErasedContrast, OfFamily, Source, check_support};
 use crate::precision::{Bounded, Precise, germ};
 use crate::symmetry::Symmetries;
 use crate::{Contrast, Tensor};
@@ -29,7 +29,7 @@ use crate::{Contrast, Tensor};
 /// The [`coordinates`](Self::coordinates) are the entries of the point, and tangent vectors are
 /// given in them. Each component meets the [tolerance](Self::with_tolerance) (1e-10, or 1e-8 by
 /// quadrature), relative to itself or to the size that a unit component has in an orthonormal frame. Where `f64`
-/// cancels or overflows, 74 digits are used. A component that cannot be told from zero is zero.
+/// cancels or overflows, 74 digits are used, for third derivatives in up to 24 coordinates. A component that cannot be told from zero is zero.
 ///
 /// | forms | most coordinates |
 /// |---|---|
@@ -54,20 +54,21 @@ use crate::{Contrast, Tensor};
 /// that invert the metric fail where it is singular.
 #[derive(Clone)]
 pub struct Geometry {
-    source: Arc<dyn Source>,
+    source: Source,
     pub(crate) chart: Chart,
     pub(crate) point: Vec<f64>,
     pub(crate) tolerance: Tolerance,
     pub(crate) symmetries: Symmetries,
-    known: Option<Known>,
+    pub(crate) declared: Option<Metric>,
     method: Method,
     on_cone: bool,
     is_dually_flat: bool,
 }
 
-pub(crate) const MOST_FOR_METRIC: usize = 500;
-const MOST_FOR_CUBIC: usize = 100;
-pub(crate) const MOST_FOR_CURVATURE: usize = 24;
+// The limits on the coordinates keep each form to seconds: their work grows as n³, n⁴ and n⁵.
+const MAX_FOR_METRIC: usize = 500;
+const MAX_FOR_CUBIC: usize = 100;
+pub(crate) const MAX_FOR_CURVATURE: usize = 24;
 
 impl Geometry {
     /// The Fisher geometry of the family of `member`, at `member`: that of KL, from its closed form
@@ -76,14 +77,19 @@ impl Geometry {
     /// # Errors
     /// The support depends on the parameters, or `member` is on the boundary of its family.
     pub fn of<F: Family>(member: &F) -> Result<Self> {
-        let mut geometry = Self::of_family(member, OfFamily::new(member))?;
-        let point = &geometry.point;
-        let natural = member.expectation_parameters(point).and(member.natural_parameters(point));
-        if natural.is_some() || member.kl_formula(point, point).is_some() {
-            (geometry.method, geometry.tolerance) = (Method::ClosedForm, Tolerance::DEFAULT);
-        }
-        (geometry.is_dually_flat, geometry.known) = (Flat::suits(member), Known::recognise(member));
-        Ok(geometry)
+        Self::of_view(member.view())
+    }
+
+    pub(crate) fn of_view(member: View<'_>) -> Result<Self> {
+        let formulas = <Tracked as mutua_densities::Precision>::formulas(member);
+        let is_closed =
+            formulas.expectation().and(formulas.natural()).is_some() || member.has_closed_kl();
+        let geometry = Self::of_family(member, is_closed)?;
+        Ok(Self {
+            is_dually_flat: Flat::suits(member),
+            declared: declared_metric(member),
+            ..geometry
+        })
     }
 
     /// As [`of`](Self::of), but by quadrature of the density's derivatives whatever closed forms
@@ -92,18 +98,25 @@ impl Geometry {
     /// # Errors
     /// As for [`of`](Self::of).
     pub fn by_quadrature<F: Family>(member: &F) -> Result<Self> {
-        Self::of_family(member, OfFamily::integrated(member))
+        Self::of_family(member.view(), false)
     }
 
-    fn of_family<F: Family>(member: &F, source: OfFamily<F>) -> Result<Self> {
+    fn of_family(member: View<'_>, is_closed: bool) -> Result<Self> {
         check_support(member)?;
-        let chart = Chart::of_signature(&member.signature())?;
+        let (chart, symmetries) =
+            (Chart::of_signature(&member.signature())?, Symmetries::of(member));
+        let family = OfFamily {
+            member: member.to_owned(),
+            symmetries: symmetries.clone(),
+            integrates: !is_closed,
+        };
         let geometry =
-            Self::new(Arc::new(source), chart, &member.parameters(), Method::Quadrature)?;
-        Ok(Self {
-            symmetries: Symmetries::of(member),
-            tolerance: Tolerance::new(1e-8)?,
-            ..geometry
+            Self { symmetries, ..Self::new(Source::Family(family), chart, &member.parameters())? };
+        Ok(match is_closed {
+            true => geometry,
+            false => {
+                Self { method: Method::Quadrature, tolerance: Tolerance::new(1e-8)?, ..geometry }
+            }
         })
     }
 
@@ -116,6 +129,7 @@ impl Geometry {
         let chart = Chart::of_space(&contrast.space())?;
         chart.check(point)?;
         let (zero, still) = (Precise::zero(), vec![Real::zero(); chart.dimension()]);
+        // Along irrational slopes, no two terms of a gradient cancel by accident.
         let slant = |k: usize| germ(zero, zero, zero, Real::constant((k as f64 + 2.0).sqrt()));
         let moving: Vec<_> = (0..chart.dimension()).map(slant).collect();
         let found = contrast.between(&chart.stepped(point, &moving), &chart.stepped(point, &still));
@@ -124,10 +138,10 @@ impl Geometry {
                 "a contrast and its slope must vanish where its two arguments are equal".into(),
             ));
         }
-        Self::new(Arc::new(OfContrast(contrast)), chart, point, Method::ClosedForm)
+        Self::new(Source::Contrast(ErasedContrast::new(contrast)), chart, point)
     }
 
-    fn new(source: Arc<dyn Source>, chart: Chart, point: &[f64], method: Method) -> Result<Self> {
+    fn new(source: Source, chart: Chart, point: &[f64]) -> Result<Self> {
         chart.check(point)?;
         if chart.dimension() == 0 {
             return Err(Error::Undefined("a single point has no geometry".into()));
@@ -139,8 +153,8 @@ impl Geometry {
             point,
             tolerance,
             symmetries: Symmetries::default(),
-            known: None,
-            method,
+            declared: None,
+            method: Method::ClosedForm,
             on_cone: false,
             is_dually_flat: false,
         })
@@ -164,7 +178,8 @@ impl Geometry {
         if self.on_cone {
             return Err(Error::InvalidInput("the densities are unnormalised already".into()));
         }
-        let mut cone = Self { on_cone: true, is_dually_flat: false, known: None, ..self.clone() };
+        let mut cone =
+            Self { on_cone: true, is_dually_flat: false, declared: None, ..self.clone() };
         cone.chart.push(&Space::LINE)?;
         cone.at(&[&self.point[..], &[ln_mass]].concat())
     }
@@ -228,16 +243,14 @@ impl Geometry {
 
     /// `gʲᵏ gⁱˡ Rᵢⱼₖₗ`, which is twice the Gaussian curvature on a surface.
     pub fn scalar_curvature(&self, alpha: f64) -> Result<Estimate> {
-        if self.known == Some(Known::Categorical) {
-            // The roots of the probabilities lie on a sphere of radius 2.
-            let formula =
-                formula!(|x| x[0] * (x[0] - 1.0) * x[1].complement() * (x[1] + 1.0) * 0.25);
-            let inputs = [self.dimension() as f64, finite_alpha(alpha)?];
-            return Estimate::closed_form("the curvature", &formula, &inputs, self.tolerance);
+        let (alpha, metric) = (finite_alpha(alpha)?, self.declared);
+        if let Some(found) =
+            metric.and_then(|metric| declared::scalar_curvature(metric, self, alpha))
+        {
+            return found;
         }
-        let simplest = self.known.and_then(|known| known.simplest_equivalent(&self.point));
-        let geometry = self.at(simplest.as_ref().unwrap_or(&self.point))?;
-        geometry.number(Quantity::Scalar { alpha: finite_alpha(alpha)? })
+        let standard = metric.and_then(|metric| declared::standard_point(metric, &self.point));
+        self.at(standard.as_ref().unwrap_or(&self.point))?.number(Quantity::Scalar { alpha })
     }
 
     /// `(R(u, v, v, u) + R(v, u, u, v)) / 2`, over the squared area that `u` and `v` span.
@@ -298,12 +311,12 @@ impl Geometry {
     fn evaluate(&self, quantity: Quantity<'_>) -> Result<Vec<Accurate>> {
         self.check_dimension(match quantity {
             Quantity::Inner(_) | Quantity::ThirdAlong(..) => usize::MAX,
-            Quantity::Third(_) => MOST_FOR_CUBIC,
-            Quantity::Scalar { .. } if self.is_dually_flat => MOST_FOR_CUBIC,
+            Quantity::Third(_) => MAX_FOR_CUBIC,
+            Quantity::Scalar { .. } if self.is_dually_flat => MAX_FOR_CUBIC,
             Quantity::Scalar { .. } | Quantity::Ricci { .. } | Quantity::Riemann { .. } => {
-                MOST_FOR_CURVATURE
+                MAX_FOR_CURVATURE
             }
-            _ => MOST_FOR_METRIC,
+            _ => MAX_FOR_METRIC,
         })?;
         quantity.evaluate(self.local(None, quantity), self.tolerance)
     }
@@ -342,7 +355,7 @@ impl Geometry {
     }
 }
 
-/// [`Geometry::of`]. Having it here compiles the derivatives of the built-in families once.
+/// [`Geometry::of`].
 impl TryFrom<&Distribution> for Geometry {
     type Error = Error;
 

@@ -1,14 +1,19 @@
-//! Fréchet means.
+//! Fréchet (Karcher) means, by Riemannian gradient descent with the steps of Barzilai and Borwein.
 
-use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance, parallel};
-use mutua_densities::Family;
+mod general;
+mod symmetric;
+
+use mutua_core::{Error, Estimate, Method, Result, parallel};
+use mutua_densities::{Family, Members, MembersView};
+use mutua_numerics::add_multiple;
 
 use crate::FisherRao;
-use crate::chart::angle_gap;
-use crate::distance::Route;
+use crate::distance::Solver;
 use crate::geodesic::beyond_range;
-use crate::shortest::Path;
-use crate::vectors::{advanced, difference};
+use crate::vectors::{difference, norm};
+
+/// The rows in one task. Its sums are added in order, so threads change no bit.
+const BLOCK: usize = 32;
 
 /// What [`frechet_mean`] found.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,11 +26,12 @@ pub struct FrechetMean<F> {
     pub error: f64,
 }
 
-/// The centre of `members` in the Fisher–Rao [`distance`](crate::distance), to 1e-7 of their spread.
+/// The centre of `members` in the Fisher–Rao [`distance`](crate::distance), to 1e-7 of their spread
+/// or as near as 64-bit parameters come.
 /// Without `weights`, which has one entry for each member, they count equally.
 ///
 /// Where the curvature is nowhere positive the centre is unique. Elsewhere this is the minimum that
-/// is reached from the running mean of the members, in their order.
+/// is reached from a rough mean of the members.
 ///
 /// ```
 /// use mutua_densities::Exponential;
@@ -40,144 +46,176 @@ pub struct FrechetMean<F> {
 /// No member has weight, a weight is negative or not finite, a distance fails, or the search does
 /// not settle.
 pub fn frechet_mean<F: Family>(members: &[F], weights: Option<&[f64]>) -> Result<FrechetMean<F>> {
-    const MOST_STEPS: usize = 300;
-    /// The error accepted in the mean, as a share of the spread.
-    const ACCURACY: f64 = 1e-7;
-    let equal = vec![1.0; members.len()];
-    let search = Search::new(members, weights.unwrap_or(&equal))?;
-    let mut here = search.survey(search.running_mean()?)?;
-    let mut rate = 1.0;
-    for _ in 0..MOST_STEPS {
-        let spread = here.variance.value.sqrt();
-        let Ok(candidate) = moved(&here.mean, rate, &here.pull) else {
-            rate *= 0.5;
-            continue;
-        };
-        let pull = search.metric.distance(&here.mean, &candidate)?.value / rate;
-        if pull <= ACCURACY * spread {
-            return Ok(FrechetMean {
-                mean: here.mean,
-                variance: here.variance,
-                error: pull + 0.1 * ACCURACY * spread,
-            });
-        }
-        let next = search.survey(candidate)?;
-        if next.variance.value > here.variance.value + here.variance.error + next.variance.error {
-            rate *= 0.5;
-            continue;
-        }
-        // The pull changed by about the curvature of the variance times the step.
-        let change = moved(&here.mean, rate, &difference(&here.pull, &next.pull));
-        let change = change.and_then(|other| search.metric.distance(&here.mean, &other));
-        rate = change.map_or(rate, |change| (rate * rate * pull / change.value).min(1.0));
-        here = next;
+    let members = Members::of(members)?;
+    FisherRao::new(members.like())?.mean(&members, weights, &|| {})
+}
+
+impl<F: Family> FisherRao<F> {
+    /// The [`frechet_mean`] of `members`. It calls `progress` after each pass over them.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn mean(
+        &self,
+        members: &Members<'_, F>,
+        weights: Option<&[f64]>,
+        progress: &dyn Fn(),
+    ) -> Result<FrechetMean<F>> {
+        self.check(members.like().view())?;
+        let FrechetMean { mean, variance, error } =
+            search(&self.solver, members.view(), weights, progress)?;
+        Ok(FrechetMean {
+            mean: members.like().with_parameters(&mean).map_err(beyond_range)?,
+            variance,
+            error,
+        })
     }
-    Err(Error::NotConverged("the search for the Fréchet mean".into()))
 }
 
-fn moved<F: Family>(member: &F, rate: f64, step: &[f64]) -> Result<F> {
-    member.with_parameters(&advanced(&member.parameters(), rate, step))
+fn search(
+    solver: &Solver,
+    members: MembersView<'_>,
+    weights: Option<&[f64]>,
+    progress: &dyn Fn(),
+) -> Result<FrechetMean<Vec<f64>>> {
+    members.check_one_family().map_err(mutua_densities::RowError::into_error)?;
+    let shares = members.shares(weights)?;
+    let rows: Vec<(usize, f64)> =
+        shares.into_iter().enumerate().filter(|row| row.1 > 0.0).collect();
+    let first = members.member(rows[0].0);
+    if rows.iter().all(|&(row, _)| members.member(row).view() == first.view()) {
+        return Ok(FrechetMean {
+            mean: first.view().parameters().to_vec(),
+            variance: Estimate::exact(0.0),
+            error: 0.0,
+        });
+    }
+    // The general method is slow, but has extended precision where the closed forms overflow.
+    let closed = symmetric::space(solver, members, &rows)
+        .and_then(|space| descend(&*space, &rows, progress).ok());
+    closed.map_or_else(
+        || descend(&general::General::new(solver, members, &rows)?, &rows, progress),
+        Ok,
+    )
 }
 
-struct Search<'a, F> {
-    metric: FisherRao<F>,
-    /// The members that have weight, with their shares of it.
-    members: Vec<(&'a F, f64)>,
-    /// Which entries of the parameters are angles.
-    is_angle: Vec<bool>,
+/// A manifold that holds the members. Its points and tangent vectors are in coordinates of its own.
+trait Manifold: Sync {
+    /// Where the search starts.
+    fn start(&self) -> Result<Vec<f64>>;
+
+    /// The velocity with which the geodesic from `point` to a `row` starts, and its length.
+    fn log(&self, point: &[f64], row: usize, velocity: &mut Vec<f64>) -> Result<f64>;
+
+    /// Where a `step` from `point` leads, to first order at least.
+    fn exp(&self, point: &[f64], step: &[f64]) -> Result<Vec<f64>>;
+
+    /// The length of a tangent `vector`.
+    fn norm(&self, _point: &[f64], vector: &[f64]) -> Result<f64> {
+        Ok(norm(vector))
+    }
+
+    /// The parameters at `point`, and how far rounding may move them in the metric.
+    fn parameters(&self, point: &[f64]) -> (Vec<f64>, f64);
+
+    /// The relative error of a [`log`](Self::log), beyond that rounding.
+    fn accuracy(&self) -> f64 {
+        1e-13
+    }
 }
 
 /// A candidate for the mean.
-struct Survey<F> {
-    mean: F,
-    variance: Estimate,
-    /// The mean of the velocities toward the members, which vanishes at the centre.
-    pull: Vec<f64>,
+struct Iterate {
+    point: Vec<f64>,
+    variance: f64,
+    /// The mean of the velocities toward the members: minus the gradient of half the variance.
+    descent: Vec<f64>,
+    slope: f64,
 }
 
-impl<'a, F: Family> Search<'a, F> {
-    fn new(members: &'a [F], weights: &[f64]) -> Result<Self> {
-        if weights.len() != members.len() {
-            let (members, weights) = (members.len(), weights.len());
-            return Err(Error::InvalidInput(format!(
-                "there are {members} members and {weights} weights"
-            )));
-        }
-        if let Some(&weight) = weights.iter().find(|weight| !(0.0..f64::INFINITY).contains(*weight))
-        {
-            return Err(Error::invalid_parameter("weight", "finite and not negative", weight));
-        }
-        let largest = weights.iter().copied().fold(0.0, f64::max);
-        let scaled = weights.iter().map(|weight| weight / largest);
-        let mut members: Vec<_> =
-            members.iter().zip(scaled).filter(|&(_, weight)| weight > 0.0).collect();
-        let total: f64 = members.iter().map(|(_, weight)| weight).sum();
-        members.iter_mut().for_each(|(_, weight)| *weight /= total);
-        let (like, _) = members
-            .first()
-            .ok_or_else(|| Error::InvalidInput("a mean needs a member with weight".into()))?;
-        let is_angle = like
-            .signature()
-            .into_iter()
-            .flat_map(|own| vec![own.space == Space::Circle; own.space.width()]);
-        let metric = FisherRao::new(*like)?.with_tolerance(Tolerance::new(1e-9)?);
-        Ok(Self { metric, is_angle: is_angle.collect(), members })
-    }
-
-    fn running_mean(&self) -> Result<F> {
-        let (mut mean, mut seen) = (self.members[0].0.clone(), self.members[0].1);
-        for &(member, weight) in &self.members[1..] {
-            seen += weight;
-            let path = self.metric.route(&mean, member)?.path;
-            mean = mean.with_parameters(&path(weight / seen)?).map_err(beyond_range)?;
-        }
-        Ok(mean)
-    }
-
-    fn survey(&self, mean: F) -> Result<Survey<F>> {
-        let start = mean.parameters();
-        let toward = |index: usize| {
-            let Route { length, path, .. } = self.metric.route(&mean, self.members[index].0)?;
-            Ok((length, first_velocity(&path, length.value, &self.is_angle)?))
+impl Iterate {
+    fn new(space: &dyn Manifold, rows: &[(usize, f64)], point: Vec<f64>) -> Result<Self> {
+        // The variance is the last of the sums.
+        let add = |sums: &mut Vec<f64>, share: f64, terms: &[f64]| {
+            sums.resize(terms.len(), 0.0);
+            add_multiple(sums, share, terms);
         };
-        let found: Vec<Result<_>> = parallel::map_indices(self.members.len(), toward);
-        let (mut value, mut error, mut pull) = (0.0, 0.0, vec![0.0; start.len()]);
-        for (found, (_, weight)) in found.into_iter().zip(&self.members) {
-            let (length, velocity): (Estimate, Vec<f64>) = found?;
-            value += weight * length.value * length.value;
-            error += weight * length.value * (2.0 * length.error + 1e-13 * length.value);
-            pull = advanced(&pull, *weight, &velocity);
+        let blocks =
+            parallel::map_indices(rows.len().div_ceil(BLOCK), |block| -> Result<Vec<f64>> {
+                let (mut sums, mut terms) = (Vec::new(), Vec::new());
+                for &(row, share) in rows[block * BLOCK..].iter().take(BLOCK) {
+                    terms.clear();
+                    let length = space.log(&point, row, &mut terms)?;
+                    terms.push(length * length);
+                    add(&mut sums, share, &terms);
+                }
+                Ok(sums)
+            });
+        let mut descent = Vec::new();
+        for sums in blocks {
+            add(&mut descent, 1.0, &sums?);
         }
-        Ok(Survey { mean, variance: Estimate { value, error, method: Method::Solved }, pull })
+        let (variance, slope) = (descent.pop().unwrap_or(f64::NAN), space.norm(&point, &descent)?);
+        match (variance + slope).is_finite() {
+            true => Ok(Self { point, variance, descent, slope }),
+            false => Err(Error::NotFinite("a distance from the mean".into())),
+        }
     }
 }
 
-/// The derivative of `path` at its start, by Newton's series of forward differences.
-fn first_velocity(path: &Path, length: f64, is_angle: &[bool]) -> Result<Vec<f64>> {
-    const ORDER: usize = 7;
-    let start = path(0.0)?;
-    let mut step = (0.02 / length).min(1.0 / ORDER as f64);
-    for _ in 0..12 {
-        let points: Vec<Vec<f64>> =
-            (1..=ORDER).map(|k| path(k as f64 * step)).collect::<Result<_>>()?;
-        let slope = |entry: usize| {
-            let gap = |point: &Vec<f64>| match is_angle[entry] {
-                true => angle_gap(start[entry], point[entry]),
-                false => point[entry] - start[entry],
-            };
-            let mut gaps: Vec<f64> = std::iter::once(0.0).chain(points.iter().map(gap)).collect();
-            let reach = gaps.iter().fold(0.0, |most: f64, gap| most.max(gap.abs()));
-            let mut sum = 0.0;
-            for order in 1..=ORDER {
-                gaps = difference(&gaps[..gaps.len() - 1], &gaps[1..]);
-                sum -= gaps[0] / order as f64;
-            }
-            (gaps[0].abs() <= 1e-8 * reach + 1e-11 * start[entry].abs()).then_some(sum / step)
-        };
-        if let Some(velocity) = (0..start.len()).map(slope).collect() {
-            return Ok(velocity);
+fn descend(
+    space: &dyn Manifold,
+    rows: &[(usize, f64)],
+    progress: &dyn Fn(),
+) -> Result<FrechetMean<Vec<f64>>> {
+    /// Twenty steps are usual, and members that are far apart take about as many more as their distance.
+    const MAX_STEPS: usize = 300;
+    /// Steps in a row with no new low of the slope or the variance, which mean that only noise is left.
+    const PATIENCE: usize = 8;
+    /// The error accepted in the mean, as a share of the spread.
+    const ACCURACY: f64 = 1e-7;
+    /// The step is the inverse of a curvature of the variance. Only on a sphere is that below 1.
+    const MAX_RATE: f64 = 50.0;
+    let mut here = Iterate::new(space, rows, space.start()?)?;
+    let (mut rate, mut longest, mut least, mut idle) = (1.0_f64, 1.0_f64, here.slope, 0);
+    for _ in 0..MAX_STEPS {
+        progress();
+        let spread = here.variance.sqrt();
+        let noise = space.accuracy() * spread + space.parameters(&here.point).1;
+        if here.slope <= space.accuracy() * spread || idle >= PATIENCE {
+            break;
         }
-        step *= 0.25;
+        let step: Vec<f64> = here.descent.iter().map(|entry| entry * rate).collect();
+        let next = space.exp(&here.point, &step).and_then(|point| Iterate::new(space, rows, point));
+        let Some(next) =
+            next.ok().filter(|next| next.variance <= here.variance + 4.0 * spread * noise)
+        else {
+            rate *= 0.3;
+            continue;
+        };
+        let change = space.norm(&here.point, &difference(&here.descent, &next.descent))?;
+        let has_gained = next.slope < least || next.variance < here.variance - spread * noise;
+        (idle, least) = (if has_gained { 0 } else { idle + 1 }, least.min(next.slope));
+        rate = (rate * here.slope / change).clamp(0.1 * rate, MAX_RATE);
+        if change > 100.0 * noise {
+            longest = longest.max(rate);
+        }
+        here = next;
+        if here.slope <= noise && !has_gained {
+            break;
+        }
     }
-    Err(Error::NotConverged("the direction of a geodesic".into()))
+    let ((mean, rounding), spread) = (space.parameters(&here.point), here.variance.sqrt());
+    let noise = space.accuracy() * spread + rounding;
+    // Differences of rounded parameters magnify their rounding some thousands of times.
+    if here.slope > ACCURACY * spread + 1e4 * rounding || !noise.is_finite() {
+        return Err(Error::NotConverged("the search for the Fréchet mean".into()));
+    }
+    let error = 2.0 * longest * (here.slope + noise);
+    let variance = Estimate {
+        value: here.variance,
+        error: 2.0 * spread * noise + error * error,
+        method: Method::Solved,
+    };
+    Ok(FrechetMean { mean, variance, error })
 }

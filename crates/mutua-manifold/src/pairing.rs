@@ -8,7 +8,9 @@ mod domain;
 mod family;
 mod scores;
 
-use mutua_core::Result;
+use std::sync::Arc;
+
+use mutua_core::{Result, parallel};
 use mutua_numerics::{Matrix, Real};
 
 pub(crate) use family::{OfFamily, check_support};
@@ -19,61 +21,67 @@ use crate::precision::{Bounded, Fast, Germ, Precise, fixed};
 /// Derivatives of one argument. Each is the mixed derivative along a germ of points; a first
 /// derivative is that of a germ which moves only in its mixed term.
 #[derive(Clone, Copy)]
-pub(crate) struct Derivatives<'a, R> {
+pub(crate) struct Germs<'a, R> {
     pub(crate) count: usize,
     pub(crate) germ: &'a dyn Fn(usize) -> Vec<Germ<R>>,
 }
 
-impl<R> Derivatives<'_, R> {
+impl<R> Germs<'_, R> {
     fn germs(&self) -> impl Iterator<Item = Vec<Germ<R>>> {
-        (0..self.count).map(self.germ)
+        (0..self.count).inspect(|_| parallel::checkpoint()).map(self.germ)
     }
 }
 
 /// Asks for `⟨A|B⟩` for each `A` on the left and each `B` on the right.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a, R> {
-    pub(crate) left: Derivatives<'a, R>,
-    pub(crate) right: Derivatives<'a, R>,
+    pub(crate) left: Germs<'a, R>,
+    pub(crate) right: Germs<'a, R>,
     /// Whether each point ends with the logarithm of a mass.
     pub(crate) on_cone: bool,
     /// The relative error allowed in an integral.
     pub(crate) accuracy: f64,
 }
 
-pub(crate) trait Pairing: Send + Sync {
-    fn pair<R: Bounded>(&self, request: &Request<'_, R>) -> Result<Matrix<R>>;
+/// What the derivatives are taken of.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Family(OfFamily),
+    Contrast(ErasedContrast),
 }
 
-/// A [`Pairing`] with its type erased, so that the tensor algebra is compiled once.
-pub(crate) trait Source: Send + Sync {
-    fn pair_fast(&self, request: &Request<'_, Fast>) -> Result<Matrix<Fast>>;
-    fn pair_precise(&self, request: &Request<'_, Precise>) -> Result<Matrix<Precise>>;
-}
-
-impl<P: Pairing> Source for P {
-    fn pair_fast(&self, request: &Request<'_, Fast>) -> Result<Matrix<Fast>> {
-        self.pair(request)
-    }
-
-    fn pair_precise(&self, request: &Request<'_, Precise>) -> Result<Matrix<Precise>> {
-        self.pair(request)
-    }
-}
-
-pub(crate) struct OfContrast<C>(pub(crate) C);
-
-impl<C: Contrast> Pairing for OfContrast<C> {
-    fn pair<R: Bounded>(&self, request: &Request<'_, R>) -> Result<Matrix<R>> {
-        Ok(by_formula(request, &|x, y| self.0.between(x, y)))
+impl Source {
+    pub(crate) fn pair<R: Bounded>(&self, request: &Request<'_, R>) -> Result<Matrix<R>> {
+        match self {
+            Self::Family(family) => family.pair(request),
+            Self::Contrast(contrast) => Ok(by_formula(request, R::contrast(contrast))),
+        }
     }
 }
 
 type Nested<R> = Germ<Germ<R>>;
-type Between<'a, R> = &'a dyn Fn(&[Nested<R>], &[Nested<R>]) -> Nested<R>;
+pub(crate) type Between<'a, R> = dyn Fn(&[Nested<R>], &[Nested<R>]) -> Nested<R> + Send + Sync + 'a;
+
+/// A [`Contrast`] in both precisions, so that the tensor algebra is compiled once.
+#[derive(Clone)]
+pub(crate) struct ErasedContrast {
+    pub(crate) fast: Arc<Between<'static, Fast>>,
+    pub(crate) precise: Arc<Between<'static, Precise>>,
+}
+
+impl ErasedContrast {
+    pub(crate) fn new(contrast: impl Contrast) -> Self {
+        let own = Arc::new(contrast);
+        let shared = Arc::clone(&own);
+        Self {
+            fast: Arc::new(move |x, y| own.between(x, y)),
+            precise: Arc::new(move |x, y| shared.between(x, y)),
+        }
+    }
+}
 
 /// Differentiates the contrast itself.
-fn by_formula<R: Bounded>(request: &Request<'_, R>, contrast: Between<'_, R>) -> Matrix<R> {
+fn by_formula<R: Bounded>(request: &Request<'_, R>, contrast: &Between<'_, R>) -> Matrix<R> {
     let Request { left, right, on_cone, .. } = *request;
     let outer = |point: Vec<Germ<R>>| point.into_iter().map(|entry| entry.map(fixed)).collect();
     let rights: Vec<Vec<Nested<R>>> = right.germs().map(outer).collect();

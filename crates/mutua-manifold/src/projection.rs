@@ -1,11 +1,11 @@
 //! Projections onto the flat subfamilies of an exponential family.
 
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
-use mutua_numerics::{Matrix, Numbers, Real, Scalar, Wide};
+use mutua_densities::{Family, Precision, View};
+use mutua_numerics::{Matrix, Real, Tracked, Wide};
 
 use crate::distance::check_same_family;
-use crate::flat::Flat;
+use crate::flat::{Flat, exactly, rounded};
 use crate::geodesic::beyond_range;
 use crate::vectors::{advanced, difference, total};
 
@@ -40,29 +40,36 @@ pub fn e_projection<F: Family>(p: &F, span: &[F]) -> Result<F> {
 }
 
 fn project<F: Family>(flat: Flat, p: &F, span: &[F]) -> Result<F> {
-    const MOST_MEMBERS: usize = 64;
-    Error::check_limit("the number of members that span a subfamily", span.len(), MOST_MEMBERS)?;
-    span.iter().try_for_each(|member| check_same_family(p, member))?;
+    let span: Vec<View<'_>> = span.iter().map(F::view).collect();
+    p.with_parameters(&projection(flat, p.view(), &span)?).map_err(beyond_range)
+}
+
+fn projection(flat: Flat, p: View<'_>, span: &[View<'_>]) -> Result<Vec<f64>> {
+    /// Each Newton step evaluates the family with 74 digits once for each member.
+    const MAX_MEMBERS: usize = 64;
+    Error::check_limit("the number of members that span a subfamily", span.len(), MAX_MEMBERS)?;
+    span.iter().try_for_each(|&member| check_same_family(p, member))?;
     if span.is_empty() || !Flat::suits(p) {
         return Err(Error::InvalidInput(
             "a projection needs an exponential family, and members of it that span a subfamily"
                 .into(),
         ));
     }
-    let corners: Vec<_> =
-        span.iter().map(|member| flat.coordinates(member)).collect::<Result<_>>()?;
-    let dual_at = |point: &[Wide]| flat.dual().of_parameters(p, &flat.parameters(p, point)?);
-    let foot = foot(&corners, &flat.dual().coordinates(p)?, &dual_at)?;
-    let parameters: Numbers = flat.parameters(p, &foot)?.into_iter().map(Scalar::to_f64).collect();
-    p.with_parameters(&parameters).map_err(beyond_range)
+    let coordinates = |&member| flat.coordinates(&Precision::formulas(member));
+    let corners: Vec<_> = span.iter().map(coordinates).collect::<Result<_>>()?;
+    let p = Tracked::<Wide>::formulas(p);
+    let dual_at = |point: &[Wide]| flat.dual().coordinates(&flat.member(&p, &exactly(point))?);
+    let foot = foot(&corners, &flat.dual().coordinates(&p)?, &dual_at)?;
+    Ok(rounded(flat.member(&p, &exactly(&foot))?.parameters()))
 }
 
-type DualAt<'a> = &'a dyn Fn(&[Wide]) -> Result<Numbers<Wide>>;
+type DualAt<'a> = &'a dyn Fn(&[Wide]) -> Result<Vec<Wide>>;
 
 /// The point of the affine hull of `corners` whose dual coordinates differ from `target` by something
-/// orthogonal to the hull. It minimises a convex function, whose gradient is all that is needed.
-fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Result<Vec<Wide>> {
-    const MOST_STEPS: usize = 300;
+/// orthogonal to the hull. It minimises a convex function, by Newton's method.
+fn foot(corners: &[Vec<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Result<Vec<Wide>> {
+    /// Far from the foot, a step may only halve or double a scale.
+    const MAX_STEPS: usize = 300;
     /// With 74 digits, a difference quotient this fine is as good as a derivative.
     const NUDGE: f64 = 1e-20;
     let (sides, width) = (corners.len() - 1, target.len());
@@ -73,7 +80,7 @@ fn foot(corners: &[Numbers<Wide>], target: &[Wide], dual_at: DualAt<'_>) -> Resu
     let mut point: Vec<Wide> = (0..width)
         .map(|k| total(corners.iter().map(|corner| corner[k])) / corners.len() as f64)
         .collect();
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let slope: Matrix<Wide> = gradient(&point)?;
         let nudged = (0..sides).map(|side| gradient(&advanced(&point, NUDGE, edges.row(side))));
         let nudged: Vec<Matrix<Wide>> = nudged.collect::<Result<_>>()?;

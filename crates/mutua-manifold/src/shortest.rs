@@ -1,8 +1,8 @@
 //! Shortest paths of the Fisher metric, by the best method that each family's metric allows.
 
-mod closed;
+pub(crate) mod closed;
 pub(crate) mod energy;
-mod normal;
+pub(crate) mod normal;
 mod one_parameter;
 mod revolution;
 mod warped;
@@ -10,8 +10,9 @@ mod warped;
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{evaluate_accurately, formula};
+use mutua_quadrature::Cumulative;
 
-pub(crate) use closed::{Straight, half_plane, plane_length, sphere, straight, weibull};
+pub(crate) use closed::Plane;
 pub(crate) use normal::between_normals;
 pub use normal::{DistanceBounds, distance_bounds};
 pub(crate) use one_parameter::one_parameter;
@@ -31,7 +32,8 @@ pub(crate) enum Goal {
 }
 
 impl Goal {
-    /// The share of the energy by which a path may be above the shortest.
+    /// The share of the energy by which a path may be above the shortest: a tenth of the
+    /// tolerance, since the discretisation and the rounding need their parts of it.
     fn slack(self, tolerance: Tolerance) -> f64 {
         let share = 0.1 * tolerance.relative();
         if self == Self::Length { share } else { share * share }
@@ -57,11 +59,8 @@ pub(crate) struct Shortest {
 
 impl Ends<'_> {
     /// A path that is as accurate as its length. It is only built if it is the goal.
-    fn exact<P>(self, length: Estimate, path: impl FnOnce() -> P) -> Shortest
-    where
-        P: Fn(f64) -> Result<Vec<f64>> + Send + Sync + 'static,
-    {
-        let path = (self.goal == Goal::Path).then(|| Box::new(path()) as Path);
+    fn exact(self, length: Estimate, path: impl FnOnce() -> Path) -> Shortest {
+        let path = (self.goal == Goal::Path).then(path);
         Shortest { length, deviation: length.error, path }
     }
 
@@ -69,24 +68,37 @@ impl Ends<'_> {
     pub(crate) fn still(self) -> Shortest {
         self.exact(Estimate::exact(0.0), || {
             let point = self.from.to_vec();
-            move |_| Ok(point.clone())
+            Box::new(move |_| Ok(point.clone()))
         })
     }
 }
 
-pub(crate) fn unsettled() -> Error {
+pub(crate) fn no_convergence() -> Error {
     Error::NotConverged("the search for the geodesic".into())
 }
 
 /// A length with its error, if that is within `tolerance`.
-fn judged(value: f64, error: f64, method: Method, tolerance: Tolerance) -> Result<Estimate> {
+pub(crate) fn within_tolerance(
+    value: f64,
+    error: f64,
+    method: Method,
+    tolerance: Tolerance,
+) -> Result<Estimate> {
     if !value.is_finite() || error.is_nan() {
-        Err(unsettled())
+        Err(no_convergence())
     } else if error <= tolerance.allowed_error(value) {
         Ok(Estimate { value, error, method })
     } else {
         Err(Error::ToleranceMissed { value, error })
     }
+}
+
+/// The place in [0, 1] at which this `share` of the `lengths` has passed. A share that the integral's
+/// error cannot tell from an end is taken to be there.
+fn quantile(lengths: &Cumulative, share: f64) -> Result<f64> {
+    let (total, end) = (lengths.total(), share.round());
+    let is_at_end = (share - end).abs() * total.value <= 4.0 * total.error;
+    lengths.quantile(share).or_else(|error| if is_at_end { Ok(end) } else { Err(error) })
 }
 
 /// `ln(ab / cd)`, with its digits.

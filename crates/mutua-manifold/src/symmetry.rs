@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mutua_core::Space;
-use mutua_densities::{Family, Role};
+use mutua_densities::{Role, View};
 use mutua_numerics::Real;
 
 /// The shifts and stretches of the data that act on a family's parameters, and keep its geometry.
@@ -16,7 +16,7 @@ pub(crate) struct Symmetries {
 }
 
 impl Symmetries {
-    pub(crate) fn of(member: &impl Family) -> Self {
+    pub(crate) fn of(member: View<'_>) -> Self {
         let (mut locations, mut scales, mut entry) = (Vec::new(), Vec::new(), 0);
         for parameter in member.signature() {
             let entries = entry..entry + parameter.space.width();

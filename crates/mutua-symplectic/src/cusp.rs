@@ -40,7 +40,7 @@ pub struct Cusp {
 
 impl Cusp {
     /// The largest `n`. A little beyond it the scalings leave the range of `f64`.
-    pub const MOST_VARIABLES: usize = 32;
+    pub const MAX_VARIABLES: usize = 32;
 
     /// A cusp for `n`-variate normals, with ε = 0.
     ///
@@ -48,7 +48,7 @@ impl Cusp {
     /// `θ − aₖ` a unit, and the squares of all but the last are the scalings.
     ///
     /// # Errors
-    /// Unless `n` is from 1 to [`MOST_VARIABLES`](Self::MOST_VARIABLES).
+    /// Unless `n` is from 1 to [`MAX_VARIABLES`](Self::MAX_VARIABLES).
     pub fn new(n: usize) -> Result<Self> {
         Self::check_size(n)?;
         let nodes: Vec<i64> = (1 - 2 * n as i64..2 * n as i64).step_by(2).collect();
@@ -98,7 +98,7 @@ impl Cusp {
     }
 
     fn check_size(n: usize) -> Result<()> {
-        Error::check_limit("the number of variables", n, Self::MOST_VARIABLES)?;
+        Error::check_limit("the number of variables", n, Self::MAX_VARIABLES)?;
         check_variables(n)
     }
 

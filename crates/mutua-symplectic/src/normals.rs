@@ -59,13 +59,13 @@ impl Chart for RootTwoSigma {
 }
 
 /// Of the structures that are formulas; points and lifts may have any number.
-const MOST_VARIABLES: usize = 64;
+const MAX_VARIABLES: usize = 64;
 
 pub(crate) fn check_variables(n: usize) -> Result<()> {
     if n == 0 {
         return Err(Error::InvalidInput("the number of variables must be at least 1".into()));
     }
-    Error::check_limit("the number of variables", n, MOST_VARIABLES)
+    Error::check_limit("the number of variables", n, MAX_VARIABLES)
 }
 
 /// `(m, s, M, S)`, from the first `4n` coordinates.

@@ -7,7 +7,7 @@ use crate::check::{check_dimension, largest, largest_over};
 use crate::linear::{dense, image, least_squares};
 use crate::{Contact, Map, Poisson, Symplectic, VectorField};
 
-const MOST_NEWTON_STEPS: usize = 100;
+const MAX_NEWTON_STEPS: usize = 100;
 
 /// The image, under a chart, of the parameters at which some equations hold.
 ///
@@ -173,7 +173,7 @@ impl Submanifold {
     fn settle(&self, seed: &[f64]) -> Result<Vec<f64>> {
         check_dimension(seed.len(), self.parameters())?;
         let mut parameters = DVector::from_column_slice(seed);
-        for _ in 0..MOST_NEWTON_STEPS {
+        for _ in 0..MAX_NEWTON_STEPS {
             let (values, jacobian) = self.linearised(parameters.as_slice())?;
             let scale = largest(parameters.as_slice()).max(largest(seed));
             parameters -= least_squares(&jacobian, &values);

@@ -26,7 +26,7 @@ use mutua_core::{Error, Result, parallel};
 use trial::Trial;
 
 /// The largest dimension. The volume forms have a number of terms exponential in it.
-pub const MOST_DIMENSIONS: usize = 6;
+pub const MAX_DIMENSIONS: usize = 6;
 
 /// A statement holds when its residual is below this.
 pub const HOLDS_BELOW: f64 = 1e-9;
@@ -100,7 +100,7 @@ const CHECKS: [&[Check]; 6] = [
 /// Runs each check, in the order of the papers, in those of these dimensions where it says something.
 ///
 /// # Errors
-/// A dimension is not from 1 to [`MOST_DIMENSIONS`], or a side could not be computed.
+/// A dimension is not from 1 to [`MAX_DIMENSIONS`], or a side could not be computed.
 pub fn verify(dimensions: RangeInclusive<usize>, seed: u64) -> Result<Vec<Outcome>> {
     verify_perturbed(dimensions, seed, 0.0)
 }
@@ -115,7 +115,7 @@ pub fn verify_perturbed(
     seed: u64,
     size: f64,
 ) -> Result<Vec<Outcome>> {
-    Error::check_limit("the dimension", *dimensions.end(), MOST_DIMENSIONS)?;
+    Error::check_limit("the dimension", *dimensions.end(), MAX_DIMENSIONS)?;
     if dimensions.is_empty() || dimensions.contains(&0) {
         return Err(Error::InvalidInput("the dimension must be at least 1".into()));
     } else if !(0.0..=0.1).contains(&size) {
@@ -137,5 +137,7 @@ pub fn verify_perturbed(
 
 /// The largest of several residuals.
 fn worst(residuals: impl IntoIterator<Item = Result<f64>>) -> Result<f64> {
-    residuals.into_iter().try_fold(0.0, |most, residual| Ok(residual?.max(most)))
+    residuals
+        .into_iter()
+        .try_fold(0.0, |most, residual| Ok(mutua_numerics::max_or_nan(most, residual?)))
 }

@@ -15,7 +15,7 @@ use crate::vectors::advanced;
 use crate::{Geometry, Tensor};
 
 /// Newton's steps solve dense equations.
-const MOST_UNKNOWNS: usize = 1200;
+const MAX_UNKNOWNS: usize = 1200;
 
 impl Geometry {
     /// The geodesic of the α-connection from here to the point `to`. At α = 0 it is the shortest
@@ -119,14 +119,14 @@ impl Linearised {
 
 impl Collocation<'_> {
     fn solve(&self) -> Result<(Curve, f64)> {
-        const MOST_STAGES: usize = 60;
+        const MAX_STAGES: usize = 60;
         const ROUGH: f64 = 1e-3;
         /// Strides this short beside the way so far mean that the geodesic is ceasing to exist.
         const STALLED: f64 = 1e-3;
         let grid = Grid::coarsest();
         let still = Stage { grid, share: 0.0, velocity: vec![0.0; self.gap.len() * grid.len()] };
         let (mut stage, mut stride, mut slope) = (still, 1.0_f64, grid.constants(&self.gap));
-        for _ in 0..MOST_STAGES {
+        for _ in 0..MAX_STAGES {
             let share = (stage.share + stride).min(1.0);
             stride = share - stage.share;
             let guess =
@@ -150,7 +150,7 @@ impl Collocation<'_> {
             (stage, stride) = (found, 2.0 * stride);
             if stage.grid.has_rough_tail(&stage.velocity, ROUGH) {
                 // The tolerance will need at least twice the nodes that a rough curve does.
-                let grid = self.finer(stage.grid, MOST_UNKNOWNS / 2)?;
+                let grid = self.finer(stage.grid, MAX_UNKNOWNS / 2)?;
                 let guess = Stage { grid, velocity: grid.refined(&stage.velocity), ..stage };
                 (stage, slope) = (self.settle(guess, ROUGH)?.stage, grid.refined(&slope));
             }
@@ -167,7 +167,7 @@ impl Collocation<'_> {
     /// Adds nodes until that no longer moves the curve.
     fn refine(&self, mut stage: Stage) -> Result<(Curve, f64)> {
         loop {
-            let grid = self.finer(stage.grid, MOST_UNKNOWNS)?;
+            let grid = self.finer(stage.grid, MAX_UNKNOWNS)?;
             let guess = Stage { grid, velocity: grid.refined(&stage.velocity), ..stage };
             let Settled { stage: found, first_step: deviation, length } =
                 self.settle(guess, 0.1 * self.tolerance)?;
@@ -180,10 +180,10 @@ impl Collocation<'_> {
 
     /// The solution near `stage`, by Newton's method.
     fn settle(&self, mut stage: Stage, tolerance: f64) -> Result<Settled> {
-        const MOST_STEPS: usize = 40;
+        const MAX_STEPS: usize = 40;
         let mut near = self.linearise(&stage)?;
         let (mut first, mut last, mut is_fresh) = (None, f64::INFINITY, true);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let step = near.jacobian.solve(&self.residual(&stage)?).ok_or_else(no_geodesic)?;
             let length = near.norm(stage.grid, &stage.velocity);
             let size = near.norm(stage.grid, step.as_slice()) / length;

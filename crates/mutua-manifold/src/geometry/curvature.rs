@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
 use super::frame::Frame;
-use super::local::{Connections, Local, Probe, pair_index, seconds};
+use super::local::{Connections, Derivative, Local, pair_index, seconds};
 use super::quantity::indices;
 use crate::precision::Bounded;
 use crate::vectors::total;
@@ -64,7 +64,7 @@ impl<R: Bounded> Forms<R> {
 /// keeps an integral from cancelling, and their errors then count only as a product.
 fn normal_pairings<R: Bounded>(
     at: Local<'_>,
-    pairs: &[Probe<'_, R>],
+    pairs: &[Derivative<'_, R>],
     connections: &Connections<R>,
     frame: &Frame<R>,
 ) -> Result<Matrix<R>> {
@@ -78,20 +78,25 @@ fn normal_pairings<R: Bounded>(
             (0..pairs.len()).map(of_pair).collect::<(Vec<Vec<R>>, Vec<R>)>()
         });
     let pairings = at.pair(&covariant(pairs, &left), &covariant(pairs, &right))?;
-    let doubt = |a: usize, b: usize| R::with_error(0.0, 1.0) * left_errors[a] * right_errors[b];
-    Ok(Matrix::from_fn(pairs.len(), pairs.len(), |a, b| pairings[(a, b)] + doubt(a, b)))
+    let uncertainty =
+        |a: usize, b: usize| R::with_error(0.0, 1.0) * left_errors[a] * right_errors[b];
+    Ok(Matrix::from_fn(pairs.len(), pairs.len(), |a, b| pairings[(a, b)] + uncertainty(a, b)))
 }
 
-fn covariant<'a, R: Copy>(pairs: &[Probe<'a, R>], symbols: &'a [Vec<R>]) -> Vec<Probe<'a, R>> {
-    let corrected = |(&pair, symbol): (&Probe<'a, R>, &'a Vec<R>)| match pair {
-        Probe::Second(u, v) => Probe::Covariant(u, v, symbol),
+fn covariant<'a, R: Copy>(
+    pairs: &[Derivative<'a, R>],
+    symbols: &'a [Vec<R>],
+) -> Vec<Derivative<'a, R>> {
+    let corrected = |(&pair, symbol): (&Derivative<'a, R>, &'a Vec<R>)| match pair {
+        Derivative::Second(u, v) => Derivative::Covariant(u, v, symbol),
         other => other,
     };
     pairs.iter().zip(symbols).map(corrected).collect()
 }
 
 pub(super) fn scalar<R: Bounded>(at: Local<'_>, alpha: f64, frame: &Frame<R>) -> Result<R> {
-    let (forms, unit) = (Forms::new(at, alpha, &frame.vectors, frame)?, frame.doubt * 2.0 + 1.0);
+    let (forms, unit) =
+        (Forms::new(at, alpha, &frame.vectors, frame)?, frame.uncertainty * 2.0 + 1.0);
     Ok(total(indices(forms.directions).map(|[i, j]| forms.riemann([i, j, j, i]) * unit)))
 }
 

@@ -3,7 +3,7 @@
 use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
-use super::local::{Connections, Local, Probe, rows};
+use super::local::{Connections, Derivative, Local, rows};
 use crate::pairing::dot_products;
 use crate::precision::Bounded;
 use crate::vectors::total;
@@ -16,7 +16,7 @@ pub(super) struct Frame<R> {
     /// Vector `i` has no components past the `i`th.
     pub(super) vectors: Vec<Vec<R>>,
     /// Zero, with the norm of their Gram matrix's difference from the identity as its error.
-    pub(super) doubt: R,
+    pub(super) uncertainty: R,
 }
 
 impl<R: Bounded> Frame<R> {
@@ -45,14 +45,18 @@ impl<R: Bounded> Frame<R> {
         if !(is_near_identity && error.below(0.25)) {
             return Err(singular());
         }
-        Ok(Self { vectors, doubt: R::with_error(0.0, 2.0) * (error + R::EPSILON * size as f64) })
+        Ok(Self {
+            vectors,
+            uncertainty: R::with_error(0.0, 2.0) * (error + R::EPSILON * size as f64),
+        })
     }
 
     /// Allows for the frame's error in components that were taken against it, row by row.
     fn blurred(&self, components: &Matrix<R>) -> Matrix<R> {
         let largest =
             |i| components.row(i).iter().fold(R::zero(), |most, entry| most.max(entry.abs()));
-        let errors: Vec<R> = (0..components.rows()).map(|i| largest(i) * self.doubt).collect();
+        let errors: Vec<R> =
+            (0..components.rows()).map(|i| largest(i) * self.uncertainty).collect();
         Matrix::from_fn(components.rows(), components.columns(), |i, k| {
             components[(i, k)] + errors[i]
         })
@@ -61,7 +65,7 @@ impl<R: Bounded> Frame<R> {
     pub(super) fn connections(
         &self,
         at: Local<'_>,
-        along: &[Probe<'_, R>],
+        along: &[Derivative<'_, R>],
     ) -> Result<Connections<R>> {
         let Connections { mixture, exponential } = at.connections(along, &self.vectors)?;
         Ok(Connections { mixture: self.blurred(&mixture), exponential: self.blurred(&exponential) })
@@ -82,7 +86,7 @@ impl<R: Bounded> Frame<R> {
 
     /// `ln √det g`.
     pub(super) fn ln_volume(&self) -> R {
-        total(self.vectors.iter().enumerate().map(|(i, vector)| self.doubt - vector[i].ln()))
+        total(self.vectors.iter().enumerate().map(|(i, vector)| self.uncertainty - vector[i].ln()))
     }
 
     /// How far each coordinate can move along a unit vector.

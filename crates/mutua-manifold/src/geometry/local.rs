@@ -4,25 +4,25 @@ use mutua_core::Result;
 use mutua_numerics::{Matrix, Real};
 
 use super::Geometry;
-use crate::pairing::{Derivatives, Request};
+use crate::pairing::{Germs, Request};
 use crate::precision::{Bounded, Germ, germ};
 
 /// A derivative of one argument of the contrast.
 #[derive(Clone, Copy)]
-pub(crate) enum Probe<'a, R> {
+pub(crate) enum Derivative<'a, R> {
     First(&'a [R]),
     Second(&'a [R], &'a [R]),
     /// The second derivative along the first two, less the first derivative along the third.
     Covariant(&'a [R], &'a [R], &'a [R]),
 }
 
-pub(crate) fn firsts<R>(directions: &[Vec<R>]) -> Vec<Probe<'_, R>> {
-    directions.iter().map(|direction| Probe::First(direction)).collect()
+pub(crate) fn firsts<R>(directions: &[Vec<R>]) -> Vec<Derivative<'_, R>> {
+    directions.iter().map(|direction| Derivative::First(direction)).collect()
 }
 
 /// One for each pair of directions, at [`pair_index`].
-pub(crate) fn seconds<R>(directions: &[Vec<R>]) -> Vec<Probe<'_, R>> {
-    let up_to = |i: usize| (0..=i).map(move |j| Probe::Second(&directions[i], &directions[j]));
+pub(crate) fn seconds<R>(directions: &[Vec<R>]) -> Vec<Derivative<'_, R>> {
+    let up_to = |i: usize| (0..=i).map(move |j| Derivative::Second(&directions[i], &directions[j]));
     (0..directions.len()).flat_map(up_to).collect()
 }
 
@@ -64,15 +64,15 @@ impl Local<'_> {
         rows(&Matrix::identity(self.geometry.dimension()))
     }
 
-    fn germ<R: Bounded>(self, probe: Probe<'_, R>) -> Vec<Germ<R>> {
+    fn germ<R: Bounded>(self, probe: Derivative<'_, R>) -> Vec<Germ<R>> {
         let Geometry { chart, point, .. } = self.geometry;
         let zero = R::zero();
         let entry = |k: usize| {
             let value = self.free.map_or(zero, |free| R::constant(free[k]));
             match probe {
-                Probe::First(u) => germ(value, zero, zero, u[k]),
-                Probe::Second(u, v) => germ(value, u[k], v[k], zero),
-                Probe::Covariant(u, v, w) => germ(value, u[k], v[k], -w[k]),
+                Derivative::First(u) => germ(value, zero, zero, u[k]),
+                Derivative::Second(u, v) => germ(value, u[k], v[k], zero),
+                Derivative::Covariant(u, v, w) => germ(value, u[k], v[k], -w[k]),
             }
         };
         let entries: Vec<Germ<R>> = (0..self.geometry.dimension()).map(entry).collect();
@@ -88,16 +88,16 @@ impl Local<'_> {
 
     pub(crate) fn pair<R: Bounded>(
         self,
-        left: &[Probe<'_, R>],
-        right: &[Probe<'_, R>],
+        left: &[Derivative<'_, R>],
+        right: &[Derivative<'_, R>],
     ) -> Result<Matrix<R>> {
         let request = Request {
-            left: Derivatives { count: left.len(), germ: &|index| self.germ(left[index]) },
-            right: Derivatives { count: right.len(), germ: &|index| self.germ(right[index]) },
+            left: Germs { count: left.len(), germ: &|index| self.germ(left[index]) },
+            right: Germs { count: right.len(), germ: &|index| self.germ(right[index]) },
             on_cone: self.geometry.on_cone,
             accuracy: self.accuracy,
         };
-        R::pair(&*self.geometry.source, &request)
+        self.geometry.source.pair(&request)
     }
 
     /// The inner products of the directions.
@@ -109,7 +109,7 @@ impl Local<'_> {
 
     pub(crate) fn connections<R: Bounded>(
         self,
-        along: &[Probe<'_, R>],
+        along: &[Derivative<'_, R>],
         against: &[Vec<R>],
     ) -> Result<Connections<R>> {
         let against = firsts(against);

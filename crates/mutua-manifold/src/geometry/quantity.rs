@@ -3,9 +3,9 @@
 use mutua_core::{Error, Result, Tolerance};
 use mutua_numerics::{Accurate, Matrix, Real, dot};
 
-use super::curvature;
 use super::frame::Frame;
-use super::local::{Connections, Local, Probe, pair_index, seconds};
+use super::local::{Connections, Derivative, Local, pair_index, seconds};
+use super::{MAX_FOR_CURVATURE, curvature};
 use crate::precision::{Bounded, Fast, Precise};
 use crate::vectors::{constants, total};
 
@@ -57,8 +57,13 @@ type Component<R> = (R, R);
 impl Quantity<'_> {
     /// The components, in as many digits as `tolerance` needs.
     pub(crate) fn evaluate(self, at: Local<'_>, tolerance: Tolerance) -> Result<Vec<Accurate>> {
-        let fast = self.components::<Fast>(at).and_then(|found| judge(found, tolerance, 1e-2));
-        match fast {
+        let is_third = matches!(self, Self::Third(_) | Self::Scalar { .. });
+        if is_third && at.geometry.dimension() > MAX_FOR_CURVATURE {
+            // With 74 digits this would take many minutes.
+            return judge(self.components::<Fast>(at)?, tolerance, 1.0);
+        }
+        // While more digits are affordable, small components are held to a stricter share.
+        match self.components::<Fast>(at).and_then(|found| judge(found, tolerance, 1e-2)) {
             Err(error) if !error.is_bad_input() => {
                 judge(self.components::<Precise>(at)?, tolerance, 1.0)
             }
@@ -78,7 +83,7 @@ impl Quantity<'_> {
             Self::ThirdAlong(third, vectors) => {
                 let vectors = vectors.map(constants);
                 let length = lengths(&at.metric::<R>(&vectors)?);
-                let along = [Probe::Second(&vectors[0], &vectors[1])];
+                let along = [Derivative::Second(&vectors[0], &vectors[1])];
                 let value = third.of(&at.connections(&along, &vectors[2..])?, (0, 0));
                 vec![(value, length[0] * length[1] * length[2])]
             }
@@ -207,7 +212,7 @@ fn judge<R: Bounded>(
     tolerance: Tolerance,
     share: f64,
 ) -> Result<Vec<Accurate>> {
-    let judged = |(component, size): Component<R>| {
+    let within_tolerance = |(component, size): Component<R>| {
         let accurate = component.accurate();
         let allowed = (component.abs().max(size * share) * tolerance.relative())
             .max(R::constant(tolerance.absolute()));
@@ -223,15 +228,15 @@ fn judge<R: Bounded>(
             Err(Error::ToleranceMissed { value: accurate.value, error: accurate.error })
         }
     };
-    found.into_iter().map(judged).collect()
+    found.into_iter().map(within_tolerance).collect()
 }
 
 fn lengths<R: Real>(metric: &Matrix<R>) -> Vec<R> {
     (0..metric.rows()).map(|i| metric[(i, i)].abs().sqrt()).collect()
 }
 
-fn across<'a, R>(axes: &'a [Vec<R>], velocity: &'a [R]) -> Vec<Probe<'a, R>> {
-    axes.iter().map(|axis| Probe::Second(axis, velocity)).collect()
+fn across<'a, R>(axes: &'a [Vec<R>], velocity: &'a [R]) -> Vec<Derivative<'a, R>> {
+    axes.iter().map(|axis| Derivative::Second(axis, velocity)).collect()
 }
 
 /// Every list of indices, with the last running fastest.

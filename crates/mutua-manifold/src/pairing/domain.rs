@@ -1,8 +1,7 @@
 //! The means of many functions at once under a member of a family.
 
 use mutua_core::{Estimate, LnFn, Result, Space, Tolerance};
-use mutua_densities::internal::View;
-use mutua_densities::{Bulk, Site};
+use mutua_densities::{Bulk, Site, View};
 use mutua_numerics::special::softplus;
 use mutua_numerics::{Numbers, Real};
 use mutua_quadrature::{Cubature, Integral, Size};
@@ -62,7 +61,7 @@ impl<'a> Domain<'a> {
         Ok(Self::Line(Line { support, bulks, breaks }))
     }
 
-    /// A few points near each bulk of a univariate density.
+    /// A few points near each bulk, placed unevenly so that no score vanishes at them all.
     pub(super) fn typical_sites<R: Bounded>(&self) -> Vec<Site<Germ<R>>> {
         let Self::Line(line) = self else { return Vec::new() };
         let near = |bulk: &Bulk| [-1.3, -0.4, 0.6, 1.7].map(|z| bulk.centre + z * bulk.spread);

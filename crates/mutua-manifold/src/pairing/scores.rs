@@ -3,8 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use mutua_core::{Error, Estimate, Result};
-use mutua_densities::Family;
-use mutua_densities::internal::View;
+use mutua_densities::{Site, View};
 use mutua_numerics::{Accurate, Matrix, Real};
 
 use super::Request;
@@ -14,25 +13,26 @@ use crate::precision::{Bounded, Germ};
 /// The log-density along one germ of parameters.
 type LnDensity<'a, R> = Box<dyn Fn(Sample<'_, R>) -> Germ<R> + Sync + 'a>;
 
-pub(super) fn by_quadrature<R: Bounded, F: Family>(
-    member: &F,
+pub(super) fn by_quadrature<R: Bounded>(
+    member: View<'_>,
     request: &Request<'_, R>,
 ) -> Result<Matrix<R>> {
-    let is_univariate = member.view().is_univariate();
+    let family = R::derivatives(member);
     let along = |mut parameters: Vec<Germ<R>>| -> (LnDensity<'_, R>, Germ<R>) {
         let ln_mass = request.on_cone.then(|| parameters.pop()).flatten().unwrap_or(Real::zero());
-        let ln_normalizer = member.ln_normalizer(&parameters);
-        let constants =
-            if is_univariate { member.kernel_constants(&parameters) } else { parameters.into() };
-        let ln_density = move |sample: Sample<'_, R>| match sample {
-            Sample::Site(x) => member.ln_kernel_at(&constants, x) - ln_normalizer,
-            Sample::Point(point) => member.ln_kernel(&constants, point) - ln_normalizer,
+        let (constants, ln_normalizer) = family.constants_along(&parameters);
+        let ln_density = move |sample: Sample<'_, R>| {
+            let (x, point) = match sample {
+                Sample::Site(x) => (x, &[][..]),
+                Sample::Point(point) => (Site::at(point[0]), point),
+            };
+            family.ln_kernel_along(&constants, x, point) - ln_normalizer
         };
         (Box::new(ln_density), ln_mass)
     };
     let germs = request.left.germs().chain(request.right.germs());
     let (densities, ln_masses) = germs.map(along).unzip();
-    Scores { densities, ln_masses, left: request.left.count }.pair(member.view(), request.accuracy)
+    Scores { densities, ln_masses, left: request.left.count }.pair(member, request.accuracy)
 }
 
 /// The functions whose products are integrated: those of the left, then those of the right.
@@ -43,13 +43,13 @@ struct Scores<'a, R> {
 }
 
 /// The weighted squares of the functions and of their rounding, over the nodes that were visited.
-struct Tally {
+struct SquareSums {
     weight: f64,
     values: Vec<f64>,
     errors: Vec<f64>,
 }
 
-impl Tally {
+impl SquareSums {
     fn new(count: usize) -> Self {
         Self { weight: 0.0, values: vec![0.0; count], errors: vec![0.0; count] }
     }
@@ -91,15 +91,15 @@ impl<R: Bounded> Scores<'_, R> {
 
     fn pair(&self, member: View<'_>, accuracy: f64) -> Result<Matrix<R>> {
         /// The most germs of densities at each node in extended precision, which is slow.
-        const MOST_EXTENDED: usize = 150;
+        const MAX_EXTENDED: usize = 150;
         let (left, right) = (self.left, self.densities.len() - self.left);
         let domain = Domain::of(member)?;
         let work = self.densities.len() * member.parts::<f64>().len();
-        if R::EXTENDED && (work > MOST_EXTENDED || matches!(domain, Domain::Space(..))) {
+        if R::EXTENDED && (work > MAX_EXTENDED || matches!(domain, Domain::Space(..))) {
             return Err(Error::NotConverged("the quadrature of the density's derivatives".into()));
         }
         let units = self.units(&domain, accuracy);
-        let tally = Mutex::new(Tally::new(left + right));
+        let squares = Mutex::new(SquareSums::new(left + right));
         // After the products come the mass and the mean of each left function, as checks.
         let count = left * right + left + 1;
         let integrand =
@@ -119,15 +119,15 @@ impl<R: Bounded> Scores<'_, R> {
                 scaled[..left].iter().for_each(|a| write(weight * a.value));
                 write(weight);
                 if ln_jacobian.is_some() {
-                    tally.lock().unwrap_or_else(PoisonError::into_inner).add(weight, &scaled);
+                    squares.lock().unwrap_or_else(PoisonError::into_inner).add(weight, &scaled);
                 }
             };
         let means = domain.integrate(count, accuracy, &integrand)?;
         self.check(&means[left * right..], &units)?;
-        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let squares = squares.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Matrix::from_fn(left, right, |a, b| {
             let mean = means[a * right + b];
-            let error = mean.error + tally.rounding(a, left + b);
+            let error = mean.error + squares.rounding(a, left + b);
             R::with_error(mean.value, error) * units[a] * units[left + b]
         }))
     }
@@ -148,6 +148,7 @@ impl<R: Bounded> Scores<'_, R> {
     /// The mass is 1 for all parameters, so `E[∂_A p / p] = 0`, unless differentiation under the
     /// integral has missed a jump or a kink.
     fn check(&self, means: &[Estimate], units: &[R]) -> Result<()> {
+        // A missed kink is off by a share of the unit, and 1e-7 is far above any rounding.
         let is_off = |found: Estimate, expected: f64| {
             (found.value - expected).abs() > 1e-7 + 10.0 * found.error
         };

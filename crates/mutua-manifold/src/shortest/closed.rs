@@ -1,13 +1,60 @@
-//! Families that are a hyperbolic plane, a line, or part of a sphere.
+//! Families that are a product of hyperbolic planes, a line, or part of a sphere.
+//!
+//! No formula here cancels, so the same ones serve with rounding bounds and on plain lanes.
 
-use mutua_core::{Estimate, Result, Tolerance};
+use std::f64::consts::{EULER_GAMMA, PI};
+
+use mutua_core::{Estimate, Result};
 use mutua_numerics::special::ln_ratio;
-use mutua_numerics::{Formula, Real, Scalar, Wide, formula};
+use mutua_numerics::{Real, Scalar, Wide, formula, inlined, outlined};
 
-use super::{DISTANCE, Ends, Shortest};
-use crate::known::Plane;
+use super::{DISTANCE, Ends, Path, Shortest};
+
+/// Products and squares of parameters up to this size, or down to its inverse, stay within `f64`.
+pub(crate) const MAX_MAGNITUDE: f64 = 1e50;
+
+/// The metric `(a dμ² + 2b dμ dσ + c dσ²) / σ²` of a location-scale family: a hyperbolic plane.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Plane {
+    pub(crate) location: f64,
+    pub(crate) cross: f64,
+    pub(crate) scale: f64,
+}
+
+impl Plane {
+    pub(crate) const NORMAL: Self = Self { location: 1.0, cross: 0.0, scale: 2.0 };
+    /// Minus the logarithm of a Weibull variate is Gumbel, at `−ln scale` with scale `1/shape`.
+    pub(crate) const GUMBEL: Self = Self {
+        location: 1.0,
+        cross: EULER_GAMMA - 1.0,
+        scale: (1.0 - EULER_GAMMA) * (1.0 - EULER_GAMMA) + PI * PI / 6.0,
+    };
+
+    #[inline(always)]
+    pub(crate) fn determinant(self) -> f64 {
+        self.location * self.scale - self.cross * self.cross
+    }
+
+    /// The factor by which lengths exceed those at curvature −1.
+    #[inline(always)]
+    pub(crate) fn radius(self) -> f64 {
+        (self.determinant() / self.location).sqrt()
+    }
+
+    /// The step in the X for which the metric is a multiple of `(dX² + dσ²)/σ²`.
+    #[inline(always)]
+    pub(crate) fn sideways<R: Real>(self, shift: R, growth: R) -> R {
+        (shift * self.location + growth * self.cross) * self.determinant().sqrt().recip()
+    }
+
+    /// The length between two points `[location, scale]`.
+    pub(crate) fn length<R: Real>(self, p: [R; 2], q: [R; 2]) -> R {
+        Step::new(p, q).unit_length(self) * self.radius()
+    }
+}
 
 /// `asinh z`, for `z ≥ 0`.
+#[inline(always)]
 pub(super) fn asinh<R: Real>(z: R) -> R {
     (z + z.square() / ((z.square() + 1.0).sqrt() + 1.0)).ln_1p()
 }
@@ -21,85 +68,45 @@ struct Step<R> {
 }
 
 impl<R: Real> Step<R> {
-    fn of_location_scale(x: &[R]) -> Self {
-        Self { shift: x[2] - x[0], growth: x[3] - x[1], scales: [x[1], x[3]] }
-    }
-
-    /// Minus the logarithm of a Weibull variate is Gumbel, at `−ln scale` with scale `1/shape`.
-    fn of_weibull(x: &[R]) -> Self {
-        let scales = [x[0].recip(), x[2].recip()];
-        Self { shift: ln_ratio(x[1], x[3]), growth: (x[0] - x[2]) / x[0] / x[2], scales }
-    }
-
-    /// The step in the X for which the metric is a multiple of `(dX² + dσ²)/σ²`.
-    fn sideways(self, plane: Plane) -> R {
-        (self.shift * plane.location + self.growth * plane.cross) / plane.determinant().sqrt()
+    #[inline(always)]
+    fn new(p: [R; 2], q: [R; 2]) -> Self {
+        Self { shift: q[0] - p[0], growth: q[1] - p[1], scales: [p[1], q[1]] }
     }
 
     /// The length at curvature −1.
+    #[inline(always)]
     fn unit_length(self, plane: Plane) -> R {
-        let unit = self.scales[0].sqrt() * self.scales[1].sqrt() * 2.0;
-        asinh(((self.sideways(plane) / unit).square() + (self.growth / unit).square()).sqrt()) * 2.0
-    }
-
-    fn length(self, plane: Plane) -> R {
-        // The constants of the plane are rounded, and `ratio` lets a running bound know.
-        self.unit_length(plane) * R::ratio(plane.determinant(), plane.location).sqrt()
-    }
-
-    /// The shift so far and the scale, at fraction `t` of the geodesic.
-    fn at(self, plane: Plane, t: f64) -> (R, R) {
-        let length = self.unit_length(plane);
-        let sinh = |x: R| x.exp_m1() - (-x).exp_m1();
-        let weight = |share: f64, scale: R| sinh(length * share) / sinh(length) / scale;
-        let (of_start, of_end) = (weight(1.0 - t, self.scales[0]), weight(t, self.scales[1]));
-        let scale = (of_start + of_end).recip();
-        let slant = plane.cross / plane.location;
-        let sheared = (self.shift + self.growth * slant) * of_end * scale;
-        (sheared - (scale - self.scales[0]) * slant, scale)
+        inlined!(R, {
+            let square = plane.sideways(self.shift, self.growth).square() + self.growth.square();
+            asinh((square / (self.scales[0] * self.scales[1])).sqrt() * 0.5) * 2.0
+        })
     }
 }
 
-/// The length between `[location, scale, location, scale]`.
-pub(crate) fn plane_length<R: Real>(plane: Plane, ends: &[R]) -> R {
-    Step::of_location_scale(ends).length(plane)
-}
-
-/// Evaluates a length whose constants were rounded to `f64`.
-fn closed_length(formula: &impl Formula, x: &[f64], tolerance: Tolerance) -> Result<Estimate> {
-    let length = Estimate::closed_form(DISTANCE, formula, x, tolerance)?;
-    Ok(Estimate { error: length.error.max(2.0 * f64::EPSILON * length.value), ..length })
-}
-
-/// `location` is the entry of the location, 0 or 1; the other is the scale.
-pub(crate) fn half_plane(plane: Plane, location: usize, ends: Ends<'_>) -> Result<Shortest> {
-    let Ends { from, to, .. } = ends;
-    let x = [from[location], from[1 - location], to[location], to[1 - location]];
-    let length = formula!([plane: Plane] |x| plane_length(*plane, x));
-    Ok(ends.exact(closed_length(&length, &x, ends.tolerance)?, || {
-        move |t| {
-            let (shift, scale) = Step::of_location_scale(&x.map(Wide::from)).at(plane, t);
-            let mut point = vec![scale.to_f64(); 2];
-            point[location] = (shift + x[0]).to_f64();
-            Ok(point)
-        }
-    }))
-}
-
-pub(crate) fn weibull(ends: Ends<'_>) -> Result<Shortest> {
-    let x = [ends.from[0], ends.from[1], ends.to[0], ends.to[1]];
-    let length = formula!(|x| Step::of_weibull(x).length(Plane::GUMBEL));
-    Ok(ends.exact(closed_length(&length, &x, ends.tolerance)?, || {
-        move |t| {
-            let (shift, scale) = Step::of_weibull(&x.map(Wide::from)).at(Plane::GUMBEL, t);
-            Ok(vec![scale.recip().to_f64(), ((-shift).exp() * x[1]).to_f64()])
-        }
-    }))
+impl<R: Scalar> Step<R> {
+    /// At fraction `t` of a geodesic of this unit `length`: which end is nearer in location, the
+    /// shift from that end, and the scale. A shift from the other end would lose digits.
+    fn at(self, plane: Plane, length: R, t: f64) -> (usize, R, R) {
+        let sinh = |share: f64| match length.is_zero() {
+            true => R::constant(share),
+            false => (length * share).exp_m1() - (length * -share).exp_m1(),
+        };
+        let weights = [sinh(1.0 - t) / self.scales[0], sinh(t) / self.scales[1]];
+        let (sum, slant) = (weights[0] + weights[1], plane.cross / plane.location);
+        let (scale, end) = (sinh(1.0) / sum, usize::from(weights[0].less(weights[1])));
+        let share = if end == 0 { weights[1] / sum } else { -weights[0] / sum };
+        let scale = if length.is_zero() { self.scales[0] } else { scale };
+        (
+            end,
+            (self.shift + self.growth * slant) * share - (scale - self.scales[end]) * slant,
+            scale,
+        )
+    }
 }
 
 /// A function of a family's one parameter that measures length, up to a factor.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Straight {
+pub(crate) enum ArcLength {
     /// `x`, for a location.
     Identity,
     /// `ln x`, for a scale or a rate.
@@ -110,65 +117,161 @@ pub(crate) enum Straight {
     Artanh,
 }
 
-impl Straight {
-    fn of<R: Real>(self, x: R) -> R {
-        match self {
-            Self::Identity => x,
-            Self::Ln => x.ln(),
-            Self::Root => x.sqrt(),
-            Self::Artanh => x.complement().sqrt().ln_1p() * 2.0 - x.ln(),
-        }
-    }
-
+impl ArcLength {
+    #[inline(always)]
     fn gap<R: Real>(self, from: R, to: R) -> R {
         match self {
+            Self::Identity => to - from,
             Self::Ln => ln_ratio(to, from),
             Self::Root => (to - from) / (to.sqrt() + from.sqrt()),
-            Self::Identity | Self::Artanh => self.of(to) - self.of(from),
+            Self::Artanh => {
+                let (start, end) = (from.complement().sqrt(), to.complement().sqrt());
+                ((from - to) / (start + end) / (start + 1.0)).ln_1p() * 2.0 - ln_ratio(to, from)
+            }
         }
     }
 
-    fn inverse(self, z: Wide) -> Wide {
+    /// The parameter that lies `gap` beyond `from`.
+    fn advanced<R: Real>(self, from: R, gap: R) -> R {
         match self {
-            Self::Identity => z,
-            Self::Ln => z.exp(),
-            Self::Root => z.square(),
-            Self::Artanh => z.exp() * 4.0 / (z.exp() + 1.0).square(),
+            Self::Identity => from + gap,
+            Self::Ln => from * gap.exp(),
+            Self::Root => (from.sqrt() + gap).square(),
+            Self::Artanh => {
+                let power = (from.complement().sqrt() + 1.0).square() / from * gap.exp();
+                ((power - 1.0).square() / (power * 4.0) + 1.0).recip()
+            }
         }
     }
 }
 
-pub(crate) fn straight(measure: Straight, factor: f64, ends: Ends<'_>) -> Result<Shortest> {
-    let x = [ends.from[0], ends.to[0], factor];
-    let length = formula!([measure: Straight] |x| measure.gap(x[0], x[1]).abs() * x[2]);
-    Ok(ends.exact(closed_length(&length, &x, ends.tolerance)?, || {
-        let [from, to, _] = x.map(Wide::from);
-        move |t| Ok(vec![measure.inverse(measure.of(from) + measure.gap(from, to) * t).to_f64()])
-    }))
+/// A metric whose distance is a formula of the parameters.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum ClosedForm {
+    /// The parameters are every location and then every scale, or the scales first.
+    Planes {
+        plane: Plane,
+        scales_first: bool,
+    },
+    Weibull,
+    Line {
+        arc: ArcLength,
+        factor: f64,
+    },
 }
 
-/// Probability vectors, whose roots lie on a sphere of radius `2√trials`. `chord` is the distance
-/// between the roots.
-pub(crate) fn sphere(
-    chord: Estimate,
-    trials: f64,
-    ends: Ends<'_>,
-    parameters: impl Fn(Vec<f64>) -> Vec<f64> + Send + Sync + 'static,
-) -> Shortest {
-    // The textbook arccos of Σ √(pq) has no digits left for close vectors.
-    let angle = 2.0 * (0.5 * chord.value).asin();
-    let radius = 2.0 * trials.sqrt();
-    let error = radius * (1.5 * chord.error + 2.0 * f64::EPSILON * angle);
-    ends.exact(Estimate { value: radius * angle, error, ..chord }, || {
-        let roots = |point: &[f64]| point.iter().map(|p| p.sqrt()).collect::<Vec<_>>();
-        let (from, to) = (roots(ends.from), roots(ends.to));
-        move |t: f64| {
+impl ClosedForm {
+    pub(crate) fn length<R: Real>(self, p: &[R], q: &[R]) -> R {
+        outlined!(R, {
+            if let Self::Line { arc, factor } = self {
+                return arc.gap(p[0], q[0]).abs() * factor;
+            }
+            let (mut last, mut squares) = (R::zero(), R::zero());
+            for axis in 0..p.len() / 2 {
+                let (plane, step) = self.step(p, q, axis);
+                // A rounding bound on the root of zero is infinite.
+                let is_still = step.shift.is_zero() & step.growth.is_zero();
+                last = R::select(is_still, R::zero(), step.unit_length(plane) * plane.radius());
+                squares += last.square();
+            }
+            if p.len() == 2 { last } else { squares.sqrt() }
+        })
+    }
+
+    #[inline(always)]
+    fn step<R: Real>(self, p: &[R], q: &[R], axis: usize) -> (Plane, Step<R>) {
+        let Self::Planes { plane, .. } = self else {
+            let (growth, scales) = ((p[0] - q[0]) / p[0] / q[0], [p[0].recip(), q[0].recip()]);
+            return (Plane::GUMBEL, Step { shift: ln_ratio(p[1], q[1]), growth, scales });
+        };
+        let [location, scale] = self.entries(p.len(), axis);
+        (plane, Step::new([p[location], p[scale]], [q[location], q[scale]]))
+    }
+
+    /// Where the location and the scale of one plane are, among `width` parameters.
+    #[inline(always)]
+    pub(crate) fn entries(self, width: usize, axis: usize) -> [usize; 2] {
+        match self {
+            Self::Planes { scales_first: false, .. } => [axis, width / 2 + axis],
+            _ => [width / 2 + axis, axis],
+        }
+    }
+
+    pub(crate) fn shortest(self, ends: Ends<'_>) -> Result<Shortest> {
+        let (form, both) =
+            (self, ends.from.iter().chain(ends.to).copied().collect::<mutua_numerics::Numbers>());
+        let formula =
+            formula!([form: ClosedForm] |x| form.length(&x[..x.len() / 2], &x[x.len() / 2..]));
+        let mut length = Estimate::closed_form(DISTANCE, &formula, &both, ends.tolerance)?;
+        // The constants of the metric are rounded too.
+        length.error += 2.0 * f64::EPSILON * length.value;
+        let is_moderate =
+            |x: &f64| *x == 0.0 || (MAX_MAGNITUDE.recip()..MAX_MAGNITUDE).contains(&x.abs());
+        let path = || match both.iter().all(is_moderate) {
+            true => self.path::<f64>(ends),
+            false => self.path::<Wide>(ends),
+        };
+        Ok(Shortest { deviation: 8.0 * length.error, ..ends.exact(length, path) })
+    }
+
+    fn path<R: Scalar>(self, ends: Ends<'_>) -> Path {
+        let ends: [Vec<R>; 2] = [ends.from, ends.to].map(crate::vectors::constants);
+        let [p, q] = &ends;
+        if let Self::Line { arc, .. } = self {
+            let gap = arc.gap(p[0], q[0]);
+            return Box::new(move |t| {
+                let (end, share) = if t < 0.5 { (0, t) } else { (1, t - 1.0) };
+                Ok(vec![arc.advanced(ends[end][0], gap * share).to_f64()])
+            });
+        }
+        let steps = (0..p.len() / 2).map(|axis| self.step(p, q, axis));
+        let steps: Vec<_> =
+            steps.map(|(plane, step)| (plane, step, step.unit_length(plane))).collect();
+        Box::new(move |t| {
+            let mut point = vec![0.0; ends[0].len()];
+            for (axis, &(plane, step, length)) in steps.iter().enumerate() {
+                let ((end, shift, own), [location, scale]) =
+                    (step.at(plane, length, t), self.entries(point.len(), axis));
+                let found = match self {
+                    Self::Weibull => [ends[end][location] * (-shift).exp(), own.recip()],
+                    _ => [ends[end][location] + shift, own],
+                };
+                [point[location], point[scale]] = found.map(Scalar::to_f64);
+            }
+            Ok(point)
+        })
+    }
+}
+
+/// The distance between the roots of two probability vectors.
+pub(crate) fn chord_of_roots<R: Real>(p: &[R], q: &[R]) -> R {
+    let squared_gap = |(&p, &q): (&R, &R)| {
+        R::select((p + q).is_zero(), R::zero(), ((p - q) / (p.sqrt() + q.sqrt())).square())
+    };
+    crate::vectors::total(p.iter().zip(q).map(squared_gap)).sqrt()
+}
+
+/// The length over this `chord` of the unit sphere, on one of this `radius`. The textbook arccos
+/// of `Σ √(pq)` has no digits left for close vectors.
+pub(crate) fn arc_length(chord: Estimate, radius: f64) -> Estimate {
+    let value = 2.0 * radius * (0.5 * chord.value).asin();
+    // A chord between probability vectors is at most √2, where the arc grows √2 times as fast.
+    Estimate { value, error: 1.5 * radius * chord.error + 2.0 * f64::EPSILON * value, ..chord }
+}
+
+/// Probability vectors, whose roots lie on a sphere. The first `fixed` parameters are none of them.
+pub(crate) fn sphere(chord: Estimate, radius: f64, fixed: usize, ends: Ends<'_>) -> Shortest {
+    let length = arc_length(chord, radius);
+    ends.exact(length, || {
+        let (angle, from, to) = (length.value / radius, ends.from.to_vec(), ends.to.to_vec());
+        Box::new(move |t: f64| {
             let weight =
                 |share: f64| if angle > 1e-8 { (share * angle).sin() / angle.sin() } else { share };
-            let (of_start, of_end) = (weight(1.0 - t), weight(t));
-            let mixed =
-                from.iter().zip(&to).map(|(a, b)| (of_start * a + of_end * b).powi(2).min(1.0));
-            Ok(parameters(mixed.collect()))
-        }
+            let (of_start, of_end, mut point) = (weight(1.0 - t), weight(t), from.clone());
+            for (own, other) in point.iter_mut().zip(&to).skip(fixed) {
+                *own = (of_start * own.sqrt() + of_end * other.sqrt()).square().clamp(0.0, 1.0);
+            }
+            Ok(point)
+        })
     })
 }

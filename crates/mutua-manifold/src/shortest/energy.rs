@@ -6,30 +6,30 @@
 //! moving it out in stages, and the nodes are refined until two levels agree.
 
 mod automatic;
-mod compliance;
 mod descent;
 mod dirichlet;
+mod grading;
 mod lagrangian;
 mod orthogonal;
-mod pace;
+mod preconditioner;
 
 use mutua_core::{Estimate, Method, Result, Tolerance};
 
 pub(crate) use automatic::{automatic, automatic_curve};
 use descent::Iterate;
 pub(crate) use dirichlet::dirichlet;
+use grading::Grading;
 use lagrangian::Lagrangian;
 pub(crate) use orthogonal::{normal_inverse_gamma, student_t};
-use pace::Pace;
 
-use super::{Ends, Goal, Path, Shortest, judged, unsettled};
+use super::{Ends, Goal, Path, Shortest, no_convergence, within_tolerance};
 use crate::grid::{Curve, Grid};
 use crate::vectors::advanced;
 
 /// The path that `solve` finds from the start, or else from the end. The stages in which the far
 /// end is moved out differ between the two, and so do the rare pairs at which they fail.
 pub(crate) fn from_either_end(
-    solve: fn(Ends<'_>) -> Result<Shortest>,
+    solve: &dyn Fn(Ends<'_>) -> Result<Shortest>,
     ends: Ends<'_>,
 ) -> Result<Shortest> {
     solve(ends).or_else(|_| {
@@ -43,7 +43,7 @@ pub(crate) fn from_either_end(
 #[derive(Clone, Copy)]
 struct Problem<'a> {
     lagrangian: &'a dyn Lagrangian,
-    pace: Pace,
+    grading: Grading,
     start: &'a [f64],
     gap: &'a [f64],
 }
@@ -56,9 +56,10 @@ impl Problem<'_> {
         parameters: impl Fn(&[f64]) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<Shortest> {
         let (length, curve) = self.solve(ends.goal, ends.tolerance)?;
-        let (deviation, pace) = (curve.deviation * length.value, self.pace);
-        let path = (ends.goal == Goal::Path)
-            .then(|| -> Path { Box::new(move |t| Ok(parameters(&curve.offset(pace.place(t))))) });
+        let (deviation, grading) = (curve.deviation * length.value, self.grading);
+        let path = (ends.goal == Goal::Path).then(|| -> Path {
+            Box::new(move |t| Ok(parameters(&curve.offset(grading.place(t)))))
+        });
         Ok(Shortest { length, deviation, path })
     }
 
@@ -66,15 +67,15 @@ impl Problem<'_> {
         /// A smaller share of the energy is lost in its rounding.
         const LEAST_SLACK: f64 = 1e-26;
         /// A path whose energy grows this much as it is refined has gone rough beyond repair.
-        const MOST_GROWTH: f64 = 100.0;
+        const MAX_GROWTH: f64 = 100.0;
         const LONG: f64 = 6.0;
         let slack = goal.slack(tolerance).max(LEAST_SLACK);
         let mut coarse = self.reach()?;
-        let (is_short, ceiling) = (coarse.energy < 1.0, MOST_GROWTH * coarse.energy);
+        let (is_short, ceiling) = (coarse.energy < 1.0, MAX_GROWTH * coarse.energy);
         coarse.descend(self, if is_short { slack } else { slack.max(1e-5) });
         let mut level_slack = slack;
         loop {
-            let grid = coarse.grid.finer().ok_or_else(unsettled)?;
+            let grid = coarse.grid.finer().ok_or_else(no_convergence)?;
             let mut fine = coarse.refined(self, grid)?;
             let moved = fine.decrement;
             // On a long path the preconditioner is rough, and a decrement understates what is left.
@@ -82,7 +83,7 @@ impl Problem<'_> {
                 if coarse.energy > LONG * LONG && goal == Goal::Length { 30.0 } else { 1.0 };
             fine.descend(self, level_slack / caution);
             if fine.energy > ceiling {
-                return Err(unsettled());
+                return Err(no_convergence());
             }
             let length = fine.energy.sqrt();
             let unconverged =
@@ -94,9 +95,9 @@ impl Problem<'_> {
                 Goal::Path => deviation <= tolerance.relative(),
             };
             if is_settled || grid.finer().is_none() {
-                let length = judged(length, error, Method::Solved, tolerance)?;
+                let length = within_tolerance(length, error, Method::Solved, tolerance)?;
                 let curve = Curve { grid, velocity: fine.velocity, deviation };
-                return if is_settled { Ok((length, curve)) } else { Err(unsettled()) };
+                return if is_settled { Ok((length, curve)) } else { Err(no_convergence()) };
             }
             // While the levels differ much, there is no use in polishing them.
             level_slack = slack.max(1e-3 * (error / length).powi(2));
@@ -106,20 +107,20 @@ impl Problem<'_> {
 
     /// A path to the end that is not much longer than the shortest.
     fn reach(self) -> Result<Iterate> {
-        const MOST_TRIALS: usize = 2000;
+        const MAX_TRIALS: usize = 2000;
         /// How much longer one stage may make the path.
         const GROWTH: f64 = 12.0;
-        let (coarsest, leaps) = (Grid::coarsest(), self.pace.leaps());
+        let (coarsest, leaps) = (Grid::coarsest(), self.grading.leaps());
         let mut best: Option<Iterate> = None;
         let (mut reached, mut stride) = (0.0, 1.0_f64);
-        for _ in 0..MOST_TRIALS {
+        for _ in 0..MAX_TRIALS {
             let is_last = reached + stride >= 1.0;
             stride = stride.min(1.0 - reached);
             let further: Vec<f64> = self.gap.iter().map(|gap| gap * stride).collect();
             let (trial, length) = match &best {
                 None => {
                     let mut velocity = coarsest.constants(&further);
-                    self.pace.apply(coarsest, 1, &mut velocity);
+                    self.grading.apply(coarsest, 1, &mut velocity);
                     (Iterate::new(self, coarsest, velocity), 0.0)
                 }
                 Some(best) => {
@@ -141,11 +142,11 @@ impl Problem<'_> {
             while trial.leap > 0.5 * leaps.of_stage
                 || (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt()
             {
-                trial = trial.refined(self, trial.grid.finer().ok_or_else(unsettled)?)?;
+                trial = trial.refined(self, trial.grid.finer().ok_or_else(no_convergence)?)?;
                 trial.descend(self, 1e-3);
             }
             (best, reached, stride) = (Some(trial), reached + stride, 4.0 * stride);
         }
-        Err(unsettled())
+        Err(no_convergence())
     }
 }

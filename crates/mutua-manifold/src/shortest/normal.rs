@@ -7,40 +7,56 @@
 //! a Toda lattice type Lax pair*).
 
 mod bounds;
+mod covariance;
 mod lift;
 mod newton;
 mod search;
-mod singular;
-mod stretch;
+mod svd;
 mod whitening;
 
 use std::f64::consts::SQRT_2;
 
 use mutua_core::{Error, Estimate, Method, Result};
-use mutua_numerics::{Matrix, Scalar, Wide};
+use mutua_numerics::{Matrix, Scalar, Wide, min_or_nan};
 use nalgebra::DMatrix;
 
 pub use bounds::{DistanceBounds, distance_bounds};
+pub(super) use covariance::CovarianceGeodesic;
 use lift::Lift;
-pub(super) use stretch::Stretch;
+pub(crate) use svd::Svd;
 use whitening::Whitened;
+pub(crate) use whitening::conditioning;
 
 use super::closed::asinh;
-use super::{Ends, Goal, Shortest, judged};
+use super::{Ends, Goal, Path, Shortest, within_tolerance};
 
 /// Past this size a search in extended precision takes too long.
-const MOST_FOR_WIDE: usize = 32;
-const MOST_VARIATES: usize = 256;
+const MAX_FOR_WIDE: usize = 32;
+/// A pair of this size takes seconds, and the time grows as the cube.
+pub(crate) const MAX_VARIATES: usize = 256;
 
 pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
-    Error::check_limit("the number of variates in a Fisher–Rao distance", size, MOST_VARIATES)?;
+    Error::check_limit("the number of variates in a Fisher–Rao distance", size, MAX_VARIATES)?;
     let Ends { from, to, goal, tolerance } = ends;
     let only_length = |length: Estimate| Shortest { length, deviation: length.error, path: None };
-    if goal == Goal::Length && from[..size] == to[..size] {
-        let one = Wide::from(1.0);
-        let length = Stretch::between(size, &from[size..], &to[size..], one, tolerance)?.length;
-        let (value, error) = (length.value / SQRT_2, length.error / SQRT_2);
-        return Ok(only_length(Estimate { value, error, ..length }));
+    if from[..size] == to[..size] {
+        let path = CovarianceGeodesic::between(
+            size,
+            &from[size..],
+            &to[size..],
+            Wide::from(1.0),
+            tolerance,
+        )?;
+        let Estimate { value, error, method } = path.length;
+        return Ok(ends.exact(
+            Estimate { value: value / SQRT_2, error: error / SQRT_2, method },
+            || {
+                let mean = from[..size].to_vec();
+                Box::new(move |t| {
+                    Ok(mean.iter().copied().chain(path.at(t).upper_triangle()).collect())
+                })
+            },
+        ));
     }
     let quick = Whitened::<f64>::of_normals(size, from, to);
     let is_enough = quick.rounding <= 0.25 * tolerance.allowed_error(quick.rough_distance());
@@ -52,8 +68,8 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
             Some(precise) => closed_length(precise, shares_covariance),
             None => closed_length(&quick, shares_covariance),
         };
-        if let Some(Ok(length)) =
-            closed.map(|(value, error)| judged(value, error, Method::ClosedForm, tolerance))
+        if let Some(Ok(length)) = closed
+            .map(|(value, error)| within_tolerance(value, error, Method::ClosedForm, tolerance))
         {
             return Ok(only_length(length));
         }
@@ -62,7 +78,7 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
     let slack = goal.slack(tolerance);
     let lift = search::least(&whitened, &whitened, slack);
     match settle(&whitened, &lift, ends) {
-        Err(_) if size <= MOST_FOR_WIDE => {
+        Err(_) if size <= MAX_FOR_WIDE => {
             // A lift is only a start if its frame is the same, and its digits are not all noise.
             let is_start = precise.is_some() && lift.error() < 1e-3;
             let precise = precise.unwrap_or_else(wide);
@@ -82,9 +98,11 @@ fn closed_length<R: Scalar>(pair: &Whitened<R>, shares_covariance: bool) -> Opti
         let value = shifted_length(pair.shift.dot(&pair.shift)).to_f64();
         return Some((
             value,
-            4.0 * f64::EPSILON * value + pair.rounding.min(pair.conditioning * R::EPSILON * value),
+            4.0 * f64::EPSILON * value
+                + min_or_nan(pair.rounding, pair.conditioning * R::EPSILON * value),
         ));
     }
+    // Up to here the relative error of the series is below 1e-12.
     (pair.rough_distance() < 1e-3).then(|| {
         let value = lift::near_length(pair);
         (value, (value.powi(4) + 8.0 * f64::EPSILON) * value + pair.rounding)
@@ -98,21 +116,22 @@ fn shifted_length<R: Scalar>(squared_shift: R) -> R {
 
 fn settle<R: Scalar>(pair: &Whitened<R>, lift: &Lift<R>, ends: Ends<'_>) -> Result<Shortest> {
     let value = lift.energy.sqrt();
-    let length = judged(value, lift.error() + pair.rounding, Method::Solved, ends.tolerance)?;
+    let length =
+        within_tolerance(value, lift.error() + pair.rounding, Method::Solved, ends.tolerance)?;
     let deviation = lift.deviation() + length.error;
     if ends.goal == Goal::Path {
-        judged(value, deviation, Method::Solved, ends.tolerance)?;
+        within_tolerance(value, deviation, Method::Solved, ends.tolerance)?;
     }
-    let path = || {
+    let path = || -> Path {
         let (lift, frame, mean) =
             (lift.clone(), pair.frame.clone(), ends.from[..pair.size()].to_vec());
-        move |t| {
+        Box::new(move |t| {
             let (shift, covariance) = lift.normal_at(t);
             let shift = frame.times(&shift);
             let covariance = frame.times(&covariance).times(&frame.transpose());
             let mean = shift.entries().iter().zip(&mean).map(|(&shift, &mean)| shift + mean);
             Ok(mean.chain(covariance.upper_triangle()).map(Scalar::to_f64).collect())
-        }
+        })
     };
     Ok(Shortest { deviation, ..ends.exact(length, path) })
 }

@@ -37,6 +37,8 @@ pub(crate) fn one_parameter(geometry: &Geometry, ends: Ends<'_>) -> Result<Short
     let error = total.error + 0.5 * geometry.tolerance.allowed_error(total.value);
     Ok(ends.exact(Estimate { error, ..total }, || {
         let (chart, like) = (geometry.chart.clone(), ends.from.to_vec());
-        move |t| Ok(chart.wrapped_point(&like, &[start + lengths.quantile(t)? * gap]))
+        Box::new(move |t| {
+            Ok(chart.wrapped_point(&like, &[start + super::quantile(&lengths, t)? * gap]))
+        })
     }))
 }

@@ -11,8 +11,8 @@ use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
 use mutua_quadrature::{Cumulative, Integral};
 
-use super::{Goal, judged, unsettled};
-use crate::known::information::{directional, wishart_shape};
+use super::{Goal, no_convergence, quantile, within_tolerance};
+use crate::information::{directional, wishart_shape};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Surface {
@@ -112,7 +112,7 @@ impl Problem {
 
     /// Finds the arc that turns through the angle, by a safeguarded secant method in `ln y`.
     pub(super) fn solve(mut self, goal: Goal, tolerance: Tolerance) -> Result<Solution> {
-        const MOST_STEPS: usize = 200;
+        const MAX_STEPS: usize = 200;
         let ln_middle = self.ln_radius + 0.5 * self.rise;
         let (_, typical) = self.surface.at(ln_middle.exp());
         // A radial geodesic is the limit of those that turn by less and less.
@@ -123,7 +123,7 @@ impl Problem {
         let mut ln_y = ln_angle + ln_middle - typical.ln();
         let (mut below, mut above) = (f64::NEG_INFINITY, f64::INFINITY);
         let mut last: Option<(f64, f64)> = None;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let arc = Arc { ln_angle, ..self.arc(ln_y) };
             if arc.start < 0.0 && arc.ln_clairaut <= self.surface.ln_least_radius() {
                 above = ln_y;
@@ -154,14 +154,14 @@ impl Problem {
                 let deviation = (miss.abs() * value).min(2.0 * (left * value).sqrt());
                 let rounding = f64::EPSILON * (8.0 + self.ln_radius.abs()) * value;
                 let error = left + length.error + leverage * turn.error + rounding;
-                let length = judged(value, error, Method::Solved, tolerance)?;
+                let length = within_tolerance(value, error, Method::Solved, tolerance)?;
                 return Ok(Solution { length, arc, deviation });
             }
             last = Some((ln_y, miss));
             let next = ln_y + step.clamp(-4.0 - miss.abs(), 4.0 + miss.abs());
             ln_y = if below < next && next < above { next } else { 0.5 * (below + above) };
         }
-        Err(unsettled())
+        Err(no_convergence())
     }
 }
 
@@ -242,7 +242,7 @@ pub(super) struct Trace {
 impl Trace {
     /// The shape or the concentration, and the share of the angle, at this share of the length.
     pub(super) fn at(&self, share: f64) -> Result<(f64, f64)> {
-        let fraction = self.lengths.quantile(share)?;
+        let fraction = quantile(&self.lengths, share)?;
         let (parameter, _) = self.arc.surface.at(self.arc.ln_radius(fraction).exp());
         Ok((parameter, self.turns.below(fraction).value / self.turns.total().value))
     }

@@ -5,11 +5,11 @@ use mutua_core::{Estimate, Result, wrap_angle};
 use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Matrix, Real, Wide, dot};
 
-use super::normal::Stretch;
+use super::normal::CovarianceGeodesic;
 use super::revolution::{Problem, Solution, Surface};
 use super::{Ends, Goal, Path, Shortest, ln_cross_ratio};
 use crate::chart::angle_gap;
-use crate::known::information::directional;
+use crate::information::directional;
 use crate::vectors::{advanced, norm};
 
 /// `ln f` at the two ends, and its rise from the first to the second with all its digits.
@@ -31,7 +31,7 @@ impl Radii {
         let ln =
             [(from, at_from), (to, at_to)].map(|(kappa, g)| 0.5 * (kappa.ln() + g.resultant.ln()));
         let growth = ln_ratio(to, from);
-        let of_resultant = if growth.abs() < 1e-2 {
+        let of_resultant = if growth.abs() < 1e-3 {
             // Simpson's rule, where the difference would cancel.
             let middle = directional(entries, from.sqrt() * to.sqrt());
             let [start, middle, end] = [at_from, middle, at_to].map(|g| g.slope / g.resultant);
@@ -88,7 +88,7 @@ pub(crate) fn wishart(size: usize, inverse: bool, ends: Ends<'_>) -> Result<Shor
     let floor = ln_ratio(other_df, df).abs() / df.min(other_df).sqrt();
     let inner = ends.tolerance.scaled(0.25);
     let inner = inner.or_absolute(inner.relative() * floor);
-    let stretch = Stretch::between(size, &ends.from[1..], &ends.to[1..], growth, inner)?;
+    let stretch = CovarianceGeodesic::between(size, &ends.from[1..], &ends.to[1..], growth, inner)?;
     let (angle, radii) = (stretch.length, Radii::of_shapes(0.5 * df, 0.5 * other_df));
     let member = move |shape: f64, share| {
         let (own_df, matrix): (f64, Matrix) = (2.0 * shape, stretch.at(share));
@@ -107,17 +107,23 @@ pub(crate) fn von_mises(ends: Ends<'_>) -> Result<Shortest> {
 }
 
 /// `chords` are the lengths of the difference and of the sum of the two means.
-pub(crate) fn von_mises_fisher(chords: [f64; 2], ends: Ends<'_>) -> Result<Shortest> {
+pub(crate) fn von_mises_fisher(chords: [Estimate; 2], ends: Ends<'_>) -> Result<Shortest> {
+    let [gap, sum] = chords;
+    let (chords, squares) = ([gap.value, sum.value], gap.value.square() + sum.value.square());
+    let error = 2.0 * (gap.error * sum.value + sum.error * gap.value) / squares;
     let entries = ends.from.len() - 1;
     let (start, angle) = (ends.from[..entries].to_vec(), 2.0 * chords[0].atan2(chords[1]));
     // The nearer of the second mean and its opposite leaves the more digits in a difference.
     let sign = if chords[0] < chords[1] { -1.0 } else { 1.0 };
     let step = advanced(&ends.to[..entries], sign, &start);
     let toward = normalised(advanced(&step, -dot(&step, &start), &start));
-    directed(entries, angle, ends, move |share| {
+    let mut shortest = directed(entries, angle, ends, move |share| {
         let (sine, cosine) = (share * angle).sin_cos();
         normalised(start.iter().zip(&toward).map(|(a, b)| cosine * a + sine * b).collect())
-    })
+    })?;
+    // The length grows no faster than in proportion to the angle.
+    shortest.length.error += shortest.length.value * error / angle.max(f64::MIN_POSITIVE);
+    Ok(shortest)
 }
 
 /// Zero stays zero: between equal or opposite means the path does not leave their line.

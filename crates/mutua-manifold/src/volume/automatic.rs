@@ -60,7 +60,7 @@ impl Automatic {
     /// At a `point` with location 0 and scale 1.
     fn direct(&self, point: &[f64]) -> f64 {
         /// Keeps the cache to a few dozen megabytes.
-        const MOST_POINTS: usize = 1 << 18;
+        const MAX_POINTS: usize = 1 << 18;
         let key: Vec<u64> = point.iter().map(|entry| entry.to_bits()).collect();
         let found = || self.found.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&value) = found().get(&key) {
@@ -70,7 +70,7 @@ impl Automatic {
         let value =
             volume.map_or(f64::NAN, |volume| volume.value) + self.geometry.chart.ln_tilt(point);
         let mut found = found();
-        if found.len() >= MOST_POINTS {
+        if found.len() >= MAX_POINTS {
             found.clear();
         }
         found.insert(key, value);

@@ -1,5 +1,6 @@
 //! The laws of the geometry, and values from outside it.
 
+mod batches;
 mod cholesky;
 mod distances;
 mod geodesics;

@@ -7,8 +7,8 @@ use num_bigint::BigInt;
 use super::roots::{Enclosure, isolate, scaled_value, to_wide};
 
 /// Of a coefficient, and of the highest power of a root in the lattice.
-const MOST_BITS: usize = 1000;
-const MOST_UNIT_COEFFICIENTS: usize = 128;
+const MAX_BITS: usize = 1000;
+const MAX_UNIT_COEFFICIENTS: usize = 128;
 /// Binary places of each root, enough for the 74 digits of the lattice.
 const PLACES: usize = 256;
 
@@ -19,7 +19,7 @@ pub(super) struct NumberField<'a> {
 
 fn check_coefficients(coefficients: &[BigInt]) -> Result<()> {
     let bits = coefficients.iter().map(BigInt::bits).max().unwrap_or(0);
-    Error::check_limit("the number of bits in a coefficient", bits as usize, MOST_BITS)
+    Error::check_limit("the number of bits in a coefficient", bits as usize, MAX_BITS)
 }
 
 impl<'a> NumberField<'a> {
@@ -34,7 +34,7 @@ impl<'a> NumberField<'a> {
         let bound =
             terms.map(|(term, k)| (term.bits() as usize).div_ceil(k)).max().unwrap_or(0) + 1;
         let bits = bound * (polynomial.len() - 2);
-        Error::check_limit("the number of bits in the powers of a root", bits, MOST_BITS)?;
+        Error::check_limit("the number of bits in the powers of a root", bits, MAX_BITS)?;
         let roots = isolate(polynomial, bound)?;
         let roots = parallel::map_indices(roots.len(), |j| {
             let mut root = roots[j].clone();
@@ -101,7 +101,7 @@ impl<'a> NumberField<'a> {
             Error::check_limit(
                 "a unit's number of coefficients",
                 unit.len(),
-                MOST_UNIT_COEFFICIENTS,
+                MAX_UNIT_COEFFICIENTS,
             )?;
             check_coefficients(unit)?;
         }

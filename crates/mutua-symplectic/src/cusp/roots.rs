@@ -5,7 +5,7 @@ use mutua_numerics::{Real, Wide};
 use num_bigint::{BigInt, Sign};
 
 /// Roots that this many binary places do not separate are taken to be complex or repeated.
-const MOST_PLACES: usize = 256;
+const MAX_PLACES: usize = 256;
 
 /// `integer / 2^places`, to 74 digits.
 pub(super) fn to_wide(integer: &BigInt, places: usize) -> Wide {
@@ -96,7 +96,7 @@ pub(super) fn isolate(polynomial: &[BigInt], bound: usize) -> Result<Vec<Enclosu
             if left.changes == right.changes + 1 {
                 roots.push(Enclosure { left: left.x, places });
                 continue;
-            } else if places == MOST_PLACES {
+            } else if places == MAX_PLACES {
                 let cause = "the roots of the polynomial are not all real and distinct";
                 return Err(Error::InvalidInput(cause.into()));
             }

@@ -13,7 +13,7 @@ use crate::{Contact, Function, Map, Symplectic, VectorField, residual};
 /// A step short enough for its stages to converge is exact to rounding at this order.
 const MAX_ORDER: usize = 20;
 /// 1 GiB of numbers.
-const MOST_HELD_COORDINATES: usize = 1 << 27;
+const MAX_HELD_COORDINATES: usize = 1 << 27;
 
 /// A Gauss–Legendre method whose every step preserves the structure, up to rounding. It comes from
 /// [`Symplectic::integrator`] or [`Contact::integrator`].
@@ -109,7 +109,7 @@ impl Integrator {
     /// As for [`advance`](Self::advance); or they would hold more than 2²⁷ coordinates.
     pub fn orbit(&self, start: &[f64], step: f64, steps: usize) -> Result<Vec<Vec<f64>>> {
         let held = steps.saturating_mul(start.len().max(1));
-        Error::check_limit("the orbit's number of coordinates", held, MOST_HELD_COORDINATES)?;
+        Error::check_limit("the orbit's number of coordinates", held, MAX_HELD_COORDINATES)?;
         let fixed_steps = self.fixed_steps(step, steps)?;
         self.admit(start)?;
         let mut orbit = vec![start.to_vec()];

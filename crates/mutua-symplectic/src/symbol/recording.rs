@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::program::{Operation, Program};
 use super::{Symbol, Value};
 
-const MOST_OPERATIONS: usize = 1 << 22;
+const MAX_OPERATIONS: usize = 1 << 22;
 
 thread_local! {
     static CURRENT: RefCell<Option<Recording>> = const { RefCell::new(None) };
@@ -72,7 +72,7 @@ impl Recording {
     fn push(&mut self, operation: Operation, operands: [Symbol; 3]) -> Option<Symbol> {
         let operands = operands.map(|operand| self.index(operand));
         if let Err(error) =
-            Error::check_limit("a formula's length", self.nodes.len(), MOST_OPERATIONS)
+            Error::check_limit("a formula's length", self.nodes.len(), MAX_OPERATIONS)
         {
             self.fault.get_or_insert(error);
         }

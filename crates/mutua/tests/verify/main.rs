@@ -1,7 +1,7 @@
 //! The statements of both papers, through the checks that `mutua verify` prints.
 #![cfg(all(feature = "learning", feature = "symplectic"))]
 
-use mutua::verify::{FAILS_ABOVE, MOST_DIMENSIONS, Outcome, verify, verify_perturbed};
+use mutua::verify::{FAILS_ABOVE, MAX_DIMENSIONS, Outcome, verify, verify_perturbed};
 
 #[test]
 fn every_statement_holds_and_every_misprint_fails() {
@@ -42,7 +42,7 @@ fn every_check_fails_on_a_perturbed_structure() {
 #[test]
 fn a_dimension_out_of_range_is_refused() {
     assert!(
-        [0, MOST_DIMENSIONS + 1]
+        [0, MAX_DIMENSIONS + 1]
             .iter()
             .all(|&n| verify(n..=n, 0).is_err_and(|error| error.is_bad_input()))
     );

@@ -4,11 +4,11 @@ use mutua_core::{Estimate, Result, Tolerance};
 use nalgebra::DVector;
 
 use super::lagrangian::{Lagrangian, NodeTerms, Terms};
-use super::{Pace, Problem};
+use super::{Grading, Problem};
 use crate::Geometry;
 use crate::connection::Connection;
 use crate::grid::Curve;
-use crate::shortest::{Ends, Goal, Shortest, judged};
+use crate::shortest::{Ends, Goal, Path, Shortest, within_tolerance};
 use crate::vectors::advanced;
 
 /// Any geometry, in its free coordinates.
@@ -38,7 +38,7 @@ pub(crate) fn automatic_curve(
     let connection = Connection::new(geometry, 0.0)?;
     let (start, gap) = (geometry.chart.free(from), geometry.chart.gap(from, to));
     let (length, curve) =
-        Problem { lagrangian: &connection, pace: Pace::Even, start: &start, gap: &gap }
+        Problem { lagrangian: &connection, grading: Grading::Even, start: &start, gap: &gap }
             .solve(goal, tolerance)?;
     let mut error = length.error + 0.5 * connection.interpolation_error() * length.value;
     for t in [0.0, 1.0] {
@@ -48,13 +48,13 @@ pub(crate) fn automatic_curve(
         // Far from diagonal, a squared speed is a small difference of large terms.
         error += 0.25 * f64::EPSILON * extent.powi(2) / length.value;
     }
-    Ok((judged(length.value, error, length.method, tolerance)?, curve))
+    Ok((within_tolerance(length.value, error, length.method, tolerance)?, curve))
 }
 
 pub(crate) fn automatic(geometry: &Geometry, ends: Ends<'_>) -> Result<Shortest> {
     let (length, curve) =
         automatic_curve(geometry, [ends.from, ends.to], ends.goal, ends.tolerance)?;
     let deviation = curve.deviation * length.value;
-    let path = || geometry.chart.path(ends.from, curve);
+    let path = || -> Path { Box::new(geometry.chart.path(ends.from, curve)) };
     Ok(Shortest { deviation, ..ends.exact(length, path) })
 }

@@ -6,11 +6,11 @@ use mutua_core::Result;
 use mutua_numerics::{add_multiple, dot};
 
 use super::Problem;
-use super::compliance::Compliance;
+use super::grading::LONGEST_LEAP;
 use super::lagrangian::Terms;
-use super::pace::LONGEST_LEAP;
+use super::preconditioner::Preconditioner;
 use crate::grid::Grid;
-use crate::shortest::unsettled;
+use crate::shortest::no_convergence;
 use crate::vectors::{advanced, difference};
 
 /// The relative rounding of an energy.
@@ -28,7 +28,7 @@ pub(super) struct Iterate {
     /// Of half the energy, in the velocities, among the paths with the same ends.
     gradient: Vec<f64>,
     stiffness: Vec<f64>,
-    compliance: Compliance,
+    preconditioner: Preconditioner,
 }
 
 /// Multiplies the value at each node by `factor(weight)`.
@@ -64,47 +64,47 @@ impl Iterate {
         grid.add_integrals(&velocity, 1.0, &mut position);
         let mut terms = Terms::zeros(grid.len(), problem.start.len());
         problem.lagrangian.evaluate(&position, &velocity, &mut terms)?;
-        if let Some(shares) = problem.pace.shares(grid) {
+        if let Some(shares) = problem.grading.shares(grid) {
             terms.divide(&shares);
         }
         let Terms { squared_speed, momentum: mut gradient, force, stiffness, dense } = terms;
-        let compliance = match dense.is_empty() {
-            true => Compliance::diagonal(grid, &stiffness),
-            false => Compliance::dense(grid, dense).ok_or_else(unsettled)?,
+        let preconditioner = match dense.is_empty() {
+            true => Preconditioner::diagonal(grid, &stiffness),
+            false => Preconditioner::dense(grid, dense).ok_or_else(no_convergence)?,
         };
         // Euler–Lagrange in integral form: on a geodesic, momentum − ∫ force is constant.
         grid.add_integrals(&force, -1.0, &mut gradient);
-        compliance.anchor(grid, &mut gradient);
-        let steepest = compliance.velocities(grid, gradient.clone());
+        preconditioner.anchor(grid, &mut gradient);
+        let steepest = preconditioner.velocities(grid, gradient.clone());
         scale_by_weights(grid, &mut gradient, |weight| weight);
         let (energy, decrement) = (dot(&squared_speed, &grid.weights), dot(&gradient, &steepest));
         if !(energy > 0.0 && (energy + decrement).is_finite()) {
-            return Err(unsettled());
+            return Err(no_convergence());
         }
         let leap = leap(problem, grid, &velocity);
-        Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, compliance })
+        Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, preconditioner })
     }
 
     /// The change in the velocities that moves the end by `gap` with the least energy.
     pub(super) fn cheapest_change(&self, gap: &[f64]) -> Vec<f64> {
-        self.compliance.cheapest_change(self.grid, gap.to_vec())
+        self.preconditioner.cheapest_change(self.grid, gap.to_vec())
     }
 
     /// The same path on the next finer `grid`.
     pub(super) fn refined(&self, problem: Problem<'_>, grid: &'static Grid) -> Result<Self> {
         // A velocity may span many orders of magnitude, but in units of length it is tame.
-        let pace = problem.pace;
+        let grading = problem.grading;
         let mut stiffness = self.stiffness.clone();
-        pace.apply(self.grid, 1, &mut stiffness);
+        grading.apply(self.grid, 1, &mut stiffness);
         let (ln_stiffness, speeds): (Vec<f64>, Vec<f64>) =
             stiffness.iter().zip(&self.velocity).map(|(g, v)| (g.ln(), v * g.sqrt())).unzip();
         let mut stiffness: Vec<f64> =
             grid.refined(&ln_stiffness).iter().map(|ln| ln.exp()).collect();
         let mut velocity = grid.refined(&speeds);
         velocity.iter_mut().zip(&stiffness).for_each(|(speed, g)| *speed /= g.sqrt());
-        pace.apply(grid, -1, &mut stiffness);
+        grading.apply(grid, -1, &mut stiffness);
         let drift = difference(&self.grid.totals(&self.velocity), &grid.totals(&velocity));
-        let change = Compliance::diagonal(grid, &stiffness).cheapest_change(grid, drift);
+        let change = Preconditioner::diagonal(grid, &stiffness).cheapest_change(grid, drift);
         Self::new(problem, grid, advanced(&velocity, 1.0, &change))
     }
 
@@ -118,8 +118,8 @@ impl Iterate {
             shares.push(share);
         }
         scale_by_weights(self.grid, &mut excess, f64::recip);
-        self.compliance.anchor(self.grid, &mut excess);
-        let mut excess = self.compliance.velocities(self.grid, excess);
+        self.preconditioner.anchor(self.grid, &mut excess);
+        let mut excess = self.preconditioner.velocities(self.grid, excess);
         for (Secant { step, change, product }, share) in history.iter().zip(shares.iter().rev()) {
             let share = share - dot(change, &excess) / product;
             add_multiple(&mut excess, share, step);
@@ -170,13 +170,13 @@ impl Iterate {
 
     /// Backtracks along `−excess`, on which half the energy falls at the rate `slope`.
     fn search(&self, problem: Problem<'_>, excess: &[f64], slope: f64) -> Option<Self> {
-        const MOST_TRIALS: usize = 20;
+        const MAX_TRIALS: usize = 20;
         if slope.is_nan() || slope <= 0.0 {
             return None;
         }
-        let longest = problem.pace.leaps().of_step / leap(problem, self.grid, excess);
+        let longest = problem.grading.leaps().of_step / leap(problem, self.grid, excess);
         let mut length = (0.5 * self.energy / slope).min(longest).min(1.0);
-        for _ in 0..MOST_TRIALS {
+        for _ in 0..MAX_TRIALS {
             let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess))
                 .ok()
                 .filter(|trial| trial.leap <= LONGEST_LEAP);

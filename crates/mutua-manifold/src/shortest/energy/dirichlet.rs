@@ -7,8 +7,8 @@ use mutua_numerics::Lanes;
 use mutua_numerics::special::{ln_add_exp, ln_ratio};
 
 use super::lagrangian::Vectorised;
-use super::{Pace, Problem};
-use crate::known::information::gamma_shape_with_slope;
+use super::{Grading, Problem};
+use crate::information::gamma_shape_with_slope;
 use crate::shortest::{Ends, Shortest, ln_cross_ratio};
 use crate::vectors::advanced;
 
@@ -90,7 +90,7 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
     let start: Vec<f64> = logits.chain([total.ln()]).collect();
     let origin = start.clone();
-    Problem { lagrangian: &Dirichlet, pace: Pace::Even, start: &start, gap: &gap }.shortest(
+    Problem { lagrangian: &Dirichlet, grading: Grading::Even, start: &start, gap: &gap }.shortest(
         ends,
         move |offset| {
             let mut point = advanced(&origin, 1.0, offset);

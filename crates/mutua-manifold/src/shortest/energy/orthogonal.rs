@@ -6,8 +6,8 @@ use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Dual, Lanes, Real, outlined};
 
 use super::lagrangian::Vectorised;
-use super::{Pace, Problem};
-use crate::known::information::{gamma_shape, student};
+use super::{Grading, Problem};
+use crate::information::{gamma_shape, student};
 use crate::shortest::{Ends, Shortest, ln_cross_ratio};
 
 /// A metric that is diagonal. Its first coordinate is a location, on which it does not depend.
@@ -66,7 +66,7 @@ pub(crate) fn student_t(ends: Ends<'_>) -> Result<Shortest> {
     };
     let gap = [(ends.to[0] - location) / scale, ln_ratio(ends.to[1], scale) + heavier, heavier];
     let start = [0.0, tails, tails];
-    Problem { lagrangian: &Orthogonal::StudentT, pace: Pace::Even, start: &start, gap: &gap }
+    Problem { lagrangian: &Orthogonal::StudentT, grading: Grading::Even, start: &start, gap: &gap }
         .shortest(ends, move |x| {
             // Beside a nearly normal end, rounding must not carry the path past the normals.
             let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
@@ -80,12 +80,15 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
     let sharper = ln_cross_ratio([to[2], scale, shape, to[3]]);
     let gap = [(to[0] - mean) / unit, sharper, ln_ratio(to[1], count), ln_ratio(to[2], shape)];
     let (lagrangian, start) = (&Orthogonal::NormalInverseGamma, [0.0, 0.0, 0.0, shape.ln()]);
-    Problem { lagrangian, pace: Pace::Even, start: &start, gap: &gap }.shortest(ends, move |x| {
-        vec![
-            mean + unit * x[0],
-            count * x[2].exp(),
-            shape * x[3].exp(),
-            scale * (x[3] - x[1]).exp(),
-        ]
-    })
+    Problem { lagrangian, grading: Grading::Even, start: &start, gap: &gap }.shortest(
+        ends,
+        move |x| {
+            vec![
+                mean + unit * x[0],
+                count * x[2].exp(),
+                shape * x[3].exp(),
+                scale * (x[3] - x[1]).exp(),
+            ]
+        },
+    )
 }

@@ -4,14 +4,14 @@ use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 use mutua_densities::{Family, MultivariateNormal};
 use mutua_numerics::{Matrix, Real, Scalar, Wide};
 
-use super::singular::Singular;
+use super::svd::Svd;
 use super::whitening::Whitened;
 use crate::distance::check_same_family;
-use crate::known::Plane;
-use crate::shortest::{judged, plane_length};
+use crate::shortest::{Plane, within_tolerance};
 use crate::vectors::total;
 
-const MOST_VARIATES: usize = 128;
+/// The bounds are found with 74 digits, which takes seconds at this size.
+const MAX_VARIATES: usize = 128;
 
 /// Closed forms on either side of the [`distance`](crate::distance()) between two multivariate normals.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,9 +27,9 @@ pub struct DistanceBounds {
 /// # Errors
 /// The sizes differ, or there are more than 128 variates.
 pub fn distance_bounds(p: &MultivariateNormal, q: &MultivariateNormal) -> Result<DistanceBounds> {
-    check_same_family(p, q)?;
+    check_same_family(p.view(), q.view())?;
     let size = p.dimension();
-    Error::check_limit("the number of variates in bounds on a distance", size, MOST_VARIATES)?;
+    Error::check_limit("the number of variates in bounds on a distance", size, MAX_VARIATES)?;
     let pair = Whitened::<Wide>::of_normals(size, &p.parameters(), &q.parameters());
     // Calvo and Oller embed N(m, CCᵀ) as the square of [C m; 0 1].
     let embedded = Matrix::from_fn(size + 1, size + 1, |i, j| match (i < size, j < size) {
@@ -37,19 +37,18 @@ pub fn distance_bounds(p: &MultivariateNormal, q: &MultivariateNormal) -> Result
         (true, false) => pair.shift[(i, 0)],
         (false, inside) => Wide::from(f64::from(!inside)),
     });
-    let lower = Singular::of(&embedded).squared_ln_norm() * 2.0;
+    let lower = Svd::of(&embedded).squared_ln_norm() * 2.0;
     // Along their common axes, both are products of univariate normals.
-    let axes = Singular::of(&pair.stretch);
+    let axes = Svd::of(&pair.stretch);
     let shifts = axes.vectors.times(&pair.shift);
     let leg = |i: usize| {
-        let ends = [0.0.into(), 1.0.into(), shifts[(i, 0)], axes.values[i]];
-        plane_length(Plane::NORMAL, &ends).square()
+        Plane::NORMAL.length([0.0.into(), 1.0.into()], [shifts[(i, 0)], axes.values[i]]).square()
     };
     let upper = total((0..size).map(leg));
     let bound = |square: Wide| {
         let value = square.sqrt().to_f64();
         let error = 2.0 * f64::EPSILON * value + pair.rounding;
-        judged(value, error, Method::ClosedForm, Tolerance::DEFAULT.or_absolute(1e-50))
+        within_tolerance(value, error, Method::ClosedForm, Tolerance::DEFAULT.or_absolute(1e-50))
     };
     Ok(DistanceBounds { lower: bound(lower)?, upper: bound(upper)? })
 }

@@ -11,11 +11,11 @@
 //! The squared distance between the lifts is `Σ ln² σ` over the singular values of W. They come in
 //! reciprocal pairs, whose vectors differ by exchanging the first d entries with the last d.
 
-use mutua_numerics::{Matrix, Scalar};
+use mutua_numerics::{Matrix, Scalar, min_or_nan};
 use nalgebra::DMatrix;
 
 use super::dense;
-use super::singular::{Singular, row_sizes};
+use super::svd::{Svd, row_sizes};
 use super::whitening::Whitened;
 use crate::vectors::total;
 
@@ -76,7 +76,7 @@ pub(super) fn near_length<R: Scalar>(pair: &Whitened<R>) -> f64 {
 impl<R: Scalar> Lift<R> {
     pub(super) fn new(pair: &Whitened<R>, skew: DMatrix<f64>) -> Self {
         let (size, root) = (pair.size(), root(pair, &skew));
-        let singular = Singular::of(&root);
+        let singular = Svd::of(&root);
         let mut sizes = row_sizes(&root);
         for i in 0..size {
             let product = total((0..size).map(|k| sizes[k] * skew[(i, k)].abs()));
@@ -101,8 +101,8 @@ impl<R: Scalar> Lift<R> {
     }
 
     /// How far the energy may be from that of the best lift nearby.
-    pub(super) fn doubt(&self) -> f64 {
-        self.noise + self.decrement.min(self.energy)
+    pub(super) fn uncertainty(&self) -> f64 {
+        self.noise + min_or_nan(self.decrement, self.energy)
     }
 
     /// The error in the distance.

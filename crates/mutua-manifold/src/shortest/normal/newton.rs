@@ -15,10 +15,10 @@ pub(super) fn skew_part(matrix: DMatrix<f64>) -> DMatrix<f64> {
 
 /// The least lift near `start`, to the share `slack` of its energy.
 pub(super) fn descend<R: Scalar>(pair: &Whitened<R>, start: Lift<R>, slack: f64) -> Lift<R> {
-    const MOST_STEPS: usize = 200;
+    const MAX_STEPS: usize = 200;
     let mut lift = start;
     let mut last_decrement = f64::INFINITY;
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let model = Model::new(&lift);
         let mut next = None;
         for curvature in [Curvature::Exact, Curvature::Majorant] {

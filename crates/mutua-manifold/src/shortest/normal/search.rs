@@ -9,14 +9,14 @@ use nalgebra::DMatrix;
 use super::dense;
 use super::lift::Lift;
 use super::newton::{descend, skew_part};
-use super::singular::Singular;
+use super::svd::Svd;
 use super::whitening::Whitened;
 
 /// Only pairs farther apart than this have been seen to have a second minimum.
 const FAR: f64 = 6.0;
 /// How many ways of moving in two stages are measured, and how many of the shortest are improved.
-const MOST_CUTS: usize = 7;
-const MOST_DESCENTS: usize = 2;
+const MAX_CUTS: usize = 7;
+const MAX_DESCENTS: usize = 2;
 
 /// The shortest lift of `pair`, of which `plain` is the rounding.
 pub(super) fn least<R: Scalar>(pair: &Whitened<R>, plain: &Whitened<f64>, slack: f64) -> Lift<R> {
@@ -26,29 +26,34 @@ pub(super) fn least<R: Scalar>(pair: &Whitened<R>, plain: &Whitened<f64>, slack:
     }
     let stages = Stages::of(plain);
     let one_by_one = descend(pair, Lift::new(pair, stages.area(|_, _| true)), slack);
-    let doubt = straight.doubt() + one_by_one.doubt();
+    let uncertainty = straight.uncertainty() + one_by_one.uncertainty();
     // Where the two extremes disagree, a way between them may be shorter than either.
-    let disagree = pair.size() > 2 && (straight.energy - one_by_one.energy).abs() > 10.0 * doubt;
+    let disagree =
+        pair.size() > 2 && (straight.energy - one_by_one.energy).abs() > 10.0 * uncertainty;
     let cuts = if disagree { stages.widest_cuts() } else { Vec::new() };
     let in_two = |cut: usize| Lift::new(pair, stages.area(|i, j| (i < cut) != (j < cut)));
     let mut starts: Vec<Lift<R>> = cuts.into_iter().map(in_two).collect();
     starts.sort_by(|a, b| a.energy.total_cmp(&b.energy));
-    let others = starts.into_iter().take(MOST_DESCENTS).map(|start| descend(pair, start, slack));
+    let others = starts.into_iter().take(MAX_DESCENTS).map(|start| descend(pair, start, slack));
     let lower = |best: Lift<R>, lift: Lift<R>| {
-        if lift.energy + lift.doubt() < best.energy + best.doubt() { lift } else { best }
+        if lift.energy + lift.uncertainty() < best.energy + best.uncertainty() {
+            lift
+        } else {
+            best
+        }
     };
     others.fold(lower(straight, one_by_one), lower)
 }
 
 /// The axes of the second normal, widest first, and the shift along each.
 struct Stages {
-    axes: Singular<f64>,
+    axes: Svd<f64>,
     shift: Matrix,
 }
 
 impl Stages {
     fn of(pair: &Whitened<f64>) -> Self {
-        let axes = Singular::of(&pair.stretch);
+        let axes = Svd::of(&pair.stretch);
         Self { shift: axes.vectors.times(&pair.shift), axes }
     }
 
@@ -70,7 +75,7 @@ impl Stages {
         let fall = |cut: usize| self.axes.values[cut] / self.axes.values[cut - 1];
         let mut cuts: Vec<usize> = (1..self.axes.values.len()).collect();
         cuts.sort_by(|&a, &b| fall(a).total_cmp(&fall(b)));
-        cuts.truncate(MOST_CUTS);
+        cuts.truncate(MAX_CUTS);
         cuts
     }
 }

@@ -3,7 +3,7 @@
 use mutua_numerics::{Matrix, Scalar, dot};
 
 use super::rounded;
-use super::singular::row_sizes;
+use super::svd::row_sizes;
 use crate::shortest::closed::asinh;
 use crate::vectors::{norm, total};
 
@@ -24,6 +24,12 @@ pub(super) struct Whitened<R> {
     pub(super) rounding: f64,
 }
 
+/// `Σ Σᵢᵢ (Σ⁻¹)ᵢᵢ`, from the Cholesky `factor` of Σ and its `inverse`.
+pub(crate) fn conditioning<R: Scalar>(factor: &Matrix<R>, inverse: &Matrix<R>) -> f64 {
+    let terms = row_sizes(factor).into_iter().zip(row_sizes(&inverse.transpose()));
+    total(terms.map(|(a, b)| (a * b).square())).to_f64()
+}
+
 impl<R: Scalar> Whitened<R> {
     /// For two covariances, the second being multiplied by `growth`.
     pub(super) fn new(from: &[f64], to: &[f64], growth: R, gap: &[R]) -> Self {
@@ -35,11 +41,7 @@ impl<R: Scalar> Whitened<R> {
         let (frame, other) = (factor(from, R::one()), factor(to, growth));
         let [inverse, other_inverse] =
             [&frame, &other].map(|l| l.solve_lower(Matrix::identity(size)));
-        let condition = |factor: &Matrix<R>, inverse: &Matrix<R>| {
-            let terms = row_sizes(factor).into_iter().zip(row_sizes(&inverse.transpose()));
-            total(terms.map(|(a, b)| (a * b).square())).to_f64()
-        };
-        let conditioning = condition(&frame, &inverse) + condition(&other, &other_inverse);
+        let conditioning = conditioning(&frame, &inverse) + conditioning(&other, &other_inverse);
         let (shift, stretch) = (inverse.times(&Matrix::from_column(gap)), inverse.times(&other));
         let shrink = other_inverse.times(&frame).transpose();
         let reach = (norm(shift.entries()) + norm(stretch.entries())) * norm(shrink.entries())

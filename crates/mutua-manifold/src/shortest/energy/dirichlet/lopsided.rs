@@ -9,17 +9,17 @@ use mutua_numerics::{Dual, Real};
 use nalgebra::DMatrix;
 
 use super::largest_class;
-use crate::known::information::gamma_shape_with_slope;
+use crate::information::gamma_shape_with_slope;
 use crate::shortest::energy::lagrangian::{Lagrangian, NodeTerms, Terms};
-use crate::shortest::energy::{Pace, Problem};
+use crate::shortest::energy::{Grading, Problem};
 use crate::shortest::{Ends, Shortest};
 
 pub(super) fn is_lopsided(alpha: &[f64]) -> bool {
     /// The preconditioner is dense, so its cost is cubic in the classes.
-    const MOST_CLASSES: usize = 32;
+    const MAX_CLASSES: usize = 32;
     let largest = largest_class(alpha);
     sum_without(largest, alpha.len(), |i| alpha[i]) < 0.05 * alpha[largest].min(1.0)
-        && alpha.len() <= MOST_CLASSES
+        && alpha.len() <= MAX_CLASSES
 }
 
 pub(super) fn shortest(ends: Ends<'_>) -> Result<Shortest> {
@@ -31,11 +31,12 @@ pub(super) fn shortest(ends: Ends<'_>) -> Result<Shortest> {
     let largest = [ends.from, ends.to].map(largest_class);
     let leg =
         |i: usize| gap[i].abs() * if largest == [i; 2] { spans[0].max(spans[1]) } else { 1.0 };
-    let pace = Pace::new(spans, (0..gap.len()).map(leg).fold(0.0, f64::max).min(LONGEST_GUESS));
+    let grading =
+        Grading::new(spans, (0..gap.len()).map(leg).fold(0.0, f64::max).min(LONGEST_GUESS));
     let origin = start.clone();
     let member =
         move |offset: &[f64]| origin.iter().zip(offset).map(|(a, b)| (a + b).exp()).collect();
-    Problem { lagrangian: &Lopsided, pace, start: &start, gap: &gap }.shortest(ends, member)
+    Problem { lagrangian: &Lopsided, grading, start: &start, gap: &gap }.shortest(ends, member)
 }
 
 /// About the length in which the logarithm of the largest parameter changes by 1.

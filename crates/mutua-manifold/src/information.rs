@@ -1,7 +1,17 @@
-//! Entries of the known metrics, in forms that neither cancel nor overflow.
+//! Entries of the Fisher information of the declared metrics, in forms that neither cancel nor overflow.
 
+use mutua_densities::{Metric, Parameter, Role, View};
 use mutua_numerics::special::{bessel_i, digamma_remainder};
 use mutua_numerics::{Dual, Jet, Mask, Real, outlined};
+
+/// The metric that a family declares, if the solvers can use it.
+pub(crate) fn declared_metric(member: View<'_>) -> Option<Metric> {
+    let are_coordinates =
+        |own: &Parameter| own.role != Role::Fixed && own.space.dimension() == own.space.width();
+    member.facts().metric.filter(|metric| {
+        !matches!(metric, Metric::Information(_)) || member.signature().iter().all(are_coordinates)
+    })
+}
 
 /// `a² ψ′(a) − a`, the information in the logarithm of a gamma's shape at a fixed mean. It falls
 /// from 1 to ½.
@@ -66,6 +76,7 @@ pub(crate) fn student<R: Real>(inverse_df: R) -> Student<R> {
     outlined!(R, {
         let (plus_one, plus_three) = (inverse_df + 1.0, inverse_df * 3.0 + 1.0);
         let location = plus_one / plus_three;
+        // From here up the series is good to rounding, and the closed form cancels by `ν³`.
         let light = inverse_df.abs().below(1.0 / 28.0);
         let mut tails = (inverse_df * 3.0 + 7.0) * location * 0.5
             + inverse_df * inverse_df.square().polynomial(&SERIES) * plus_one.square();

@@ -1,63 +1,71 @@
-//! `ln √det g` for the known families.
+//! `ln √det g` for the declared metrics.
 
+use mutua_densities::Metric;
 use mutua_numerics::{Formula, Mask, Matrix, Real, outlined};
 
-use super::information::{
+use crate::information::{
     directional, gamma_shape, gamma_shape_with_slope, student, wishart_shape,
 };
-use super::{Known, Plane};
+use crate::shortest::Plane;
 
 /// `ln √det g` at the family's parameters.
-impl Formula for Known {
+pub(super) struct LnVolume(pub(super) Metric);
+
+impl Formula for LnVolume {
     #[inline(always)]
     fn evaluate<R: Real>(&self, x: &[R]) -> R {
-        outlined!(R, self.ln_determinant(x) * 0.5)
+        outlined!(R, ln_determinant(self.0, x) * 0.5)
     }
 }
 
-impl Known {
-    #[inline(always)]
-    fn ln_determinant<R: Real>(self, x: &[R]) -> R {
-        let last = x[x.len() - 1];
-        match self {
-            Self::LocationScale(plane) => ln(last) * -4.0 + plane.determinant().ln(),
-            Self::Weibull => ln(last) * -2.0 + Plane::GUMBEL.determinant().ln(),
-            Self::Exponential => ln(last) * -2.0,
-            Self::Poisson => -ln(last),
-            Self::Binomial if x.len() == 1 => -ln(last * last.complement()),
-            Self::Binomial => ln(x[0]) - ln(last * last.complement()),
-            Self::Geometric => ln(last) * -2.0 - ln(last.complement()),
-            Self::Categorical => {
-                let mut sum = R::zero();
-                for &probability in x {
-                    sum -= ln(probability);
-                }
-                sum
-            }
-            Self::Gamma => gamma(x[0], last),
-            Self::Dirichlet => dirichlet(x),
-            Self::VonMises => von_mises_fisher(2, last),
-            Self::VonMisesFisher => von_mises_fisher(x.len() - 1, last),
-            Self::StudentT => {
-                let g = student(last.recip());
-                // The last two terms are the Jacobian of ν ↦ w.
-                ln(g.location * g.scale * g.tails)
-                    - (ln(x[1]) * 2.0 + ln(last) + ln(last + 1.0)) * 2.0
-            }
-            Self::MultivariateNormal { size } => {
-                let d = size as f64;
-                ln_det(size, &x[size..]) * -(d + 2.0) - R::ln_2() * d
-            }
-            Self::Wishart { size, .. } => wishart(size, x[0], ln_det(size, &x[1..])),
-            Self::NormalInverseGamma => gamma(x[2], last) + ln(x[2] * 0.5) - ln(last) - ln(x[1]),
-            Self::NormalInverseWishart { size } => {
-                let (d, count, df) = (size as f64, x[size], x[size + 1]);
-                let ln_scale = ln_det(size, &x[size + 2..]);
-                wishart(size, df, ln_scale) + ln(count) * (d - 2.0) + ln(df) * d - ln_scale
-                    + (0.5 * d).ln()
-            }
+#[inline(always)]
+fn ln_determinant<R: Real>(metric: Metric, x: &[R]) -> R {
+    let last = x[x.len() - 1];
+    match metric {
+        Metric::HalfPlanes { location, cross, scale } => {
+            let of_plane = Plane { location, cross, scale }.determinant().ln();
+            sum_of_ln(&x[x.len() / 2..]) * -4.0 + of_plane * (x.len() / 2) as f64
         }
+        Metric::Weibull => ln(last) * -2.0 + Plane::GUMBEL.determinant().ln(),
+        Metric::Scale(factor) => ln(last) * -2.0 + factor.ln(),
+        Metric::Poisson => -ln(last),
+        Metric::Binomial if x.len() == 1 => -ln(last * last.complement()),
+        Metric::Binomial => ln(x[0]) - ln(last * last.complement()),
+        Metric::Geometric => ln(last) * -2.0 - ln(last.complement()),
+        Metric::Categorical => -sum_of_ln(x),
+        Metric::Gamma => gamma(x[0], last),
+        Metric::Dirichlet => dirichlet(x),
+        Metric::VonMises => von_mises_fisher(2, last),
+        Metric::VonMisesFisher => von_mises_fisher(x.len() - 1, last),
+        Metric::StudentT => {
+            let g = student(last.recip());
+            // The last two terms are the Jacobian of ν ↦ w.
+            ln(g.location * g.scale * g.tails) - (ln(x[1]) * 2.0 + ln(last) + ln(last + 1.0)) * 2.0
+        }
+        Metric::MultivariateNormal { size } => {
+            let d = size as f64;
+            ln_det(size, &x[size..]) * -(d + 2.0) - R::ln_2() * d
+        }
+        Metric::Wishart { size, .. } => wishart(size, x[0], ln_det(size, &x[1..])),
+        Metric::NormalInverseGamma => gamma(x[2], last) + ln(x[2] * 0.5) - ln(last) - ln(x[1]),
+        Metric::NormalInverseWishart { size } => {
+            let (d, count, df) = (size as f64, x[size], x[size + 1]);
+            let ln_scale = ln_det(size, &x[size + 2..]);
+            wishart(size, df, ln_scale) + ln(count) * (d - 2.0) + ln(df) * d - ln_scale
+                + (0.5 * d).ln()
+        }
+        // It is no formula for lanes, and has a field of its own.
+        Metric::Information(_) => R::constant(f64::NAN),
     }
+}
+
+#[inline(always)]
+fn sum_of_ln<R: Real>(entries: &[R]) -> R {
+    let mut sum = R::zero();
+    for &entry in entries {
+        sum += ln(entry);
+    }
+    sum
 }
 
 /// One copy of the vector logarithm serves every formula.
@@ -116,6 +124,7 @@ fn dirichlet<R: Real>(alpha: &[R]) -> R {
         }
         let (of_total, ln_trigamma) = dirichlet_term(total, small, unit);
         let mut rise = of_total - of_largest;
+        // Here the difference has lost five digits, and the midpoint rule is good to ten.
         let lopsided = rest.less(largest * 1e-5);
         if lopsided.any() {
             let middle = largest + rest * 0.5;

@@ -1,27 +1,29 @@
-//! Singular values by one-sided Jacobi rotations, which keep the digits of small values when the
+//! Svd values by one-sided Jacobi rotations, which keep the digits of small values when the
 //! rows differ greatly in size, and run in any precision.
 
 use mutua_numerics::{Matrix, Scalar, dot};
 
-use crate::vectors::{above_diagonal, norm, total};
+use crate::vectors::{above_diagonal, difference, norm, total};
 
 #[derive(Debug, Clone)]
-pub(super) struct Singular<R> {
+pub(crate) struct Svd<R> {
     /// Largest first.
-    pub(super) values: Vec<R>,
+    pub(crate) values: Vec<R>,
     /// The left singular vectors, as rows.
-    pub(super) vectors: Matrix<R>,
+    pub(crate) vectors: Matrix<R>,
 }
 
-impl<R: Scalar> Singular<R> {
-    pub(super) fn of(matrix: &Matrix<R>) -> Self {
-        const MOST_SWEEPS: usize = 40;
+impl<R: Scalar> Svd<R> {
+    /// The values are NaN if the result fails its check, and no length accepts that.
+    pub(crate) fn of(matrix: &Matrix<R>) -> Self {
+        /// Convergence is quadratic, and ten sweeps are usual.
+        const MAX_SWEEPS: usize = 40;
         /// Among so few columns, sorting them again costs more than it saves.
         const FEW: usize = 8;
         let size = matrix.rows();
         let mut columns = matrix.transpose().entries().to_vec();
         let (mut squares, mut order) = (vec![R::zero(); size], (0..size).collect::<Vec<_>>());
-        for sweep in 0..MOST_SWEEPS {
+        for sweep in 0..MAX_SWEEPS {
             for (square, column) in squares.iter_mut().zip(columns.chunks_exact(size)) {
                 *square = dot(column, column);
             }
@@ -29,6 +31,7 @@ impl<R: Scalar> Singular<R> {
             if sweep == 0 || size > FEW {
                 order.sort_by(|&i, &j| squares[j].to_f64().total_cmp(&squares[i].to_f64()));
             }
+            mutua_core::parallel::checkpoint();
             let mut is_orthogonal = true;
             for (i, j) in above_diagonal(size).map(|(i, j)| (order[i], order[j])) {
                 let (i, j) = (i.min(j), i.max(j));
@@ -54,7 +57,26 @@ impl<R: Scalar> Singular<R> {
         let inverses: Vec<R> = values.iter().map(|value| value.recip()).collect();
         let vectors =
             Matrix::from_fn(size, size, |i, k| columns[order[i] * size + k] * inverses[i]);
-        Self { values, vectors }
+        let mut found = Self { values, vectors };
+        if !found.decomposes(matrix) {
+            found.values.fill(R::constant(f64::NAN));
+        }
+        found
+    }
+
+    /// Whether `UᵀU x = x` and `U Σ² Uᵀ x = A Aᵀ x` to rounding, for an `x` with no structure.
+    fn decomposes(&self, matrix: &Matrix<R>) -> bool {
+        let size = matrix.rows();
+        let x = Matrix::from_fn(1, size, |_, k| R::constant((2.4 * k as f64 + 1.0).sin()));
+        let along = self.vectors.times(&x.transpose());
+        let scaled = Matrix::from_fn(1, size, |_, k| along[(k, 0)] * self.values[k].square());
+        let is_near = |found: Matrix<R>, expected: &Matrix<R>, unit: R| {
+            let residual = norm(&difference(found.entries(), expected.entries())) / unit;
+            residual.to_f64() <= 64.0 * R::EPSILON * size as f64 * norm(x.entries()).to_f64()
+        };
+        let image = x.times(matrix).times(&matrix.transpose());
+        is_near(along.transpose().times(&self.vectors), &x, R::one())
+            && is_near(scaled.times(&self.vectors), &image, self.values[0].square())
     }
 
     /// `Σ ln² σ`.

@@ -5,12 +5,12 @@ use nalgebra::{DMatrix, DVector};
 use crate::grid::Grid;
 
 /// The inverse of the metric at each node, and the inverse of its integral.
-pub(super) enum Compliance {
+pub(super) enum Preconditioner {
     Diagonal { nodes: Vec<f64>, whole: Vec<f64> },
     Dense { nodes: Vec<DMatrix<f64>>, whole: DMatrix<f64> },
 }
 
-impl Compliance {
+impl Preconditioner {
     pub(super) fn diagonal(grid: &Grid, stiffness: &[f64]) -> Self {
         let nodes: Vec<f64> = stiffness.iter().map(|entry| entry.recip()).collect();
         let whole = grid.totals(&nodes).iter().map(|total| total.recip()).collect();

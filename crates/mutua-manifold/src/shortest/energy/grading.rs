@@ -17,7 +17,7 @@ pub(super) struct Leaps {
 /// How the length is shared out over the parameter τ of the nodes. For any share `ρ(τ)` that sums to
 /// 1, the least `∫ g(x′, x′) / ρ dτ` is the squared length.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Pace {
+pub(super) enum Grading {
     Even,
     /// For a coordinate that is like `ln(t + a)` near the start, or `ln(1 − t + b)` near the end, at
     /// the fraction `t` of the length. τ is linear in the difference of the two.
@@ -27,7 +27,7 @@ pub(super) enum Pace {
     },
 }
 
-impl Pace {
+impl Grading {
     /// For a path of about this `length`, with a logarithm that at each end changes by 1 in as
     /// little length as `spans` says.
     pub(super) fn new(spans: [f64; 2], length: f64) -> Self {
