@@ -1,12 +1,13 @@
-//! The member of an exponential family that is nearest, on average, to several others.
+//! Bregman centroids: the member of an exponential family that is nearest, on average, to several others.
+
+mod jeffreys;
 
 use mutua_core::parallel::map_indices;
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
-use mutua_densities::internal::Precision;
-use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
+use mutua_densities::{Family, Formulas, Members, MembersView, Precision, RowError};
+use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide, add_multiple};
 
-mod jeffreys;
+use crate::clustering::Direction;
 
 /// The `c` that minimises `Σ wᵢ KL(c ‖ pᵢ)`: the mean of the natural parameters, which is the
 /// normalised geometric mean of the densities. Without `weights`, all count equally. In learning
@@ -26,8 +27,7 @@ mod jeffreys;
 /// The members are not of one exponential family; the weights are not one for each, finite, and
 /// non-negative with a positive sum; or no member has a finite divergence from them all.
 pub fn left_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Result<F> {
-    let members = Weighted::new(members, weights)?;
-    members.member(&members.centroid(Side::Left)?)
+    Direction::Consensus.centroid(&Members::of(members)?, weights)
 }
 
 /// The `c` that minimises `Σ wᵢ KL(pᵢ ‖ c)`: the mean of the expectation parameters, which matches
@@ -36,8 +36,7 @@ pub fn left_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Resul
 /// # Errors
 /// As for [`left_centroid`].
 pub fn right_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Result<F> {
-    let members = Weighted::new(members, weights)?;
-    members.member(&members.centroid(Side::Right)?)
+    Direction::Population.centroid(&Members::of(members)?, weights)
 }
 
 /// The `c` that minimises `Σ wᵢ (KL(c ‖ pᵢ) + KL(pᵢ ‖ c))`, to a Fisher–Rao distance of 1e-12.
@@ -48,108 +47,118 @@ pub fn right_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Resu
 /// # Errors
 /// As for [`left_centroid`], or the search does not settle.
 pub fn jeffreys_centroid<F: Family>(members: &[F], weights: Option<&[f64]>) -> Result<F> {
-    let members = Weighted::new(members, weights)?;
-    let (left, right) = (members.centroid(Side::Left)?, members.centroid(Side::Right)?);
-    members.member(&jeffreys::minimise(members.0[0].0, &left, &right)?)
+    jeffreys_centroid_of(&Members::of(members)?, weights)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Left,
-    Right,
+/// The [`jeffreys_centroid`] of [`Members`].
+///
+/// # Errors
+/// As there.
+pub fn jeffreys_centroid_of<F: Family>(
+    members: &Members<'_, F>,
+    weights: Option<&[f64]>,
+) -> Result<F> {
+    let (view, rows) = (members.view(), counted_rows(members.view(), weights)?);
+    let (left, right) = (
+        centroid(view, &rows, Direction::Consensus)?,
+        centroid(view, &rows, Direction::Population)?,
+    );
+    members.like().with_parameters(&rounded(&jeffreys::minimise(view.like(), &left, &right)?))
 }
 
-/// The members that count, at least one, with their weights.
-struct Weighted<'a, F>(Vec<(&'a F, f64)>);
+/// A row, and its weight.
+pub(crate) type Weighted = (usize, f64);
 
-impl<'a, F: Family> Weighted<'a, F> {
-    fn new(members: &'a [F], weights: Option<&[f64]>) -> Result<Self> {
-        let given = weights.unwrap_or_default();
-        if weights.is_some() && given.len() != members.len() {
-            return Err(Error::InvalidInput(format!(
-                "there are {} members, but {} weights",
-                members.len(),
-                given.len()
-            )));
-        }
-        if let Some(&weight) = given.iter().find(|weight| !(0.0..f64::INFINITY).contains(*weight)) {
-            return Err(Error::invalid_parameter("weight", "non-negative and finite", weight));
-        }
-        let weights = given.iter().copied().chain(std::iter::repeat(1.0));
-        let counted: Vec<_> =
-            members.iter().zip(weights).filter(|&(_, weight)| weight > 0.0).collect();
-        let Some(&(first, _)) = counted.first() else {
-            return Err(Error::InvalidInput(
-                "a centroid needs a member with a positive weight".into(),
-            ));
-        };
-        if let Some((other, _)) = counted.iter().find(|(other, _)| !first.is_same_family(other)) {
-            let (first, other) = (first.name(), other.name());
-            return Err(Error::InvalidInput(format!(
-                "a centroid needs one family of one size, but has a `{first}` and a `{other}`"
-            )));
-        }
-        if first.natural_parameters(&first.precise_parameters::<Wide>()).is_none()
-            || !first.has_fixed_support()
-        {
-            return Err(Error::InvalidInput(format!(
-                "a centroid needs an exponential family, which `{}` is not",
-                first.name()
-            )));
-        }
-        Ok(Self(counted))
+/// The rows that have weight, with their shares of it, once they are known to have centroids.
+pub(crate) fn counted_rows(
+    members: MembersView<'_>,
+    weights: Option<&[f64]>,
+) -> Result<Vec<Weighted>> {
+    members.check_one_family().map_err(RowError::into_error)?;
+    let like = members.like();
+    if Tracked::<f64>::formulas(like).natural().is_none() || !like.has_fixed_support() {
+        let name = like.name();
+        return Err(Error::InvalidInput(format!(
+            "a centroid needs an exponential family, which `{name}` is not"
+        )));
     }
+    Ok(members.shares(weights)?.into_iter().enumerate().filter(|row| row.1 > 0.0).collect())
+}
 
-    /// Its parameters: from `f64` if their rounding bounds are small, and else from extended precision.
-    fn centroid(&self, side: Side) -> Result<Numbers<Wide>> {
-        let is_sharp = |entry: &Tracked| entry.error <= 1e-13 * entry.value.abs();
-        let quick = self.mean::<Tracked>(side).filter(|found| found.iter().all(is_sharp));
-        let found =
-            quick.map(|found| found.iter().map(|entry| Wide::constant(entry.value)).collect());
-        let found = found.or_else(|| {
-            Some(self.mean::<Tracked<Wide>>(side)?.iter().map(|entry| entry.value).collect())
-        });
-        found.filter(|found: &Numbers<Wide>| found.iter().all(|entry| entry.is_finite())).ok_or_else(|| {
-            Error::Undefined("there is no centroid, since no member of the family has a finite divergence from all of these".into())
-        })
-    }
+pub(crate) fn rounded(parameters: &[impl Scalar]) -> Vec<f64> {
+    parameters.iter().map(|entry| entry.to_f64()).collect()
+}
 
-    fn mean<R: Precision>(&self, side: Side) -> Option<Numbers<R>> {
-        const RUN: usize = 256;
-        let add = |mut sums: Numbers<R>, terms: Numbers<R>| {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-            sums
+/// The parameters of the centroid of some `rows`: from `f64` if their rounding bounds are small, and
+/// else from extended precision.
+pub(crate) fn centroid(
+    members: MembersView<'_>,
+    rows: &[Weighted],
+    direction: Direction,
+) -> Result<Vec<Wide>> {
+    /// The rounding accepted, relative to each parameter or as a Fisher–Rao distance.
+    const ACCURACY: f64 = 1e-13;
+    let is_sharp = |found: &Formulas<'_, Tracked>| {
+        let moved = |by: f64| {
+            let entries = found.parameters().iter().map(|x| Tracked::exact(x.value + by * x.error));
+            found.at(&entries.collect::<Numbers<Tracked>>())
         };
-        // The weight rides along as a last entry.
-        let term = |&(member, weight): &(&F, f64)| {
-            let parameters = member.precise_parameters::<R>();
-            let entries = if side == Side::Left {
-                member.natural_parameters(&parameters)
-            } else {
-                member.expectation_parameters(&parameters)
-            };
-            Some(entries?.into_iter().chain([R::one()]).map(|entry| entry * weight).collect())
-        };
-        let of_run = |run: usize| {
-            let mut terms = self.0[run * RUN..].iter().take(RUN).map(term);
-            let first = terms.next()??;
-            terms.try_fold(first, |sums, terms| Some(add(sums, terms?)))
-        };
-        let runs: Vec<_> =
-            map_indices(self.0.len().div_ceil(RUN), of_run).into_iter().collect::<Option<_>>()?;
-        let mut sums = runs.into_iter().reduce(add)?;
-        let (total, like) = (sums.pop()?, self.0[0].0);
-        sums.iter_mut().for_each(|sum| *sum = *sum / total);
-        if side == Side::Left {
-            like.parameters_from_natural(&sums)
-        } else {
-            like.parameters_from_expectation(&sums)
-        }
-    }
+        found.parameters().iter().all(|entry| entry.error <= ACCURACY * entry.value.abs())
+            || moved(0.0)
+                .kl(&moved(1.0))
+                .is_some_and(|kl| 2.0 * (kl.value + kl.error) < ACCURACY.square())
+    };
+    let found: Option<Vec<Wide>> = match mean::<Tracked>(members, rows, direction).filter(is_sharp)
+    {
+        Some(quick) => Some(quick.parameters().iter().map(|entry| entry.value.into()).collect()),
+        None => mean::<Tracked<Wide>>(members, rows, direction)
+            .map(|found| found.parameters().iter().map(|entry| entry.value).collect()),
+    };
+    found.filter(|found| found.iter().all(|entry| entry.is_finite())).ok_or_else(|| {
+        Error::Undefined("there is no centroid, since no member of the family has a finite divergence from all of these".into())
+    })
+}
 
-    fn member(&self, parameters: &[Wide]) -> Result<F> {
-        self.0[0]
-            .0
-            .with_parameters(&parameters.iter().map(|entry| entry.to_f64()).collect::<Numbers>())
+fn mean<'a, R: Precision>(
+    members: MembersView<'a>,
+    rows: &[Weighted],
+    direction: Direction,
+) -> Option<Formulas<'a, R>> {
+    let mut sums = sums::<R>(members, rows, direction)?;
+    let total = sums.pop()?;
+    sums.iter_mut().for_each(|sum| *sum = *sum / total);
+    direction.member(&R::formulas(members.like()), &sums)
+}
+
+/// The weighted sums of the coordinates and then of the weights, by pairwise summation.
+fn sums<R: Precision>(
+    members: MembersView<'_>,
+    rows: &[Weighted],
+    direction: Direction,
+) -> Option<Vec<R>> {
+    /// Up to this many rows are added in turn, and up to this many on one thread.
+    const IN_TURN: usize = 32;
+    const ON_ONE_THREAD: usize = 512;
+    if rows.len() > IN_TURN {
+        let (first, second) = rows.split_at(rows.len() / 2);
+        let half = |index: usize| sums::<R>(members, [first, second][index], direction);
+        let mut halves =
+            if rows.len() > ON_ONE_THREAD { map_indices(2, half) } else { vec![half(0), half(1)] };
+        let (second, mut first) = (halves.pop()??, halves.pop()??);
+        first.iter_mut().zip(second).for_each(|(sum, term)| *sum += term);
+        return Some(first);
     }
+    let (like, mut sums, mut total) = (R::formulas(members.like()), Vec::new(), R::zero());
+    for &(row, weight) in rows {
+        let given = || {
+            like.at(&members.parameters(row).into_iter().map(R::constant).collect::<Numbers<R>>())
+        };
+        let coordinates =
+            direction.coordinates(&members.original(row).map_or_else(given, R::formulas))?;
+        sums.resize(coordinates.len(), R::zero());
+        add_multiple(&mut sums, R::constant(weight), &coordinates);
+        total += R::constant(weight);
+    }
+    sums.push(total);
+    Some(sums)
 }

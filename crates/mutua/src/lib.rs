@@ -1,11 +1,15 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "manifold")]
+pub mod mean;
+#[cfg(feature = "learning")]
+pub mod names;
 #[cfg(all(feature = "learning", feature = "symplectic"))]
 pub mod verify;
 
 pub use mutua_core::{
-    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Route, Space, Tolerance,
-    Volume, parallel, wrap_angle,
+    Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Route, Space, SymmetricEigen,
+    Tolerance, Volume, parallel, wrap_angle,
 };
 #[cfg(feature = "densities")]
 pub use mutua_densities as densities;

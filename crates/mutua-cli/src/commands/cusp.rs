@@ -88,6 +88,7 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
     if arguments.plot.is_some() && arguments.variables != 1 {
         return Err(Failure::BadInput("--plot needs N = 1, whose lattice lies in a plane".into()));
     }
+    crate::files::check_outputs([], arguments.plot.as_ref().map(PlotFile::path))?;
     let cusp = invocation.timed(Phase::Compute, || build(arguments))?;
     if let Some(file) = &arguments.plot {
         invocation.timed(Phase::Write, || file.save(picture::panels(&cusp)?))?;

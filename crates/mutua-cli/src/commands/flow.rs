@@ -1,15 +1,20 @@
 //! `mutua flow`.
 
+use std::path::PathBuf;
+
 use kuva::prelude::Plot;
 use mutua::densities::Distribution;
 use mutua::symplectic::{Lift, Lifted};
 use serde::Serialize;
 
+use super::collection;
 use crate::failure::Result;
+use crate::files;
 use crate::invocation::{Invocation, Phase};
 use crate::plot::{self, Panel, PlotFile};
-use crate::rounding::significant;
+use mutua_study::format::rounding::significant;
 
+/// Enough for a curve to look smooth.
 const SEGMENTS: u32 = 96;
 
 /// Follow the contact flow from a normal: convolution on one factor, Bayesian product on the other
@@ -25,6 +30,9 @@ pub(crate) struct Arguments {
     start: String,
     #[command(flatten)]
     extent: Extent,
+    /// Write the two factors as .jsonl, .csv or .npy, which the other commands read
+    #[arg(long, value_name = "OUT")]
+    output: Option<PathBuf>,
     /// Draw both factors along the flow (.svg or .png)
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PlotFile>,
@@ -50,6 +58,11 @@ struct Answer<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
+    let output = arguments.output.as_deref();
+    files::check_outputs(
+        [],
+        output.into_iter().chain(arguments.plot.as_ref().map(PlotFile::path)),
+    )?;
     let start = invocation.read_distribution("P", &arguments.start)?;
     let (lift, Lifted { first, second, copies, time }) =
         invocation.timed(Phase::Compute, || {
@@ -60,6 +73,7 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
             };
             end.map(|end| (lift, end))
         })?;
+    collection::save(invocation, output, &[first.clone(), second.clone()], &[], &[])?;
     if let Some(file) = &arguments.plot {
         invocation.timed(Phase::Write, || file.save(panels(&lift, copies)?))?;
     }

@@ -3,8 +3,8 @@
 mod text;
 
 use mutua::densities::Distribution;
-use mutua::learning::parameter_names;
 use mutua::manifold::{Geometry, Tensor};
+use mutua::names::distinct_names;
 use mutua::{Error, Method, Tolerance};
 use serde::Serialize;
 
@@ -66,20 +66,6 @@ pub(super) fn run(arguments: &Arguments, invocation: &Invocation) -> Result<()> 
     invocation.answer(&report, |output| text::describe(&report, output))
 }
 
-/// The name of each parameter, numbered where a mixture's components repeat it.
-pub(super) fn distinct_names(member: &Distribution) -> Vec<String> {
-    let names = parameter_names(member);
-    let numbered = |(index, name): (usize, &String)| {
-        let count = |names: &[String]| names.iter().filter(|other| *other == name).count();
-        if count(&names) > 1 { format!("{name}#{}", count(&names[..=index])) } else { name.clone() }
-    };
-    if matches!(member, Distribution::Mixture(_)) {
-        names.iter().enumerate().map(numbered).collect()
-    } else {
-        names
-    }
-}
-
 impl Report {
     fn new(p: &Distribution, alpha: f64, tolerance: Option<Tolerance>) -> mutua::Result<Self> {
         let geometry = tolerance.into_iter().fold(Geometry::try_from(p)?, Geometry::with_tolerance);
@@ -93,7 +79,8 @@ impl Report {
         let (size, names) = (geometry.dimension(), distinct_names(p));
         let rows = |entries: &[f64]| entries.chunks(size).map(<[f64]>::to_vec).collect();
         let sheets = |tensor: &Tensor<3>| tensor.entries().chunks(size * size).map(rows).collect();
-        let largest = |errors: &[f64]| errors.iter().copied().fold(0.0, f64::max);
+        let largest =
+            |errors: &[f64]| errors.iter().copied().fold(0.0, mutua::numerics::max_or_nan);
         Ok(Self {
             coordinates: geometry
                 .coordinates()

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
+use mutua::numerics::{max_or_nan, min_or_nan};
 use mutua::verify::{HOLDS_BELOW, Outcome, verify};
 use serde::Serialize;
 
@@ -90,7 +91,7 @@ fn describe(outcomes: &[Outcome], output: &mut dyn Write) -> io::Result<()> {
             let residual = runs
                 .iter()
                 .map(|run| run.residual)
-                .fold(residual, if misprint { f64::min } else { f64::max });
+                .fold(residual, if misprint { min_or_nan } else { max_or_nan });
             let dimensions: Vec<_> = runs.iter().map(|run| run.dimension.to_string()).collect();
             let flag = if runs.iter().all(Outcome::is_as_expected) { "" } else { "UNEXPECTED: " };
             writeln!(

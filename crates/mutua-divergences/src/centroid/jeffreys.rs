@@ -2,13 +2,14 @@
 //! by the Fisher metric. In extended precision a difference quotient is as good as a derivative.
 
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
-use mutua_numerics::{Numbers, Real, Wide, dot};
+use mutua_densities::{Precision, View};
+use mutua_numerics::{Real, Tracked, Wide, dot};
 
-type Vector = Numbers<Wide>;
+type Vector = Vec<Wide>;
 
-const MOST_STEPS: usize = 2000;
-/// The step of a difference quotient.
+/// Members many decades apart have taken a few hundred steps.
+const MAX_STEPS: usize = 2000;
+/// The step of a difference quotient: a third of the 74 digits.
 const NUDGE: f64 = 1e-26;
 /// The squared length, in the Fisher metric, of a gradient that ends the search.
 const FLAT: f64 = 1e-28;
@@ -24,26 +25,25 @@ fn minus(a: &[Wide], b: &[Wide]) -> Vector {
 }
 
 /// The parameters that minimise `KL(c ‖ left) + KL(right ‖ c)`.
-pub(super) fn minimise(like: &impl Family, left: &[Wide], right: &[Wide]) -> Result<Vector> {
+pub(super) fn minimise(like: View<'_>, left: &[Wide], right: &[Wide]) -> Result<Vector> {
+    let like = Tracked::<Wide>::formulas(like);
+    let exact =
+        |values: &[Wide]| values.iter().map(|&value| Tracked::exact(value)).collect::<Vec<_>>();
+    let plain =
+        |values: &[Tracked<Wide>]| values.iter().map(|entry| entry.value).collect::<Vector>();
+    let member = |natural: &[Wide]| like.with_natural(&exact(natural));
     // Probabilities and unit vectors must be normalised to this precision, or no gradient vanishes.
-    let normalised =
-        |parameters| like.parameters_from_natural(&like.natural_parameters(parameters)?);
-    let (left, right) = &normalised(left).zip(normalised(right)).ok_or_else(unsettled)?;
+    let normalised = |parameters| like.with_natural(&like.at(&exact(parameters)).natural()?);
+    let (left, right) = &normalised(left).zip(normalised(right)).ok_or_else(no_convergence)?;
     let cost = |natural: &[Wide]| {
-        let at = like.parameters_from_natural(natural)?;
-        Some(like.kl_formula(&at, left)? + like.kl_formula(right, &at)?)
-            .filter(|cost| cost.is_finite())
+        let at = member(natural)?;
+        Some(at.kl(left)?.value + right.kl(&at)?.value).filter(|cost| cost.is_finite())
     };
-    let ends = like
-        .natural_parameters(left)
-        .zip(like.natural_parameters(right))
-        .zip(like.expectation_parameters(right));
-    let ((of_left, of_right), moments) = ends.ok_or_else(unsettled)?;
-    let to_expectation =
-        |natural: &[Wide]| like.expectation_parameters(&like.parameters_from_natural(natural)?);
-    let to_natural = |expectation: &[Wide]| {
-        like.natural_parameters(&like.parameters_from_expectation(expectation)?)
-    };
+    let ends = [left.natural(), right.natural(), right.expectation()].map(|all| Some(plain(&all?)));
+    let [Some(of_left), Some(of_right), Some(moments)] = ends else { return Err(no_convergence()) };
+    let to_expectation = |natural: &[Wide]| Some(plain(&member(natural)?.expectation()?));
+    let to_natural =
+        |expectation: &[Wide]| Some(plain(&like.with_expectation(&exact(expectation))?.natural()?));
     // With the metric F, the gradient is F (θ − θ_left) + (η − η_right); then F⁻¹ times it.
     let gradients = |natural: &[Wide]| {
         let (expectation, nudge) = (to_expectation(natural)?, Wide::constant(NUDGE));
@@ -63,11 +63,14 @@ pub(super) fn minimise(like: &impl Family, left: &[Wide], right: &[Wide]) -> Res
     };
     let (mut natural, mut least, mut length) = (of_right.clone(), least, Wide::constant(0.5));
     let mut last: Option<(Vector, Wide, Vector)> = None;
-    for _ in 0..MOST_STEPS {
-        let (gradient, steepest) = gradients(&natural).ok_or_else(unsettled)?;
+    for _ in 0..MAX_STEPS {
+        let (gradient, steepest) = gradients(&natural).ok_or_else(no_convergence)?;
         let square = dot(&gradient, &steepest);
-        if !square.above(FLAT) {
-            return like.parameters_from_natural(&natural).ok_or_else(unsettled);
+        mutua_core::parallel::checkpoint();
+        if square.below(FLAT) {
+            return member(&natural)
+                .map(|found| plain(found.parameters()))
+                .ok_or_else(no_convergence);
         }
         // Polak and Ribière's direction, or the steepest where that does not descend.
         let conjugate = last.map(|(before, before_square, direction)| {
@@ -81,14 +84,14 @@ pub(super) fn minimise(like: &impl Family, left: &[Wide], right: &[Wide]) -> Res
             .filter(|direction| (square * 0.1).less(dot(&gradient, direction)))
             .unwrap_or(steepest);
         let along = |length: Wide| cost(&plus(&natural, -length, &direction));
-        (length, least) = line_minimum(along, least, length).ok_or_else(unsettled)?;
+        (length, least) = line_minimum(along, least, length).ok_or_else(no_convergence)?;
         natural = plus(&natural, -length, &direction);
         last = Some((gradient, square, direction));
     }
-    Err(unsettled())
+    Err(no_convergence())
 }
 
-fn unsettled() -> Error {
+fn no_convergence() -> Error {
     Error::NotConverged("the search for the Jeffreys centroid".into())
 }
 

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use mutua::symplectic::{BigInt, Cusp};
 
-use crate::rounding::significant;
+use mutua_study::format::rounding::significant;
 
 /// The largest degree at which the readable output lists the matrices.
-const LARGEST_SHOWN: usize = 4;
+const MAX_SHOWN: usize = 4;
 
 pub(super) fn describe(cusp: &Cusp, output: &mut dyn Write) -> io::Result<()> {
     let degree = cusp.polynomial().len() - 1;
@@ -17,7 +17,7 @@ pub(super) fn describe(cusp: &Cusp, output: &mut dyn Write) -> io::Result<()> {
         degree - 1
     )?;
     writeln!(output, "  {} = 0", polynomial_text(cusp.polynomial()))?;
-    if degree > LARGEST_SHOWN {
+    if degree > MAX_SHOWN {
         return writeln!(
             output,
             "--json prints its {} scalings, their matrices and the lattice.",

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use kuva::prelude::{Layout, Plot};
-use mutua::densities::{Distribution, Family, MultivariateNormal};
+use mutua::densities::{Distribution, Family};
 use mutua::manifold::geodesic;
+use mutua::names::distinct_names;
 
-use crate::commands::geometry::distinct_names;
 use crate::failure::Result;
 use crate::plot::{self, Panel};
 
@@ -93,12 +93,9 @@ fn triangle(title: &str, mut plots: Vec<Plot>) -> Panel {
 fn ellipses(paths: &[Path]) -> Result<Vec<Panel>> {
     let level = -(-0.5_f64).exp_m1();
     let outlines = |path: &Path| -> Result<Vec<Vec<Point>>> {
-        let normals = path
-            .members
-            .iter()
-            .step_by(BETWEEN_MARKS)
-            .filter_map(Distribution::downcast_ref::<MultivariateNormal>);
-        normals
+        let members = path.members.iter().step_by(BETWEEN_MARKS);
+        members
+            .filter_map(|member| member.view().as_normal())
             .map(|normal| {
                 Ok(normal.ellipse([0, 1], level, 120)?.into_iter().map(Point::from).collect())
             })
@@ -131,7 +128,7 @@ fn ellipses(paths: &[Path]) -> Result<Vec<Panel>> {
 
 /// The parameters that change most, each against the affine parameter.
 fn against_time(paths: &[Path], names: &[String]) -> Vec<Panel> {
-    const MOST_PANELS: usize = 3;
+    const MAX_PANELS: usize = 3;
     let all: Vec<_> = paths.iter().flat_map(|path| &path.members).map(Family::parameters).collect();
     let range = |entry: usize| {
         let values = all.iter().map(|parameters| parameters[entry]);
@@ -140,8 +137,7 @@ fn against_time(paths: &[Path], names: &[String]) -> Vec<Panel> {
     let mut entries: Vec<(f64, usize)> =
         (0..names.len()).map(|entry| (range(entry), entry)).collect();
     entries.sort_by(|a, b| b.0.total_cmp(&a.0));
-    entries
-        .truncate(entries.iter().filter(|(range, _)| *range > 0.0).count().clamp(1, MOST_PANELS));
+    entries.truncate(entries.iter().filter(|(range, _)| *range > 0.0).count().clamp(1, MAX_PANELS));
     entries.sort_by_key(|&(_, entry)| entry);
     let panel = |(_, entry): (f64, usize)| {
         let place =

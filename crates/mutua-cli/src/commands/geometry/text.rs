@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::Report;
-use crate::rounding;
+use mutua_study::format::rounding;
 
 /// The most coordinates for which the metric is shown, and for which the symbols are.
-const MOST_FOR_METRIC: usize = 8;
-const MOST_FOR_SYMBOLS: usize = 5;
+const MAX_FOR_METRIC: usize = 8;
+const MAX_FOR_SYMBOLS: usize = 5;
 
 pub(super) fn describe(report: &Report, output: &mut dyn Write) -> io::Result<()> {
     let Report { coordinates: names, alpha, method, .. } = report;
@@ -18,11 +18,11 @@ pub(super) fn describe(report: &Report, output: &mut dyn Write) -> io::Result<()
     } else if let Some(reason) = &report.reason {
         writeln!(output, "No scalar curvature: {reason}")?;
     }
-    if names.len() <= MOST_FOR_METRIC {
+    if names.len() <= MAX_FOR_METRIC {
         let rows = names.iter().cloned().zip(report.metric.iter().cloned());
         writeln!(output, "\n{}", table("Fisher metric", names, rows))?;
     }
-    if names.len() <= MOST_FOR_SYMBOLS {
+    if names.len() <= MAX_FOR_SYMBOLS {
         writeln!(output, "\n{}", symbols(report))?;
         writeln!(output, "\nThe others are zero, or follow by exchanging i and j.")
     } else {
