@@ -2,13 +2,14 @@
 
 mod arrays;
 mod column;
+mod error;
 mod evaluation;
 mod labels;
 mod table;
 mod validation;
+mod view;
 
 use std::borrow::Cow;
-use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
@@ -16,9 +17,12 @@ use mutua_core::{Error, Result};
 
 pub use arrays::Array;
 pub use column::Column;
+pub use error::RowError;
 pub use table::ParameterTable;
+pub use view::MembersView;
 
-use crate::{AnyMember, Distribution, Family, View};
+use crate::{Distribution, Family};
+use error::invalid;
 use table::Layout;
 use validation::Screen;
 
@@ -53,52 +57,6 @@ pub struct Members<'a, F = Distribution> {
     /// All the members, if they came as a slice; otherwise empty.
     source: &'a [F],
     is_one_family: bool,
-}
-
-/// Why many members could not be made or used, and the first row at fault, if one is.
-#[derive(Debug, Clone, PartialEq)]
-pub struct RowError {
-    /// The row, counted from 0. The message counts it from 1.
-    pub row: Option<usize>,
-    /// What is wrong.
-    pub cause: Error,
-}
-
-impl RowError {
-    /// An error in this `row`.
-    pub fn at(row: usize, cause: Error) -> Self {
-        Self { row: Some(row), cause }
-    }
-}
-
-impl From<Error> for RowError {
-    fn from(cause: Error) -> Self {
-        Self { row: None, cause }
-    }
-}
-
-impl RowError {
-    /// The same, with the row in the message.
-    pub fn into_error(self) -> Error {
-        match self.row {
-            None => self.cause,
-            Some(_) if self.cause.is_bad_input() => Error::InvalidInput(self.to_string()),
-            Some(_) => Error::Undefined(self.to_string()),
-        }
-    }
-}
-
-impl fmt::Display for RowError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.row.map_or(Ok(()), |row| write!(formatter, "row {}: ", row + 1))?;
-        self.cause.fmt(formatter)
-    }
-}
-
-impl std::error::Error for RowError {}
-
-fn invalid(message: String) -> RowError {
-    Error::InvalidInput(message).into()
 }
 
 impl<'a, F: Family> Members<'a, F> {
@@ -286,12 +244,6 @@ impl<'a, F: Family> Members<'a, F> {
         let Self { like, table, originals, is_one_family, .. } = self;
         Members { like, table: table.owned(), originals, source: &[], is_one_family }
     }
-
-    /// These members with their type erased, for code that should be compiled only once.
-    pub fn view(&self) -> MembersView<'_> {
-        let (is_one_family, has_originals) = (self.is_one_family, self.has_originals());
-        MembersView { table: &self.table, objects: self, is_one_family, has_originals }
-    }
 }
 
 fn row_count(numbers: usize, width: usize) -> Result<usize, RowError> {
@@ -306,97 +258,5 @@ impl<'a, F> Deref for Members<'a, F> {
 
     fn deref(&self) -> &Self::Target {
         &self.table
-    }
-}
-
-/// Borrowed [`Members`] of any family, from [`Members::view`].
-#[derive(Clone, Copy)]
-pub struct MembersView<'a> {
-    table: &'a ParameterTable<'a>,
-    objects: &'a dyn Objects,
-    has_originals: bool,
-    is_one_family: bool,
-}
-
-trait Objects: Sync {
-    fn like_view(&self) -> View<'_>;
-    fn original_view(&self, row: usize) -> Option<View<'_>>;
-    fn source_view(&self, row: usize) -> Option<View<'_>>;
-}
-
-impl<F: Family> Objects for Members<'_, F> {
-    fn like_view(&self) -> View<'_> {
-        self.like.view()
-    }
-
-    fn original_view(&self, row: usize) -> Option<View<'_>> {
-        self.original(row).map(F::view)
-    }
-
-    fn source_view(&self, row: usize) -> Option<View<'_>> {
-        self.source.get(row).map(F::view)
-    }
-}
-
-impl<'a> MembersView<'a> {
-    /// [`Members::like`].
-    pub fn like(self) -> View<'a> {
-        self.objects.like_view()
-    }
-
-    /// [`Members::get`].
-    pub fn member(self, row: usize) -> AnyMember<'a> {
-        self.objects.source_view(row).or_else(|| self.original(row)).map(Into::into).unwrap_or_else(
-            || {
-                let member = self.like().with_parameters(&self.table.given_row(row));
-                member.expect("every row has been checked")
-            },
-        )
-    }
-
-    /// [`Members::original`].
-    pub fn original(self, row: usize) -> Option<View<'a>> {
-        self.objects.original_view(row)
-    }
-
-    /// [`Members::has_originals`].
-    pub fn has_originals(self) -> bool {
-        self.has_originals
-    }
-
-    /// Whether all rows are of the [same family](Family::is_same_family).
-    pub fn is_one_family(self) -> bool {
-        self.is_one_family
-    }
-
-    /// [`Members::check_one_family`].
-    ///
-    /// # Errors
-    /// As there.
-    pub fn check_one_family(self) -> Result<(), RowError> {
-        let rows = 0..if self.is_one_family { 0 } else { self.len() };
-        let differs = |&row: &usize| !self.like().is_same_family(self.member(row).view());
-        let Some(row) = rows.into_iter().find(differs) else { return Ok(()) };
-        let message = match (self.member(row).view().name(), self.like().name()) {
-            (own, first) if own == first => {
-                format!("this `{own}` differs from the first row in size or in a fixed parameter")
-            }
-            (own, first) => format!("this is a `{own}`, but the first row is a `{first}`"),
-        };
-        Err(RowError::at(row, Error::InvalidInput(message + "; all must be of one family")))
-    }
-}
-
-impl<'a> Deref for MembersView<'a> {
-    type Target = ParameterTable<'a>;
-
-    fn deref(&self) -> &Self::Target {
-        self.table
-    }
-}
-
-impl fmt::Debug for MembersView<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} members like {:?}", self.len(), self.like())
     }
 }

@@ -7,23 +7,22 @@ mod direct;
 mod embedding;
 mod kernels;
 mod operands;
+mod route;
 mod screen;
 mod tiles;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use mutua_core::{Error, Estimate, Result};
 use mutua_densities::{Family, Members};
 
-use crate::rowwise::closed::{ClosedForm, share_formulas};
-use crate::{Divergence, Kind};
+use crate::Divergence;
 use answers::Answer;
 pub use answers::{Accuracy, Nearest, Neighbour, PairwiseMatrix};
 use buffer::Buffer;
-use direct::Job;
-use operands::Operands;
+use operands::{Given, Operands};
+use route::{Diagonal, Reporting};
 
 /// The most entries that [`Pairwise::matrix`] or [`Pairwise::nearest`] allocates: 8 GiB of numbers.
 pub const MAX_ENTRIES: usize = 1 << 30;
@@ -49,35 +48,6 @@ enum Measure<'a, F> {
     Runs(Runs<'a>, Symmetry),
 }
 
-/// The rows or the columns, as the caller gave them.
-enum Given<'a, F> {
-    Objects(&'a [F]),
-    Members(&'a Members<'a, F>),
-}
-
-impl<'a, F: Family> Given<'a, F> {
-    fn len(&self) -> usize {
-        match self {
-            Self::Objects(objects) => objects.len(),
-            Self::Members(members) => members.len(),
-        }
-    }
-
-    fn members(&self) -> Result<Cow<'a, Members<'a, F>>> {
-        match *self {
-            Self::Objects(objects) => Members::of(objects).map(Cow::Owned),
-            Self::Members(members) => Ok(Cow::Borrowed(members)),
-        }
-    }
-
-    fn objects(&self) -> Cow<'a, [F]> {
-        match *self {
-            Self::Objects(objects) => objects.into(),
-            Self::Members(members) => members.iter().collect(),
-        }
-    }
-}
-
 /// The divergence of every row from every column: by default KL, with the rows as the columns.
 ///
 /// Within an exponential family most entries come from one matrix product, taken about a central
@@ -99,14 +69,6 @@ pub struct Pairwise<'a, F> {
     columns: Option<Given<'a, F>>,
     measure: Measure<'a, F>,
     reporting: Reporting<'a>,
-}
-
-/// How the caller hears of progress and of a failure.
-#[derive(Clone, Copy)]
-struct Reporting<'a> {
-    progress: &'a (dyn Fn(usize) + Sync),
-    /// What a message calls the first row and the first column.
-    first_numbers: [usize; 2],
 }
 
 impl<F> fmt::Debug for Pairwise<'_, F> {
@@ -144,7 +106,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
         Self { columns: Some(Given::Members(columns)), ..self }
     }
 
-    /// Uses this kind of divergence: a [`Kind`], or a [`Divergence`] with its tolerance.
+    /// Uses this kind of divergence: a [`Kind`](crate::Kind), or a [`Divergence`] with its tolerance.
     #[must_use]
     pub fn with_divergence(self, divergence: impl Into<Divergence>) -> Self {
         Self { measure: Measure::Divergence(divergence.into()), ..self }
@@ -275,7 +237,7 @@ impl<'a, F: Family> Pairwise<'a, F> {
         let columns = columns.transpose()?;
         let operands = Operands::new(rows.view(), columns.as_deref().map(Members::view));
         let fill = |divergence, runs: Option<(Runs<'_>, Symmetry)>| {
-            fill(&operands, divergence, runs, self.reporting, answers, diagonal)
+            route::fill(&operands, divergence, runs, self.reporting, answers, diagonal)
         };
         match self.measure {
             Measure::Divergence(divergence) => fill(divergence, None),
@@ -301,44 +263,4 @@ impl<'a, F: Family> Pairwise<'a, F> {
             }
         }
     }
-}
-
-/// Chooses the route, and takes it.
-fn fill(
-    operands: &Operands<'_>,
-    divergence: Divergence,
-    runs: Option<(Runs<'_>, Symmetry)>,
-    reporting: Reporting<'_>,
-    mut answers: Vec<Answer<'_>>,
-    diagonal: Diagonal,
-) -> Result<Accuracy> {
-    let is_symmetric = match (runs, divergence.kind()) {
-        (Some((_, symmetry)), _) => symmetry == Symmetry::Symmetric,
-        (_, Kind::Renyi(order)) => order == 0.5,
-        (_, kind) => !matches!(kind, Kind::Kl | Kind::CrossEntropy),
-    };
-    let is_mirrored =
-        is_symmetric && operands.first_column == 0 && matches!(answers[0], Answer::Row(_));
-    let (sides, runs) = ([operands.rows, operands.columns], runs.map(|(runs, _)| runs));
-    let [rows, columns] = sides.map(|side| side.len());
-    let closed = runs.is_none().then(|| ClosedForm::new(sides, divergence)).flatten();
-    let job = Job { operands, divergence, closed, runs, reporting, columns, diagonal, is_mirrored };
-    // Embedding a member costs about as much as a few entries.
-    let is_large = rows.saturating_mul(columns) > 4 * (rows + columns);
-    let may_embed = is_large && runs.is_none() && share_formulas(sides, divergence);
-    let accuracy = match may_embed.then(|| embedding::embedder(operands, divergence)).flatten() {
-        Some(embedder) => tiles::fill(&job, &*embedder, &mut answers)?,
-        None => job.fill(&mut answers)?,
-    };
-    if is_mirrored {
-        direct::mirror(answers);
-    }
-    Ok(accuracy)
-}
-
-/// Whether a row may be among its own nearest columns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Diagonal {
-    Kept,
-    Skipped,
 }

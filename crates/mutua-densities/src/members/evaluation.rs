@@ -55,7 +55,7 @@ impl MembersView<'_> {
             let (rows, mut scratch) = (first..first + values.len(), Vec::new());
             let (columns, mut errors) = (self.columns(rows.clone(), &mut scratch), values.to_vec());
             let members = Operand { rounding, ..Operand::exact(&columns) };
-            if self.is_one_family
+            if self.is_one_family()
                 && !self.like().shortcuts().quick_entropies(members, [values, &mut errors])
             {
                 for (at, (value, error)) in values.iter_mut().zip(&mut errors).enumerate() {
@@ -95,7 +95,7 @@ impl MembersView<'_> {
         }
         let point = |row: usize| &points[row.min(count - 1) * width..][..width];
         // Without a stable kernel, a univariate formula needs the rounding bound of a single call.
-        let is_on_lanes = self.is_one_family
+        let is_on_lanes = self.is_one_family()
             && like.has_fixed_support()
             && (like.has_stable_kernel() || !like.is_univariate());
         self.fill(self.len(), &|first, values| {

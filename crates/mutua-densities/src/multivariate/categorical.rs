@@ -1,6 +1,8 @@
 //! The categorical family.
 
-use mutua_core::{Error, Estimate};
+mod shortcuts;
+
+use mutua_core::Error;
 use mutua_numerics::DoubleDouble;
 use mutua_numerics::special::mass_divergence;
 use rand::RngExt;
@@ -156,6 +158,21 @@ impl Categorical {
 
     fn dimension(&self) -> usize {
         self.classes()
+    }
+
+    /// The classes that `draw` would give, by bisection and not by a pass over all classes for each.
+    pub(crate) fn draw_many(&self, rng: &mut dyn Rng, classes: &mut [f64]) {
+        let mut sum = 0.0;
+        let add = |p| {
+            sum += p;
+            sum
+        };
+        let cumulative: Vec<f64> = self.probabilities.iter().map(add).collect();
+        for class in classes {
+            // The last sum may fall short of 1 by its rounding.
+            let share = rng.random::<f64>() * sum;
+            *class = cumulative.partition_point(|&below| below <= share) as f64;
+        }
     }
 
     fn can_occur(&self, class: usize) -> bool {
@@ -326,45 +343,6 @@ impl Family for Categorical {
         let modes = (0..self.classes()).filter(|&class| self.probabilities[class] == largest);
         let share = 1.0 / modes.clone().count() as f64;
         Ok(modes.map(|class| (share, Numbers::from_slice(&[class as f64]))).collect())
-    }
-}
-
-impl Shortcuts for Categorical {
-    quick_entropies!(entropy);
-
-    fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
-        quick!(pairs, found, |p, q, rounding| {
-            let (mut value, mut size) = (R::zero(), R::zero());
-            for (&p, &q) in p.iter().zip(q) {
-                let term = p * R::select(p.is_zero(), R::one(), p / q).ln();
-                (value, size) = (value + term, size + term.abs());
-            }
-            // A ratio that underflows would give −∞, and so an infinite error.
-            let of_sum = (4.0 + 0.5 * p.len() as f64) * f64::EPSILON + rounding;
-            Tracked { value, error: size * of_sum + (2.0 * rounding + 8.0 * f64::EPSILON) }
-        })
-    }
-
-    /// The formula's own infinity could be an underflow, and would be checked in extended precision.
-    fn quick_kl(&self, other: View<'_>) -> Option<Estimate> {
-        let other = other.as_categorical()?;
-        let is_vetoed = |class| self.can_occur(class) && !other.can_occur(class);
-        (0..self.classes()).any(is_vetoed).then_some(Estimate::exact(f64::INFINITY))
-    }
-
-    fn quick_ln_density(&self, point: &[f64]) -> Option<f64> {
-        Some(match &self.given {
-            Given::Logarithms(entries, ln_total) => entries[point[0] as usize] - ln_total,
-            _ => self.probabilities[point[0] as usize].ln(),
-        })
-    }
-
-    fn as_categorical(&self) -> Option<&Categorical> {
-        Some(self)
-    }
-
-    fn is_rounded(&self) -> bool {
-        !matches!(self.given, Given::Probabilities(_))
     }
 }
 

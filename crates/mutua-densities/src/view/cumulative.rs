@@ -117,6 +117,8 @@ impl View<'_> {
         let (mut rng, mut points) = (StdRng::seed_from_u64(seed), vec![0.0; numbers]);
         if self.is_known_only_by_density() {
             crate::line::sample_by_table(self, &mut rng, &mut points)?;
+        } else if let Some(categorical) = self.as_categorical() {
+            categorical.draw_many(&mut rng, &mut points);
         } else {
             points.chunks_mut(width).try_for_each(|point| self.draw_into(&mut rng, point))?;
         }

@@ -129,6 +129,11 @@ impl View<'_> {
         if self.mixed().is_some() {
             return self.ln_densities_of_parts(points, values);
         }
+        if self.as_categorical().is_some() {
+            // Its kernel would look at every class for each point.
+            let mut pairs = values.iter_mut().zip(points.coordinate(0));
+            return pairs.try_for_each(|(value, &x)| self.ln_density(&[x]).map(|ln| *value = ln));
+        }
         Prepared::new(self, 1.0).ln_at_points(points, values);
         // On the whole line, or a product of lines, a finite value can only come from a good point.
         let free = |space: &Space| *space == Space::LINE || *space == Space::Circle;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Error, Estimate, Result};
 
+use super::Runs;
 use super::answers::{Accuracy, Answer, Smallest};
 use super::operands::Operands;
-use super::{Diagonal, Reporting, Runs};
+use super::route::{Diagonal, Reporting};
 use crate::rowwise::closed::{ClosedForm, split};
 use crate::rowwise::try_chunks;
 use crate::{Divergence, Kind};

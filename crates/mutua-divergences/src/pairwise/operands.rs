@@ -1,11 +1,42 @@
 //! The rows and the columns of a matrix, numbered together.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use mutua_densities::{AnyMember, MembersView, View};
+use mutua_core::Result;
+use mutua_densities::{AnyMember, Family, Members, MembersView, View};
 use mutua_numerics::Numbers;
 
 use crate::rowwise::closed::underflows;
+
+/// The rows or the columns, as the caller gave them.
+pub(super) enum Given<'a, F> {
+    Objects(&'a [F]),
+    Members(&'a Members<'a, F>),
+}
+
+impl<'a, F: Family> Given<'a, F> {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Objects(objects) => objects.len(),
+            Self::Members(members) => members.len(),
+        }
+    }
+
+    pub(super) fn members(&self) -> Result<Cow<'a, Members<'a, F>>> {
+        match *self {
+            Self::Objects(objects) => Members::of(objects).map(Cow::Owned),
+            Self::Members(members) => Ok(Cow::Borrowed(members)),
+        }
+    }
+
+    pub(super) fn objects(&self) -> Cow<'a, [F]> {
+        match *self {
+            Self::Objects(objects) => objects.into(),
+            Self::Members(members) => members.iter().collect(),
+        }
+    }
+}
 
 /// Row `i` is member `i`. The columns follow, unless they are the rows.
 pub(super) struct Operands<'a> {

@@ -106,3 +106,12 @@ fn conversions_keep_the_density_of_statrs() {
         1e-15,
     );
 }
+
+#[test]
+fn a_mixture_takes_proportions_but_typed_weights_must_sum_to_one() {
+    use mutua_densities::{Mixture, Normal};
+    let mixture = Mixture::new(&[1.0, 3.0], [Normal::STANDARD; 2]).unwrap();
+    assert_eq!(mixture.weights(), [0.25, 0.75]);
+    assert!(Mixture::new(&[0.0, 0.0], [Normal::STANDARD; 2]).is_err());
+    assert!("mixture([1, 3], [normal(0, 1), normal(0, 1)])".parse::<Distribution>().is_err());
+}

@@ -85,6 +85,17 @@ fn rows_without_a_common_formula_are_found_singly() {
 
 #[test]
 fn the_split_normals_formula_is_its_integral() {
+    // From mpmath's quadrature at 40 digits.
+    let p = ["split_normal(0, 1, 2)", "split_normal(0, 1, 2)", "split_normal(1, 1, 2)"];
+    let close = "split_normal(1.0000000009313226, 1, 2.0000000037252903)";
+    let q = ["split_normal(1.5, 3, 0.5)", "split_normal(-12, 0.01, 40)", close];
+    let found = Divergence::default().rowwise(&members(&p), &members(&q)).unwrap().values;
+    let expected = [1.142_859_027_559_037, 2.142_438_768_407_055_5, 3.838_038_549_936_196e-18];
+    found
+        .into_iter()
+        .zip(expected)
+        .for_each(|(found, expected)| assert_close(found, expected, 1e-10));
+
     let mut random = Random::new(13);
     let mut member = |reach: f64| {
         let [mode, minus, plus] = [reach, 2.0, 2.0].map(|reach| random.around(reach));
