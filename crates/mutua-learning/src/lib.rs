@@ -7,6 +7,7 @@ pub mod crowd;
 mod diagnostics;
 mod forms;
 mod formulas;
+pub mod groups;
 mod learned;
 mod learning;
 mod options;

@@ -1,8 +1,8 @@
 //! One side's posterior: in closed form where there is one, and by integration otherwise.
 
-mod bearings;
+pub(crate) mod bearings;
 mod cross_entry;
-mod labels;
+pub(crate) mod labels;
 mod laws;
 mod normal;
 mod predictive;

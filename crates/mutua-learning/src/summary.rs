@@ -97,12 +97,9 @@ impl<F: Family> Summary<F> {
     where
         F: From<VonMises>,
     {
-        let value = concentration.unwrap_or(1.0);
-        if !(value > 0.0 && value.is_finite()) {
-            return Err(Error::invalid_parameter("concentration", "positive and finite", value));
-        }
+        bearings::check_concentration(concentration)?;
         let sums = Sums::Bearings(Bearings::new(concentration));
-        Ok(Self::holding(VonMises::new(0.0, value)?.into(), sums))
+        Ok(Self::holding(VonMises::new(0.0, concentration.unwrap_or(1.0))?.into(), sums))
     }
 
     /// Declares these coordinates of multivariate normal rows, counted from 0, to be angles in
@@ -260,18 +257,28 @@ impl<F: Family> Summary<F> {
     /// Passes when there is something to learn from, and no sum has overflowed.
     pub(crate) fn check_usable(&self) -> Result<()> {
         if self.rows == 0 {
-            Err(no_rows())
-        } else if self.weight() < MIN_WEIGHT {
-            Err(Error::InvalidInput(format!(
-                "the rows have no weight: the total must be at least {MIN_WEIGHT:e}"
-            )))
-        } else if self.is_valid()
+            return Err(no_rows());
+        }
+        check_total_weight(self.weight())?;
+        if self.is_valid()
             || matches!(&self.sums, Sums::Tracks(sums) if sums.has_consensus(sums.packing()))
         {
             Ok(())
         } else {
             Err(Error::Overflow("a sum over the rows".into()))
         }
+    }
+}
+
+pub(crate) fn check_total_weight(weight: f64) -> Result<()> {
+    if weight < MIN_WEIGHT {
+        Err(Error::InvalidInput(format!(
+            "the rows have no weight: the total must be at least {MIN_WEIGHT:e}"
+        )))
+    } else if weight.is_finite() {
+        Ok(())
+    } else {
+        Err(Error::Overflow("a sum over the rows".into()))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::summary::tracks::Packing;
 pub(crate) struct Fuser<L> {
     pub(crate) packing: Packing,
     /// Each track's mean, and then its precision.
-    pub(crate) tracks: Vec<L>,
+    tracks: Vec<L>,
     pub(crate) weights: Vec<L>,
     /// Of the latest fusion.
     pub(crate) mean: Vec<L>,
@@ -27,7 +27,7 @@ impl<L: Lanes> Fuser<L> {
         Self { packing, tracks, weights, mean, covariance, scratch }
     }
 
-    /// Takes a group of `rows` of parameters into each lane. None may be empty. Shorter groups are
+    /// Takes a group of `rows` of parameters into each lane. Shorter groups are
     /// padded with rows of no weight, and spare lanes repeat the last group.
     #[inline(always)]
     pub(crate) fn load(&mut self, rows: &[f64], weights: Option<&[f64]>, groups: &[Range<usize>]) {
@@ -39,7 +39,7 @@ impl<L: Lanes> Fuser<L> {
             let (mut starts, mut lanes) = ([0; 8], [0.0; 8]);
             for lane in 0..L::LEN {
                 let group = &groups[lane.min(groups.len() - 1)];
-                let row = (group.start + slot).min(group.end - 1);
+                let row = (group.start + slot).min(group.end.max(1) - 1);
                 starts[lane] = row * width;
                 lanes[lane] = f64::from(slot < group.len()) * weights.map_or(1.0, |all| all[row]);
             }

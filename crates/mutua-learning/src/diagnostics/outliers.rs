@@ -17,7 +17,7 @@ const STARTS: usize = 8;
 
 /// The search, with buffers that serve one group after another.
 pub(crate) struct OutlierSearch {
-    pub(crate) fuser: Fuser<f64>,
+    fuser: Fuser<f64>,
     given: Vec<f64>,
     /// The tracks that have any weight, each with its weighted distance from the latest fusion.
     order: Vec<(f64, usize)>,
@@ -51,6 +51,14 @@ impl OutlierSearch {
         }
         self.outliers.sort_unstable();
         &self.outliers
+    }
+
+    /// The fused mean of the latest rows, without their outliers.
+    pub(crate) fn mean_of_the_rest(&mut self) -> &[f64] {
+        self.fuser.weights.clone_from(&self.given);
+        self.outliers.iter().for_each(|&row| self.fuser.weights[row] = 0.0);
+        self.fuser.fuse();
+        &self.fuser.mean
     }
 
     /// Fuses the tracks at the places in `order` that `is_kept` accepts, and gives Q and their weight.

@@ -58,8 +58,12 @@ pub struct GTest {
 impl GTest {
     /// From the votes for each class, `Σ w n H(row)`, and each row's `[n, w]`. Single votes give the
     /// same G however they are dealt to the rows, so it takes two votes a row on average.
-    pub(crate) fn new(classes: &[f64], entropy: f64, sizes: &[[f64; 2]]) -> Option<Self> {
-        let (votes, rows) = (classes.iter().sum::<f64>(), sizes.iter().map(|size| size[1]).sum());
+    pub(crate) fn new(
+        classes: &[f64],
+        entropy: f64,
+        sizes: impl Iterator<Item = [f64; 2]> + Clone,
+    ) -> Option<Self> {
+        let (votes, rows) = (classes.iter().sum::<f64>(), sizes.clone().map(|size| size[1]).sum());
         if !(has_second_row(rows) && votes >= (2.0 - 1e-9) * rows) {
             return None;
         }
@@ -67,8 +71,11 @@ impl GTest {
         let pooled = -votes * shares().map(|p| p * p.ln()).sum::<f64>();
         // G is the rows' deviance from the true shares, less that of their total.
         let deviance = |n: f64| shares().map(|p| mean_deviance(n, p)).sum::<f64>();
-        let df = sizes.iter().map(|&[n, weight]| weight * deviance(n)).sum::<f64>()
-            - deviance(votes.round());
+        let (mut df, mut last) = (-deviance(votes.round()), [0.0; 2]);
+        for [n, weight] in sizes {
+            last = if n == last[0] { last } else { [n, deviance(n)] };
+            df += weight * last[1];
+        }
         let statistic = (2.0 * (pooled - entropy)).max(0.0);
         (df > 0.0).then(|| Self { statistic, df, p_value: chi_squared_tail(df, statistic) })
     }

@@ -49,14 +49,14 @@ pub(super) struct CrossEntries {
 impl CrossEntries {
     pub(super) fn new(ensemble: Ensemble, tolerance: Tolerance) -> Self {
         thread_local! {
-        static TABLES: Recent<Option<u64>, Arc<Table<Ensemble>>> = Recent::default();
+        static TABLES: Recent<1, Arc<Table<Ensemble>>> = const { Recent::new() };
         }
         let (Ensemble::Wishart { df } | Ensemble::InverseWishart { df }) = ensemble;
         let is_inverse = matches!(ensemble, Ensemble::InverseWishart { .. });
         // Past this end, less than e⁻⁴⁰ of the conditional law is left.
         let end = if is_inverse { 2.5 + 40.0 / (df + 1.0) } else { 2.5 };
         // A Wishart's conditional law is normal, whatever its degrees of freedom.
-        let key = is_inverse.then(|| df.to_bits());
+        let key = [if is_inverse { df } else { 0.0 }];
         let beyond =
             TABLES.with(|recent| recent.get(key, || Table::new(ensemble, end, 1.0).into()));
         Self { beyond, df, is_inverse, tolerance }

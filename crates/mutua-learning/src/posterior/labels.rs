@@ -4,16 +4,21 @@
 mod split;
 mod tree;
 
+use std::rc::Rc;
+
 use mutua_core::{Estimate, Result};
 use mutua_densities::Categorical;
+use mutua_numerics::special::{Shares, beta_quantile_odds};
+use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
 use super::laws::{Law, ln_evidence, reduced_ln_gamma};
+use super::recent::Recent;
 use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::Peak;
 use crate::{Marginal, Route, Side, VolumeKind};
 
 /// The α for which the volume is `Π p^(α − 1)`.
-pub(super) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {
+pub(crate) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {
     match volume {
         VolumeKind::FisherRao => 0.5,
         VolumeKind::Coordinate => 1.0,
@@ -42,18 +47,78 @@ fn marginals(laws: impl IntoIterator<Item = Law>) -> Vec<Marginal> {
     laws.into_iter().zip(1..).map(named).collect()
 }
 
-fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
-    let (shares, weight) = (&peak.mode, peak.weight);
-    let classes = shares.len() as f64;
-    let laws = for_each_entry(shares.len(), |class| {
+/// The population of rows with this total `weight` and these average `shares`.
+#[derive(Clone, Copy)]
+pub(crate) struct Dirichlet<'a> {
+    pub(crate) shares: &'a [f64],
+    pub(crate) weight: f64,
+    pub(crate) alpha: f64,
+    pub(crate) tail: f64,
+}
+
+impl Dirichlet<'_> {
+    /// Those of the beta law of one class.
+    fn shapes(&self, class: usize) -> [f64; 2] {
+        let Self { shares, weight, alpha, .. } = *self;
         // Subtracting from 1 would lose the rest of a class that has nearly everything.
-        let rest = if shares[class] > 0.6 {
+        let rest = if shares[class] > 0.999 {
             shares[..class].iter().chain(&shares[class + 1..]).sum()
         } else {
             1.0 - shares[class]
         };
-        Law::beta(alpha + weight * shares[class], (classes - 1.0) * alpha + weight * rest, tail)
-    });
+        [alpha + weight * shares[class], (shares.len() - 1) as f64 * alpha + weight * rest]
+    }
+
+    fn law(&self, class: usize) -> Law {
+        let [a, b] = self.shapes(class);
+        if b > 0.0 { Law::beta(a, b, self.tail) } else { Law::certain(1.0) }
+    }
+
+    /// The central interval of the leading `class`. If this weight `recurs`, it is read from tables.
+    pub(crate) fn interval(&self, class: usize, recurs: bool) -> [f64; 2] {
+        thread_local! {
+            static TABLES: Recent<4, Rc<[Table<BetaQuantile>; 2]>> = const { Recent::new() };
+        }
+        let (Self { weight, alpha, tail, .. }, classes) = (*self, self.shares.len() as f64);
+        if recurs && classes > 1.0 {
+            // The leading class has from an equal share of the weight to all of it.
+            let (total, start) = (weight + classes * alpha, -(classes - 1.0).ln());
+            let end = ((alpha + weight) / ((classes - 1.0) * alpha)).ln() - start;
+            let table = |shares| Table::new(BetaQuantile { total, start, shares }, end, 1.5);
+            let make = || [Shares::from_below(tail), Shares::from_above(tail)].map(table).into();
+            let tables = TABLES.with(|recent| recent.get([weight, alpha, classes, tail], make));
+            let [a, b] = self.shapes(class);
+            let ends = tables.each_ref().map(|table| table.at(((a / b).ln() - start).max(0.0)));
+            if ends.iter().all(|end| end.is_finite()) {
+                return ends.map(|logit| ((-logit).exp() + 1.0).recip());
+            }
+        }
+        let [low, _, high] = self.law(class).quantiles;
+        [low, high]
+    }
+}
+
+/// The logit of a quantile of the beta laws whose shapes add up to `total`, against the logit of
+/// their mean less `start`.
+struct BetaQuantile {
+    total: f64,
+    start: f64,
+    shares: Shares,
+}
+
+impl Smooth for BetaQuantile {
+    fn sample(&self, x: f64) -> Sample {
+        let odds = (x + self.start).exp();
+        let b = self.total / (1.0 + odds);
+        let value = beta_quantile_odds(odds * b, b, self.shares).ln();
+        Sample { value, accepted: 1e-12 * (1.0 + value.abs()) }
+    }
+}
+
+fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
+    let (shares, weight) = (&peak.mode, peak.weight);
+    let (classes, population) = (shares.len() as f64, Dirichlet { shares, weight, alpha, tail });
+    let laws = for_each_entry(shares.len(), |class| population.law(class));
     let terms = [
         shares.iter().map(|share| reduced_ln_gamma(weight * share, alpha)).sum(),
         -reduced_ln_gamma(weight, classes * alpha),

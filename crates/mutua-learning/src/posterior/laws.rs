@@ -26,7 +26,7 @@ pub(super) fn landmarks(tail: f64) -> [Shares; 3] {
 }
 
 /// A standard law whose quantiles take an iteration.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 enum Iterated {
     Student,
     ChiSquared,
@@ -34,11 +34,11 @@ enum Iterated {
 }
 
 /// The quantiles of a `law` with these `parameters`, from `find` unless they were found lately.
-fn remembered(law: Iterated, parameters: [f64; 3], find: impl FnOnce() -> [f64; 3]) -> [f64; 3] {
+fn remembered(law: Iterated, [a, b, tail]: [f64; 3], find: impl FnOnce() -> [f64; 3]) -> [f64; 3] {
     thread_local! {
-        static QUANTILES: Recent<(Iterated, [u64; 3]), [f64; 3]> = Recent::default();
+        static QUANTILES: Recent<4, [f64; 3]> = const { Recent::new() };
     }
-    QUANTILES.with(|recent| recent.get((law, parameters.map(f64::to_bits)), find))
+    QUANTILES.with(|recent| recent.get([f64::from(law as u8), a, b, tail], find))
 }
 
 impl Law {
@@ -105,7 +105,14 @@ impl Law {
             mean: Some(mean),
             sd: Some(mean.sqrt() * rest.sqrt() / (a + b + 1.0).sqrt()),
             quantiles: remembered(Iterated::Beta, [a, b, tail], || {
-                landmarks(tail).map(|shares| beta_quantile(a, b, shares))
+                // With b ≥ 1 the mass below x is at least xᵃ, so the quantiles of a rare class underflow.
+                landmarks(tail).map(|shares| {
+                    if b >= 1.0 && shares.below.ln() < -750.0 * a {
+                        0.0
+                    } else {
+                        beta_quantile(a, b, shares)
+                    }
+                })
             }),
         }
     }

@@ -232,7 +232,7 @@ fn unknown(name: String) -> Marginal {
 }
 
 /// Brings an angle's marginal into (−π, π]. An interval that covers the circle says nothing.
-pub(super) fn wrap(marginal: &mut Marginal) {
+fn wrap(marginal: &mut Marginal) {
     marginal.mean = marginal.mean.map(wrap_angle);
     marginal.median = marginal.median.map(wrap_angle);
     marginal.interval =

@@ -10,7 +10,6 @@ use mutua_numerics::special::{ln_beta, ln_gamma};
 use super::normal::{Covariance, split};
 use super::{Setting, bearings, integrate};
 use crate::options::tail_outside;
-use crate::summary::batch::Batch;
 use crate::summary::function::{Function, Terms, rounding};
 use crate::summary::sums::Sums;
 use crate::{Options, Posterior, Side, Summary};
@@ -88,7 +87,7 @@ impl<F: Family> Summary<F> {
             Setting { side: Side::Population, volume, options, tail: tail_outside(options.level)? };
         match &self.sums {
             Sums::Bearings(rows) => {
-                let mut with_point = rows.of(&Batch::trusted(&[point], None));
+                let mut with_point = rows.of(point, None);
                 with_point.concentration = Some(rows.shared_concentration()?.value());
                 evidence_ratio(
                     bearings::posterior(

@@ -5,7 +5,7 @@ use mutua_numerics::special::bessel_i;
 use mutua_numerics::{Kernel, Lanes, Numbers, Real, bracketed_root};
 use smallvec::smallvec;
 
-use super::batch::{Batch, run_on_rows};
+use super::batch::run_on_rows;
 use super::function::Peak;
 use super::scatter::Scatter;
 use super::total::clear_residue;
@@ -39,14 +39,15 @@ pub(crate) struct Bearings {
     sines: Scatter,
 }
 
-struct Summarise<'a>(&'a Batch<'a>);
+/// Of angles and their weights.
+struct Summarise<'a>(&'a [f64], Option<&'a [f64]>);
 
 impl Kernel for Summarise<'_> {
     type Output = [Scatter; 2];
 
     #[inline(always)]
     fn run<L: Lanes>(self) -> [Scatter; 2] {
-        let angles = self.0.columns[0];
+        let Self(angles, weights) = self;
         let mut cosines: Numbers = smallvec![0.0; angles.len()];
         let mut sines = cosines.clone();
         for start in (0..angles.len()).step_by(L::LEN) {
@@ -54,7 +55,6 @@ impl Kernel for Summarise<'_> {
             cosine.store_truncated(&mut cosines[start..]);
             sine.store_truncated(&mut sines[start..]);
         }
-        let weights = self.0.weights;
         [Scatter::of::<L>(&cosines, 1.0, weights), Scatter::of::<L>(&sines, 1.0, weights)]
     }
 }
@@ -64,9 +64,9 @@ impl Bearings {
         Self { concentration, ..Self::default() }
     }
 
-    /// The summary of `block` alone.
-    pub(crate) fn of(&self, block: &Batch<'_>) -> Self {
-        let [cosines, sines] = run_on_rows(block.len(), Summarise(block));
+    /// The summary of these `angles` alone, of which there must be one.
+    pub(crate) fn of(&self, angles: &[f64], weights: Option<&[f64]>) -> Self {
+        let [cosines, sines] = run_on_rows(angles.len(), Summarise(angles, weights));
         Self { cosines, sines, ..*self }
     }
 
@@ -86,7 +86,7 @@ impl Bearings {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        self.concentration.is_none_or(|value| value > 0.0 && value.is_finite())
+        check_concentration(self.concentration).is_ok()
             && self.cosines.is_valid()
             && self.sines.is_valid()
             && self.resultant_length() <= 1.0 + 1e-9
@@ -100,6 +100,10 @@ impl Bearings {
     pub(crate) fn resultant_length(&self) -> f64 {
         let length = self.cosines.mean.value().hypot(self.sines.mean.value());
         if length <= 32.0 * f64::EPSILON { 0.0 } else { length }
+    }
+
+    pub(crate) fn direction(&self) -> f64 {
+        wrap_angle(self.sines.mean.value().atan2(self.cosines.mean.value()))
     }
 
     /// 1 minus the resultant length.
@@ -154,10 +158,16 @@ impl Bearings {
         if let Some(prior) = prior {
             all.merge(prior);
         }
-        let direction = wrap_angle(all.sines.mean.value().atan2(all.cosines.mean.value()));
         let spread = all.weight() * fisher_information(concentration) * all.dispersion();
         let weight = all.weight() * all.resultant_length();
-        Ok(Peak::new(smallvec![direction, concentration], weight, &[ln_constant, -spread]))
+        Ok(Peak::new(smallvec![all.direction(), concentration], weight, &[ln_constant, -spread]))
+    }
+}
+
+pub(crate) fn check_concentration(given: Option<f64>) -> Result<()> {
+    match given.filter(|&value| !(value > 0.0 && value.is_finite())) {
+        Some(value) => Err(Error::invalid_parameter("concentration", "positive and finite", value)),
+        None => Ok(()),
     }
 }
 

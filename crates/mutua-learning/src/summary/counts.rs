@@ -66,7 +66,7 @@ impl Counts {
     pub(crate) fn test(&self, weight: f64) -> Option<GTest> {
         let own: f64 = self.sizes.iter().map(|size| size[1]).sum();
         let classes: Vec<f64> = self.classes.iter().map(|votes| votes.value()).collect();
-        GTest::new(&classes, self.entropy.value(), &self.sizes)
+        GTest::new(&classes, self.entropy.value(), self.sizes.iter().copied())
             .filter(|_| (own - weight).abs() <= 1e-9 * weight)
     }
 }

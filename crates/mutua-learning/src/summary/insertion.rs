@@ -6,7 +6,6 @@ use mutua_core::{Error, Result, parallel};
 use mutua_densities::{Column, Family, Members, RowError};
 
 use super::batch::{Weighted, check_size, check_sizes, cut};
-use super::tracks::MAX_DIMENSION;
 use super::{Summary, Sums, Total};
 
 /// So many blocks are worth a thread.
@@ -150,11 +149,7 @@ impl<F: Family> Summary<F> {
     pub(super) fn check_row(&self, row: &F) -> Result<()> {
         self.check_family(row)?;
         match &self.sums {
-            Sums::Tracks(sums) if !sums.packing().is_diagonal => Error::check_limit(
-                "the dimension of a track",
-                sums.packing().dimension,
-                MAX_DIMENSION,
-            ),
+            Sums::Tracks(sums) => sums.packing().check_limit(),
             Sums::Bearings(sums) => match (sums.concentration, row.parameters()[1]) {
                 (Some(shared), own) if shared != own => Err(Error::invalid_parameter(
                     "concentration",

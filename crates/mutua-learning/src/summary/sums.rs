@@ -62,7 +62,10 @@ impl Sums {
             Self::Estimates(_) => Self::Estimates(Estimates::of(&all.batch(rows, scratch))),
             Self::Tracks(like) => Self::Tracks(like.of(&all.batch(rows, scratch)).into()),
             Self::Labels(like) => Self::Labels(like.of(all, rows, scratch)),
-            Self::Bearings(like) => Self::Bearings(like.of(&all.batch(rows, scratch))),
+            Self::Bearings(like) => {
+                let block = all.batch(rows, scratch);
+                Self::Bearings(like.of(block.columns[0], block.weights))
+            }
             Self::Pooled(_) => Self::Pooled(Pooled::from(Items::of(all, rows, scratch)).into()),
             Self::Kept(_) => Self::Kept(Items::of(all, rows, scratch)),
         }

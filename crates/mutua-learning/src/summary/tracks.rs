@@ -14,9 +14,6 @@ use super::NEGLIGIBLE_WEIGHT;
 use super::function::{Peak, normal_entropy, rounding};
 use super::total::{Total, clear_residue};
 
-/// The most coordinates of a track with a full covariance. The work grows as their cube.
-pub(crate) const MAX_DIMENSION: usize = 1024;
-
 /// Its matrices are [packed](Packing).
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

@@ -6,6 +6,7 @@ mod coarse_graining;
 mod contingency;
 mod crowd;
 mod diagnostics;
+mod groups;
 mod labels;
 mod multivariate_families;
 mod normal;

@@ -1,9 +1,13 @@
 //! Symmetric matrices in packed storage, with a matrix in each SIMD lane and no allocation.
 
+use mutua_core::{Error, Result};
 use mutua_densities::{Pooling, View};
 use mutua_numerics::{Kernel, Real, add_multiple, dot};
 
 use crate::summary::batch::run_on_rows;
+
+/// The most coordinates of a track with a full covariance. The work grows as their cube.
+const MAX_DIMENSION: usize = 1024;
 
 /// Above this many entries, a few matrices of lanes would no longer fit the cache.
 const MAX_ENTRIES_ON_LANES: usize = 8256;
@@ -24,6 +28,11 @@ impl Packing {
             _ => return None,
         };
         Some(Self { dimension: like.support().width(), is_diagonal })
+    }
+
+    pub(crate) fn check_limit(self) -> Result<()> {
+        let dimension = if self.is_diagonal { 0 } else { self.dimension };
+        Error::check_limit("the dimension of a track", dimension, MAX_DIMENSION)
     }
 
     /// How many entries a matrix has.
