@@ -79,7 +79,8 @@ impl Packing {
         for k in 0..d {
             let at = self.diagonal(k);
             pivots[k] = R::select(matrix[at].above(0.0), matrix[at], R::constant(f64::NAN));
-            let scale = pivots[k].recip();
+            // The least subnormal changes only the reciprocal of `f64::MAX`, which then inverts back.
+            let scale = (pivots[k] + f64::from_bits(1)).recip();
             if self.is_diagonal {
                 matrix[at] = scale;
                 continue;
