@@ -156,7 +156,7 @@ impl<F: Family> Summary<F> {
     }
 
     fn mean_divergence(&self, side: Side) -> Result<Option<f64>> {
-        let function = self.sums.function(self.like(), side, None);
+        let function = self.sums.function(self.like().view(), side, None);
         let ln_height = match function.as_ref().ok().and_then(|function| function.peak()) {
             Some(peak) => peak.ln_height,
             None => match self.mode(side)? {

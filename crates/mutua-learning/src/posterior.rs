@@ -81,7 +81,7 @@ impl<F: Family> Summary<F> {
         setting: Setting<'_>,
     ) -> Result<Posterior<F>> {
         let (like, side) = (self.like(), setting.side);
-        let function = match self.sums.function(like, side, prior.map(|prior| &prior.sums)) {
+        let function = match self.sums.function(like.view(), side, prior.map(|prior| &prior.sums)) {
             Err(Error::Undefined(reason)) => return Ok(Posterior::improper(None, reason)),
             function => function?,
         };
@@ -110,7 +110,7 @@ impl<F: Family> Summary<F> {
     }
 
     pub(crate) fn mode(&self, side: Side) -> Result<Option<F>> {
-        match self.sums.function(self.like(), side, None) {
+        match self.sums.function(self.like().view(), side, None) {
             Err(Error::Undefined(_)) => Ok(None),
             function => self.mode_of(&function?, side),
         }
@@ -133,7 +133,7 @@ impl<F: Family> Summary<F> {
     /// The logarithm of one side's function at `member`.
     pub(crate) fn ln_function(&self, side: Side, member: &F) -> Result<Estimate> {
         self.check_family(member)?;
-        let function = self.sums.function(self.like(), side, None)?;
+        let function = self.sums.function(self.like().view(), side, None)?;
         let mut exact_mode = None;
         match &function {
             Function::Bearings(peak) if peak.mode[1] != member.parameters()[1] => {

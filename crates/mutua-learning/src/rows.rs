@@ -214,10 +214,9 @@ impl<F: Family> Rows<F> {
     pub fn vetoes(&self, class: usize) -> impl Iterator<Item = usize> {
         let is_strict = matches!(&self.summary.sums, Sums::Labels(sums) if sums.smoothing == 0.0);
         let rows = if is_strict && class < self.members.width() { self.len() } else { 0 };
-        let mut scratch = Vec::new();
         (0..rows).filter(move |&row| {
             let exact = self.members.original(row).and_then(|row| row.view().as_categorical());
-            self.members.rows(row..row + 1, &mut scratch)[class] == 0.0
+            self.members.column(class).at(row) == 0.0
                 && self.weighted().weight(row) > 0.0
                 && exact.is_none_or(|row| row.ln_probabilities()[class] == f64::NEG_INFINITY)
         })

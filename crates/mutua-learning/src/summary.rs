@@ -209,7 +209,7 @@ impl<F: Family> Summary<F> {
         let mut settled = Cow::Borrowed(self);
         if let Sums::Pooled(pooled) = &self.sums {
             let mut pooled = pooled.clone();
-            pooled.settle(&self.like);
+            pooled.settle(self.like.view());
             settled.to_mut().sums = Sums::Pooled(pooled);
         }
         settled
@@ -223,7 +223,7 @@ impl<F: Family> Summary<F> {
     fn absorb(&mut self, rows: u64, weight: Total, sums: &Sums) {
         self.rows = self.rows.saturating_add(rows);
         self.weight += weight;
-        self.sums.merge(&self.like, sums);
+        self.sums.merge(self.like.view(), sums);
     }
 
     pub(crate) fn check_family(&self, row: &F) -> Result<()> {
@@ -251,7 +251,7 @@ impl<F: Family> Summary<F> {
     }
 
     fn is_valid(&self) -> bool {
-        self.weight.is_size() && self.sums.is_valid(&self.like, self.weight())
+        self.weight.is_size() && self.sums.is_valid(self.like.view(), self.weight())
     }
 
     /// Passes when there is something to learn from, and no sum has overflowed.

@@ -44,7 +44,7 @@ impl<F: Family> Rows<F> {
         let rows = self.reweighted(&self.optimal_weights(criterion)?)?;
         let summary = rows.summary();
         // The function fails with the reason why there is no mode.
-        let function = summary.sums.function(summary.like(), Side::Consensus, None)?;
+        let function = summary.sums.function(summary.like().view(), Side::Consensus, None)?;
         let mode = summary.mode_of(&function, Side::Consensus)?;
         mode.ok_or_else(|| Error::Undefined("the rows have no consensus".into()))
     }

@@ -42,7 +42,7 @@ impl<F: Family> Summary<F> {
     pub fn predictive(&self, options: &Options) -> Result<Predictive> {
         self.check_usable()?;
         let (side, volume) = (Side::Population, options.volume.unwrap_or(self.default_volume()));
-        match self.sums.function(self.like(), side, None)? {
+        match self.sums.function(self.like().view(), side, None)? {
             Function::Normal(peak) => {
                 let (df, growth) =
                     Covariance::of_estimates(peak.weight, side, volume).student(volume)?;
@@ -111,7 +111,8 @@ impl<F: Family> Summary<F> {
                 Ok(closed_sum(&(0..point.len()).map(term).collect::<Result<Vec<_>>>()?))
             }
             Sums::Pooled(_) | Sums::Kept(_) => {
-                let rows = Terms::from(self.sums.function(like, Side::Population, None)?).rows;
+                let rows =
+                    Terms::from(self.sums.function(like.view(), Side::Population, None)?).rows;
                 let mut terms = Terms { rows, ..Terms::default() };
                 let without = integrate(like, &terms, setting)?;
                 terms.points.push(point, 1.0);

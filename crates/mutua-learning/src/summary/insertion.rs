@@ -48,7 +48,7 @@ impl<F: Family> Summary<F> {
         }
         if matches!(self.sums, Sums::Bearings(sums) if sums.concentration.is_some()) {
             let shared = self.like.parameters()[1];
-            if let Some(row) = (0..rows.len()).find(|&row| rows.parameters(row)[1] != shared) {
+            if let Some(row) = rows.column(1).iter().position(|own| own != shared) {
                 self.check_row(&rows.get(row))
                     .map_err(|cause| RowError::at(row, cause).into_error())?;
             }
@@ -132,7 +132,7 @@ impl<F: Family> Summary<F> {
         };
         let merged =
             cut(rows, self.block_rows()).map(of_block).reduce(|(weight, mut sums), more| {
-                sums.merge(&self.like, &more.1);
+                sums.merge(self.like.view(), &more.1);
                 (weight + more.0, sums)
             });
         merged.expect("there is a row")

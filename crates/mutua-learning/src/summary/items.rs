@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
+use mutua_densities::View;
 
 use super::batch::Weighted;
 
@@ -85,18 +85,18 @@ impl Items {
     }
 
     /// Whether each is the parameters of a member of the family of `like`.
-    pub(crate) fn are_members(&self, like: &impl Family) -> bool {
+    pub(crate) fn are_members(&self, like: View<'_>) -> bool {
         self.is_valid(like.parameters().len())
             && self.iter().all(|(row, _)| {
-                like.with_parameters(row).is_ok_and(|member| like.is_same_family(&member))
+                like.with_parameters(row).is_ok_and(|member| like.is_same_family(member.view()))
             })
     }
 
     /// The points that these rows shrink to.
-    pub(crate) fn shrunk(&self, like: &impl Family) -> Result<Self> {
+    pub(crate) fn shrunk(&self, like: View<'_>) -> Result<Self> {
         let mut points = Self::default();
         for (row, weight) in self.iter() {
-            let shares = like.with_parameters(row)?.shrunk().map_err(|error| {
+            let shares = like.with_parameters(row)?.view().shrunk().map_err(|error| {
                 Error::Undefined(format!("a row cannot be reduced to a point: {error}"))
             })?;
             shares.iter().for_each(|(share, point)| points.push(point, weight * share));

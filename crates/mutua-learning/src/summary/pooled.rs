@@ -3,10 +3,10 @@
 mod flat;
 
 use mutua_core::{Error, Result};
-use mutua_densities::Family;
-use mutua_numerics::{Numbers, Real, Scalar, Wide};
+use mutua_densities::{Precision, View};
+use mutua_numerics::{Numbers, Real, Tracked, Wide};
 
-use self::flat::{Digits, Flat, converted};
+use self::flat::{Chart, Flat, converted};
 use super::function::{Function, Peak, Terms};
 use super::items::Items;
 use super::total::Total;
@@ -14,6 +14,10 @@ use crate::Side;
 
 /// Finding a centroid takes an iteration, so rows wait until there are this many numbers.
 const MAX_WAITING: usize = 8192;
+/// Past these [conditions](Flat::condition), formulas run in extended precision. A row's rounding is
+/// averaged away, but a centroid's is carried through every later merge.
+const MAX_PLAIN_ROWS: f64 = 1e5;
+const MAX_PLAIN_CENTROIDS: f64 = 1e2;
 
 #[derive(Debug, Clone, PartialEq, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -47,12 +51,11 @@ struct Centroid {
 }
 
 /// Whether the family states enough for its rows to be pooled.
-pub(crate) fn is_exponential(like: &impl Family) -> bool {
-    let parameters = like.parameters();
+pub(crate) fn is_exponential(like: View<'_>) -> bool {
+    let formulas = Tracked::<f64>::formulas(like);
     like.has_fixed_support()
-        && like.natural_parameters(&parameters).is_some()
-        && like.expectation_parameters(&parameters).is_some()
-        && like.kl_formula(&parameters, &parameters).is_some()
+        && formulas.natural().and(formulas.expectation()).is_some()
+        && formulas.kl(&formulas).is_some()
 }
 
 impl From<Items> for Pooled {
@@ -62,7 +65,7 @@ impl From<Items> for Pooled {
 }
 
 impl Pooled {
-    pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
+    pub(crate) fn merge(&mut self, like: View<'_>, other: &Self) {
         self.waiting.extend(&other.waiting);
         for side in Side::ALL {
             let (pool, theirs) = (self.pool_mut(side), other.pool(side));
@@ -76,7 +79,7 @@ impl Pooled {
     }
 
     /// Reduces each side to one centroid, as far as that can be done.
-    pub(crate) fn settle(&mut self, like: &impl Family) {
+    pub(crate) fn settle(&mut self, like: View<'_>) {
         for side in Side::ALL {
             match self.with_waiting(like, side) {
                 Ok(pool) => *self.pool_mut(side) = pool,
@@ -89,14 +92,14 @@ impl Pooled {
         self.waiting = Items::default();
     }
 
-    fn with_waiting(&self, like: &impl Family, side: Side) -> Result<Pool> {
+    fn with_waiting(&self, like: View<'_>, side: Side) -> Result<Pool> {
         let mut pool = self.pool(side).clone();
         match (side, &self.no_point) {
             (Side::Conventional, Some(reason)) => return Err(Error::Undefined(reason.clone())),
             (Side::Conventional, None) => pool.loose.extend(&self.waiting.shrunk(like)?),
             _ => pool.loose.extend(&self.waiting),
         }
-        Ok(pool.reduced(&Flat { like, side }).unwrap_or(pool))
+        Ok(pool.reduced(&Flat::new(like, side)).unwrap_or(pool))
     }
 
     pub(crate) fn reweigh(&mut self, factor: f64) {
@@ -113,7 +116,7 @@ impl Pooled {
     }
 
     /// Takes a row out. If the rows cannot have held it, what is left is not [valid](Self::is_valid).
-    pub(crate) fn remove(&mut self, like: &impl Family, row: &[f64], weight: f64) -> Result<()> {
+    pub(crate) fn remove(&mut self, like: View<'_>, row: &[f64], weight: f64) -> Result<()> {
         let weight = self.waiting.withdraw(row, weight);
         if weight == 0.0 {
             return Ok(());
@@ -143,9 +146,9 @@ impl Pooled {
         vec![weight + spread(&self.consensus), weight + spread(&self.population)]
     }
 
-    pub(crate) fn is_valid(&self, like: &impl Family) -> bool {
-        let parameters = like.parameters();
-        let coordinates = like.natural_parameters(&parameters).map_or(0, |natural| natural.len());
+    pub(crate) fn is_valid(&self, like: View<'_>) -> bool {
+        let coordinates =
+            Tracked::<f64>::formulas(like).natural().map_or(0, |natural| natural.len());
         let fits = |centroid: &Centroid| {
             centroid.weight.is_size()
                 && centroid.spread.is_finite()
@@ -158,15 +161,16 @@ impl Pooled {
             && self.conventional.loose.is_valid(like.support().width())
     }
 
-    pub(crate) fn function(&self, like: &impl Family, side: Side) -> Result<Function> {
+    pub(crate) fn function(&self, like: View<'_>, side: Side) -> Result<Function> {
         let Pool { centroids, loose } = self.with_waiting(like, side)?;
-        let flat = Flat { like, side };
+        let flat = Flat::new(like, side);
         let peak_of = |centroid: &Centroid| {
-            let member = flat.member(&converted(&centroid.coordinates), None).ok_or_else(|| {
+            let coordinates = converted(&centroid.coordinates);
+            let chart = flat.chart(flat.condition(&coordinates) <= MAX_PLAIN_CENTROIDS);
+            let member = chart.member(&coordinates).ok_or_else(|| {
                 Error::NotConverged(format!("the search for the {} centroid", like.name()))
             })?;
-            let mode = member.iter().map(|entry| entry.to_f64()).collect();
-            Ok(Peak::new(mode, centroid.weight.value(), &[-centroid.spread.value()]))
+            Ok(Peak::new(converted(&member), centroid.weight.value(), &[-centroid.spread.value()]))
         };
         let mut terms = Terms::default();
         match (&centroids[..], side) {
@@ -199,11 +203,11 @@ impl Pooled {
 
 impl Pool {
     /// The same function with one centroid, or `None` if there is no such member.
-    fn reduced<F: Family>(&self, flat: &Flat<'_, F>) -> Option<Self> {
+    fn reduced(&self, flat: &Flat<'_>) -> Option<Self> {
         let mut pool = Self::default();
         let mut inside = Items::default();
         for (item, weight) in self.loose.iter() {
-            let finite = flat.coordinates_in::<f64>(item)?.iter().all(|entry| entry.is_finite());
+            let finite = flat.chart(true).coordinates(item)?.iter().all(|entry| entry.is_finite());
             if finite { &mut inside } else { &mut pool.loose }.push(item, weight);
         }
         // One point alone has no centroid, though rounding may seem to give it one.
@@ -213,21 +217,19 @@ impl Pool {
             return None;
         }
 
-        let (mut weight, mut mean) = self.mean(flat, &inside, Digits::Plain)?;
-        let gain = flat.gain(&mean);
-        let (of_items, of_centroids) = (Digits::to_bear(gain, 1e5), Digits::to_bear(gain, 1e2));
-        if of_items == Digits::Extended {
-            (weight, mean) = self.mean(flat, &inside, of_items)?;
+        let (mut weight, mut mean) = self.mean(flat.chart(true), &inside)?;
+        let condition = flat.condition(&mean);
+        let [of_rows, of_centroids] =
+            [MAX_PLAIN_ROWS, MAX_PLAIN_CENTROIDS].map(|most| flat.chart(condition <= most));
+        if condition > MAX_PLAIN_ROWS || condition.is_nan() {
+            (weight, mean) = self.mean(of_rows, &inside)?;
         }
-        let member = flat.member(&mean, Some(of_centroids))?;
-        let mut spread = Wide::zero();
+        let member = of_centroids.member(&mean)?;
+        let mut spread = of_rows.cost(&inside, &member)?;
         for part in &self.centroids {
-            let own = flat.member(&converted(&part.coordinates), Some(of_centroids))?;
-            let apart = flat.divergence(&own, &member, of_centroids)?;
+            let apart = of_centroids
+                .divergence(&of_centroids.member(&converted(&part.coordinates))?, &member)?;
             spread += apart * Wide::from(part.weight) + Wide::from(part.spread);
-        }
-        for (item, weight) in inside.iter() {
-            spread += flat.cost(item, &member, of_items)? * weight;
         }
         let coordinates = mean.into_iter().map(Total::from).collect();
         pool.centroids.push(Centroid { weight: weight.into(), coordinates, spread: spread.into() });
@@ -235,12 +237,7 @@ impl Pool {
     }
 
     /// The total weight and the mean coordinates of the centroids and `items`.
-    fn mean<F: Family>(
-        &self,
-        flat: &Flat<'_, F>,
-        items: &Items,
-        digits: Digits,
-    ) -> Option<(Wide, Numbers<Wide>)> {
+    fn mean(&self, chart: &dyn Chart, items: &Items) -> Option<(Wide, Numbers<Wide>)> {
         let (mut total, mut sums) = (Wide::zero(), Numbers::new());
         let mut add = |coordinates: Numbers<Wide>, weight: Wide| {
             sums.resize(coordinates.len(), Wide::zero());
@@ -251,7 +248,7 @@ impl Pool {
             add(converted(&part.coordinates), part.weight.into());
         }
         for (item, weight) in items.iter() {
-            add(flat.coordinates(item, digits)?, weight.into());
+            add(chart.coordinates(item)?, weight.into());
         }
         total.above(0.0).then(|| (total, sums.into_iter().map(|sum| sum / total).collect()))
     }

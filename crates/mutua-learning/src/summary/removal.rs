@@ -54,13 +54,15 @@ impl<F: Family> Summary<F> {
             return Ok(());
         }
         match &mut rest.sums {
-            Sums::Pooled(pooled) => pooled.remove(&self.like, &parameters, weight)?,
+            Sums::Pooled(pooled) => pooled.remove(self.like.view(), &parameters, weight)?,
             Sums::Kept(rows) => {
                 if rows.withdraw(&parameters, weight) > 0.0 {
                     return Err(Error::InvalidInput("the row is not among the summary's".into()));
                 }
             }
-            sums => sums.subtract(&self.like, self.sums.of(all, row..row + 1, &mut Vec::new())),
+            sums => {
+                sums.subtract(self.like.view(), self.sums.of(all, row..row + 1, &mut Vec::new()))
+            }
         }
         rest.largest_sizes = self.sums.sizes(self.weight());
         for (largest, &earlier) in rest.largest_sizes.iter_mut().zip(&self.largest_sizes) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mutua_core::Result;
-use mutua_densities::{Family, Pooling};
+use mutua_densities::{Family, Pooling, View};
 
 use super::NEGLIGIBLE_WEIGHT;
 use super::batch::Weighted;
@@ -35,7 +35,8 @@ pub(crate) enum Sums {
 impl Sums {
     /// No rows of the family of `like`.
     pub(crate) fn new(like: &impl Family) -> Self {
-        match (like.facts().pooling, Packing::of(like.view())) {
+        let like = like.view();
+        match (like.facts().pooling, Packing::of(like)) {
             (Pooling::Normal, _) => Self::Estimates(Estimates::default()),
             (_, Some(packing)) => Self::Tracks(Tracks::new(packing, [].into_iter()).into()),
             (Pooling::Categorical, _) => Self::Labels(Labels::new(like.parameters().len(), 0.0)),
@@ -92,7 +93,7 @@ impl Sums {
     }
 
     /// There must be no [`mismatch`](Self::mismatch).
-    pub(crate) fn merge(&mut self, like: &impl Family, other: &Self) {
+    pub(crate) fn merge(&mut self, like: View<'_>, other: &Self) {
         match (self, other) {
             (Self::Estimates(sums), Self::Estimates(other)) => sums.merge(other),
             (Self::Tracks(sums), Self::Tracks(other)) => sums.merge(other),
@@ -117,7 +118,7 @@ impl Sums {
     }
 
     /// Merges in `part` with the opposite weight.
-    pub(crate) fn subtract(&mut self, like: &impl Family, mut part: Self) {
+    pub(crate) fn subtract(&mut self, like: View<'_>, mut part: Self) {
         let before = self.clone();
         part.reweigh(-1.0);
         self.merge(like, &part);
@@ -135,7 +136,7 @@ impl Sums {
     /// [`Undefined`](mutua_core::Error::Undefined) says that it is zero everywhere, or unbounded.
     pub(crate) fn function(
         &self,
-        like: &impl Family,
+        like: View<'_>,
         side: Side,
         prior: Option<&Self>,
     ) -> Result<Function> {
@@ -204,13 +205,12 @@ impl Sums {
     }
 
     /// Whether these could be the sums of rows of the family of `like`, with this total `weight`.
-    pub(crate) fn is_valid(&self, like: &impl Family, weight: f64) -> bool {
+    pub(crate) fn is_valid(&self, like: View<'_>, weight: f64) -> bool {
         let (valid, own_weight) = match self {
             Self::Estimates(sums) => (sums.is_valid(), sums.weight()),
-            Self::Tracks(sums) => (
-                Packing::of(like.view()).is_some_and(|packing| sums.is_valid(packing)),
-                sums.weight(),
-            ),
+            Self::Tracks(sums) => {
+                (Packing::of(like).is_some_and(|packing| sums.is_valid(packing)), sums.weight())
+            }
             Self::Labels(sums) => (sums.is_valid(like.parameters().len()), sums.weight()),
             Self::Bearings(sums) => (sums.is_valid(), sums.weight()),
             Self::Pooled(sums) => (sums.is_valid(like), sums.weight()),

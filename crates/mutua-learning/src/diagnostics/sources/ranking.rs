@@ -6,7 +6,6 @@ use mutua_numerics::dispatch;
 
 use super::estimates::EstimateKeys;
 use super::{Gauge, Source, Sources};
-use crate::formulas::Formulas;
 use crate::summary::batch::{Batch, cut};
 
 impl<F: Family> Sources<'_, F> {
@@ -25,7 +24,9 @@ impl<F: Family> Sources<'_, F> {
     pub fn farthest(&self, count: usize) -> Result<Vec<Source>> {
         let mut farthest = self.top(count, Ranking::Residual)?;
         // Keys round more than the residuals do.
-        farthest.sort_by(|a, b| b.residual.abs().total_cmp(&a.residual.abs()));
+        farthest.sort_unstable_by(|a, b| {
+            b.residual.abs().total_cmp(&a.residual.abs()).then(a.index.cmp(&b.index))
+        });
         Ok(farthest)
     }
 
@@ -89,7 +90,10 @@ impl<F: Family> Sources<'_, F> {
             (Gauge::Divergence(Some((mode, direction))), Ranking::Residual)
                 if mode.has_fixed_support() =>
             {
-                mode.closed_kls(&mode.parameters(), *direction, &run.columns, keys);
+                let parameters = mode.parameters();
+                let own: Vec<_> = parameters.chunks(1).collect();
+                let (p, q) = direction.order(&own, &run.columns);
+                mode.view().kls(p, q, keys);
                 keys.iter_mut().for_each(|key| *key *= 2.0);
             }
             _ => {}
