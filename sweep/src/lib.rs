@@ -4,6 +4,7 @@
 
 mod distances;
 mod divergences;
+mod integrals;
 mod random;
 mod verdict;
 
@@ -18,8 +19,6 @@ use mutua_core::parallel::map_indices;
 use random::Random;
 use verdict::{Outcome, Verdict};
 
-/// One case in this many is a distance.
-const DISTANCE_PERIOD: u64 = 8;
 /// The cases in one task.
 const BLOCK: usize = 64;
 
@@ -78,8 +77,11 @@ pub fn sweep(seed: u64, numbers: Range<u64>) -> Report {
 }
 
 fn run(seed: u64, number: u64) -> (Outcome, Duration) {
-    let case =
-        if number.is_multiple_of(DISTANCE_PERIOD) { distances::case } else { divergences::case };
+    let case = match number % 32 {
+        0 | 8 | 16 | 24 => distances::case,
+        1 => integrals::case,
+        _ => divergences::case,
+    };
     let start = Instant::now();
     let outcome = catch_unwind(|| case(&mut Random::new(seed, number)));
     let panicked = |_| Outcome { kind: "panic", verdict: Verdict::Wrong("see above".into()) };

@@ -63,10 +63,10 @@ pub fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
         task(index);
     };
     #[cfg(feature = "parallel")]
-    if count > 1 {
+    if count > 1 && !CURRENT.with_borrow(|context| context.is_serial) {
         use rayon::prelude::*;
         // While this thread waits it may run unrelated work, which must not see our interrupt.
-        let outer = Scope::enter(None);
+        let outer = Scope::enter(Context::default());
         return (0..count)
             .into_par_iter()
             .for_each_init(|| Scope::enter(outer.0.clone()), |_, index| polled(index));
@@ -103,7 +103,10 @@ impl Interrupt {
     /// # Errors
     /// [`Error::Interrupted`] if it was stopped.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
-        let _scope = Scope::enter(Some(self.clone()));
+        let _scope = Scope::enter(Context {
+            interrupt: Some(self.clone()),
+            ..CURRENT.with_borrow(Context::clone)
+        });
         catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.is::<Self>() {
             true => Error::Interrupted,
             false => resume_unwind(payload),
@@ -114,27 +117,42 @@ impl Interrupt {
 /// Stops here if the [`Interrupt`] that this work runs under has been raised. It costs about a
 /// nanosecond: call it in each round of a loop that may run for long.
 pub fn checkpoint() {
-    let raised = CURRENT.with_borrow(|it| it.as_ref().filter(|it| it.0.load(Relaxed)).cloned());
+    let raised =
+        CURRENT.with_borrow(|it| it.interrupt.as_ref().filter(|it| it.0.load(Relaxed)).cloned());
     if let Some(interrupt) = raised.filter(|_| cfg!(panic = "unwind")) {
         resume_unwind(Box::new(interrupt));
     }
 }
 
-thread_local! {
-    static CURRENT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
+/// Runs `work` with all its tasks on this thread, so that no pool of threads is started.
+pub fn serially<T>(work: impl FnOnce() -> T) -> T {
+    let _scope = Scope::enter(Context { is_serial: true, ..CURRENT.with_borrow(Context::clone) });
+    work()
 }
 
-/// Holds the thread's previous interrupt, and puts it back when dropped.
-struct Scope(Option<Interrupt>);
+/// What the work on a thread runs under.
+#[derive(Clone, Default)]
+struct Context {
+    interrupt: Option<Interrupt>,
+    #[cfg_attr(not(feature = "parallel"), expect(dead_code))]
+    is_serial: bool,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Context> = const { RefCell::new(Context { interrupt: None, is_serial: false }) };
+}
+
+/// Holds the thread's previous context, and puts it back when dropped.
+struct Scope(Context);
 
 impl Scope {
-    fn enter(interrupt: Option<Interrupt>) -> Self {
-        Self(CURRENT.replace(interrupt))
+    fn enter(context: Context) -> Self {
+        Self(CURRENT.replace(context))
     }
 }
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        CURRENT.set(self.0.take());
+        CURRENT.set(std::mem::take(&mut self.0));
     }
 }

@@ -3,7 +3,7 @@
 mod conversions;
 mod distribution;
 mod family;
-mod line;
+pub mod line;
 mod measure;
 mod members;
 mod mixture;

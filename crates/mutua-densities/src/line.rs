@@ -27,7 +27,7 @@ use crate::{Precision, Site, Sites, View};
 
 /// The most nodes at which an integral is evaluated in one precision, for each distribution or
 /// component in it. Most integrals take under a thousand.
-const MOST_EVALUATIONS: usize = 1 << 16;
+const MAX_EVALUATIONS: usize = 1 << 16;
 
 /// What an integrand is given at one point.
 #[derive(Debug, Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_densities::Family;
-use mutua_densities::internal::View;
+use mutua_densities::View;
 
 use crate::integrand::Integrand;
 use crate::pair::Pair;

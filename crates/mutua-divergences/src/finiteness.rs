@@ -3,49 +3,16 @@
 use std::cmp::Ordering;
 
 use mutua_core::Space;
-use mutua_densities::internal::{Decay, Precision, View};
 use mutua_densities::{Growth, Tail};
+use mutua_densities::{Precision, View};
 use mutua_numerics::{Tracked, Wide};
 use smallvec::SmallVec;
 
 /// Whether the Rényi divergence of this `order`, which is at least 1, is finite. Order 1 is KL.
 pub(crate) fn is_finite(p: View<'_>, q: View<'_>, order: f64) -> bool {
-    if order == 1.0 && is_plainly_finite(p, q) {
-        return true;
-    }
     decide::<Tracked<f64>>(p, q, &|p, q| converges(p, q, order))
         .or_else(|| decide::<Tracked<Wide>>(p, q, &|p, q| converges(p, q, order)))
         .unwrap_or(false)
-}
-
-/// The common case of KL, which needs no arithmetic: both are on the line or on its positive half, and at each end
-/// `ln q` grows as a logarithm, or as a power where `p` falls faster than any.
-fn is_plainly_finite(p: View<'_>, q: View<'_>) -> bool {
-    let support = p.support();
-    if support != Space::LINE && support != Space::POSITIVE {
-        return false;
-    }
-    let all = |member: View<'_>, holds: fn(Decay) -> bool| {
-        let at_ends = |part: View<'_>| match part.decay() {
-            Some([lower, upper]) if part.support() == support => [holds(lower), holds(upper)],
-            _ => [false; 2],
-        };
-        match member.mixed() {
-            None => at_ends(member),
-            Some(parts) => parts
-                .iter()
-                .map(|part| at_ends(part.1))
-                .fold([true; 2], |a, b| [a[0] && b[0], a[1] && b[1]]),
-        }
-    };
-    let gentle =
-        all(q, |decay| matches!(decay, Decay::PowerLaw(_) | Decay::Faster(Growth::LnSquared)));
-    if gentle == [true; 2] {
-        return true;
-    }
-    let moderate = all(q, |decay| !matches!(decay, Decay::Faster(Growth::Exponential(_))));
-    let light = all(p, |decay| matches!(decay, Decay::Faster(_)));
-    (0..2).all(|end| gentle[end] || moderate[end] && light[end])
 }
 
 /// Whether `q` is positive wherever `p` is.
@@ -65,7 +32,13 @@ impl<R: Precision> Part<R> {
             Space::Counts { low, high } => [low - 0.5, high + 0.5],
             _ => [f64::NEG_INFINITY, f64::INFINITY],
         };
-        Self { ends, tails: member.tails() }
+        // A finite run of counts has no tail, whatever its family's formula says there.
+        let is_counts = matches!(member.support(), Space::Counts { .. });
+        let tails = member.tails();
+        let tail = |side: usize| {
+            if is_counts && ends[side].is_finite() { Tail::regular() } else { tails[side] }
+        };
+        Self { ends, tails: [tail(0), tail(1)] }
     }
 
     /// Its behaviour just above `point` (side 0) or just below it (side 1), if it is positive there.

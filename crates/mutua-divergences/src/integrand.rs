@@ -1,9 +1,9 @@
 //! The integrals to which every divergence is reduced, written so that nothing in them cancels.
 
-use mutua_densities::internal::Precision;
-use mutua_densities::internal::line::{Goal, Node, Nodes, Summand};
+use mutua_densities::Precision;
+use mutua_densities::line::{Goal, Node, Nodes, Summand};
 use mutua_numerics::special::exp_remainder;
-use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, outlined};
+use mutua_numerics::{Kernel, Lanes, Mask, Real, dispatch, max_or_nan, outlined};
 
 /// A function of two densities.
 #[derive(Clone, Copy)]
@@ -50,21 +50,26 @@ fn ln_between<R: Real>(ln_p: R, ln_q: R, order: f64) -> R {
 impl Integrand<'_> {
     /// Its value times `exp(ln_weight)`; NaN for those that are not formulas. Either logarithm of a
     /// density may be `−∞`.
+    #[inline(always)]
     pub(crate) fn weighted<R: Real>(self, ln_p: R, ln_q: R, ln_weight: R) -> R {
+        self.with_masses(ln_p, ln_q, ln_weight)[0]
+    }
+
+    /// Its [weighted](Self::weighted) value, with `p` and `q` under the same weight.
+    pub(crate) fn with_masses<R: Real>(self, ln_p: R, ln_q: R, ln_weight: R) -> [R; 3] {
         outlined!(R, {
-            let ratio = ln_p - ln_q;
-            match self {
-                Self::Kl => excess(mass(ln_p + ln_weight), mass(ln_q + ln_weight), -ratio),
+            let (p, q, ratio) = (mass(ln_p + ln_weight), mass(ln_q + ln_weight), ln_p - ln_q);
+            let value = match self {
+                Self::Kl => excess(p, q, -ratio),
                 Self::Power(order) => {
                     let between = mass(ln_between(ln_p, ln_q, order) + ln_weight);
                     let rest = R::constant(order).complement();
-                    excess(between, mass(ln_p + ln_weight), ratio * rest) / rest
-                        + excess(between, mass(ln_q + ln_weight), ratio * -order) / order
+                    excess(between, p, ratio * rest) / rest
+                        + excess(between, q, ratio * -order) / order
                 }
                 Self::LnOverlap(order) => mass(ln_between(ln_p, ln_q, order) + ln_weight),
                 Self::JensenShannon | Self::TotalVariation => {
-                    let larger = mass(ln_p.max(ln_q) + ln_weight);
-                    let gap = ratio.abs().min(R::constant(300.0));
+                    let (larger, gap) = (max_or_nan(p, q), ratio.abs().min(R::constant(300.0)));
                     let lost = -(-gap).exp_m1();
                     let share = match self {
                         Self::JensenShannon => jensen_shannon(gap, lost),
@@ -73,7 +78,8 @@ impl Integrand<'_> {
                     R::select(larger.is_zero(), larger, larger * share)
                 }
                 Self::LnSupremum | Self::Custom(_) => R::constant(f64::NAN),
-            }
+            };
+            [value, p, q]
         })
     }
 }
@@ -164,11 +170,9 @@ impl Summand for Integrand<'_> {
             return larger;
         }
         match *self {
-            Self::Kl if ln_q.less(ln_p) => {
-                // In f64 a logarithm of −∞ may be an overflow, and is then at least this far down.
-                let ratio =
-                    if R::EXTENDED { ln_p - ln_q } else { (ln_p - ln_q).min(R::constant(1e308)) };
-                ln_p + ratio.ln_1p()
+            // So far down, no growth of ln q can raise a peak that nearer points have not shown.
+            Self::Kl if ln_q.less(ln_p) && (R::EXTENDED || ln_p.above(-1e100)) => {
+                ln_p + (ln_p - ln_q).ln_1p()
             }
             Self::Power(order) => larger.max(ln_between(ln_p, ln_q, order)),
             Self::LnOverlap(order) => ln_between(ln_p, ln_q, order),
@@ -224,5 +228,5 @@ impl Kernel for OnLanes<'_> {
 /// may still matter once it has, which only extended precision can tell.
 #[inline(always)]
 pub(crate) fn unless_underflowing<L: Lanes>(value: L, ln_mass: L, ln_ratio: L, limit: f64) -> L {
-    L::select(ln_ratio.above(limit) & ln_mass.above(-800.0), L::constant(f64::NAN), value)
+    L::select(ln_ratio.above(limit) & ln_mass.above(-1000.0), L::constant(f64::NAN), value)
 }

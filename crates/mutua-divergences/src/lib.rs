@@ -10,8 +10,8 @@ mod kind;
 mod multivariate;
 mod pair;
 mod pairwise;
+mod quick;
 mod rowwise;
-mod trapezoid;
 
 pub use centroid::*;
 pub use cone::{Unnormalised, cone_kl};

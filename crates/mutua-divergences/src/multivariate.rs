@@ -1,14 +1,16 @@
 //! The integrals behind every divergence, on classes and in several dimensions.
 
 mod classes;
+mod dirichlets;
 mod finiteness;
 mod matrices;
+mod mellin;
 mod normals;
 mod numeric;
 mod sampling;
 
 use mutua_core::{Error, Estimate, Result, Space, Tolerance};
-use mutua_densities::internal::{Precision, View};
+use mutua_densities::{Precision, View};
 use mutua_numerics::{Real, Tracked, Wide};
 
 use crate::Route;
@@ -46,7 +48,12 @@ pub(crate) fn integrate(
         Integrand::LnSupremum => return ln_supremum(p, q),
         _ if route == Route::Quadrature => None,
         Integrand::Kl => matrices::kl(p, q, tolerance),
-        _ => normals::integrate(p, q, integrand, tolerance),
+        Integrand::JensenShannon | Integrand::TotalVariation => {
+            let transform =
+                normals::transform(p, q, tolerance).or_else(|| dirichlets::transform(p, q));
+            transform.map(|transform| transform?.invert(integrand, tolerance))
+        }
+        _ => None,
     };
     let found =
         special.unwrap_or_else(|| numeric::integrate(p, q, integrand, tolerance, effort))?;

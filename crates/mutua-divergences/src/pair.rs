@@ -1,12 +1,13 @@
 //! Each kind of divergence of one pair: by a closed form, or reduced to an integral.
 
 use mutua_core::{Error, Estimate, Method, Result, Space, Tolerance};
-use mutua_densities::internal::{Precision, View, closed_form, line};
+use mutua_densities::{Precision, View, closed_form, line};
 use mutua_numerics::{Real, bracketed_maximum};
 
 use crate::finiteness::{is_finite, is_inside};
 use crate::integrand::Integrand;
-use crate::{Route, multivariate, trapezoid};
+use crate::quick::Outlines;
+use crate::{Route, multivariate};
 
 const INFINITE: Estimate = Estimate::exact(f64::INFINITY);
 const ZERO: Estimate = Estimate::exact(0.0);
@@ -92,11 +93,19 @@ impl<'a> Pair<'a> {
                 self.route,
                 self.is_strict.then_some(tolerance),
             ),
-            Integrand::LnSupremum => line::ln_supremum(p, q),
-            _ => match trapezoid::integrate(p, q, integrand, tolerance) {
-                Some(found) => Ok(found),
-                None => line::integrate(p, Some(q), &integrand, tolerance),
-            },
+            Integrand::LnSupremum => line::ln_supremum(p, q, tolerance),
+            _ => self.on_line(integrand, Outlines::new(p, q).as_ref()),
+        }
+    }
+
+    fn on_line(
+        self,
+        integrand: Integrand<'_>,
+        outlines: Option<&Outlines<'_>>,
+    ) -> Result<Estimate> {
+        match outlines.and_then(|outlines| outlines.integrate(integrand, self.tolerance)) {
+            Some(found) => Ok(found),
+            None => line::integrate(self.p, Some(self.q), &integrand, self.tolerance),
         }
     }
 
@@ -118,7 +127,9 @@ impl<'a> Pair<'a> {
                 return found;
             }
         }
-        if self.is_infinite(1.0) {
+        let outlines = Outlines::new(p, q);
+        if !outlines.as_ref().is_some_and(Outlines::have_plainly_finite_kl) && self.is_infinite(1.0)
+        {
             return Ok(INFINITE);
         }
         let from_moments = || {
@@ -127,8 +138,12 @@ impl<'a> Pair<'a> {
                 of_p.cross_entropy(&R::formulas(q)).and_then(|cross| Some(cross - of_p.entropy()?))
             })
         };
-        settled((self.route == Route::Auto).then(from_moments).flatten())
-            .unwrap_or_else(|| self.bounded(Integrand::Kl, f64::INFINITY))
+        settled((self.route == Route::Auto).then(from_moments).flatten()).unwrap_or_else(|| {
+            match &outlines {
+                Some(outlines) => self.on_line(Integrand::Kl, Some(outlines)),
+                None => self.bounded(Integrand::Kl, f64::INFINITY),
+            }
+        })
     }
 
     pub(crate) fn cross_entropy(self) -> Result<Estimate> {
@@ -141,8 +156,11 @@ impl<'a> Pair<'a> {
                 .cross_entropy(&R::formulas(q)))
         };
         settled((self.route == Route::Auto).then(from_moments).flatten()).unwrap_or_else(|| {
-            let kl = self.kl()?;
-            if kl.value.is_infinite() { Ok(kl) } else { sum(kl, p.entropy()?) }
+            // A KL that is small beside the entropy needs few digits.
+            let entropy = p.entropy();
+            let slack = entropy.as_ref().map_or(0.0, |it| 0.5 * tolerance.allowed_error(it.value));
+            let kl = Self { tolerance: tolerance.or_absolute(slack), ..self }.kl()?;
+            if kl.value.is_infinite() { Ok(kl) } else { sum(kl, entropy?) }
         })
     }
 
@@ -187,6 +205,12 @@ impl<'a> Pair<'a> {
             return found;
         }
         // An overlap near 1 keeps its digits as the shortfall from 1, and any other as a logarithm.
+        let logarithm = |pair: Self| times(pair.integral(Integrand::LnOverlap(order))?, -1.0);
+        let rough = Self { tolerance: self.tolerance.or_absolute(0.1), ..self };
+        if order > 1.0 && self.p.is_univariate() && logarithm(rough).is_ok_and(|it| it.value < -1.0)
+        {
+            return logarithm(self.tightened(0.9));
+        }
         let shortfall = self.tightened(0.5).bounded(Integrand::Power(order), f64::INFINITY);
         match shortfall.and_then(|power| times(power, order * (1.0 - order))) {
             Ok(Estimate { value, error, method }) if value < 0.5 => {
@@ -194,7 +218,7 @@ impl<'a> Pair<'a> {
                 Ok(Estimate { value: -(-value).ln_1p(), error, method })
             }
             Err(error) if order < 1.0 => Err(error),
-            _ => times(self.tightened(0.9).integral(Integrand::LnOverlap(order))?, -1.0),
+            _ => logarithm(self.tightened(0.9)),
         }
     }
 

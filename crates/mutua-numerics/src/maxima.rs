@@ -36,12 +36,12 @@ pub fn bracketed_maximum<R: Scalar, E>(
     tolerance: f64,
 ) -> Result<Maximum<R>, E> {
     const SHORTER: f64 = 0.381_966_011_250_105;
-    const MOST_STEPS: usize = 399;
+    const MAX_STEPS: usize = 399;
     let first = guesses.first().copied().unwrap_or(low + SHORTER * (high - low));
     let mut best = [(first, function(first)?); 3];
     // The lengths of the last two steps.
     let mut steps = [f64::INFINITY; 2];
-    for index in 1..=MOST_STEPS {
+    for index in 1..=MAX_STEPS {
         let (top, height) = best[0];
         let least = 0.25 * tolerance.max(8.0 * f64::EPSILON * top.abs());
         if high - low <= 4.0 * least {

@@ -30,7 +30,7 @@ pub trait Lanes: Real {
         if values.len() >= Self::LEN {
             return Self::load(values);
         }
-        let mut padded = [values[values.len() - 1]; MOST_LANES];
+        let mut padded = [values[values.len() - 1]; MAX_LANES];
         padded[..values.len()].copy_from_slice(values);
         Self::load(&padded)
     }
@@ -41,13 +41,13 @@ pub trait Lanes: Real {
         if values.len() >= Self::LEN {
             return self.store(values);
         }
-        let mut padded = [0.0; MOST_LANES];
+        let mut padded = [0.0; MAX_LANES];
         self.store(&mut padded);
         values.copy_from_slice(&padded[..values.len()]);
     }
 }
 
-const MOST_LANES: usize = 8;
+const MAX_LANES: usize = 8;
 
 impl Lanes for f64 {
     const LEN: usize = 1;

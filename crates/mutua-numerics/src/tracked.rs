@@ -146,6 +146,13 @@ impl<R: Real> Real for Tracked<R> {
         self.value.equal(other.value)
     }
 
+    /// A zero that came from rounding is not one: a formula's branch for zero would drop its error.
+    /// The general branch then gives an infinite bound, which asks for more digits.
+    #[inline(always)]
+    fn is_zero(self) -> R::Mask {
+        if R::EXTENDED { self.value.is_zero() } else { self.value.is_zero() & self.error.is_zero() }
+    }
+
     #[inline(always)]
     fn select(mask: R::Mask, yes: Self, no: Self) -> Self {
         Self {

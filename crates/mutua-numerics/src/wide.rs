@@ -32,16 +32,23 @@ enum Form {
 use Form::{Regular, Special};
 
 /// Exponents stop here, so that the sum of two cannot wrap.
-const LARGEST_EXPONENT: i64 = 1 << 61;
+const MAX_EXPONENT: i64 = 1 << 61;
 
 impl Wide {
+    #[inline]
     fn normalised(negative: bool, exponent: i64, significand: Significand) -> Self {
         let zeros = significand.leading_zeros();
         if zeros == Significand::BITS {
             return Self(Special(0.0));
         }
-        let exponent = (exponent - i64::from(zeros)).clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT);
-        Self(Regular { negative, exponent, significand: significand.shifted_left(zeros) })
+        Self::regular(negative, exponent - i64::from(zeros), significand.shifted_left(zeros))
+    }
+
+    /// For a significand that is at least ½ already.
+    #[inline]
+    fn regular(negative: bool, exponent: i64, significand: Significand) -> Self {
+        let exponent = exponent.clamp(-MAX_EXPONENT, MAX_EXPONENT);
+        Self(Regular { negative, exponent, significand })
     }
 
     /// Whether it is neither infinite nor NaN. It may still be too large for `f64`.
@@ -70,7 +77,7 @@ impl Wide {
         match self.0 {
             Special(_) => self,
             Regular { negative, exponent, significand } => {
-                Self::normalised(negative, exponent + power, significand)
+                Self::regular(negative, exponent + power, significand)
             }
         }
     }
@@ -128,18 +135,19 @@ impl Add for Wide {
     fn add(self, other: Self) -> Self {
         match (self.0, other.0) {
             (
-                Regular { negative, exponent, significand },
-                Regular { negative: sign, exponent: scale, significand: digits },
+                Regular { mut negative, mut exponent, mut significand },
+                Regular { negative: mut sign, exponent: mut scale, significand: mut digits },
             ) => {
                 if (exponent, significand) < (scale, digits) {
-                    return other + self;
+                    (negative, exponent, significand, sign, scale, digits) =
+                        (sign, scale, digits, negative, exponent, significand);
                 }
                 let aligned = digits.shifted_right((exponent - scale).unsigned_abs());
                 if negative != sign {
                     return Self::normalised(negative, exponent, significand.minus(aligned));
                 }
                 let (sum, halved) = significand.plus(aligned);
-                Self::normalised(negative, exponent + i64::from(halved), sum)
+                Self::regular(negative, exponent + i64::from(halved), sum)
             }
             (Special(0.0), _) => other,
             (_, Special(0.0)) => self,
@@ -166,7 +174,7 @@ impl Mul for Wide {
                 Regular { negative: sign, exponent: scale, significand: digits },
             ) => {
                 let (product, doubled) = significand.times(digits);
-                Self::normalised(negative != sign, exponent + scale - i64::from(doubled), product)
+                Self::regular(negative != sign, exponent + scale - i64::from(doubled), product)
             }
             _ => Self(Special(self.sign_or_special() * other.sign_or_special())),
         }
@@ -183,7 +191,7 @@ impl Div for Wide {
                 Regular { negative: sign, exponent: scale, significand: digits },
             ) => {
                 let (quotient, halved) = significand.over(digits);
-                Self::normalised(negative != sign, exponent - scale + i64::from(halved), quotient)
+                Self::regular(negative != sign, exponent - scale + i64::from(halved), quotient)
             }
             _ => Self(Special(self.sign_or_special() / other.sign_or_special())),
         }

@@ -6,7 +6,7 @@ mod cumulative;
 mod logarithms;
 mod mesh;
 mod panel;
-mod trapezoid;
+mod smooth;
 
 use mutua_core::{Error, Estimate, Points, Result, Space, Tolerance, parallel};
 use mutua_numerics::Formula;
@@ -30,7 +30,7 @@ use crate::rules::PANEL;
 ///
 /// # Errors
 /// Every way of integrating fails with
-/// - [`Error::ToleranceMissed`] if rounding, or the [limit](Self::MOST_EVALUATIONS) on work, keeps
+/// - [`Error::ToleranceMissed`] if rounding, or the [limit](Self::MAX_EVALUATIONS) on work, keeps
 ///   the error above the tolerance;
 /// - [`Error::Divergent`] if a tail or a singularity holds no less at each step towards it;
 /// - [`Error::NotFinite`] if the integrand is NaN or infinite at a node;
@@ -98,7 +98,7 @@ type Integrand<'a> = dyn FnMut(&[f64], &[Panel], &mut [f64]) + 'a;
 impl Integral {
     /// The most nodes at which one integral evaluates its integrand, beyond those that its hints and
     /// break points call for.
-    pub const MOST_EVALUATIONS: usize = 1 << 21;
+    pub const MAX_EVALUATIONS: usize = 1 << 21;
 
     /// The integral from `low` to `high`. Either may be infinite.
     #[inline]
@@ -167,8 +167,8 @@ impl Integral {
     /// times quicker. The error is then extrapolated from how fast the rule converges, where otherwise
     /// it allows for a faint kink or jump anywhere.
     ///
-    /// On the whole line with one or two hints, nested trapezoid rules are tried first. They
-    /// evaluate the integrand up to 1e16 scales away, where it may be NaN once it has vanished.
+    /// On the whole line with one or two hints, one function is first tried by trapezoid rules. They
+    /// evaluate it up to 1e18 scales away, where it may be NaN once it has vanished.
     #[inline]
     pub fn smooth(mut self) -> Self {
         self.is_smooth = true;
@@ -214,25 +214,23 @@ impl Integral {
     /// # Errors
     /// See [`Integral`].
     pub fn of_batch(&self, mut integrand: impl FnMut(&[f64], &mut [f64])) -> Result<Estimate> {
-        let mut estimate = [Estimate::exact(0.0)];
-        self.estimate(&mut integrand, &mut estimate)?;
-        Ok(estimate[0])
+        self.of_erased(&mut integrand)
     }
 
-    fn estimate(
+    fn of_erased(&self, integrand: &mut dyn FnMut(&[f64], &mut [f64])) -> Result<Estimate> {
+        self.by_trapezoids(integrand).map_or_else(|| Ok(self.by_panels(1, integrand)?[0]), Ok)
+    }
+
+    fn by_panels(
         &self,
+        count: usize,
         integrand: &mut dyn FnMut(&[f64], &mut [f64]),
-        estimates: &mut [Estimate],
-    ) -> Result<()> {
-        if !estimates.is_empty() && !self.by_trapezoids(integrand, estimates) {
-            let mut adaptive = Adaptive::new(self, estimates.len());
+    ) -> Result<Vec<Estimate>> {
+        let mut adaptive = Adaptive::new(self, count);
+        if count > 0 {
             adaptive.run(&mut |x, _, values| integrand(x, values))?;
-            estimates
-                .iter_mut()
-                .enumerate()
-                .for_each(|(function, own)| *own = adaptive.estimate(function));
         }
-        Ok(())
+        Ok((0..count).map(|function| adaptive.estimate(function)).collect())
     }
 
     /// Integrates `count` functions on the same nodes, until all meet the tolerance. Function `k`
@@ -245,9 +243,7 @@ impl Integral {
         count: usize,
         mut integrand: impl FnMut(&[f64], &mut [f64]),
     ) -> Result<Vec<Estimate>> {
-        let mut estimates = vec![Estimate::exact(0.0); count];
-        self.estimate(&mut integrand, &mut estimates)?;
-        Ok(estimates)
+        self.by_panels(count, &mut integrand)
     }
 
     /// Integrates `count` unrelated functions, each on its own nodes, spread over threads. The

@@ -6,6 +6,7 @@ mod cube;
 mod integral;
 pub mod ode;
 mod rules;
+pub mod trapezoid;
 
 pub use cubature::*;
 pub use cube::{Sobol, UnitCube};
@@ -14,7 +15,7 @@ pub use mutua_core::{
     Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Space, Tolerance,
 };
 pub use mutua_numerics as numerics;
-pub use rules::{Rule, chebyshev_points, eighths_of_spectrum, gauss_legendre, legendre};
+pub use rules::{Rule, chebyshev_points, gauss_legendre, legendre};
 
 /// Multiplies each function's values by the weights. Where a weight is zero, the value need not exist.
 fn weigh(values: &mut [f64], weights: &[f64]) {

@@ -1,6 +1,6 @@
 //! Nodes and weights of the classical rules.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, PI, TAU};
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::sync::OnceLock;
 
 use nalgebra::DMatrix;
@@ -106,23 +106,7 @@ fn gauss_nodes(count: usize, closed: [bool; 2]) -> Vec<f64> {
     closed[0].then_some(-1.0).into_iter().chain(inner).chain(closed[1].then_some(1.0)).collect()
 }
 
-/// The size of the Fourier transform of a trapezoid rule's terms at ⅛, ¼, ⅜ and ½ of its sampling
-/// frequency, from the sums `s` over every eighth node. Of the last, only the real part is seen, and
-/// it may be small by chance. The others are no less than `floor`.
-#[doc(hidden)]
-#[inline]
-pub fn eighths_of_spectrum(s: [f64; 8], floor: f64) -> [f64; 4] {
-    let [a, b, c, d] = [0, 1, 2, 3].map(|class| s[class] - s[class + 4]);
-    let [e, f, g, h] = [0, 1, 2, 3].map(|class| s[class] + s[class + 4]);
-    let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
-    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + floor;
-    [
-        size(a + real, c + imaginary),
-        size(e - g, f - h),
-        size(a - real, c - imaginary),
-        (e - f + g - h).abs(),
-    ]
-}
+pub(crate) use crate::trapezoid::eighths_of_spectrum;
 
 /// The nodes in one panel: four blocks of SIMD lanes.
 pub(crate) const PANEL: usize = 32;

@@ -157,12 +157,12 @@ fn pieces(parts: &[Vec<Part>; 2], range: Option<[f64; 2]>, discrete: bool) -> Ve
         range.map_or(ends(&Space::LINE), |[low, high]| [low - margin, high + margin]);
     let mut cuts: Vec<f64> = parts.iter().flatten().flat_map(|part| part.ends).collect();
     cuts.extend([first, last]);
-    // Not even extended precision sees a peak from an end so many widths away: it becomes a cut too.
-    let farthest =
-        cuts.iter().filter(|cut| cut.is_finite()).fold(0.0, |most, cut| cut.abs().max(most));
-    let features = parts.iter().flatten().map(|part| part.feature);
-    let lost = features
-        .filter(|feature| feature.chart == Chart::Linear && feature.spread < 1e-40 * farthest);
+    // The logarithm of the distance from a far end would blur a narrow peak: it becomes a cut too.
+    let ends: Vec<f64> = cuts.iter().copied().filter(|cut| cut.is_finite()).collect();
+    let lost = parts.iter().flatten().map(|part| part.feature).filter(|feature| {
+        let is_far = |end: &f64| (feature.centre.to_f64() - end).abs() > 1e3 * feature.spread;
+        feature.chart == Chart::Linear && ends.iter().any(is_far)
+    });
     cuts.extend(lost.map(|feature| feature.centre.to_f64()));
     cuts.retain(|&cut| first <= cut && cut <= last);
     cuts.sort_by(f64::total_cmp);
@@ -233,6 +233,12 @@ fn rays(chart: Chart, [low, high]: [Wide; 2], mut features: Vec<Feature>) -> Vec
             kept.pop();
         }
         kept.push(feature);
+    }
+    // A sharp feature reaches past a broad neighbour, whose rays must start finely enough to see it.
+    let forward = (1..kept.len()).map(|index| [index - 1, index]);
+    for [from, to] in forward.clone().chain(forward.rev().map(|[a, b]| [b, a])) {
+        let gap = (kept[to].centre - kept[from].centre).abs().to_f64();
+        kept[to].spread = kept[to].spread.min(kept[from].spread + gap);
     }
     let mut rays = Vec::with_capacity(2 * kept.len());
     for (index, &Feature { centre, spread, .. }) in kept.iter().enumerate() {

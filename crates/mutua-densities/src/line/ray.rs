@@ -88,7 +88,7 @@ impl Ray {
         let rest = ln_cosh_rest + self.spread.abs().ln();
         let ln_slope = R::uncertain(rest, f64::EPSILON * (1.0 + rest.abs())) + v;
         let offset = match self.chart {
-            Chart::Counts => R::constant(self.steps(v).copysign(self.spread)),
+            Chart::Counts => return (self.count(self.steps(v)), ln_slope),
             _ if v > 300.0 || sinh * self.spread.abs() > 1e300 => {
                 ((R::constant(v).exp() - (-v).exp()) * (0.5 * self.spread)).without_error()
             }
@@ -99,6 +99,12 @@ impl Ray {
         };
         let t = R::from_wide(self.centre) + offset;
         (Site::new(origin, t.exp() * side, Some(t)), ln_slope + t)
+    }
+
+    /// The count that is this many `steps` along. It is exact, so that formulas can tell the ends.
+    pub(super) fn count<R: Precision>(&self, steps: f64) -> Site<R> {
+        let count = R::constant(self.centre.to_f64()) + steps.copysign(self.spread);
+        Site::at(if count.below(9e15) { count.without_error() } else { count })
     }
 
     /// The origin of its sites.

@@ -1,10 +1,14 @@
 //! Finding the stretches of each ray on which the integrand matters.
 
+use std::cell::OnceCell;
+
+use mutua_numerics::{Tracked, Wide};
+
 use super::Node;
 use super::densities::PreciseDensity;
 use super::layout::{Layout, Piece};
 use super::ray::{Chart, Ray};
-use crate::Precision;
+use crate::{Precision, View};
 
 /// How far below the integral, in nats, a stretch may be left out.
 pub(super) const NEGLIGIBLE: f64 = 45.0;
@@ -13,12 +17,18 @@ const STEEP: f64 = 25.0;
 
 /// Evaluates both densities along rays, with rounding bounds.
 pub(super) struct Probe<'a, R> {
+    members: [Option<View<'a>>; 2],
     densities: [PreciseDensity<'a, R>; 2],
+    precise: OnceCell<Box<Probe<'a, Tracked<Wide>>>>,
 }
 
 impl<'a, R: Precision> Probe<'a, R> {
-    pub(super) fn new(layout: &Layout<'a>) -> Self {
-        Self { densities: layout.members.map(PreciseDensity::new) }
+    pub(super) fn new(members: [Option<View<'a>>; 2]) -> Self {
+        Self { members, densities: members.map(PreciseDensity::new), precise: OnceCell::new() }
+    }
+
+    fn precise(&self) -> &Probe<'a, Tracked<Wide>> {
+        self.precise.get_or_init(|| Box::new(Probe::new(self.members)))
     }
 
     pub(super) fn at(&self, piece: &Piece, (x, ln_weight): (crate::Site<R>, R)) -> Node<R> {
@@ -45,11 +55,14 @@ pub(super) struct Scan<'a, R> {
 }
 
 /// The logarithm of a bound on the weighted integrand at a node.
-pub(super) type Height<'a, R> = &'a dyn Fn(Node<R>) -> R;
+///
+/// It may ask for the node again, in extended precision.
+pub(super) type Height<'a, R> = &'a dyn Fn(Node<R>, &dyn Fn() -> Node<Tracked<Wide>>) -> R;
 
 impl<'a, R: Precision> Scan<'a, R> {
     /// Stops at widening steps, as far as the formulas give numbers.
     fn new(piece: &'a Piece, ray: &'a Ray, probe: &Probe<'_, R>, height: Height<'_, R>) -> Self {
+        mutua_core::parallel::checkpoint();
         let (reach, is_open) = ray.reach::<R>();
         let mut scan = Self { piece, ray, stops: Vec::with_capacity(24), is_open };
         let mut v = 0.0_f64;
@@ -74,7 +87,7 @@ impl<'a, R: Precision> Scan<'a, R> {
     ) -> Option<Stop<R>> {
         let node = probe.at(self.piece, self.ray.site(v));
         let infinity = R::constant(f64::INFINITY);
-        let height = height(node);
+        let height = height(node, &|| probe.precise().at(self.piece, self.ray.site(v)));
         let is_number =
             node.ln_p.less(infinity) && node.ln_q.less(infinity) && height.equal(height);
         is_number.then_some(Stop { v, node, height })

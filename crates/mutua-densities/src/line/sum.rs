@@ -1,18 +1,20 @@
 //! Integrating the stretches that a scan has kept.
 
-use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_numerics::bracketed_root;
+use mutua_core::{Error, Estimate, Method, Result, Tolerance, parallel};
+use mutua_numerics::{Scalar, bracketed_root};
 use mutua_quadrature::{Integral, Size};
 
 use super::layout::Layout;
 use super::ray::Chart;
 use super::scan::{NEGLIGIBLE, Probe, Scan, Stop, scan_all};
 use super::task::Task;
-use super::{Goal, MOST_EVALUATIONS, Summand, unsettled};
+use super::{Goal, MAX_EVALUATIONS, Node, Summand, unsettled};
 use crate::Precision;
 
 /// How far from 1 the mass of a density may come out.
 const MASS_SLACK: f64 = 1e-6;
+/// A stretch is integrated for the sake of a mass if it may hold `exp` of this: far below the slack.
+const LN_NEGLIGIBLE_MASS: f64 = -25.0;
 /// An integral that cannot be told from zero is zero, if its error is below this.
 const AS_GOOD_AS_ZERO: f64 = 1e-50;
 
@@ -22,15 +24,29 @@ pub(super) fn add_up<R: Precision>(
     summand: &impl Summand,
     tolerance: Tolerance,
 ) -> Result<Estimate> {
-    let probe = Probe::<R>::new(layout);
-    let (scans, level) = scan_all(layout, &probe, &|node| summand.ln_bound(node) + node.ln_weight);
+    let probe = Probe::<R>::new(layout.members);
+    // Where ln q overflows, only more digits can tell whether the fall of p makes up for it.
+    let overflows = |node| !R::EXTENDED && summand.ln_bound(node).above(f64::MAX);
+    let (scans, level) = scan_all(layout, &probe, &|node, again| match summand.ln_bound(node) {
+        bound if R::EXTENDED || !bound.above(f64::MAX) => bound + node.ln_weight,
+        _ => {
+            let node = again();
+            R::constant((summand.ln_bound(node) + node.ln_weight).to_f64())
+        }
+    });
     let discrete = scans.iter().any(|scan| scan.ray.chart == Chart::Counts);
     let method = if discrete { Method::Summation } else { Method::Quadrature };
     if scans.iter().any(|scan| scan.stops.is_empty()) {
         return Err(Error::NotFinite("a density at its own centre".into()));
     }
     let (goal, ln_scale) = (summand.goal(), level.to_f64());
-    if !R::EXTENDED && ln_scale.abs() > 1e5 {
+    let is_lost = |stop: &Stop<R>| {
+        stop.node.ln_q.below(f64::MIN)
+            && stop.height.above(ln_scale - 200.0)
+            && overflows(stop.node)
+    };
+    if !R::EXTENDED && (ln_scale.abs() > 1e5 || scans.iter().flat_map(|it| &it.stops).any(is_lost))
+    {
         return Err(unsettled());
     }
     if level.equal(R::constant(f64::NEG_INFINITY)) {
@@ -87,15 +103,11 @@ fn finish(total: Total, ln_scale: f64, goal: Goal, tolerance: Tolerance) -> Resu
             (unscaled(total.value), unscaled(total.error + rounding), unscaled(total.magnitude))
         }
     };
+    let slack = MASS_SLACK.max(tolerance.relative());
+    let is_amiss = |mass: &f64| !(1.0 - slack..=1.0 + slack).contains(mass);
     if !value.is_finite() {
         Err(Error::Overflow("the integral".into()))
-    } else if let Some(mass) = total
-        .masses
-        .into_iter()
-        .flatten()
-        .map(unscaled)
-        .find(|mass| (mass - 1.0).abs() > MASS_SLACK.max(tolerance.relative()))
-    {
+    } else if let Some(mass) = total.masses.into_iter().flatten().find(is_amiss) {
         Err(Error::Undefined(format!(
             "a density was found to have the mass {mass:.6}, not 1: its normaliser is wrong, or it has a peak too narrow to find"
         )))
@@ -150,18 +162,23 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         }
         let slack = (1e-3 * self.tolerance.allowed_error(rough)).max(noise) / scans.len() as f64;
         let checks_mass = self.layout.is_whole && self.summand.goal() != Goal::Logarithm;
-        // The masses ride along, scaled down so that they ask for little accuracy.
+        let is_kept = |stop: &Stop<R>| {
+            let Node { ln_p, ln_q, ln_weight, .. } = stop.node;
+            matters(stop) || checks_mass && (ln_p.max(ln_q) + ln_weight).above(LN_NEGLIGIBLE_MASS)
+        };
+        // The masses ride along, in a unit that asks a hundredth of the integral's accuracy of them.
         let mass_factor = checks_mass.then(|| (1e-2 * size).max(1e8 * slack));
         let (mut total, mut masses) = (Total { error: noise, ..Total::default() }, [0.0; 2]);
         let parts = self.layout.members.iter().flatten().map(|member| member.parts::<f64>().len());
-        let mut budget = MOST_EVALUATIONS * parts.sum::<usize>();
+        let mut budget = MAX_EVALUATIONS * parts.sum::<usize>();
         for scan in scans {
             let densities = if R::EXTENDED { None } else { Some(self.densities(scan)) };
-            for integral in self.stretches(scan, &matters) {
+            for integral in self.stretches(scan, &is_kept) {
                 let tolerance = self.tolerance.scaled(0.25).or_absolute(slack);
                 let count = if checks_mass { 3 } else { 1 };
                 let integral = integral.with_tolerance(tolerance).relative_to(Size::Largest);
                 let found = integral.of_several(count, |v, values| {
+                    parallel::checkpoint();
                     budget = budget.saturating_sub(v.len());
                     match &densities {
                         _ if budget == 0 => values.fill(f64::NAN),
@@ -189,9 +206,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         if self.layout.members[1].is_none() {
             masses[1] = masses[0];
         }
-        // Beside an integral far above 1 the masses are lost in rounding.
-        let factor = mass_factor.filter(|_| self.level.below(5.0));
-        Ok(Total { masses: factor.map(|factor| masses.map(|mass| mass / factor)), ..total })
+        Ok(Total { masses: mass_factor.map(|factor| masses.map(|mass| mass / factor)), ..total })
     }
 
     /// The integrals that make up one ray. On the counts their variable is the number of steps.

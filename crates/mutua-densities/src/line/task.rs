@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::ray::{Chart, Placing};
 use super::scan::{Probe, Scan};
 use super::{LnDensity, Node, Nodes, Summand};
-use crate::{Precision, Site, Sites, View};
+use crate::{Precision, Sites, View};
 
 /// The most nodes whose densities are held at once.
 const BLOCK: usize = 128;
@@ -45,17 +45,14 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
     ) {
         for (index, &at) in v.iter().enumerate() {
             let site = match scan.ray.chart {
-                Chart::Counts => (
-                    Site::new(scan.ray.origin(), R::constant(at.copysign(scan.ray.spread)), None),
-                    R::zero(),
-                ),
+                Chart::Counts => (scan.ray.count(at), R::zero()),
                 _ => scan.ray.site(at),
             };
             let node = self.probe.at(scan.piece, site);
             values[index] = self.value(node).to_f64();
             for (side, ln) in [node.ln_p, node.ln_q].into_iter().enumerate() {
                 if let Some(factor) = mass_factor {
-                    let ln_mass = (ln + node.ln_weight - self.level).to_f64();
+                    let ln_mass = (ln + node.ln_weight).to_f64();
                     values[(side + 1) * v.len() + index] = factor * ln_mass.exp();
                 }
             }
@@ -93,7 +90,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             for (row, ln_density) in rows.zip([None, Some(&*ln_p), Some(&*ln_q)]) {
                 match ln_density.zip(mass_factor) {
                     Some((ln_density, factor)) => {
-                        dispatch(Masses { ln_density, ln_weights, factor, row })
+                        dispatch(Masses { ln_density, ln_weights, level, factor, row })
                     }
                     None => self.summand.values(Nodes { ln_p, ln_q, ln_weights, x }, row),
                 }
@@ -105,6 +102,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
 struct Masses<'a> {
     ln_density: &'a [f64],
     ln_weights: &'a [f64],
+    level: f64,
     factor: f64,
     row: &'a mut [f64],
 }
@@ -116,7 +114,7 @@ impl Kernel for Masses<'_> {
     fn run<L: Lanes>(self) {
         for start in (0..self.row.len()).step_by(L::LEN) {
             let ln = L::load(&self.ln_density[start..]) + L::load(&self.ln_weights[start..]);
-            (ln.exp() * self.factor).store(&mut self.row[start..]);
+            ((ln + self.level).exp() * self.factor).store(&mut self.row[start..]);
         }
     }
 }

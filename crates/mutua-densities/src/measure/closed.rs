@@ -2,7 +2,7 @@
 
 use mutua_core::{Error, Result};
 
-use crate::{Distribution, Family};
+use crate::{DiagonalNormal, Distribution, Family, Normal};
 
 /// The error for a pair whose `operation` is in no family, which `method` of a density can do.
 pub(super) fn not_closed(operation: &str, method: &str, p: &impl Family, q: &impl Family) -> Error {
@@ -49,6 +49,19 @@ pub(super) fn widened(member: &Distribution) -> Result<Distribution> {
         }
         _ => member.clone(),
     })
+}
+
+/// An `operation` on normals, along each axis.
+pub(super) fn by_axes(
+    p: &DiagonalNormal,
+    q: &DiagonalNormal,
+    operation: fn(&Normal, &Normal) -> Result<Normal>,
+) -> Result<DiagonalNormal> {
+    p.view().check_same_space(q.view())?;
+    let along = |member: &DiagonalNormal, i: usize| Normal::new(member.mean()[i], member.sd()[i]);
+    let axis = |i| operation(&along(p, i)?, &along(q, i)?).map(|it| (it.mean(), it.sd()));
+    let (mean, sd): (Vec<f64>, Vec<f64>) = (0..p.dimension()).map(axis).collect::<Result<_>>()?;
+    DiagonalNormal::new(&mean, &sd)
 }
 
 /// Implements `$trait` for each family from an expression of the two members, and defines

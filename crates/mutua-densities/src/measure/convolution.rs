@@ -3,8 +3,8 @@
 use mutua_core::{Error, Result};
 use mutua_numerics::Numbers;
 
-use super::closed::{closed_under, not_closed, pairs, widened};
-use crate::{Distribution, Family, Mixture};
+use super::closed::{by_axes, closed_under, not_closed, pairs, widened};
+use crate::{Distribution, Family, Mixture, Normal};
 
 /// Convolution, `(p ∗ q)(x) = ∫ p(y) q(x − y) dy`: the distribution of a sum of independent draws.
 ///
@@ -50,6 +50,7 @@ closed_under! {
     Convolve::convolve;
     Normal => |p, q| Self::new(p.mean() + q.mean(), p.sd().hypot(q.sd())),
     MultivariateNormal => |p, q| summed(p, q),
+    DiagonalNormal => |p, q| by_axes(p, q, Normal::convolve),
     Cauchy => |p, q| summed(p, q),
     Poisson => |p, q| Self::new(p.rate() + q.rate()),
     /// The rates must be equal.

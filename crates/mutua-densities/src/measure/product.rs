@@ -3,7 +3,7 @@
 use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, Numbers, Real, Wide};
 
-use super::closed::{closed_under, not_closed, pairs, widened};
+use super::closed::{by_axes, closed_under, not_closed, pairs, widened};
 use crate::{Categorical, Distribution, Family, Mixture, MultivariateNormal, Normal};
 
 /// The Bayesian product, `p · q = p q / ∫ p q`: the posterior from a prior and a likelihood.
@@ -102,6 +102,7 @@ closed_under! {
     BayesianProduct::bayesian_product;
     Normal => |p, q| of_normals(p, q),
     MultivariateNormal => |p, q| of_vectors(p, q),
+    DiagonalNormal => |p, q| by_axes(p, q, of_normals),
     LogNormal => |p, q| {
         let of_logarithms = of_normals(&Normal::new(p.mu(), p.sigma())?, &Normal::new(q.mu(), q.sigma())?)?;
         Self::new(of_logarithms.mean() - of_logarithms.sd().square(), of_logarithms.sd())

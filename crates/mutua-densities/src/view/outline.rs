@@ -1,46 +1,43 @@
-//! All that the fastest integrals need to know of a member, in one call.
+//! All that the quickest integrals need to know of a member, in one call.
 
 use mutua_core::Space;
 
 use super::{Decay, View};
 use crate::{Bulk, Family};
 
-/// The shape of an analytic density on the line, or in `ln x` on its positive half.
+/// The shape of a density on a part of the line, or on counts.
 #[derive(Debug, Clone, Copy)]
 pub struct Outline {
-    /// Whether it is on the positive half.
-    pub is_logarithmic: bool,
-    /// [`Bulk::centre`].
-    pub centre: f64,
-    /// [`Bulk::spread`].
-    pub spread: f64,
-    /// The index of the power law at each end: infinite for a faster tail, and 0 if it is not declared.
-    pub indices: [f64; 2],
+    /// The ends of its support.
+    pub ends: [f64; 2],
+    /// Whether it is on counts.
+    pub is_discrete: bool,
+    /// Its [`Family::bulk`].
+    pub bulk: Bulk,
+    /// Its tails. If it declares none, they are power laws of index 0.
+    pub decays: [Decay; 2],
 }
 
 impl Outline {
     #[inline]
     pub(super) fn of(member: &impl Family) -> Option<Self> {
-        let is_logarithmic = match member.support() {
-            Space::Interval { low: f64::NEG_INFINITY, high: f64::INFINITY } => false,
-            Space::Interval { low: 0.0, high: f64::INFINITY } => true,
+        let (ends, is_discrete) = match member.support() {
+            Space::Interval { low, high } => ([low, high], false),
+            Space::Counts { low, high } => ([low, high], true),
             _ => return None,
         };
-        let Bulk { centre, spread, smooth } =
-            member.has_stable_kernel().then(|| member.bulk())??;
-        let index = |tail| match Decay::from(tail) {
-            Decay::PowerLaw(index) => index,
-            Decay::Faster(_) => f64::INFINITY,
+        let bulk = member.has_stable_kernel().then(|| member.bulk())??;
+        let decays = match member.tails::<f64>(&member.parameters()) {
+            Some([lower, upper]) => [lower.into(), upper.into()],
+            None => [Decay::PowerLaw(0.0); 2],
         };
-        let tails = member.tails::<f64>(&member.parameters());
-        let indices = tails.map_or([0.0; 2], |[lower, upper]| [index(lower), index(upper)]);
-        let is_usable = smooth && centre.is_finite() && spread > 0.0 && spread.is_finite();
-        is_usable.then_some(Self { is_logarithmic, centre, spread, indices })
+        let is_usable = bulk.centre.is_finite() && bulk.spread > 0.0 && bulk.spread.is_finite();
+        is_usable.then_some(Self { ends, is_discrete, bulk, decays })
     }
 }
 
 impl View<'_> {
-    /// Its outline, if it has a stable kernel and declares a smooth bulk.
+    /// Its outline, if it has a stable kernel and declares its bulk.
     #[inline]
     pub fn outline(self) -> Option<Outline> {
         self.0.declared_outline()

@@ -1,9 +1,9 @@
 //! Sums over finitely many classes.
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
-use mutua_densities::internal::line::{Node, Summand};
-use mutua_densities::internal::{Precision, View, closed_form};
-use mutua_densities::{Categorical, Family, Site};
+use mutua_densities::line::{Node, Summand};
+use mutua_densities::{Family, Site};
+use mutua_densities::{Precision, View, closed_form};
 
 use crate::integrand::Integrand;
 
@@ -24,7 +24,7 @@ pub(super) fn sum(
 }
 
 fn probabilities<R: Precision>(member: View<'_>, classes: usize) -> Option<Vec<R>> {
-    if let Some(categorical) = member.downcast_ref::<Categorical>() {
+    if let Some(categorical) = member.as_categorical() {
         return Some(categorical.precise_parameters().into_vec());
     }
     if member.mixed().is_none() {

@@ -1,8 +1,8 @@
 //! Which divergences the tails make infinite.
 
 use mutua_core::Tolerance;
-use mutua_densities::internal::{Precision, View, closed_form};
-use mutua_densities::{InverseWishart, MultivariateNormal, Wishart};
+use mutua_densities::{InverseWishart, Wishart};
+use mutua_densities::{Precision, View, closed_form};
 use mutua_numerics::{Matrix, Real};
 use mutua_quadrature::Sobol;
 
@@ -50,9 +50,8 @@ fn escapes(p: View<'_>, q: View<'_>, order: f64) -> bool {
 /// Whether a normal `p` is too wide for all the normal `covers` at once, along some line.
 fn escapes_all(p: View<'_>, covers: &[View<'_>], order: f64) -> bool {
     const DIRECTIONS: usize = 2048;
-    let normals: Option<Vec<&MultivariateNormal>> =
-        covers.iter().map(|cover| cover.downcast_ref()).collect();
-    let (Some(p), Some(covers)) = (p.downcast_ref::<MultivariateNormal>(), normals) else {
+    let normals: Option<Vec<_>> = covers.iter().map(|cover| cover.as_normal()).collect();
+    let (Some(p), Some(covers)) = (p.as_normal(), normals) else {
         return covers.iter().all(|&cover| !cover.is_same_family(p));
     };
     let size = p.dimension();

@@ -1,8 +1,8 @@
 //! KL between a Wishart and an inverse Wishart distribution.
 
 use mutua_core::{Estimate, Result, Tolerance};
-use mutua_densities::internal::{Precision, View, closed_form};
 use mutua_densities::{Family, InverseWishart, Wishart};
+use mutua_densities::{Precision, View, closed_form};
 use mutua_numerics::Numbers;
 
 /// The closed form, if `p` and `q` are one of each and it is finite.

@@ -1,10 +1,12 @@
 //! Any integrand, by cubature in few dimensions and by sampling in more.
 
+use std::borrow::Cow;
+
 use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, Tolerance};
-use mutua_densities::internal::{Prepared, View};
 use mutua_densities::{Family, MultivariateNormal};
+use mutua_densities::{Prepared, View};
 use mutua_numerics::special::ln_add_exp;
-use mutua_numerics::{Formula, Numbers, Real, formula};
+use mutua_numerics::{Formula, Numbers, Real, formula, max_or_nan};
 use mutua_quadrature::{Cubature, UnitCube};
 
 use super::Effort;
@@ -65,10 +67,9 @@ pub(super) fn integrate(
     }
 }
 
-/// Normals moved to the origin if they are far from it, where points would have lost their digits.
+/// Normals of any kind as full ones, moved to the origin if they are far from it, where points would have lost their digits.
 fn centred_normals(members: &[View<'_>]) -> Option<Vec<MultivariateNormal>> {
-    let normals: Vec<&MultivariateNormal> =
-        members.iter().map(|member| member.downcast_ref()).collect::<Option<_>>()?;
+    let normals: Vec<_> = members.iter().map(|member| member.as_normal()).collect::<Option<_>>()?;
     // Within a factor of 2 the subtraction is exact.
     let shared = |(axis, &x): (usize, &f64)| {
         if normals.iter().all(|other| (0.5..=2.0).contains(&(other.mean()[axis] / x))) {
@@ -78,7 +79,7 @@ fn centred_normals(members: &[View<'_>]) -> Option<Vec<MultivariateNormal>> {
         }
     };
     let origin: Numbers = normals[0].mean().iter().enumerate().map(shared).collect();
-    let moved = |normal: &&MultivariateNormal| {
+    let moved = |normal: &Cow<'_, MultivariateNormal>| {
         let mean: Numbers =
             normal.mean().iter().zip(&origin).map(|(x, origin)| x - origin).collect();
         MultivariateNormal::from_upper_triangle(&mean, normal.upper_triangle()).ok()
@@ -96,11 +97,17 @@ fn best(found: Result<Estimate>, method: Method) -> Result<Estimate> {
 
 impl Parts<'_> {
     /// The logarithms of `p`, of `q` and of the mixture that is sampled, one after another.
-    fn logarithms(&self, points: Points<'_>) -> Vec<f64> {
-        let count = points.count();
+    pub(super) fn logarithms(&self, points: Points<'_>) -> Vec<f64> {
+        self.sum_parts(points.count(), &|part, values| {
+            self.densities[part].ln_at_points(points, values)
+        })
+    }
+
+    /// The [`logarithms`](Self::logarithms), from a function that writes those of one part.
+    pub(super) fn sum_parts(&self, count: usize, ln_part: &dyn Fn(usize, &mut [f64])) -> Vec<f64> {
         let (mut sums, mut pair) = (vec![f64::NEG_INFINITY; 3 * count], vec![0.0; 2 * count]);
-        for (density, weights) in self.densities.iter().zip(&self.weights) {
-            density.ln_at_points(points, &mut pair[count..]);
+        for (part, weights) in self.weights.iter().enumerate() {
+            ln_part(part, &mut pair[count..]);
             for (sums, weight) in
                 sums.chunks_mut(count).zip(weights).filter(|(_, weight)| **weight > 0.0)
             {
@@ -113,18 +120,6 @@ impl Parts<'_> {
             }
         }
         sums
-    }
-
-    /// The integrand over the sampled mixture's density.
-    fn ratios(&self, integrand: Integrand<'_>, points: Points<'_>, values: &mut [f64]) {
-        let (count, logarithms) = (points.count(), self.logarithms(points));
-        let Integrand::Custom(f) = integrand else {
-            return Points::new(&logarithms, count).evaluate(&Ratio(integrand), values);
-        };
-        for (index, value) in values[..count].iter_mut().enumerate() {
-            let [ln_p, ln_q, ln_sampled] = [0, 1, 2].map(|which| logarithms[which * count + index]);
-            *value = (ln_p.max(ln_q) - ln_sampled).exp() * custom_share(f, ln_p - ln_q, 0.0)[0];
-        }
     }
 
     /// The relative error that sampling aims at, unless the caller insists on another.
@@ -184,16 +179,15 @@ impl Parts<'_> {
         tolerance: Tolerance,
         effort: Effort,
     ) -> Result<Estimate> {
-        let ratios =
-            |points: Points<'_>, values: &mut [f64]| self.ratios(integrand, points, values);
         let sampler = Sampler::new(self);
         let sampled = |relative: f64| {
             let cube = UnitCube::new(sampler.dimension())
                 .with_tolerance(Tolerance::new(relative.clamp(1e-15, 0.5))?);
             let found = cube.integrate(1, |cube, values| {
-                ratios(Points::new(&sampler.points(cube), cube.count()), values)
+                ratios(integrand, &sampler.logarithms(cube), values);
             });
-            best(found.map(|found| found[0]), Method::QuasiMonteCarlo)
+            let method = sampler.method();
+            best(found.map(|found| Estimate { method, ..found[0] }), method)
         };
         let is_smooth = !matches!(integrand, Integrand::TotalVariation | Integrand::Custom(_));
         let noise = self.noise();
@@ -207,12 +201,14 @@ impl Parts<'_> {
             .map_or(0.0, |rough| rounding(rough.value) / rough.value.abs().max(f64::MIN_POSITIVE));
         let by_rule = self.rule_tolerance(is_smooth, tolerance, effort).map(|relative| {
             let field = Combined { parts: self, exponents: [0.0, 0.0, 1.0] };
-            let mut found =
-                self.cubature(&field, (0.9 * relative).max(floor))?.expectations(1, ratios)?;
+            let cubature = self.cubature(&field, (0.9 * relative).max(floor))?;
+            let mut found = cubature.expectations(1, |points, values| {
+                ratios(integrand, &self.logarithms(points), values);
+            })?;
             // The field's mass is 1, so a rule that finds another has missed something.
             let mean = best(found.means.swap_remove(0), found.ln_mass.method)?;
             Ok(Estimate {
-                error: mean.error.max(found.ln_mass.value.abs() * mean.value.abs()),
+                error: max_or_nan(mean.error, found.ln_mass.value.abs() * mean.value.abs()),
                 ..mean
             })
         });
@@ -237,6 +233,9 @@ impl Parts<'_> {
             _ if effort == Effort::Strict => sampled(0.01)?,
             _ => sampled(self.modest_tolerance().max(tolerance.relative()).max(floor))?,
         };
+        if found.method >= Method::QuasiMonteCarlo {
+            sampler.check_masses()?;
+        }
         Ok(Estimate { error: found.error + rounding(found.value), ..found })
     }
 
@@ -255,6 +254,18 @@ impl Parts<'_> {
             error: found.error + self.noise() * order.max(1.0) * (1.0 + found.value.abs()),
             ..found
         })
+    }
+}
+
+/// The integrand over the sampled mixture's density, from the [logarithms](Parts::logarithms).
+fn ratios(integrand: Integrand<'_>, logarithms: &[f64], values: &mut [f64]) {
+    let count = logarithms.len() / 3;
+    let Integrand::Custom(f) = integrand else {
+        return Points::new(logarithms, count).evaluate(&Ratio(integrand), values);
+    };
+    for (index, value) in values[..count].iter_mut().enumerate() {
+        let [ln_p, ln_q, ln_sampled] = [0, 1, 2].map(|which| logarithms[which * count + index]);
+        *value = (max_or_nan(ln_p, ln_q) - ln_sampled).exp() * custom_share(f, ln_p - ln_q, 0.0)[0];
     }
 }
 

@@ -76,9 +76,11 @@ impl Bounded<1> for StirlingRemainder {
             if !small.any() {
                 return series;
             }
-            let mut product = inverse.powi(shift as i32 - 1);
-            for k in 1..shift {
-                product *= x + f64::from(k);
+            // The factors x + k pair off as (x + k)(x + shift − k), which halves the work.
+            let mut product = inverse.powi(shift as i32 - 1) * (x + f64::from(shift / 2));
+            let outer = x * (x + f64::from(shift));
+            for k in 1..shift / 2 {
+                product *= outer + f64::from(k * (shift - k));
             }
             let correction = (x + 0.5).mul_add((x * inverse).ln(), product.ln() + f64::from(shift));
             R::select(small, series - correction, series)

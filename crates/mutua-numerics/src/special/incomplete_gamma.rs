@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::shares::{
-    LARGE_SHAPE, LnShares, MOST_TERMS, continued_fraction, invert, series_between, tail_integral,
+    LARGE_SHAPE, LnShares, MAX_TERMS, continued_fraction, invert, series_between, tail_integral,
 };
 use super::{
     Shares, exp_remainder, ln_gamma, mass_divergence, normal_quantile, stirling_remainder,
@@ -44,7 +44,7 @@ fn ln_shares(a: f64, x: f64) -> LnShares {
         return LnShares::from_ratio(density, fraction.recip()).reversed();
     }
     let (mut term, mut sum) = (1.0, 1.0);
-    for n in 1..MOST_TERMS {
+    for n in 1..MAX_TERMS {
         term *= x / (a + f64::from(n));
         sum += term;
         if term < 1e-17 * sum {

@@ -77,13 +77,13 @@ impl LnShares {
 pub(super) const LARGE_SHAPE: f64 = 50.0;
 
 /// No series or continued fraction needs this many terms where it is used.
-pub(super) const MOST_TERMS: u32 = 500;
+pub(super) const MAX_TERMS: u32 = 500;
 
 /// `first + a₁/(b₁ + a₂/(b₂ + …))`, where `term(n)` is `(aₙ, bₙ)`, by Lentz's method.
 pub(super) fn continued_fraction(first: f64, term: impl Fn(f64) -> (f64, f64)) -> f64 {
     let nonzero = |x: f64| if x == 0.0 { 1e-300 } else { x };
     let (mut value, mut upper, mut lower) = (nonzero(first), nonzero(first), 0.0);
-    for n in 1..MOST_TERMS {
+    for n in 1..MAX_TERMS {
         let (a, b) = term(f64::from(n));
         (upper, lower) = (nonzero(b + a / upper), nonzero(b + a * lower).recip());
         value *= upper * lower;
@@ -116,7 +116,7 @@ pub(super) fn tail_integral(slope: f64, curvature: f64, bend: impl Fn(f64) -> f6
 /// For a tiny `a` nearly all the mass is below `x`, and this is how the rest keeps its digits.
 pub(super) fn series_between(a: f64, x: f64, end: f64, growth: impl Fn(f64) -> f64) -> f64 {
     let (ln_ratio, mut coefficient, mut sum) = (super::ln_ratio(x, end), 1.0, 0.0);
-    for n in (0..MOST_TERMS).map(f64::from) {
+    for n in (0..MAX_TERMS).map(f64::from) {
         let term = coefficient * -((a + n) * ln_ratio).exp_m1() / (a + n);
         sum += term;
         if term.abs() <= 1e-17 * sum {

@@ -12,31 +12,37 @@ impl Significand {
     const HALF: Self = Self { high: 1 << 127, low: 0 };
 
     /// `bits / 2⁶⁴`.
+    #[inline]
     pub(super) fn from_top(bits: u64) -> Self {
         Self { high: u128::from(bits) << 64, low: 0 }
     }
 
     /// The nearest `f64` to a fraction of at least ½.
+    #[inline]
     pub(super) fn to_f64(self) -> f64 {
         let sticky = u64::from(self.high as u64 != 0 || self.low != 0);
         ((self.high >> 64) as u64 | sticky) as f64 / (1_u128 << 64) as f64
     }
 
     /// Least significant first.
+    #[inline]
     fn limbs(self) -> [u64; 4] {
         [self.low as u64, (self.low >> 64) as u64, self.high as u64, (self.high >> 64) as u64]
     }
 
+    #[inline]
     fn from_limbs(limbs: &[u64]) -> Self {
         let join = |at: usize| u128::from(limbs[at + 1]) << 64 | u128::from(limbs[at]);
         Self { high: join(2), low: join(0) }
     }
 
+    #[inline]
     pub(super) fn leading_zeros(self) -> u32 {
         if self.high == 0 { 128 + self.low.leading_zeros() } else { self.high.leading_zeros() }
     }
 
     /// For `bits` below 256.
+    #[inline]
     pub(super) fn shifted_left(self, bits: u32) -> Self {
         match bits {
             0 => self,
@@ -47,6 +53,7 @@ impl Significand {
         }
     }
 
+    #[inline]
     pub(super) fn shifted_right(self, bits: u64) -> Self {
         match bits {
             0 => self,
@@ -59,12 +66,14 @@ impl Significand {
     }
 
     /// `(1 + self) / 2`.
+    #[inline]
     fn halved_with_carry(self) -> Self {
         let half = self.shifted_right(1);
         Self { high: half.high | Self::HALF.high, ..half }
     }
 
     /// The sum, and whether it was halved to fit.
+    #[inline]
     pub(super) fn plus(self, other: Self) -> (Self, bool) {
         let (low, carry) = self.low.overflowing_add(other.low);
         let (high, carry) = self.high.carrying_add(other.high, carry);
@@ -73,12 +82,14 @@ impl Significand {
     }
 
     /// The difference from a fraction that is no larger.
+    #[inline]
     pub(super) fn minus(self, other: Self) -> Self {
         let (low, borrow) = self.low.overflowing_sub(other.low);
         Self { high: self.high - other.high - u128::from(borrow), low }
     }
 
     /// The product of two fractions of at least ½, and whether it was doubled to be one too.
+    #[inline]
     pub(super) fn times(self, other: Self) -> (Self, bool) {
         let mut product = [0; 8];
         for (i, a) in self.limbs().into_iter().enumerate() {

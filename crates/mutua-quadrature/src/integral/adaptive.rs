@@ -1,6 +1,6 @@
 //! The loop that splits panels and extends tails until the tolerance is met.
 
-use mutua_core::{Error, Estimate, Method, Result};
+use mutua_core::{Error, Estimate, Method, Result, parallel};
 use mutua_numerics::dispatch;
 use smallvec::SmallVec;
 
@@ -12,7 +12,7 @@ use crate::rules::PANEL;
 /// The most panels in one call of the integrand.
 const BATCH: usize = 4;
 /// A panel is left alone after this many splits in a row that only met noise.
-const MOST_STALLS: u8 = 4;
+const MAX_STALLS: u8 = 4;
 /// How many panels into a tail before it must have begun to fall: a factor of 1e36.
 const PATIENCE: u16 = 40;
 /// Tails stop where squares overflow, since many integrands then drop to a false zero.
@@ -74,8 +74,9 @@ impl<'a> Adaptive<'a> {
         let mut pending: SmallVec<[usize; 32]> = (0..self.panels.len()).collect();
         let mut parents: SmallVec<[Parent; 16]> = SmallVec::new();
         let mut weights: SmallVec<[f64; 4]> = SmallVec::from_elem(0.0, self.count);
-        let limit = Integral::MOST_EVALUATIONS + 64 * PANEL * self.panels.len();
+        let limit = Integral::MAX_EVALUATIONS + 64 * PANEL * self.panels.len();
         loop {
+            parallel::checkpoint();
             self.evaluate(&pending, integrand)?;
             pending.clear();
             for parent in parents.drain(..) {
@@ -195,7 +196,7 @@ impl<'a> Adaptive<'a> {
     fn can_split(&self, panel: &Panel) -> bool {
         let is_exact = self.exact_ends
             && (panel.anchor == self.integral.low || panel.anchor == self.integral.high);
-        panel.stalls < MOST_STALLS
+        panel.stalls < MAX_STALLS
             && panel.is_divisible(is_exact)
             && !(self.integral.domain == Domain::Counts && counts::is_short(panel))
     }
@@ -295,7 +296,7 @@ impl<'a> Adaptive<'a> {
 
     /// Looks farther and finer for any value that is not zero.
     fn search(&mut self, pending: &mut SmallVec<[usize; 32]>) -> Result<()> {
-        if self.evaluations > Integral::MOST_EVALUATIONS / 8 {
+        if self.evaluations > Integral::MAX_EVALUATIONS / 8 {
             return Err(Error::Undefined(
                 "the integrand is zero at every node tried: say where its mass is with `around`"
                     .into(),

@@ -176,7 +176,9 @@ fn error_factor(panel: &Panel, share: f64, is_smooth: bool) -> f64 {
         (100.0 * share.sqrt()).clamp(0.03, 1.0)
     } else if panel.depth >= 3 && panel.stalls == 0 && share > 64.0 * node_rounding {
         // Splits that go so deep are closing in on a cusp, where the coefficients fall slowly.
-        8.0
+        32.0
+    } else if panel.stalls == 0 && share > 64.0 * node_rounding {
+        4.0
     } else {
         1.0
     }

@@ -129,8 +129,8 @@ fn pinskers_inequality_holds_for_normals() {
 #[test]
 fn a_sampled_answer_states_its_method_and_fails_only_a_chosen_tolerance() {
     let [p, q] = ["dirichlet([2, 3, 1, 4])", "dirichlet([4, 1, 2, 2])"].map(parse);
-    let variation = Divergence::new(Kind::TotalVariation);
-    assert_eq!(variation.between(&p, &q).unwrap().method, Method::QuasiMonteCarlo);
+    let variation = Divergence::new(Kind::TotalVariation).with_route(Route::Quadrature);
+    assert_eq!(variation.between(&p, &q).unwrap().method, Method::MonteCarlo);
     let strict = variation.with_tolerance(Tolerance::new(1e-9).unwrap());
     assert!(matches!(strict.between(&p, &q), Err(Error::ToleranceMissed { .. })));
 }
@@ -141,4 +141,41 @@ fn a_tail_that_no_part_covers_makes_renyi_infinite() {
     let found = Divergence::new(Kind::Renyi(2.0))
         .between(&parse("multivariate_normal([0, 0], [[1, 0], [0, 1]])"), &parse(crossed));
     assert_eq!(found.unwrap().value, f64::INFINITY);
+}
+
+#[test]
+fn normals_that_differ_along_a_sparse_direction_have_the_divergence_on_that_line() {
+    let mut random = Random::new(5);
+    for size in [24, 40, 40, 40, 64] {
+        let v: Vec<f64> =
+            (0..size).map(|i| f64::from(i == 3 || random.around(1.0) > 0.6)).collect();
+        let normal = |gain: f64| {
+            let row =
+                |i: usize| (0..size).map(|j| f64::from(i == j) + gain * v[i] * v[j]).collect();
+            MultivariateNormal::new(
+                &vec![0.0; size],
+                &(0..size).map(row).collect::<Vec<Vec<f64>>>(),
+            )
+        };
+        let along = Normal::new(0.0, (1.0 + v.iter().sum::<f64>() / 128.0).sqrt()).unwrap();
+        let divergence = Divergence::new(Kind::JensenShannon);
+        let found = divergence.between(&normal(0.0).unwrap(), &normal(1.0 / 128.0).unwrap());
+        assert_within(
+            found.unwrap(),
+            divergence.between(&Normal::STANDARD, &along).unwrap(),
+            1e-10,
+        );
+    }
+}
+
+#[test]
+fn dirichlets_of_tiny_concentration_have_a_jensen_shannon_divergence() {
+    let [p, q] = ["dirichlet([0.01, 0.01, 0.01])", "dirichlet([1, 1, 1])"].map(parse);
+    let divergence = Divergence::new(Kind::JensenShannon);
+    let exact = divergence.between(&p, &q).unwrap();
+    // From mpmath, by its own log-gamma of a complex argument.
+    assert_close(exact.value, 0.6805650350820015, 1e-10);
+    // As a mixture it can only be sampled, which checks the formula.
+    let twice: Distribution = Mixture::new(&[0.5, 0.5], [p.clone(), p]).unwrap().into();
+    assert_within(divergence.between(&twice, &q).unwrap(), exact, 1e-2);
 }

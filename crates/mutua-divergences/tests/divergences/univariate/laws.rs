@@ -168,7 +168,10 @@ proptest! {
     #[test]
     fn gibbs_and_pinsker_bound_kl_from_below(seed: u64) {
         for (p, q) in pairs(seed, 0.5) {
-            let of = |kind| Divergence::new(kind).between(&p, &q).map_or(f64::MAX, |found| found.value);
+            let of = |kind| match Divergence::new(kind).between(&p, &q) {
+                Err(Error::Overflow(_)) => f64::MAX,
+                found => found.unwrap().value,
+            };
             let (hellinger, variation) = (of(Kind::Hellinger), of(Kind::TotalVariation));
             let slack = 1.0 + 1e-9;
             prop_assert!(0.0 <= hellinger && hellinger <= variation * slack && variation <= 1.0, "{p} and {q}");

@@ -165,3 +165,90 @@ fn along_a_ray_of_the_cone_the_symmetric_sum_is_the_mass_times_the_squared_step(
         assert!((sum / (t.exp() * step * step) - 1.0).abs() < 1e-6);
     }
 }
+
+/// The figures are from mpmath at 40 digits.
+#[test]
+fn a_narrow_peak_is_seen_beside_a_broad_kink() {
+    let broad = "mixture([0.5, 0.5], [laplace(0, 1), normal(1, 1)])";
+    assert_value(Kind::Kl, "normal(1e-7, 1e-5)", broad, 11.08558494818823);
+    assert_value(Kind::Hellinger, "normal(1e-7, 1e-5)", "laplace(0, 1)", 0.9949934043603884);
+}
+
+/// In exact fractions, the order 2 is `ln(1 + (a − b)² / (b (1 − b)))`.
+#[test]
+fn a_probability_that_rounds_to_one_keeps_its_error() {
+    let (p, q) = ("bernoulli(0.9999999999999983)", "bernoulli(0.999999999999864)");
+    assert_value(Kind::Renyi(2.0), p, q, 1.3269204329418815e-13);
+}
+
+#[test]
+fn a_count_that_is_certain_has_no_tail() {
+    assert_value(Kind::Kl, "geometric(1)", "bernoulli(0.75)", 2.0 * LN_2);
+}
+
+/// The ratio of two binomials is greatest at an end, and a Poisson's to a geometric's at its mode.
+#[test]
+fn the_greatest_ratio_of_counts_is_at_a_whole_number() {
+    assert_value(Kind::Renyi(INF), "binomial(10, 0.5)", "binomial(10, 0.25)", 10.0 * LN_2);
+    assert_value(Kind::Renyi(INF), "poisson(100.25)", "geometric(0.5)", 97.37400933747925);
+}
+
+/// A family of the user's own whose normaliser is wrong stands for any mass that the nodes miss.
+#[test]
+fn a_density_without_unit_mass_on_the_nodes_is_refused() {
+    use mutua_divergences::densities::{Bulk, Family, Numbers, Parameter, Real, Space};
+
+    #[derive(Debug, Clone, PartialEq)]
+    struct Heavy(f64);
+
+    impl Family for Heavy {
+        fn name(&self) -> &'static str {
+            "heavy"
+        }
+        fn signature(&self) -> Vec<Parameter> {
+            Vec::new()
+        }
+        fn parameters(&self) -> Numbers {
+            Numbers::new()
+        }
+        fn with_parameters(&self, _: &[f64]) -> Result<Self, Error> {
+            Ok(self.clone())
+        }
+        fn support(&self) -> Space {
+            Space::LINE
+        }
+        fn ln_kernel<R: Real>(&self, _: &[R], x: &[R]) -> R {
+            (x[0] / self.0).square() * -0.5
+        }
+        fn ln_normalizer<R: Real>(&self, _: &[R]) -> R {
+            R::ln_2pi() * 0.5 + (self.0.ln() - 1e-4)
+        }
+        fn has_stable_kernel(&self) -> bool {
+            true
+        }
+        fn bulk(&self) -> Option<Bulk> {
+            Some(Bulk::new(0.0, self.0))
+        }
+    }
+    for sd in [2.0, 1e-7] {
+        for kind in [Kind::Kl, Kind::JensenShannon, Kind::TotalVariation] {
+            let found = Divergence::new(kind).between(&Heavy(sd), &parsed("cauchy(0, 1)"));
+            assert!(
+                matches!(&found, Err(Error::Undefined(why)) if why.contains("mass")),
+                "{found:?}"
+            );
+        }
+    }
+}
+
+/// `E exp(−x/s)` is `exp(σ²/2s² − μ/s)`, here about `exp(1000)`, and its mass lies 100 sds out.
+#[test]
+fn a_peak_where_the_logarithm_of_a_density_overflows_is_seen() {
+    for found in by_both_routes(Kind::Kl, &parsed("normal(40, 1)"), &parsed("gumbel(0, 0.01)")) {
+        assert!(matches!(found, Err(Error::Overflow(_))), "{found:?}");
+    }
+    // With σ/s twice μ/σ, that expectation is 1.
+    let entropy = 0.5 * (std::f64::consts::TAU.ln() + 1.0);
+    let expected = 64.0 * 128.0 + 1.0 - 7.0 * LN_2 - entropy;
+    assert_value(Kind::Kl, "normal(64, 1)", "gumbel(0, 0.0078125)", expected);
+}
