@@ -32,7 +32,7 @@ pub fn kl(p: &impl Family, q: &impl Family) -> Result<Estimate> {
 pub struct Divergence {
     kind: Kind,
     route: Route,
-    tolerance: Option<Tolerance>,
+    tolerance: Tolerance,
 }
 
 impl From<Kind> for Divergence {
@@ -52,10 +52,10 @@ impl Divergence {
         Self { route, ..self }
     }
 
-    /// Sets the error accepted. Missing it is then always an error, whereas by default an answer by
-    /// quasi-Monte Carlo, in many dimensions, is given with whatever error it has.
+    /// Sets the error accepted. Missing one that was [given](Tolerance::is_given) is always an
+    /// error, whereas by default a sampled answer, in many dimensions, comes with the error it has.
     pub fn with_tolerance(self, tolerance: Tolerance) -> Self {
-        Self { tolerance: Some(tolerance), ..self }
+        Self { tolerance, ..self }
     }
 
     /// The kind.
@@ -70,7 +70,7 @@ impl Divergence {
 
     /// The error accepted.
     pub fn tolerance(self) -> Tolerance {
-        self.tolerance.unwrap_or_default()
+        self.tolerance
     }
 
     /// The divergence of `p` from `q`. All parts of the line count as one space, as do all counts.

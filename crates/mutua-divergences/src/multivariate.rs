@@ -16,17 +16,8 @@ use mutua_numerics::{Real, Tracked, Wide};
 use crate::Route;
 use crate::integrand::Integrand;
 
-/// An estimate with a larger relative error than this is no answer, whatever the effort.
-const LOOSEST: f64 = 0.05;
-
-/// What to do where the tolerance is out of reach, as it is for sampling in many dimensions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Effort {
-    /// The caller asked for this tolerance, so missing it is an error.
-    Strict,
-    /// Answer with the error that moderate work achieves.
-    Best,
-}
+/// An estimate with a larger relative error than this is no answer, even by default.
+const MAX_RELATIVE_ERROR: f64 = 0.05;
 
 /// The integral for two members on one space that is not the line, the circle or the counts.
 pub(crate) fn integrate(
@@ -34,10 +25,8 @@ pub(crate) fn integrate(
     q: View<'_>,
     integrand: Integrand<'_>,
     route: Route,
-    tolerance: Option<Tolerance>,
+    tolerance: Tolerance,
 ) -> Result<Estimate> {
-    let effort = if tolerance.is_some() { Effort::Strict } else { Effort::Best };
-    let tolerance = tolerance.unwrap_or(Tolerance::DEFAULT.scaled(0.5));
     if let Space::Finite { size } = p.support() {
         return classes::sum(p, q, size, integrand, tolerance);
     }
@@ -55,14 +44,13 @@ pub(crate) fn integrate(
         }
         _ => None,
     };
-    let found =
-        special.unwrap_or_else(|| numeric::integrate(p, q, integrand, tolerance, effort))?;
+    let found = special.unwrap_or_else(|| numeric::integrate(p, q, integrand, tolerance))?;
     let Estimate { value, error, .. } = found;
-    let allowed = match (effort, integrand) {
-        (Effort::Strict, _) => tolerance.allowed_error(value),
+    let allowed = match (tolerance.is_given(), integrand) {
+        (true, _) => tolerance.allowed_error(value),
         // An f-divergence may be 0, or cancel.
-        (Effort::Best, Integrand::Custom(_)) => LOOSEST * value.abs().max(1e-3),
-        (Effort::Best, _) => tolerance.allowed_error(value).max(LOOSEST * value.abs()),
+        (false, Integrand::Custom(_)) => MAX_RELATIVE_ERROR * value.abs().max(1e-3),
+        (false, _) => tolerance.allowed_error(value).max(MAX_RELATIVE_ERROR * value.abs()),
     };
     if error <= allowed { Ok(found) } else { Err(Error::ToleranceMissed { value, error }) }
 }

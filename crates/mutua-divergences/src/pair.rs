@@ -19,8 +19,6 @@ pub(crate) struct Pair<'a> {
     q: View<'a>,
     route: Route,
     tolerance: Tolerance,
-    /// Whether the caller chose the tolerance.
-    is_strict: bool,
     /// Whether the family's own formulas are to be tried.
     has_formulas: bool,
 }
@@ -58,12 +56,11 @@ impl<'a> Pair<'a> {
         p: View<'a>,
         q: View<'a>,
         route: Route,
-        tolerance: Option<Tolerance>,
+        tolerance: Tolerance,
     ) -> Result<Self> {
         p.check_same_space(q)?;
-        let (is_strict, tolerance) = (tolerance.is_some(), tolerance.unwrap_or_default());
         let has_formulas = route == Route::Auto && p.is_same_family(q);
-        Ok(Self { p, q, route, tolerance, is_strict, has_formulas })
+        Ok(Self { p, q, route, tolerance, has_formulas })
     }
 
     fn reversed(self) -> Self {
@@ -86,13 +83,9 @@ impl<'a> Pair<'a> {
         let Self { p, q, tolerance, .. } = self;
         match integrand {
             _ if self.is_equal() => Ok(ZERO),
-            _ if !p.is_univariate() => multivariate::integrate(
-                p,
-                q,
-                integrand,
-                self.route,
-                self.is_strict.then_some(tolerance),
-            ),
+            _ if !p.is_univariate() => {
+                multivariate::integrate(p, q, integrand, self.route, tolerance)
+            }
             Integrand::LnSupremum => line::ln_supremum(p, q, tolerance),
             _ => self.on_line(integrand, Outlines::new(p, q).as_ref()),
         }

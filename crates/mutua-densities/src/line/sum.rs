@@ -26,7 +26,7 @@ pub(super) fn add_up<R: Precision>(
 ) -> Result<Estimate> {
     let probe = Probe::<R>::new(layout.members);
     // Where ln q overflows, only more digits can tell whether the fall of p makes up for it.
-    let overflows = |node| !R::EXTENDED && summand.ln_bound(node).above(f64::MAX);
+    let overflows = |node: Node<R>| !R::EXTENDED && summand.ln_bound(node).above(f64::MAX);
     let (scans, level) = scan_all(layout, &probe, &|node, again| match summand.ln_bound(node) {
         bound if R::EXTENDED || !bound.above(f64::MAX) => bound + node.ln_weight,
         _ => {

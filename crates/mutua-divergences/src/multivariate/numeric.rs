@@ -9,7 +9,6 @@ use mutua_numerics::special::ln_add_exp;
 use mutua_numerics::{Formula, Numbers, Real, formula, max_or_nan};
 use mutua_quadrature::{Cubature, UnitCube};
 
-use super::Effort;
 use super::sampling::Sampler;
 use crate::integrand::{Integrand, custom_share};
 
@@ -27,7 +26,6 @@ pub(super) fn integrate(
     q: View<'_>,
     integrand: Integrand<'_>,
     tolerance: Tolerance,
-    effort: Effort,
 ) -> Result<Estimate> {
     let (of_p, of_q) = (p.parts::<f64>(), q.parts::<f64>());
     // Half of the points follow the weights, and half are spread evenly, since a rare part may be far.
@@ -44,10 +42,10 @@ pub(super) fn integrate(
     let densities = members.iter().map(|&member| Prepared::new(member, 1.0)).collect();
     let parts = Parts { space: p.support(), members, densities, weights: weights.collect() };
     match integrand {
-        Integrand::LnOverlap(order) => parts.ln_overlap(order, tolerance, effort),
+        Integrand::LnOverlap(order) => parts.ln_overlap(order, tolerance),
         Integrand::Power(order) if order > 1.0 => {
             // The mass of pᵅ q¹⁻ᵅ may lie far from both, where only a search for its own peaks finds it.
-            let Estimate { value, error, method } = parts.ln_overlap(order, tolerance, effort)?;
+            let Estimate { value, error, method } = parts.ln_overlap(order, tolerance)?;
             let factor = (order * (order - 1.0)).recip();
             let far = Estimate {
                 value: value.exp_m1() * factor,
@@ -60,10 +58,10 @@ pub(super) fn integrate(
             let agrees = |near: &Estimate| {
                 near.error < far.error && (near.value - far.value).abs() <= far.error
             };
-            let near = (value < 0.5).then(|| parts.mean(integrand, tolerance, effort).ok());
+            let near = (value < 0.5).then(|| parts.mean(integrand, tolerance).ok());
             Ok(near.flatten().filter(agrees).unwrap_or(far))
         }
-        _ => parts.mean(integrand, tolerance, effort),
+        _ => parts.mean(integrand, tolerance),
     }
 }
 
@@ -122,7 +120,8 @@ impl Parts<'_> {
         sums
     }
 
-    /// The relative error that sampling aims at, unless the caller insists on another.
+    /// The relative error that sampling aims at by default: what about a tenth of a second buys, at
+    /// a cost for each point that grows with the parts and the square of the width.
     fn modest_tolerance(&self) -> f64 {
         let are_normal =
             self.members.iter().all(|member| member.downcast_ref::<MultivariateNormal>().is_some());
@@ -137,12 +136,10 @@ impl Parts<'_> {
 
     /// How far rounding may move a log-density, and so `ln(p/q)`.
     fn noise(&self) -> f64 {
-        let at_centre = |start: &Numbers| self.logarithms(Points::new(start, 1))[2].abs();
-        let size = Sampler::starts(self)
-            .iter()
-            .map(at_centre)
-            .filter(|size| size.is_finite())
-            .fold(0.0, f64::max);
+        // A few parts show the size of a log-density, and each costs a pass over all of them.
+        let starts = Sampler::starts(self).into_iter().step_by(self.members.len().div_ceil(8));
+        let sizes = starts.map(|start| self.logarithms(Points::new(&start, 1))[2].abs());
+        let size = sizes.filter(|size| size.is_finite()).fold(0.0, f64::max);
         let of_factors = self
             .members
             .iter()
@@ -157,28 +154,30 @@ impl Parts<'_> {
         Ok(Sampler::starts(self).iter().fold(cubature, |cubature, start| cubature.start(start)))
     }
 
-    /// The relative error that a rule is asked for, or `None` if no rule suits.
-    fn rule_tolerance(&self, is_smooth: bool, tolerance: Tolerance, effort: Effort) -> Option<f64> {
+    /// The relative error that a rule is asked for, or `None` if no rule suits. By default it is no
+    /// less than what a lattice reaches in about a second.
+    fn rule_tolerance(&self, is_smooth: bool, tolerance: Tolerance) -> Option<f64> {
         // Each part of a mixture takes a lattice of its own, which must resolve the others.
         let is_mixed = self.members.len() > 2;
+        // So its work grows as the square of their number, and sampling is quicker where it will do.
+        let is_crowded = match tolerance.is_given() {
+            true => self.members.len() > 12 && tolerance.relative() >= 1e-4,
+            false => self.members.len() > 40,
+        };
         let within_reach = match (self.space.dimension(), is_smooth) {
+            _ if is_crowded => return None,
             (..=1, _) | (2, true) => 0.0,
             (2, false) => 1e-6,
             (3, true) if !is_mixed => 0.0,
             (4, true) if !is_mixed => 1e-6,
-            (3..=5, true) if effort == Effort::Strict && tolerance.relative() < 1e-4 => 0.0,
+            (3..=5, true) if tolerance.is_given() && tolerance.relative() < 1e-4 => 0.0,
             _ => return None,
         };
-        Some(tolerance.relative().max(if effort == Effort::Best { within_reach } else { 0.0 }))
+        Some(tolerance.relative().max(if tolerance.is_given() { 0.0 } else { within_reach }))
     }
 
     /// The integral as a mean under the sampled mixture.
-    fn mean(
-        &self,
-        integrand: Integrand<'_>,
-        tolerance: Tolerance,
-        effort: Effort,
-    ) -> Result<Estimate> {
+    fn mean(&self, integrand: Integrand<'_>, tolerance: Tolerance) -> Result<Estimate> {
         let sampler = Sampler::new(self);
         let sampled = |relative: f64| {
             let cube = UnitCube::new(sampler.dimension())
@@ -199,7 +198,7 @@ impl Parts<'_> {
         let floor = rough
             .as_ref()
             .map_or(0.0, |rough| rounding(rough.value) / rough.value.abs().max(f64::MIN_POSITIVE));
-        let by_rule = self.rule_tolerance(is_smooth, tolerance, effort).map(|relative| {
+        let by_rule = self.rule_tolerance(is_smooth, tolerance).map(|relative| {
             let field = Combined { parts: self, exponents: [0.0, 0.0, 1.0] };
             let cubature = self.cubature(&field, (0.9 * relative).max(floor))?;
             let mut found = cubature.expectations(1, |points, values| {
@@ -227,10 +226,10 @@ impl Parts<'_> {
             {
                 found
             }
-            _ if effort == Effort::Strict && within_reach => {
+            _ if tolerance.is_given() && within_reach => {
                 sampled((0.9 * tolerance.relative()).max(floor))?
             }
-            _ if effort == Effort::Strict => sampled(0.01)?,
+            _ if tolerance.is_given() => sampled(0.01)?,
             _ => sampled(self.modest_tolerance().max(tolerance.relative()).max(floor))?,
         };
         if found.method >= Method::QuasiMonteCarlo {
@@ -240,14 +239,14 @@ impl Parts<'_> {
     }
 
     /// `ln ∫ pᵅ q¹⁻ᵅ`.
-    fn ln_overlap(&self, order: f64, tolerance: Tolerance, effort: Effort) -> Result<Estimate> {
+    fn ln_overlap(&self, order: f64, tolerance: Tolerance) -> Result<Estimate> {
         let field = Combined { parts: self, exponents: [order, 1.0 - order, 0.0] };
-        let sampled = if effort == Effort::Strict {
+        let sampled = if tolerance.is_given() {
             tolerance.relative()
         } else {
             self.modest_tolerance().max(1e-3)
         };
-        let relative = self.rule_tolerance(true, tolerance, effort).unwrap_or(sampled);
+        let relative = self.rule_tolerance(true, tolerance).unwrap_or(sampled);
         let found =
             best(self.cubature(&field, 0.5 * relative)?.ln_mass(), Method::QuasiMonteCarlo)?;
         Ok(Estimate {

@@ -101,7 +101,7 @@ fn a_missed_tolerance_is_an_error_after_bounded_work() {
         (1e9 * x).sin()
     });
     assert!(matches!(wild, Err(Error::ToleranceMissed { .. })), "{wild:?}");
-    assert!(evaluations <= Integral::MOST_EVALUATIONS + 2048);
+    assert!(evaluations <= Integral::MAX_EVALUATIONS + 2048);
     let cancelling = Integral::over(0.0, TAU);
     assert!(matches!(cancelling.of(f64::sin), Err(Error::ToleranceMissed { .. })));
     assert_honest(cancelling.relative_to(Size::Magnitude).of(f64::sin), 0.0, 4e-10);
