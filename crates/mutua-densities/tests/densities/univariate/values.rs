@@ -12,7 +12,7 @@ use Tail::{Above, Below};
 
 /// From mpmath at 60 digits.
 const TAILS: [(&str, f64, Tail); 19] = [
-    ("split_normal(1, 2, 0.5)", 0.0, Below(0.493_660_061_961_579)),
+    ("split_normal(2, 2, 0.5)", 1.0, Below(0.493_660_061_961_579)),
     ("split_normal(1, 2, 0.5)", 1.2, Below(0.862_168_696_644_129_7)),
     ("split_normal(1, 2, 0.5)", 6.0, Above(3.047_941_209_664_21e-24)),
     ("gamma(1e12, 1)", 1.000003e12, Above(0.0013499098499169014)),
