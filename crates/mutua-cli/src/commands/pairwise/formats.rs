@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Answer, Entries};
-use crate::csv_output::CsvWriter;
-use crate::json::Number;
+use mutua_study::format::csv::CsvWriter;
+use mutua_study::format::json::Number;
 
 pub(super) type Format = fn(&Answer<'_>, &mut dyn Write) -> io::Result<()>;
 
@@ -21,7 +21,7 @@ fn in_parallel(
     format: impl Fn(&[usize], &mut Vec<u8>) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
     let (rows, run): (Vec<usize>, _) =
-        ((0..answer.rows.len()).collect(), (16_384 / answer.width().max(1)).max(1));
+        ((0..answer.height()).collect(), (16_384 / answer.width().max(1)).max(1));
     let mut texts = vec![Vec::new(); 8 * rayon::current_num_threads()];
     for batch in rows.chunks(run * texts.len()) {
         batch.par_chunks(run).zip(&mut texts).try_for_each(|(rows, text)| format(rows, text))?;
@@ -38,7 +38,7 @@ pub(super) fn receipt(answer: &Answer<'_>, path: &Path) -> impl Serialize {
     let accuracy = answer.accuracy();
     json!({
         "output": path.to_string_lossy(),
-        "shape": [answer.rows.len(), answer.width()],
+        "shape": answer.shape(),
         "relative_error": Number(accuracy.relative_error),
         "method": accuracy.method,
     })
@@ -59,7 +59,7 @@ pub(super) fn json(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()
         json!(Number(accuracy.relative_error)),
         json!(accuracy.method),
     );
-    let key = if matches!(answer.entries, Entries::All(_)) { "values" } else { "nearest" };
+    let key = if matches!(answer.entries, Entries::Nearest(_)) { "nearest" } else { "values" };
     write!(
         output,
         r#"{{"rows":{rows},"columns":{columns},"relative_error":{error},"method":{method},"{key}":["#
@@ -72,6 +72,9 @@ pub(super) fn json(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()
                     &mut *text,
                     &matrix.row(row).iter().copied().map(Number).collect::<Vec<_>>(),
                 )?,
+                Entries::Rowwise(found) => {
+                    serde_json::to_writer(&mut *text, &Number(found.values[row]))?
+                }
                 Entries::Nearest(nearest) => {
                     let neighbours = nearest.row(row).iter().map(|it| NeighbourJson {
                         index: it.column,
@@ -84,21 +87,33 @@ pub(super) fn json(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()
         }
         Ok(())
     })?;
-    writeln!(output, "]}}")
+    write!(output, "]")?;
+    if let Entries::Rowwise(found) = &answer.entries {
+        write!(output, r#","errors":"#)?;
+        output.write_all(&serde_json::to_vec(&found.errors)?)?;
+    }
+    writeln!(output, "}}")
 }
 
-/// A matrix has the labels in its first row and column; neighbours take one line each.
+/// A matrix has the labels in its first row and column; neighbours and pairs take one line each.
 pub(super) fn csv(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()> {
     CsvWriter::write(output, |csv| match answer.entries {
         Entries::All(_) => {
             csv.header(["label"].into_iter().chain(answer.columns.iter().map(String::as_str)))
         }
         Entries::Nearest(_) => csv.header(["label", "rank", "neighbour", "value"]),
+        Entries::Rowwise(_) => csv.header(["label", "other", "value", "error"]),
     })?;
     let write_row = |csv: &mut CsvWriter<'_>, row: usize| match &answer.entries {
         Entries::All(matrix) => {
             csv.text(&answer.rows[row])?;
             matrix.row(row).iter().try_for_each(|&value| csv.number(value))?;
+            csv.end_row()
+        }
+        Entries::Rowwise(found) => {
+            answer.labels(row).iter().try_for_each(|label| csv.text(label))?;
+            csv.number(found.values[row])?;
+            csv.number(found.errors[row])?;
             csv.end_row()
         }
         Entries::Nearest(nearest) => {
@@ -116,7 +131,7 @@ pub(super) fn csv(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()>
     })
 }
 
-/// A matrix is an array of floats; neighbours are an array of records with an `index` and a `value`.
+/// Entries are an array of floats; neighbours are an array of records with an `index` and a `value`.
 pub(super) fn npy(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()> {
     fn write<T: npyz::AutoSerialize>(
         shape: &[u64],
@@ -131,9 +146,10 @@ pub(super) fn npy(answer: &Answer<'_>, output: &mut dyn Write) -> io::Result<()>
         writer.finish()
     }
 
-    let shape = [answer.rows.len() as u64, answer.width() as u64];
+    let shape: Vec<u64> = answer.shape().into_iter().map(|axis| axis as u64).collect();
     match &answer.entries {
         Entries::All(matrix) => write(&shape, matrix.entries().iter().copied(), output),
+        Entries::Rowwise(found) => write(&shape, found.values.iter().copied(), output),
         Entries::Nearest(nearest) => {
             let neighbours = (0..nearest.rows()).flat_map(|row| nearest.row(row));
             write(

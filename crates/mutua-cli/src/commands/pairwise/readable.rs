@@ -7,21 +7,21 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
 use super::{Answer, Entries};
-use crate::labels::shortened;
-use crate::rounding::significant;
+use mutua_study::format::rounding::significant;
+use mutua_study::table::shortened;
 
-const MOST_ROWS: usize = 30;
-const MOST_COLUMNS: usize = 8;
-const MOST_NEIGHBOURS: usize = 5;
+const MAX_ROWS: usize = 30;
+const MAX_COLUMNS: usize = 8;
+const MAX_NEIGHBOURS: usize = 5;
 
 pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) -> io::Result<()> {
-    let rows = answer.rows.len().min(MOST_ROWS);
+    let rows = answer.height().min(MAX_ROWS);
     let mut table = Table::new();
     table.load_style(NOTHING);
     let columns = match &answer.entries {
         Entries::All(matrix) => {
             writeln!(output, "{title}, with P down the side and Q across the top\n")?;
-            let columns = matrix.columns().min(MOST_COLUMNS);
+            let columns = matrix.columns().min(MAX_COLUMNS);
             let heading = answer.columns[..columns].iter().map(|label| shortened(label, 10));
             add_row(&mut table, "", heading);
             for (row, label) in answer.rows[..rows].iter().enumerate() {
@@ -33,9 +33,18 @@ pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) ->
             }
             columns
         }
+        Entries::Rowwise(found) => {
+            writeln!(output, "{title}, row by row\n")?;
+            table.add_row(["P", "Q", "value"]);
+            for (row, &value) in found.values[..rows].iter().enumerate() {
+                let [p, q] = answer.labels(row);
+                add_row(&mut table, p, [shortened(q, 20), significant(value, 4)].into_iter());
+            }
+            1
+        }
         Entries::Nearest(nearest) => {
             writeln!(output, "{title}: for each P, the nearest Q first\n")?;
-            let columns = nearest.count().min(MOST_NEIGHBOURS);
+            let columns = nearest.count().min(MAX_NEIGHBOURS);
             for (row, label) in answer.rows[..rows].iter().enumerate() {
                 let cells = nearest.row(row)[..columns].iter().map(|neighbour| {
                     let name = shortened(&answer.columns[neighbour.column], 16);
@@ -47,11 +56,11 @@ pub(super) fn table(answer: &Answer<'_>, title: &str, output: &mut dyn Write) ->
         }
     };
     writeln!(output, "{}\n", table.trim_fmt())?;
-    if (rows, columns) != (answer.rows.len(), answer.width()) {
+    if (rows, columns) != (answer.height(), answer.width()) {
         writeln!(
             output,
             "This is the first {rows} × {columns} of {} × {}; --output or --json gives them all.",
-            answer.rows.len(),
+            answer.height(),
             answer.width()
         )?;
     }
@@ -69,14 +78,9 @@ pub(super) fn receipt(
     path: &Path,
     output: &mut dyn Write,
 ) -> io::Result<()> {
-    let what = if matches!(answer.entries, Entries::All(_)) { "entries" } else { "neighbours" };
-    writeln!(
-        output,
-        "{title}: wrote {} × {} {what} to {}",
-        answer.rows.len(),
-        answer.width(),
-        path.display()
-    )?;
+    let what = if matches!(answer.entries, Entries::Nearest(_)) { "neighbours" } else { "entries" };
+    let shape: Vec<String> = answer.shape().iter().map(usize::to_string).collect();
+    writeln!(output, "{title}: wrote {} {what} to {}", shape.join(" × "), path.display())?;
     accuracy(answer, output)
 }
 
