@@ -214,11 +214,6 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
     }
 
     #[doc(hidden)]
-    fn mixed(&self) -> Option<Vec<(f64, View<'_>)>> {
-        self.shortcuts().mixed()
-    }
-
-    #[doc(hidden)]
     fn quick_kl(&self, other: &Self) -> Option<Estimate> {
         self.shortcuts().quick_kl(other.view())
     }

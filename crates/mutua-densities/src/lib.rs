@@ -35,11 +35,5 @@ pub use view::{
 /// What mutua's other crates build on. It is no part of the interface, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::closed_form;
-    pub use crate::family::KernelKind;
-    pub use crate::view::{Decay, Formulas, Outline, Precision, Prepared, Sites, View};
-
-    pub mod line {
-        pub use crate::line::{Goal, LnDensity, Node, Nodes, Summand, integrate, ln_supremum};
-    }
+    pub use crate::view::{Prepared, Sites, View};
 }

@@ -94,7 +94,7 @@ impl<F: Family> Mixture<F> {
     }
 
     fn ln_sum<R: Real>(&self, parameters: &[R], x: Site<R>, point: &[R]) -> R {
-        ln_sum(&Shortcuts::mixed(self).unwrap_or_default(), parameters, x, &|index, own| {
+        ln_sum(&self.mixed().unwrap_or_default(), parameters, x, &|index, own| {
             let component = &self.components[index];
             let ln_kernel = match point.len() {
                 0 | 1 => component.ln_kernel_at(&component.kernel_constants(own), x),

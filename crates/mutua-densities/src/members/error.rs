@@ -18,22 +18,21 @@ impl RowError {
     pub fn at(row: usize, cause: Error) -> Self {
         Self { row: Some(row), cause }
     }
-}
 
-impl From<Error> for RowError {
-    fn from(cause: Error) -> Self {
-        Self { row: None, cause }
-    }
-}
-
-impl RowError {
     /// The same, with the row in the message.
+    // A `From` would keep `?` from inferring the error of closures in existing programs.
     pub fn into_error(self) -> Error {
         match self.row {
             None => self.cause,
             Some(_) if self.cause.is_bad_input() => Error::InvalidInput(self.to_string()),
             Some(_) => Error::Undefined(self.to_string()),
         }
+    }
+}
+
+impl From<Error> for RowError {
+    fn from(cause: Error) -> Self {
+        Self { row: None, cause }
     }
 }
 

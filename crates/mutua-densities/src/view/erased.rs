@@ -11,7 +11,7 @@ use rand::Rng;
 
 use super::formulas::{DensityIn, FormulasIn};
 use super::jets::{Derivatives, Fast, Germ, Precise};
-use super::{Decay, Operand, Outline, Sites, View, batch, lanes};
+use super::{Operand, Outline, Sites, View, batch, lanes};
 use crate::{Bulk, Facts, Family, KernelKind, Parameter, Shortcuts};
 
 /// Declares the methods of `Erased`, each with its body for a family. Those before the semicolon
@@ -92,11 +92,6 @@ erase! {
 
     fn declared_bulk() -> Option<Bulk> {
         self.bulk()
-    }
-
-    fn declared_decay() -> Option<[Decay; 2]> {
-        let [lower, upper] = self.tails::<f64>(&Family::parameters(self))?;
-        Some([lower.into(), upper.into()])
     }
 
     fn declared_outline() -> Option<Outline> {

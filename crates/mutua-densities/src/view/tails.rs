@@ -25,12 +25,6 @@ impl From<Tail> for Decay {
 }
 
 impl View<'_> {
-    /// The tails that it declares, in brief and at less cost.
-    #[inline]
-    pub fn decay(self) -> Option<[Decay; 2]> {
-        self.0.declared_decay()
-    }
-
     /// The [`tails`](crate::Family::tails) of a member that is univariate and not a mixture. If it
     /// declares none, the leading term of each is measured.
     pub fn tails<R: Precision>(self) -> [Tail<R>; 2] {
