@@ -1,7 +1,50 @@
-//! Evidence synthesis: random effects for rows of any shape, raw data and moderators.
+//! Evidence synthesis, or meta-analysis: random effects for rows of any shape, from raw data and
+//! with moderators.
+//!
+//! Row `i` is the likelihood `Lᵢ` of its own true value, and the true values are drawn from
+//! `N(μ, τ²)`. The posterior of μ and τ is the product of the overlaps `∫ Lᵢ(t) N(t; μ, τ²) dt`,
+//! times a flat prior in μ and Jeffreys' prior in τ. Start from [`Studies`].
+//!
+//! ```
+//! use mutua_learning::synthesis::{Measure, Settings, Studies};
+//!
+//! // Events and subjects in each arm of four trials. The odds ratio's likelihood is exact.
+//! let trials = [[0., 116., 3., 117.], [2., 208., 9., 195.], [5., 151., 6., 157.], [1., 97., 19., 103.]];
+//! let mut rows = Vec::new();
+//! for counts in trials {
+//!     rows.extend(Measure::OddsRatio.row(&counts)?);
+//! }
+//! let studies = Studies::of_rows(&rows)?;
+//! let found = studies.fit(&Settings::default())?.synthesis()?;
+//! assert!(Measure::OddsRatio.reported(found.mean.quantiles.median) < 0.5);
+//! # Ok::<(), mutua_learning::Error>(())
+//! ```
 
+mod classical;
+mod curve;
+mod design;
+pub(crate) mod digest;
+mod exact;
+mod fit;
+mod influence;
+mod lattice;
 mod measure;
+mod mixture;
+mod normal;
+mod overlap;
+mod pooler;
+pub(crate) mod reml;
 mod shape;
+mod slice;
+mod studies;
 
+pub use classical::{Coefficient, Consensus, KnappHartung, LikelihoodRatio, MetaRegression, SmallStudy};
+pub use design::{MAX_COEFFICIENTS, Moderator, Values};
+pub use exact::MAX_EXACT_ROWS;
+pub use fit::{Fit, Law, Subgroup, Synthesis};
+pub use influence::{Influence, Influences};
 pub use measure::{Measure, RawColumn};
+pub use mixture::Quantiles;
+pub use pooler::Pooler;
 pub use shape::{Row, Shape};
+pub use studies::{Settings, Studies, Tau};

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use mutua_core::{Error, Result};
 use mutua_numerics::special::stirling_remainder;
 
-use super::shape::{Row, Shape, finite, positive, require};
+use super::shape::{Row, Shape, cells, finite, positive, require};
 
 /// What is estimated from each study's raw data. The rows are those of metafor's `escalc`.
 ///
@@ -231,16 +231,6 @@ impl Measure {
 fn hedges_correction(df: f64) -> f64 {
     let remainders = stirling_remainder(0.5 * df) - stirling_remainder(0.5 * (df - 1.0));
     (remainders - 0.5 - (0.5 * df - 1.0) * (-df.recip()).ln_1p()).exp()
-}
-
-/// The events and the non-events.
-fn cells(names: [&str; 2], events: f64, total: f64) -> Result<[f64; 2]> {
-    positive(names[1], total)?;
-    if !(0.0..=total).contains(&events) {
-        let range = format!("between 0 and `{}` ({total})", names[1]);
-        return Err(Error::invalid_parameter(names[0], range, events));
-    }
-    Ok([events, total - events])
 }
 
 fn without_zeros<const N: usize>(cells: [f64; N]) -> [f64; N] {

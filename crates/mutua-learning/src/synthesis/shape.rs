@@ -49,6 +49,25 @@ pub enum Shape {
     },
 }
 
+impl Shape {
+    /// Passes if some study could have it.
+    pub(super) fn check(&self) -> Result<()> {
+        match *self {
+            Self::Normal => Ok(()),
+            Self::Binomial { events, total } => cells(["events", "total"], events, total).map(drop),
+            Self::Table { events, totals } => {
+                let [a, b] = cells(["events_1", "total_1"], events[0], totals[0])?;
+                let [c, d] = cells(["events_2", "total_2"], events[1], totals[1])?;
+                let fraction = [a, b, c, d].map(f64::fract).iter().sum();
+                require("the fraction of a count", fraction, fraction == 0.0, "0")?;
+                positive("the fewer of the events and the non-events", (a + c).min(b + d)).map(drop)
+            }
+            Self::StudentT { df } => positive("df", df).map(drop),
+            Self::SplitNormal { minus, plus } => Row::split_normal(0.0, minus, plus).map(drop),
+        }
+    }
+}
+
 impl Row {
     /// An estimate with a normal error.
     ///
@@ -91,4 +110,14 @@ pub(super) fn finite(name: &str, value: f64) -> Result<f64> {
 
 pub(super) fn positive(name: &str, value: f64) -> Result<f64> {
     require(name, value, value > 0.0 && value.is_finite(), "positive and finite")
+}
+
+/// The events and the non-events.
+pub(super) fn cells(names: [&str; 2], events: f64, total: f64) -> Result<[f64; 2]> {
+    positive(names[1], total)?;
+    if !(0.0..=total).contains(&events) {
+        let range = format!("between 0 and `{}` ({total})", names[1]);
+        return Err(Error::invalid_parameter(names[0], range, events));
+    }
+    Ok([events, total - events])
 }

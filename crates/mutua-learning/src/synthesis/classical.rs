@@ -1,0 +1,267 @@
+//! The classical tests that journals ask for: Wald's, Knapp and Hartung's, Egger's, and the
+//! likelihood ratio.
+
+use std::convert::Infallible;
+use std::f64::consts::{LN_2, LN_10};
+
+use mutua_core::{Error, Result};
+use mutua_densities::Normal;
+use mutua_numerics::special::{Shares, beta_quantile_odds, beta_shares_at_odds, gamma_shares};
+use mutua_numerics::{Matrix, add_multiple, bracketed_maximum, dot};
+
+use super::design::Design;
+use super::fit::SLACK;
+use super::mixture::ln_normal_cdf;
+use super::normal::{Columns, Regression};
+use super::reml::{self, Extent, Slope};
+use super::studies::Studies;
+use crate::options::tail_outside;
+
+/// The inverse-variance mean, which is the posterior if the rows measure exactly one thing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Consensus {
+    /// The mean.
+    pub mean: f64,
+    /// Its sd.
+    pub sd: f64,
+    /// Cochran's Q.
+    pub q: f64,
+    /// The rows' total weight.
+    pub weight: f64,
+}
+
+impl Consensus {
+    /// Of columns that are taken to be valid, as [`Studies`] requires them to be.
+    ///
+    /// # Errors
+    /// The rows have no weight, or a sum overflows.
+    pub fn of(means: &[f64], sds: &[f64], weights: Option<&[f64]>) -> Result<Self> {
+        let rows = Columns { means, sds, weights };
+        let frame = rows.frame();
+        let [weight, precision, q] = rows.iter().fold([0.0; 3], |sums, (_, mean, sd, weight)| {
+            let (inverse, gap) = (frame.unit / sd, (mean - frame.origin) / sd);
+            [sums[0] + weight, sums[1] + weight * inverse * inverse, sums[2] + weight * gap * gap]
+        });
+        match weight {
+            0.0 => Err(Error::InvalidInput("the rows have no weight".into())),
+            _ if !(q + precision + frame.origin).is_finite() => Err(Error::Overflow("a sum over the rows".into())),
+            _ => Ok(Self { mean: frame.origin, sd: frame.unit / precision.sqrt(), q, weight }),
+        }
+    }
+
+    /// The posterior from this `prior` on the mean.
+    #[must_use]
+    pub fn given(self, prior: &Normal) -> Self {
+        let both = self.sd.hypot(prior.sd());
+        let mean = self.mean * (prior.sd() / both).powi(2) + prior.mean() * (self.sd / both).powi(2);
+        Self { mean, sd: self.sd * (prior.sd() / both), ..self }
+    }
+
+    /// Wald's test of the mean against 0: `z`, and the decimal logarithm of the two-sided p-value,
+    /// which stays finite where that underflows.
+    pub fn test(&self) -> [f64; 2] {
+        let z = self.mean / self.sd;
+        [z, ((LN_2 + ln_normal_cdf(-z.abs())) / LN_10).min(0.0)]
+    }
+}
+
+/// An estimate with a standard error that is scaled by the residuals, and Student's t for its
+/// interval: Knapp and Hartung's method, as metafor's `test = "knha"`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct KnappHartung {
+    /// The scaled standard error.
+    pub sd: f64,
+    /// The confidence interval.
+    pub interval: [f64; 2],
+    /// Of the two-sided test against 0.
+    pub p_value: f64,
+}
+
+impl KnappHartung {
+    /// From an unscaled `sd`, and residuals whose weighted `squares` have `df` degrees of freedom.
+    /// There is none if they are 0, or too few for the interval to be finite.
+    pub(crate) fn new(mean: f64, sd: f64, squares: f64, df: f64, level: f64) -> Result<Option<Self>> {
+        let (sd, outside) = (sd * (squares / df).sqrt(), 2.0 * tail_outside(level)?);
+        let reach = sd * (df * beta_quantile_odds(0.5, 0.5 * df, Shares::from_above(outside))).sqrt();
+        let found = || Self { sd, interval: [mean - reach, mean + reach], p_value: f_tail((mean / sd).powi(2), 1.0, df) };
+        Ok((sd > 0.0 && reach.is_finite()).then(found))
+    }
+}
+
+/// The probability that F with these degrees of freedom exceeds `f`.
+fn f_tail(f: f64, above: f64, below: f64) -> f64 {
+    beta_shares_at_odds(0.5 * above, 0.5 * below, f * above / below).above
+}
+
+/// One coefficient of a [`MetaRegression`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Coefficient {
+    /// `intercept`, a moderator's name, or `column=value` for a subgroup's difference from the first.
+    pub name: String,
+    /// The estimate.
+    pub mean: f64,
+    /// Its standard error.
+    pub sd: f64,
+    /// Its interval and test, unless the rows are fitted exactly.
+    pub knapp_hartung: Option<KnappHartung>,
+}
+
+/// The classical fit of moderators, with τ² by REML.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct MetaRegression {
+    /// The variance of the true values that the moderators leave.
+    pub tau_squared: f64,
+    /// The intercept, then the others.
+    pub coefficients: Vec<Coefficient>,
+    /// The mean at the moderators' averages.
+    pub average: Coefficient,
+    /// Knapp and Hartung's F for all but the intercept, with its p-value, unless the rows are
+    /// fitted exactly.
+    pub test: Option<[f64; 2]>,
+    /// The test's degrees of freedom.
+    pub df: [f64; 2],
+    /// Cochran's Q of the residuals, and its p-value.
+    pub residual_test: [f64; 2],
+}
+
+/// Egger's test for small-study effects: the weighted regression of the estimates on their sds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct SmallStudy {
+    /// How much an estimate rises with its sd.
+    pub slope: f64,
+    /// The slope over its standard error.
+    pub t: f64,
+    /// Of the two-sided test that the slope is 0.
+    pub p_value: f64,
+    /// Where the line meets an sd of 0.
+    pub limit: f64,
+}
+
+/// The likelihood-ratio test of one common value against a value for each row.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct LikelihoodRatio {
+    /// Twice the logarithm of the ratio. For normal rows it would be Cochran's Q.
+    pub statistic: f64,
+    /// One less than the total weight.
+    pub df: f64,
+    /// The probability that χ² with `df` degrees of freedom exceeds the statistic.
+    pub p_value: f64,
+}
+
+impl Studies<'_> {
+    /// The REML fit of the moderators to the normal rows, with intervals that hold `level`.
+    ///
+    /// # Errors
+    /// There are no moderators, they are collinear or too many for the rows, or a sum overflows.
+    pub fn meta_regression(&self, level: f64) -> Result<MetaRegression> {
+        if self.moderators.is_empty() {
+            return Err(Error::InvalidInput("there are no moderators".into()));
+        }
+        let rows = self.columns();
+        let (design, frame) = (Design::new(&self.moderators, self.len(), rows.weights)?, rows.frame());
+        let (model, width) = (Regression { rows, design: &design, frame }, design.width());
+        let common = model.at(0.0)?;
+        let mut extent = Extent { variances: [1.0; 2], weight: 0.0, squares: 0.0, coefficients: width as f64 };
+        for (_, y, variance, weight) in model.iter(0.0) {
+            extent.variances[1] = extent.variances[1].max(variance);
+            (extent.weight, extent.squares) = (extent.weight + weight, extent.squares + weight * y * y);
+        }
+        let ln_likelihood = |tau_squared| model.at(tau_squared).map_or(f64::NAN, |fit| fit.ln_likelihood);
+        let tau_squared = reml::maxima(&|tau_squared| slope(model, tau_squared), extent)
+            .and_then(|maxima| reml::highest(&maxima, ln_likelihood))
+            .ok_or_else(|| Error::Overflow("the variance between the rows".into()))?;
+        let (fit, df) = (model.at(tau_squared)?, [width as f64 - 1.0, extent.weight - width as f64]);
+        // Residuals that are only rounding would make every test look decisive.
+        let squares = if fit.squares > 1e-24 * extent.squares / (1.0 + tau_squared) { fit.squares } else { 0.0 };
+        let coefficient = |name: &str, direction: &[f64]| {
+            let mean = direction[0] * frame.origin + dot(direction, &fit.coefficients) * frame.unit;
+            let sd = quadratic(&fit.covariance, direction).sqrt() * frame.unit;
+            Ok(Coefficient { name: name.into(), mean, sd, knapp_hartung: KnappHartung::new(mean, sd, squares, df[1], level)? })
+        };
+        let slopes = Matrix::from_fn(width - 1, width - 1, |i, j| fit.covariance[(i + 1, j + 1)]);
+        let f = quadratic(&slopes.positive_definite_inverse(), &fit.coefficients[1..]) / df[0] / (squares / df[1]);
+        let of_column = |(column, name): (usize, &String)| coefficient(name, &design.coefficient(column));
+        Ok(MetaRegression {
+            tau_squared: tau_squared * frame.unit * frame.unit,
+            coefficients: design.names.iter().enumerate().map(of_column).collect::<Result<_>>()?,
+            average: coefficient("mean", &super::exact::first_axis(width))?,
+            test: f.is_finite().then(|| [f, f_tail(f, df[0], df[1])]),
+            df,
+            residual_test: [common.squares, gamma_shares(0.5 * df[1], 0.5 * common.squares).above],
+        })
+    }
+
+    /// Egger's test, on the normal rows and without the moderators. There is none below ten rows,
+    /// where it has no power, or where the sds are all alike.
+    pub fn small_study(&self) -> Option<SmallStudy> {
+        const MIN_ROWS: usize = 10;
+        let (rows, frame) = (self.columns(), self.columns().frame());
+        // With weights of `w / sd²`, the sds' mean, and then the sums of squares about the means.
+        let points = rows.iter().map(|(_, mean, sd, weight)| (sd / frame.unit, frame.inward(mean), weight));
+        let [count, weight, total, moment] = points.clone().fold([0.0; 4], |sums, (x, _, w)| {
+            let inverse = x.recip();
+            [sums[0] + 1.0, sums[1] + w, sums[2] + w * inverse * inverse, sums[3] + w * inverse]
+        });
+        let centre = moment / total;
+        let [xx, xy, yy] = points.fold([0.0; 3], |sums, (x, y, w)| {
+            let (precision, x) = (w / (x * x), x - centre);
+            [sums[0] + precision * x * x, sums[1] + precision * x * y, sums[2] + precision * y * y]
+        });
+        let (slope, residual) = (xy / xx, yy - xy * xy / xx);
+        let t = slope / (residual / (weight - 2.0) / xx).sqrt();
+        let is_testable = count.min(weight + SLACK) >= MIN_ROWS as f64 && xx > 1e-12 * weight && residual > 1e-12 * yy;
+        is_testable.then(|| SmallStudy { slope, t, p_value: f_tail(t * t, 1.0, weight - 2.0), limit: frame.outward(-slope * centre) })
+    }
+
+    /// The test of agreement for rows with exact shapes. There is none if they are normal, have the
+    /// weight of only one, or have no value in common.
+    ///
+    /// # Errors
+    /// There are more than [`MAX_EXACT_ROWS`](super::MAX_EXACT_ROWS).
+    pub fn likelihood_ratio(&self) -> Result<Option<LikelihoodRatio>> {
+        // The highest of this many rows' means, and of points around the consensus, starts the search.
+        const MAX_STARTS: usize = 256;
+        let (rows, curves) = (self.columns(), self.curves()?);
+        let Consensus { mean, sd, weight, .. } = Consensus::of(rows.means, rows.sds, rows.weights)?;
+        if curves.is_empty() || weight < 1.0 + SLACK {
+            return Ok(None);
+        }
+        let ln_likelihood = |offsets: &[f64]| {
+            let mut sums = vec![0.0; offsets.len()];
+            for (row, own, own_sd, weight) in rows.iter() {
+                let mut terms: Vec<f64> = offsets.iter().map(|offset| (mean - own + offset) / own_sd).collect();
+                curves[row].apply(&mut terms);
+                add_multiple(&mut sums, weight, &terms);
+            }
+            sums
+        };
+        let around = (-12..=12).map(|step| sd * f64::from(step).sinh());
+        let mut starts: Vec<f64> = rows.means.iter().take(MAX_STARTS).map(|own| own - mean).chain(around).collect();
+        starts.sort_by(f64::total_cmp);
+        starts.dedup_by(|a, b| *a - *b < 1e-3 * sd);
+        let heights = ln_likelihood(&starts);
+        let best = (0..starts.len()).fold(0, |best, at| if heights[at] > heights[best] { at } else { best });
+        let range = [starts[best.saturating_sub(1)], starts[(best + 1).min(starts.len() - 1)]];
+        let Ok(top) = bracketed_maximum(|x| Ok::<_, Infallible>(ln_likelihood(&[x])[0]), range, &[starts[best]], 1e-6 * sd);
+        let (statistic, df) = ((-2.0 * top.value).max(0.0), weight - 1.0);
+        let found = || LikelihoodRatio { statistic, df, p_value: gamma_shares(0.5 * df, 0.5 * statistic).above };
+        Ok(top.value.is_finite().then(found))
+    }
+}
+
+fn quadratic(matrix: &Matrix, x: &[f64]) -> f64 {
+    (0..x.len()).map(|i| x[i] * dot(matrix.row(i), x)).sum()
+}
+
+/// `yᵀP²y` against `tr P`, for the projection `P` that the restricted likelihood rests on.
+fn slope(model: Regression<'_>, tau_squared: f64) -> Slope {
+    let Ok(fit) = model.at(tau_squared) else { return Slope { up: f64::NAN, down: f64::NAN } };
+    model.iter(tau_squared).fold(Slope { up: 0.0, down: 0.0 }, |sums, (x, y, variance, weight)| Slope {
+        up: sums.up + weight * ((y - dot(x, &fit.coefficients)) / variance).powi(2),
+        down: sums.down + weight / variance * (1.0 - quadratic(&fit.covariance, x) / variance),
+    })
+}

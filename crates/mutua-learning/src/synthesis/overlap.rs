@@ -1,0 +1,140 @@
+//! The overlap `∫ L(t) N(t; η, τ²) dt` of a row's likelihood with the population of true values:
+//! their convolution, as a function of η for one τ.
+
+use std::sync::Arc;
+
+use mutua_core::{Error, Tolerance};
+use mutua_numerics::special::ln_add_exp;
+use mutua_numerics::{Kernel, Lanes, dispatch, exponentiate};
+use mutua_quadrature::Integral;
+
+use super::curve::{Curve, Form, Function, LineTable};
+use super::mixture::ln_normal_cdf;
+use super::normal::LN_2PI;
+
+/// Its logarithm, with η and τ measured as the curve's `z` is.
+pub(super) enum Overlap {
+    Split { sds: [f64; 2], tau: f64 },
+    Integrated(LineTable<Function>),
+}
+
+impl Overlap {
+    /// It will mostly be asked for near `centre`.
+    pub(super) fn new(curve: &Arc<Curve>, tau: f64, centre: f64, accuracy: f64) -> Self {
+        if let Form::Split(sds) = curve.form {
+            return Self::Split { sds, tau };
+        }
+        let curve = Arc::clone(curve);
+        let function: Function = Box::new(move |eta| integrate(&curve, eta, tau, accuracy));
+        Self::Integrated(LineTable::new(function, [centre, 2.0 * tau.hypot(1.0)], accuracy))
+    }
+
+    /// Replaces each η by the logarithm of the overlap there.
+    pub(super) fn apply(&self, points: &mut [f64]) {
+        match *self {
+            Self::Split { sds, tau } => dispatch(Halves { sds, tau, points }),
+            Self::Integrated(ref table) => table.apply(points),
+        }
+    }
+}
+
+/// Each half of a split normal gives a normal density in η, times the chance of falling on its side.
+struct Halves<'a> {
+    sds: [f64; 2],
+    tau: f64,
+    points: &'a mut [f64],
+}
+
+impl Kernel for Halves<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let shrinkages = self.sds.map(|sd| sd / sd.hypot(self.tau));
+        let ln_shrinkages = shrinkages.map(f64::ln);
+        for block in self.points.chunks_mut(L::LEN) {
+            let mut halves = [L::zero(); 2];
+            for (half, side) in [-1.0, 1.0].into_iter().enumerate() {
+                let shrunk = L::load_padded(block) * shrinkages[half];
+                halves[half] = ln_normal_cdf(shrunk * (side / self.tau)) + ln_shrinkages[half]
+                    - (shrunk / self.sds[half]).square() * 0.5;
+            }
+            ln_add_exp(halves[0], halves[1]).store_truncated(block);
+        }
+    }
+}
+
+/// The logarithm of one overlap, or NaN if its integral fails.
+fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
+    // Below this, rounding in the exponent hides the integrand's shape, and its height is enough.
+    const MIN_HEIGHT: f64 = -1e10;
+    // A second peak that holds this much less than the first, in logarithms, adds nothing.
+    const NEGLIGIBLE: f64 = 25.0;
+    let ln_integrand = |from: f64, offsets: &[f64], values: &mut [f64]| {
+        values.iter_mut().zip(offsets).for_each(|(z, offset)| *z = from + offset);
+        curve.apply(values);
+        let (gap, scale) = (from - eta, tau.recip());
+        values.iter_mut().zip(offsets).for_each(|(ln, offset)| *ln -= 0.5 * ((gap + offset) * scale).powi(2));
+    };
+    let ([low, high], shrinkage) = (curve.support, (1.0 + tau * tau).recip());
+    let guess = [(eta * shrinkage).clamp(low, high), tau * shrinkage.sqrt()];
+    let [centre, width, mut height] = find_peak(ln_integrand, guess);
+    let width = width.min(tau);
+    let mut integral = Integral::over(low - centre, high - centre).around(0.0, width);
+    if curve.is_heavy() {
+        let (others, mut heights) = ([curve.mode - centre, eta - centre], [0.0; 2]);
+        ln_integrand(centre, &others, &mut heights);
+        let floor = height + width.ln() - NEGLIGIBLE;
+        for ((offset, own_width), own) in others.into_iter().zip([1.0, tau]).zip(heights) {
+            if own + own_width.ln() > floor && offset.abs() > 2.0 * (width.min(own_width) + own_width) {
+                integral = integral.around(offset, own_width);
+            }
+            height = height.max(own);
+        }
+    }
+    let ln_scale = height - 0.5 * LN_2PI - tau.ln();
+    if height < MIN_HEIGHT {
+        return ln_scale + width.ln();
+    }
+    if !matches!(curve.form, Form::Density(_)) {
+        integral = integral.smooth();
+    }
+    let accepted = (0.3 * accuracy * (1.0 + height.abs())).min(1e-3);
+    let found = Tolerance::new(accepted).and_then(|tolerance| {
+        integral.with_tolerance(tolerance).of_batch(|offsets, values| {
+            ln_integrand(centre, offsets, values);
+            exponentiate(values, height);
+        })
+    });
+    match found {
+        Ok(estimate) => ln_scale + estimate.value.ln(),
+        Err(Error::ToleranceMissed { value, error }) if error < 3.0 * accepted * value => ln_scale + value.ln(),
+        Err(_) => f64::NAN,
+    }
+}
+
+/// The place, width and height of a peak of a logarithm, from a guess at the first two. Eight
+/// points at a time are moved, spread or gathered until a parabola fits the highest three.
+fn find_peak(ln: impl Fn(f64, &[f64], &mut [f64]), [mut centre, mut step]: [f64; 2]) -> [f64; 3] {
+    // Enough to spread out over 1e20 widths, and gather again.
+    const MAX_ROUNDS: usize = 100;
+    let mut height = f64::NEG_INFINITY;
+    for _ in 0..MAX_ROUNDS {
+        let (offsets, mut values) = ([-3., -2., -1., 0., 1., 2., 3., 4.].map(|at| at * step), [0.0; 8]);
+        ln(centre, &offsets, &mut values);
+        let best = (0..8).fold(3, |best, at| if values[at] > values[best] && values[at].is_finite() { at } else { best });
+        (centre, height) = (centre + offsets[best], values[best]);
+        if best == 0 || best == 7 {
+            step *= 3.0;
+            continue;
+        }
+        // At an end of the support, only one neighbour says how fast it falls.
+        let falls = [best - 1, best + 1].map(|at| height - values[at]);
+        let fall = if (falls[0] + falls[1]).is_finite() { falls[0] + falls[1] } else { 2.0 * falls[0].min(falls[1]) };
+        if fall < 4.0 + 1e-14 * height.abs() {
+            return [centre, step / fall.max(0.1).sqrt(), height];
+        }
+        step /= 3.0;
+    }
+    [centre, step, height]
+}
