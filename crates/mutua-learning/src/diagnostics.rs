@@ -176,12 +176,12 @@ impl<F: Family> Rows<F> {
     /// # Errors
     /// As for [`Summary::learn`].
     pub fn diagnostics(&self, level: f64) -> Result<Diagnostics> {
-        let half_width = normal_half_width(level)?;
+        normal_half_width(level)?;
         let mut found = Diagnostics { is_from_rows: true, ..self.summary().diagnostics()? };
         if let (Sums::Estimates(sums), Some(_)) = (&self.summary().sums, found.heterogeneity) {
             let mut scratch = Vec::new();
             let runs = self.block(0..self.len(), &mut scratch).runs(random_effects::RUN);
-            found.random_effects = Some(RandomEffects::fit(runs, sums, half_width)?);
+            found.random_effects = Some(RandomEffects::fit(&runs, sums, level)?);
         }
         Ok(found)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Diagnostics, GTest, Rayleigh, Spread, Veto};
+use super::{Diagnostics, GTest, RandomEffects, Rayleigh, Spread, Veto};
 
 #[derive(Serialize)]
 struct Shape<'a> {
@@ -30,15 +30,7 @@ struct Shape<'a> {
 #[derive(Serialize)]
 struct FromRows {
     tau_squared: Option<f64>,
-    random_effects: Option<Fit>,
-}
-
-#[derive(Serialize)]
-struct Fit {
-    mean: f64,
-    sd: f64,
-    interval: [f64; 2],
-    prediction_interval: [f64; 2],
+    random_effects: Option<RandomEffects>,
 }
 
 /// The fields of [`heterogeneity`](Self::heterogeneity) stand at the top, and are null without it.
@@ -47,12 +39,7 @@ impl Serialize for Diagnostics {
         let (test, fit) = (self.heterogeneity, self.random_effects.as_ref());
         let from_rows = self.is_from_rows.then(|| FromRows {
             tau_squared: fit.map(|fit| fit.tau_squared),
-            random_effects: fit.map(|fit| Fit {
-                mean: fit.mean,
-                sd: fit.sd,
-                interval: fit.interval,
-                prediction_interval: fit.prediction_interval,
-            }),
+            random_effects: fit.copied(),
         });
         let shape = Shape {
             disagree: self.disagree,

@@ -1,5 +1,7 @@
 //! The summary of normal rows: estimates with error bars.
 
+use std::ops::Deref;
+
 use mutua_core::{Error, Result};
 use mutua_numerics::{Kernel, Lanes, Numbers};
 use smallvec::smallvec;
@@ -8,6 +10,7 @@ use super::batch::{Batch, lane_weights, run_on_rows};
 use super::function::{Peak, normal_entropy};
 use super::scatter::Scatter;
 use super::total::{Total, clear_residue};
+use crate::synthesis::digest::Digest;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -155,5 +158,67 @@ impl Estimates {
         let sd = variance.sqrt() * self.unit;
         let entropy = self.weight() * normal_entropy(1, 2.0 * sd.ln());
         (smallvec![means.mean.value() * self.unit, sd], entropy)
+    }
+}
+
+/// The sums, with the digest from which the random-effects posterior follows.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Digested {
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    sums: Estimates,
+    /// Missing if any of the rows came from a summary that was saved in version 1.
+    pub(crate) digest: Option<Digest>,
+}
+
+impl Default for Digested {
+    fn default() -> Self {
+        Self { sums: Estimates::default(), digest: Some(Digest::default()) }
+    }
+}
+
+impl Deref for Digested {
+    type Target = Estimates;
+
+    fn deref(&self) -> &Estimates {
+        &self.sums
+    }
+}
+
+impl Digested {
+    pub(crate) fn of(block: &Batch<'_>) -> Self {
+        let (sums, [means, sds]) = (Estimates::of(block), [block.columns[0], block.columns[1]]);
+        let digest = || Digest::of(means, sds, block.weights, sums.by_precision.mean.value(), sums.unit);
+        Self { sums, digest: Some(if sums.is_valid() { digest() } else { Digest::default() }) }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if self.weight() == 0.0 {
+            self.clone_from(other);
+        } else if other.weight() != 0.0 {
+            self.sums.merge(other);
+            let (unit, consensus) = (self.unit, self.by_precision.mean.value());
+            match (&mut self.digest, &other.digest) {
+                (Some(own), Some(theirs)) => own.merge(theirs, other.unit / unit, unit, consensus),
+                (own, _) => *own = None,
+            }
+        }
+    }
+
+    pub(crate) fn reweigh(&mut self, factor: f64) {
+        self.sums.reweigh(factor);
+        self.digest.iter_mut().for_each(|digest| digest.reweigh(factor));
+    }
+
+    pub(crate) fn clear_residues(&mut self, before: &Self) {
+        self.sums.clear_residues(before);
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
+        self.sums.is_valid() && self.digest.as_ref().is_none_or(|digest| digest.is_valid(self.weight()))
+    }
+
+    pub(crate) fn coarse_grained(&self) -> Self {
+        Self { sums: self.sums.coarse_grained(), digest: None }
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::{Summary, Sums, Total};
 
 const FORMAT: &str = "mutua-summary";
-const VERSION: u32 = 1;
+/// Version 2 added the digest of estimates, and changed nothing else.
+const VERSION: u32 = 2;
 
 /// Every field is optional, so that a foreign document is refused as foreign.
 #[derive(Serialize, Deserialize)]
@@ -40,7 +41,7 @@ fn known_format<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D
 fn known_version<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
     match Option::deserialize(input)? {
         Some(version) if version > VERSION => Err(de::Error::custom(format!(
-            "the summary has version {version}, from a newer mutua; this one reads version {VERSION}"
+            "the summary has version {version}, from a newer mutua; this one reads up to version {VERSION}"
         ))),
         version => Ok(version),
     }
@@ -69,7 +70,7 @@ impl<'de, F: Family + Deserialize<'de>> Deserialize<'de> for Summary<F> {
         let Saved { format, version, like, rows, weight, sums } = Saved::<F>::deserialize(input)?;
         format.ok_or_else(foreign)?;
         let missing = de::Error::missing_field;
-        version.filter(|&version| version == VERSION).ok_or_else(|| missing("version"))?;
+        version.filter(|&version| version > 0).ok_or_else(|| missing("version"))?;
         let summary = Self {
             like: like.ok_or_else(|| missing("like"))?.into_owned(),
             rows: rows.ok_or_else(|| missing("rows"))?,

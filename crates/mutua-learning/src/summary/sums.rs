@@ -8,7 +8,7 @@ use mutua_densities::{Family, Pooling, View};
 use super::NEGLIGIBLE_WEIGHT;
 use super::batch::Weighted;
 use super::bearings::Bearings;
-use super::estimates::Estimates;
+use super::estimates::Digested;
 use super::function::{Function, Terms};
 use super::items::Items;
 use super::labels::Labels;
@@ -23,7 +23,7 @@ use crate::Side;
     serde(rename_all = "snake_case")
 )]
 pub(crate) enum Sums {
-    Estimates(Estimates),
+    Estimates(Digested),
     Tracks(Box<Tracks>),
     Labels(Labels),
     Bearings(Bearings),
@@ -37,7 +37,7 @@ impl Sums {
     pub(crate) fn new(like: &impl Family) -> Self {
         let like = like.view();
         match (like.facts().pooling, Packing::of(like)) {
-            (Pooling::Normal, _) => Self::Estimates(Estimates::default()),
+            (Pooling::Normal, _) => Self::Estimates(Digested::default()),
             (_, Some(packing)) => Self::Tracks(Tracks::new(packing, [].into_iter()).into()),
             (Pooling::Categorical, _) => Self::Labels(Labels::new(like.parameters().len(), 0.0)),
             _ if is_exponential(like) => Self::Pooled(Box::default()),
@@ -48,7 +48,7 @@ impl Sums {
     /// No rows of the same kind.
     pub(crate) fn emptied(&self) -> Self {
         match self {
-            Self::Estimates(_) => Self::Estimates(Estimates::default()),
+            Self::Estimates(_) => Self::Estimates(Digested::default()),
             Self::Tracks(sums) => Self::Tracks(Tracks::new(sums.packing(), sums.angles()).into()),
             Self::Labels(sums) => Self::Labels(Labels::new(sums.vetoes().count(), sums.smoothing)),
             Self::Bearings(sums) => Self::Bearings(Bearings::new(sums.concentration)),
@@ -60,7 +60,7 @@ impl Sums {
     /// The sums of some `rows` of `all` alone, of which there must be one.
     pub(crate) fn of(&self, all: Weighted<'_>, rows: Range<usize>, scratch: &mut Vec<f64>) -> Self {
         match self {
-            Self::Estimates(_) => Self::Estimates(Estimates::of(&all.batch(rows, scratch))),
+            Self::Estimates(_) => Self::Estimates(Digested::of(&all.batch(rows, scratch))),
             Self::Tracks(like) => Self::Tracks(like.of(&all.batch(rows, scratch)).into()),
             Self::Labels(like) => Self::Labels(like.of(all, rows, scratch)),
             Self::Bearings(like) => {

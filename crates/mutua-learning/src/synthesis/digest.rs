@@ -5,8 +5,6 @@
 
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
-use crate::summary::total::Total;
-
 /// Up to this many rows are kept as they are, so that the answer for a short table is exact.
 const MAX_ROWS: usize = 256;
 
@@ -54,14 +52,21 @@ impl Digest {
 
     /// Takes in `other`, whose unit is `factor` times this one's `unit`. The rows of both have the
     /// `consensus`.
-    pub(crate) fn merge(&mut self, other: &Self, factor: f64, unit: f64, consensus: Total) {
-        self.rows.extend(&other.rows);
+    pub(crate) fn merge(&mut self, other: &Self, factor: f64, unit: f64, consensus: f64) {
+        for &[mean, sd, weight] in &other.rows {
+            // A row that is being taken out cancels exactly if it is still there.
+            let twin = (weight < 0.0).then(|| self.rows.iter().position(|own| *own == [mean, sd, -weight]));
+            match twin.flatten() {
+                Some(twin) => _ = self.rows.remove(twin),
+                None => self.rows.push([mean, sd, weight]),
+            }
+        }
         if !other.bins.is_empty() {
-            self.add_bins(&other.bins, other.origin, factor, consensus.value());
+            self.add_bins(&other.bins, other.origin, factor, consensus);
         }
         if self.rows.len() > MAX_ROWS {
             let [means, sds, weights] = [0, 1, 2].map(|at| self.rows.iter().map(|row| row[at]).collect::<Vec<_>>());
-            let binned = Self::of(&means, &sds, Some(&weights), consensus.value(), unit);
+            let binned = Self::of(&means, &sds, Some(&weights), consensus, unit);
             self.rows.clear();
             self.add_bins(&binned.bins, binned.origin, 1.0, binned.origin);
         }
