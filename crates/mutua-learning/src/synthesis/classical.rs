@@ -5,16 +5,18 @@ use std::convert::Infallible;
 use std::f64::consts::{LN_2, LN_10};
 
 use mutua_core::{Error, Result};
-use mutua_densities::Normal;
+use mutua_densities::{Family, Normal};
 use mutua_numerics::special::{Shares, beta_quantile_odds, beta_shares_at_odds, gamma_shares};
 use mutua_numerics::{Matrix, add_multiple, bracketed_maximum, dot};
 
 use super::design::Design;
 use super::fit::SLACK;
 use super::mixture::ln_normal_cdf;
-use super::normal::{Columns, Regression};
+use super::normal::{Columns, Regression, quadratic};
 use super::reml::{self, Extent, Slope};
 use super::studies::Studies;
+use crate::summary::sums::Sums;
+use crate::{Heterogeneity, Summary};
 use crate::options::tail_outside;
 
 /// The inverse-variance mean, which is the posterior if the rows measure exactly one thing.
@@ -55,6 +57,11 @@ impl Consensus {
         let both = self.sd.hypot(prior.sd());
         let mean = self.mean * (prior.sd() / both).powi(2) + prior.mean() * (self.sd / both).powi(2);
         Self { mean, sd: self.sd * (prior.sd() / both), ..self }
+    }
+
+    /// Cochran's test, if the weights add up to more than 1.
+    pub fn heterogeneity(&self) -> Option<Heterogeneity> {
+        Heterogeneity::new(self.q, 1, self.weight)
     }
 
     /// Wald's test of the mean against 0: `z`, and the decimal logarithm of the two-sided p-value,
@@ -152,7 +159,29 @@ pub struct LikelihoodRatio {
     pub p_value: f64,
 }
 
+impl<F: Family> Summary<F> {
+    /// The consensus of normal rows, without the work of its whole posterior.
+    ///
+    /// # Errors
+    /// The rows are not normal, or as for [`Summary::learn`].
+    pub fn consensus_of_estimates(&self) -> Result<Consensus> {
+        self.check_usable()?;
+        let Sums::Estimates(sums) = &self.sums else { return Err(Error::InvalidInput("the rows are not normal".into())) };
+        let (mean, sd) = (sums.by_precision.mean.value() * sums.unit, sums.unit / sums.by_precision.weight.value().sqrt());
+        Ok(Consensus { mean, sd, q: sums.q(), weight: sums.weight() })
+    }
+}
+
 impl Studies<'_> {
+    /// The consensus of the normal rows, without the moderators.
+    ///
+    /// # Errors
+    /// A sum overflows.
+    pub fn consensus(&self) -> Result<Consensus> {
+        let Columns { means, sds, weights } = self.columns();
+        Consensus::of(means, sds, weights)
+    }
+
     /// The REML fit of the moderators to the normal rows, with intervals that hold `level`.
     ///
     /// # Errors
@@ -226,10 +255,10 @@ impl Studies<'_> {
         // The highest of this many rows' means, and of points around the consensus, starts the search.
         const MAX_STARTS: usize = 256;
         let (rows, curves) = (self.columns(), self.curves()?);
-        let Consensus { mean, sd, weight, .. } = Consensus::of(rows.means, rows.sds, rows.weights)?;
-        if curves.is_empty() || weight < 1.0 + SLACK {
+        let consensus = (!curves.is_empty()).then(|| self.consensus()).transpose()?;
+        let Some(Consensus { mean, sd, weight, .. }) = consensus.filter(|own| own.weight > 1.0 + SLACK) else {
             return Ok(None);
-        }
+        };
         let ln_likelihood = |offsets: &[f64]| {
             let mut sums = vec![0.0; offsets.len()];
             for (row, own, own_sd, weight) in rows.iter() {
@@ -251,10 +280,6 @@ impl Studies<'_> {
         let found = || LikelihoodRatio { statistic, df, p_value: gamma_shares(0.5 * df, 0.5 * statistic).above };
         Ok(top.value.is_finite().then(found))
     }
-}
-
-fn quadratic(matrix: &Matrix, x: &[f64]) -> f64 {
-    (0..x.len()).map(|i| x[i] * dot(matrix.row(i), x)).sum()
 }
 
 /// `yᵀP²y` against `tr P`, for the projection `P` that the restricted likelihood rests on.

@@ -11,8 +11,8 @@ use mutua_numerics::{Matrix, add_multiple, dot, exponentiate};
 
 use super::curve::Curve;
 use super::lattice::{Goal, Lattice, TauPrior};
-use super::mixture::Mixture;
-use super::normal::{Columns, Equations, LN_2PI, Priors, Regression};
+use super::mixture::{Frame, Mixture};
+use super::normal::{Columns, Equations, LN_2PI, LeastSquares, Priors, Regression, quadratic};
 use super::overlap::Overlap;
 use super::slice::{Slice, normal_rule};
 
@@ -39,8 +39,9 @@ pub(super) struct Exact {
     pub(super) curves: Vec<Arc<Curve>>,
     /// The error accepted in an overlap's logarithm.
     accuracy: f64,
-    /// For the coefficients other than the one whose posterior is wanted.
-    rule: Vec<(Vec<f64>, f64)>,
+    /// For the coefficients other than the one whose posterior is wanted: a fine rule, and a
+    /// rough one for the many fits that change a row.
+    rules: [Vec<(Vec<f64>, f64)>; 2],
     nodes: Mutex<HashMap<u64, Arc<Node>>>,
 }
 
@@ -67,7 +68,7 @@ pub(super) struct Slices {
 impl Exact {
     pub(super) fn new(curves: Vec<Arc<Curve>>, width: usize, error: f64) -> Self {
         let accuracy = (0.4 * error).clamp(1e-12, 1e-7);
-        Self { curves, accuracy, rule: normal_rule(width - 1), nodes: Mutex::default() }
+        Self { curves, accuracy, rules: [false, true].map(|is_rough| normal_rule(width - 1, is_rough)), nodes: Mutex::default() }
     }
 
     fn nodes(&self) -> std::sync::MutexGuard<'_, HashMap<u64, Arc<Node>>> {
@@ -103,10 +104,11 @@ impl Problem<'_> {
         if let Some(node) = self.exact.nodes().get(&tau.to_bits()) {
             return Ok(Arc::clone(node));
         }
-        let guess = self.normal.at(tau * tau)?.coefficients;
+        let LeastSquares { coefficients: guess, covariance, .. } = self.normal.at(tau * tau)?;
         let overlap = |(row, curve)| {
-            let ([mean, sd], eta) = (self.scale(row), dot(self.normal.design.row(row), &guess));
-            Overlap::new(curve, tau / sd, (eta - mean) / sd, self.exact.accuracy)
+            let ([mean, sd], x) = (self.scale(row), self.normal.design.row(row));
+            let width = sd.hypot(tau).max(4.0 * quadratic(&covariance, x).sqrt());
+            Overlap::new(curve, tau / sd, [(dot(x, &guess) - mean) / sd, width / sd], self.exact.accuracy)
         };
         let overlaps = self.exact.curves.iter().enumerate().map(overlap).collect();
         let node = Arc::new(Node { tau, overlaps, guess, whole: OnceLock::new() });
@@ -190,7 +192,7 @@ impl Problem<'_> {
     }
 
     fn fresh_slice(&self, node: &Node, direction: &[f64]) -> Result<Slice> {
-        let (design, rule) = (self.normal.design, &self.exact.rule);
+        let (design, rule) = (self.normal.design, &self.exact.rules[usize::from(self.change.is_some())]);
         let (beta, covariance) = self.mode(node)?;
         let root = covariance.cholesky();
         let axes = turned(&root, direction);
@@ -240,54 +242,57 @@ impl Problem<'_> {
         Ok(slice)
     }
 
-    /// Integrates over τ, from the nodes that the `lattice` starts with.
-    pub(super) fn resolve(&self, lattice: &mut Lattice, goal: &Goal) -> Result<()> {
-        let axis = first_axis(self.normal.design.width());
+    fn at_each(&self, taus: &[f64], direction: &[f64]) -> Result<Vec<Slice>> {
+        parallel::map_indices(taus.len(), |at| self.slice(&*self.node(taus[at])?, direction)).into_iter().collect()
+    }
+
+    /// Integrates over τ, from the nodes that the `lattice` starts with, and gives the posterior of
+    /// the first coefficient.
+    pub(super) fn resolve(&self, lattice: &mut Lattice, goal: &Goal) -> Result<Slices> {
+        let (axis, mut slices) = (first_axis(self.normal.design.width()), Vec::new());
         lattice.resolve(goal, |nodes| {
             if self.change.is_none() {
                 let is_wanted = |node: &Node| nodes.taus.iter().any(|&tau| self.floored(tau) == node.tau);
                 self.exact.nodes().retain(|_, node| is_wanted(node));
             }
-            let ln_mass = |at: usize| Ok(self.slice(&*self.node(nodes.taus[at])?, &axis)?.ln_mass);
-            let found: Vec<Result<f64>> = parallel::map_indices(nodes.taus.len(), ln_mass);
-            for (at, ln_mass) in found.into_iter().enumerate() {
-                let tau = nodes.taus[at];
-                let term = |(row, weight): (usize, f64)| weight * (tau.hypot(1.0) / tau.hypot(self.scale(row)[1])).powi(4);
-                nodes.ln_information[at] = self.weights().map(term).sum::<f64>().ln() - 4.0 * tau.hypot(1.0).ln();
-                nodes.ln_likelihood[at] = ln_mass?;
+            slices = self.at_each(nodes.taus, &axis)?;
+            for (at, (slice, tau)) in slices.iter().zip(nodes.taus).enumerate() {
+                let reference = 1.0 + tau * tau;
+                let term = |(row, weight): (usize, f64)| weight * (reference / (tau * tau + self.scale(row)[1].powi(2))).powi(2);
+                nodes.ln_information[at] = self.weights().map(term).sum::<f64>().ln() - 2.0 * reference.ln();
+                nodes.ln_likelihood[at] = slice.ln_mass;
             }
             Ok(())
-        })
+        })?;
+        Ok(self.gather(lattice, true, &slices[lattice.kept.clone()]))
     }
 
-    /// The posterior of `direction · β` at the nodes of `lattice`. If that is this problem's own,
-    /// the masses are found anew all the same, and how far they move is part of the error.
+    /// The posterior of `direction · β`, at the nodes of a `lattice` that may be another problem's.
     pub(super) fn slices(&self, lattice: &Lattice, is_own: bool, direction: &[f64]) -> Result<Slices> {
-        let nodes: Vec<_> = lattice.iter().collect();
-        let of_node = |at: usize| {
-            let slice = self.slice(&*self.node(nodes[at].2)?, direction)?;
-            let gain = slice.ln_mass - lattice.ln_likelihood[nodes[at].0];
-            Ok((nodes[at].1.ln() + gain, slice.components().collect(), slice))
-        };
-        let found: Vec<(f64, Vec<[f64; 3]>, Slice)> = parallel::map_indices(nodes.len(), of_node).into_iter().collect::<Result<_>>()?;
-        let mut weights: Vec<f64> = found.iter().map(|found| found.0).collect();
-        ln_sum_exp(&mut weights);
+        Ok(self.gather(lattice, is_own, &self.at_each(&lattice.taus[lattice.kept.clone()], direction)?))
+    }
+
+    /// Each direction turns the rule for the other coefficients in its own way. So how far the
+    /// masses are from those of the problem's own lattice measures that rule's error.
+    fn gather(&self, lattice: &Lattice, is_own: bool, found: &[Slice]) -> Slices {
+        let nodes = || lattice.iter().zip(found);
+        let mut weights: Vec<f64> = nodes().map(|((node, own, _), slice)| own.ln() + slice.ln_mass - lattice.ln_likelihood[node]).collect();
+        let gain = ln_sum_exp(&mut weights).exp();
         let total: f64 = weights.iter().sum();
         let overlaps = self.exact.accuracy * self.weights().map(|row| row.1.abs()).sum::<f64>().sqrt();
         let mut slices = Slices { parts: Vec::new(), error: lattice.error + overlaps, is_heavy: false };
-        for (((ln_weight, components, slice), weight), (_, own, tau)) in found.into_iter().zip(weights).zip(nodes) {
-            let weight = weight / total;
-            slices.error += weight * slice.error + if is_own { (ln_weight.exp() - own).abs() } else { 0.0 };
+        for (((_, own, tau), slice), weight) in nodes().zip(weights.iter().map(|weight| weight / total)) {
+            slices.error += weight * slice.error + if is_own { (gain * weight - own).abs() } else { 0.0 };
             slices.is_heavy |= weight > 1e-6 && slice.is_heavy();
-            slices.parts.push((weight, tau, components));
+            slices.parts.push((weight, tau, slice.components()));
         }
-        Ok(slices)
+        slices
     }
 }
 
 impl Slices {
     /// The posterior of the number, or if `is_new` of a new row's true value about it.
-    pub(super) fn mixture(&self, frame: super::mixture::Frame, is_new: bool) -> Mixture {
+    pub(super) fn mixture(&self, frame: Frame, is_new: bool) -> Mixture {
         let parts = self.parts.iter().flat_map(|(weight, tau, components)| {
             let spread = f64::from(is_new) * tau * tau;
             components.iter().map(move |[share, mean, variance]| [weight * share, *mean, variance + spread])

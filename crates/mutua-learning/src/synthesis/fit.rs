@@ -5,7 +5,7 @@ use mutua_densities::Family;
 
 use super::design::{Design, Values};
 use super::digest::BINNING_ERROR;
-use super::exact::{Change, Exact, Problem, first_axis};
+use super::exact::{Change, Exact, Problem, Slices, first_axis};
 use super::lattice::{Goal, Lattice, TauPrior};
 use super::mixture::{Frame, Mixture, Quantiles};
 use super::normal::{Columns, NormalFit, Priors, Regression, Terms};
@@ -25,6 +25,14 @@ pub struct Law {
     pub mean: Option<f64>,
     /// Its sd, likewise.
     pub sd: Option<f64>,
+}
+
+impl Law {
+    /// Of a mixture that has this many `moments`.
+    pub(super) fn of(mixture: &Mixture, moments: f64, goal: &Goal) -> Result<Self> {
+        let ([mean, sd], quantiles) = (mixture.moments(), mixture.quantiles(goal.tail)?);
+        Ok(Self { quantiles, mean: (moments >= 1.0).then_some(mean), sd: (moments >= 2.0).then_some(sd) })
+    }
 }
 
 /// The mean of the rows that share one value of a moderator, at the averages of the others.
@@ -66,7 +74,8 @@ pub struct Synthesis {
 
 pub(super) enum Model {
     Normal(NormalFit),
-    Exact(Exact, Lattice),
+    /// With the posterior of the first coefficient.
+    Exact(Exact, Lattice, Slices),
 }
 
 /// A posterior that has been integrated, and can be asked about any of its parts.
@@ -109,7 +118,7 @@ impl<F: Family> Summary<F> {
     /// # Errors
     /// As for [`Studies::fit`], and [`Error::Undefined`] if the rows are not normal or some are from
     /// a summary of version 1.
-    pub fn random_effects(&self, settings: &Settings) -> Result<Synthesis> {
+    pub fn random_effects(&self, settings: &Settings) -> Result<Fit<'static>> {
         self.check_usable()?;
         let undefined = |why: &str| Error::Undefined(why.into());
         let Sums::Estimates(sums) = &self.sums else { return Err(undefined("only normal rows have random effects")) };
@@ -118,7 +127,7 @@ impl<F: Family> Summary<F> {
         })?;
         let mut terms = Terms::default();
         terms.load_digest(digest, sums.by_precision.mean.value(), sums.unit);
-        Fit::new(None, Design::new(&[], 0, None)?, &terms, settings, digest.is_binned())?.synthesis()
+        Fit::new(None, Design::new(&[], 0, None)?, &terms, settings, digest.is_binned())
     }
 }
 
@@ -148,9 +157,8 @@ impl<'a> Fit<'a> {
         if settings.tau == Tau::Jeffreys && curves.iter().any(|curve| curve.is_of_counts()) && power < 2.0 - SLACK {
             settings.tau = Tau::HalfNormal(1.0);
         }
-        // A moment whose integrand falls more slowly than this would need a τ beyond 1e60.
-        let moments = if settings.tau == Tau::Jeffreys { (power - 0.25).floor().clamp(0.0, 2.0) } else { 2.0 };
-        let (priors, goal) = (settings.priors(frame)?, Goal { moments, interpolates: true, ..settings.goal(!curves.is_empty())? });
+        let priors = settings.priors(frame)?;
+        let goal = Goal { moments: priors.tau.moments(power), interpolates: true, ..settings.goal(!curves.is_empty())? };
         let free = width as f64 - f64::from(settings.prior.is_some());
         let ln_heights = match curves.is_empty() {
             true => -terms.weight * frame.unit.ln(),
@@ -163,8 +171,8 @@ impl<'a> Fit<'a> {
             Some(normal) if !curves.is_empty() => {
                 let (exact, mut lattice) = (Exact::new(curves, width, goal.error), Lattice::default());
                 lattice.plan(priors.tau, reach, power, 0.5, &goal);
-                Problem { exact: &exact, normal, priors, change: None, error: goal.error }.resolve(&mut lattice, &goal)?;
-                Model::Exact(exact, lattice)
+                let slices = Problem { exact: &exact, normal, priors, change: None, error: goal.error }.resolve(&mut lattice, &goal)?;
+                Model::Exact(exact, lattice, slices)
             }
             Some(rows) if width > 1 => normal.fit_regression(terms, rows, priors, &goal).map(|()| Model::Normal(normal))?,
             _ => {
@@ -180,7 +188,7 @@ impl<'a> Fit<'a> {
     pub(super) fn lattice(&self) -> &Lattice {
         match &self.model {
             Model::Normal(fit) => &fit.lattice,
-            Model::Exact(_, lattice) => lattice,
+            Model::Exact(_, lattice, _) => lattice,
         }
     }
 
@@ -197,17 +205,18 @@ impl<'a> Fit<'a> {
     pub(super) fn mixtures(&self, direction: &[f64]) -> Result<([Mixture; 2], bool)> {
         Ok(match &self.model {
             Model::Normal(fit) => ([false, true].map(|is_new| fit.mixture(direction, is_new)), false),
-            Model::Exact(exact, lattice) => {
-                let slices = self.problem(exact, None, self.goal.error).slices(lattice, true, direction)?;
+            Model::Exact(exact, lattice, first) => {
+                let other = || self.problem(exact, None, self.goal.error).slices(lattice, true, direction);
+                let other = (direction != first_axis(direction.len())).then(other).transpose()?;
+                let slices = other.as_ref().unwrap_or(first);
                 ([false, true].map(|is_new| slices.mixture(self.frame, is_new)), slices.is_heavy)
             }
         })
     }
 
     fn law(&self, mixture: &Mixture, moments: f64) -> Result<Law> {
-        let [mean, sd] = mixture.moments();
-        let quantiles = check_error(mixture.quantiles(self.goal.tail)?, &self.settings)?;
-        Ok(Law { quantiles, mean: (moments >= 1.0).then_some(mean), sd: (moments >= 2.0).then_some(sd) })
+        let law = Law::of(mixture, moments, &self.goal)?;
+        check_error(law.quantiles, &self.settings).map(|_| law)
     }
 
     /// The mean at these values of the model's columns, the intercept's 1 first: a number for each
@@ -287,7 +296,7 @@ impl<'a> Fit<'a> {
         let mean: f64 = lattice.iter().map(|(_, weight, tau)| weight * tau).sum();
         let variance: f64 = lattice.iter().map(|(_, weight, tau)| weight * (tau - mean).powi(2)).sum();
         Ok(Law {
-            quantiles: lattice.quantiles(self.goal.tail, unit)?,
+            quantiles: check_error(lattice.quantiles(self.goal.tail, unit)?, &self.settings)?,
             mean: (self.goal.moments >= 1.0).then_some(mean * unit),
             sd: (self.goal.moments >= 2.0).then_some(variance.sqrt() * unit),
         })

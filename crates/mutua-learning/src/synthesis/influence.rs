@@ -2,15 +2,16 @@
 //! cross-validation.
 
 use mutua_core::{Error, Result, Tolerance, parallel};
-use mutua_numerics::special::{Shares, normal_quantile, normal_shares};
+use mutua_numerics::dot;
+use mutua_numerics::special::{Shares, gamma_shares, normal_quantile, normal_shares};
 use mutua_quadrature::Integral;
 
 use super::curve::{Curve, Form};
 use super::exact::{Exact, first_axis};
-use super::fit::{Fit, Model, SLACK};
+use super::fit::{Fit, Law, Model, SLACK};
 use super::lattice::{Goal, Lattice, TauPrior};
 use super::mixture::{Mixture, Quantiles};
-use super::normal::{Columns, NormalFit, Regression, Terms};
+use super::normal::{Columns, NormalFit, Regression, Terms, quadratic};
 
 /// The chance that some row stands out where none should.
 const SIGNIFICANCE: f64 = 0.05;
@@ -27,10 +28,12 @@ pub struct Influence {
     pub residual: Option<f64>,
     /// The chance of so large a residual.
     pub p_value: Option<f64>,
-    /// Whether that chance is below 5% over the number of rows.
+    /// Whether that chance is below 5% over the number of rows. If the rows are to measure one
+    /// thing, where a faulty one would make all the others look wrong, it is whether the row is among
+    /// the [`outliers`](Influences::outliers).
     pub stands_out: bool,
     /// The mean from the other rows, if they have a posterior.
-    pub without: Option<Quantiles>,
+    pub without: Option<Law>,
     /// The posterior of its own true value, which is shrunk towards the others. An exact row has
     /// none here if the others leave the mean unbounded.
     pub shrunken: Option<Quantiles>,
@@ -42,7 +45,7 @@ pub struct Influence {
 }
 
 /// What the other rows say: the mean, the residual and its tail probability.
-type LeftOut = (Quantiles, f64, f64);
+type LeftOut = (Law, f64, f64);
 
 /// What all the rows' influences share.
 pub struct Influences<'a> {
@@ -55,20 +58,24 @@ pub struct Influences<'a> {
     precision: f64,
     /// The posterior medians of the coefficients.
     coefficients: Vec<f64>,
+    outliers: Option<Vec<usize>>,
 }
 
 impl Fit<'_> {
     /// Each row's part in the answer.
     ///
     /// # Errors
-    /// An integral fails.
+    /// The fit is from a summary, or an integral fails.
     pub fn influences(&self) -> Result<Influences<'_>> {
+        if self.studies.is_none() {
+            return Err(Error::InvalidInput("each row's part needs the rows, which a summary does not keep".into()));
+        }
         let (rows, width, lattice) = (self.rows(), self.design.width(), self.lattice());
         let tau = lattice.quantiles(self.goal.tail, 1.0)?.median;
         let regression = Regression { rows, design: &self.design, frame: self.frame };
         let plug_in = NormalFit::at_one_tau(regression, tau * tau, self.priors)?;
         let shares = match &self.model {
-            Model::Exact(exact, _) => self.problem(exact, None, ERRORS[1]).shares(tau)?,
+            Model::Exact(exact, ..) => self.problem(exact, None, ERRORS[1]).shares(tau)?,
             Model::Normal(_) => Vec::new(),
         };
         let median = |axis: usize| {
@@ -79,6 +86,7 @@ impl Fit<'_> {
             fit: self,
             tau_squared: tau * tau,
             plug_in,
+            outliers: (self.priors.tau == TauPrior::Zero).then(|| outliers(regression)).transpose()?,
             shares,
             precision: regression.iter(tau * tau).map(|(_, _, variance, weight)| weight / variance).sum(),
             coefficients: (0..width).map(median).collect::<Result<_>>()?,
@@ -105,7 +113,7 @@ impl Influences<'_> {
     /// The difference and its variance, in the frame.
     fn difference(&self, row: usize) -> [f64; 2] {
         let ([mean, variance, _], x) = (self.row(row), self.fit.design.row(row));
-        let fitted = mutua_numerics::dot(x, &self.coefficients);
+        let fitted = dot(x, &self.coefficients);
         [mean - fitted, (variance + self.tau_squared - self.plug_in.covariance(0, x, x)).max(0.0)]
     }
 
@@ -121,6 +129,21 @@ impl Influences<'_> {
             let [difference, variance] = self.difference(row);
             difference * difference / (variance + f64::MIN_POSITIVE)
         })
+    }
+
+    /// If the rows are to measure one thing and disagree: those whose removal, the farthest first,
+    /// restores agreement. There are none unless they are a minority, of at most eight.
+    pub fn outliers(&self) -> &[usize] {
+        self.outliers.as_deref().unwrap_or_default()
+    }
+
+    /// The mean from the rows that are no [outliers](Self::outliers), taken as normal.
+    ///
+    /// # Errors
+    /// They have no posterior.
+    pub fn without_outliers(&self) -> Result<Quantiles> {
+        let rest = self.refit_without(self.outliers(), &self.fit.goal)?;
+        rest.mixture(&first_axis(self.fit.design.width()), false).quantiles(self.fit.goal.tail)
     }
 
     fn top(&self, count: usize, key: impl Fn(usize) -> f64 + Sync) -> Vec<usize> {
@@ -152,15 +175,21 @@ impl Influences<'_> {
         }
         let (left_out, shrunken) = match &self.fit.model {
             Model::Normal(fit) => (defined(self.normal_without(fit, row))?, Some(self.normal_shrunken(fit, row)?)),
-            Model::Exact(exact, lattice) => {
-                (defined(self.exact_without(exact, lattice, row))?, defined(self.exact_shrunken(exact, lattice, row))?)
+            Model::Exact(exact, lattice, _) => {
+                let (left_out, predicted) = defined(self.exact_without(exact, lattice, row))?.unzip();
+                // The nodes of the other rows' posterior hold the row's own unless it lies far out.
+                let serves = self.row(row)[2] == 1.0 && left_out.is_some_and(|own: LeftOut| own.2 > 1e-2);
+                (left_out, defined(self.exact_shrunken(exact, lattice, row, predicted.filter(|_| serves)))?)
             }
         };
         let ([difference, variance], p_value) = (self.difference(row), left_out.map(|own| (2.0 * own.2).min(1.0)));
         Ok(Influence {
             residual: left_out.map(|own| own.1),
             p_value,
-            stands_out: p_value.is_some_and(|p| p * (count as f64) < SIGNIFICANCE),
+            stands_out: match &self.outliers {
+                Some(outliers) => outliers.contains(&row),
+                None => p_value.is_some_and(|p| p * (count as f64) < SIGNIFICANCE),
+            },
             without: left_out.map(|own| own.0),
             shrunken,
             difference: difference * unit,
@@ -168,9 +197,10 @@ impl Influences<'_> {
         })
     }
 
-    fn goal(&self, is_exact: bool) -> Goal {
-        let step = if is_exact { 0.25 } else { self.fit.goal.step };
-        Goal { error: ERRORS[usize::from(is_exact)], moments: 0.0, interpolates: false, step, ..self.fit.goal }
+    /// For a posterior that falls as `τ^−power`, or has another `prior` than Jeffreys'.
+    fn goal(&self, prior: TauPrior, power: f64) -> Goal {
+        let error = ERRORS[usize::from(matches!(self.fit.model, Model::Exact(..)))];
+        Goal { error, moments: prior.moments(power), interpolates: false, ..self.fit.goal }
     }
 
     fn normal_shrunken(&self, fit: &NormalFit, row: usize) -> Result<Quantiles> {
@@ -184,12 +214,14 @@ impl Influences<'_> {
 
     /// Takes the row out at the same nodes, or fits the others afresh if they need other nodes.
     fn normal_without(&self, fit: &NormalFit, row: usize) -> Result<LeftOut> {
-        let (all, goal, x) = (self.fit.rows(), self.goal(false), self.fit.design.row(row));
+        let (all, x) = (self.fit.rows(), self.fit.design.row(row));
+        let power = self.fit.power - all.weight(row);
+        let goal = self.goal(self.fit.priors.tau, power);
         let is_alone = all.iter().all(|other| other.0 == row);
-        if is_alone || self.fit.priors.tau == TauPrior::Jeffreys && self.fit.power - all.weight(row) < 1.0 - SLACK {
+        if is_alone || self.fit.priors.tau == TauPrior::Jeffreys && power < 1.0 - SLACK {
             return Err(Error::Undefined("too few rows are left".into()));
         }
-        let rest = fit.without(x, self.row(row), &goal).map_or_else(|| self.refit_without(row, &goal), Ok)?;
+        let rest = fit.without(x, self.row(row), &goal).map_or_else(|| self.refit_without(&[row], &goal), Ok)?;
         let (own, variance) = (rest.frame.inward(all.means[row]), (all.sds[row] / rest.frame.unit).powi(2));
         let predicted = rest.lattice.iter().map(|(node, weight, tau)| {
             [weight, rest.mean(node, x), rest.covariance(node, x, x) + tau * tau + variance]
@@ -199,13 +231,13 @@ impl Influences<'_> {
             [sums[0] + weight * mean, sums[1] + weight * variance.ln()]
         });
         let tail = Mixture::new(rest.frame, 0.0, predicted).shares(all.means[row]).smaller();
-        let without = rest.mixture(&first_axis(x.len()), false).quantiles(goal.tail)?;
+        let without = Law::of(&rest.mixture(&first_axis(x.len()), false), goal.moments, &goal)?;
         Ok((without, (own - centre) * (-0.5 * ln_variance).exp(), tail))
     }
 
-    fn refit_without(&self, row: usize, goal: &Goal) -> Result<NormalFit> {
+    fn refit_without(&self, removed: &[usize], goal: &Goal) -> Result<NormalFit> {
         let (all, design) = (self.fit.rows(), &self.fit.design);
-        let weights: Vec<f64> = (0..all.means.len()).map(|at| if at == row { 0.0 } else { all.weight(at) }).collect();
+        let weights: Vec<f64> = (0..all.means.len()).map(|at| if removed.contains(&at) { 0.0 } else { all.weight(at) }).collect();
         let (rows, mut terms, mut rest) = (Columns { weights: Some(&weights), ..all }, Terms::default(), NormalFit::default());
         terms.load_many(rows, design.width() == 1);
         let priors = self.fit.settings.priors(terms.frame)?;
@@ -216,23 +248,23 @@ impl Influences<'_> {
         Ok(rest)
     }
 
-    fn exact_without(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<LeftOut> {
-        let (fit, goal, mut lattice) = (self.fit, self.goal(true), lattice.clone());
+    /// With it, what the other rows predict of the row's true value.
+    fn exact_without(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<(LeftOut, Mixture)> {
+        let (fit, mut lattice) = (self.fit, lattice.clone());
         let (curve, weight) = (&exact.curves[row], fit.rows().weight(row));
-        let mut problem = fit.problem(exact, Some((row, -weight)), goal.error);
+        let mut problem = fit.problem(exact, Some((row, -weight)), ERRORS[1]);
         let power = fit.power - weight * f64::from(curve.mode.is_finite());
         if fit.priors.tau == TauPrior::Jeffreys && power < 1.0 + f64::from(curve.is_of_counts()) - SLACK {
             if !curve.is_of_counts() {
                 return Err(Error::Undefined("too few rows are left".into()));
             }
             problem.priors.tau = TauPrior::HalfNormal(fit.frame.unit.recip());
-            lattice.plan(problem.priors.tau, fit.reach, power, 0.5, &goal);
+            lattice.plan(problem.priors.tau, fit.reach, power, 0.5, &fit.goal);
         }
-        problem.resolve(&mut lattice, &goal)?;
-        let (x, axis) = (fit.design.row(row), first_axis(fit.design.width()));
-        let slices = problem.slices(&lattice, true, &axis)?;
-        let without = slices.mixture(fit.frame, false).quantiles(goal.tail)?;
-        let predicted = if x == axis { slices } else { problem.slices(&lattice, true, x)? }.mixture(fit.frame, true);
+        let (goal, x) = (self.goal(problem.priors.tau, power), fit.design.row(row));
+        let slices = problem.resolve(&mut lattice, &goal)?;
+        let without = Law::of(&slices.mixture(fit.frame, false), f64::from(!slices.is_heavy) * goal.moments, &goal)?;
+        let predicted = if x.len() == 1 { slices } else { problem.slices(&lattice, true, x)? }.mixture(fit.frame, true);
         // The signed root of the deviance is nearly normal, given the row's true value.
         let root = |z: f64, ln: f64| (-2.0 * ln).max(0.0).sqrt().copysign(curve.mode - z);
         let centre = (predicted.bulk()[0] - fit.rows().means[row]) / fit.rows().sds[row];
@@ -242,20 +274,20 @@ impl Influences<'_> {
         });
         let tail = integral.with_tolerance(Tolerance::new(1e-4)?.or_absolute(1e-12)).of_batch(integrand)?.value;
         let shares = Shares::from_above(tail.clamp(1e-12, 1.0 - 1e-12));
-        Ok((without, side * normal_quantile(shares), shares.smaller()))
+        Ok(((without, side * normal_quantile(shares), shares.smaller()), predicted))
     }
 
     /// The row's likelihood, times what the posterior with one copy fewer of the row predicts.
-    fn exact_shrunken(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<Quantiles> {
+    fn exact_shrunken(&self, exact: &Exact, lattice: &Lattice, row: usize, predicted: Option<Mixture>) -> Result<Quantiles> {
         let (fit, curve) = (self.fit, &exact.curves[row]);
-        let slices = fit.problem(exact, Some((row, -1.0)), ERRORS[1]).slices(lattice, false, fit.design.row(row))?;
-        let predicted = slices.mixture(fit.frame, true);
+        let slices = || fit.problem(exact, Some((row, -1.0)), ERRORS[1]).slices(lattice, false, fit.design.row(row));
+        let predicted = predicted.map_or_else(|| slices().map(|slices| slices.mixture(fit.frame, true)), Ok)?;
         let (integral, integrand) = self.against(curve, row, &predicted, curve.support, |_, ln| ln.exp());
         let cumulative = integral.with_tolerance(Tolerance::new(ERRORS[1])?).cumulative(integrand)?;
         let (mean, sd, total, share) = (fit.rows().means[row], fit.rows().sds[row], cumulative.total(), fit.goal.tail.share);
         let (median, low, high) = (cumulative.quantile(0.5)?, cumulative.quantile(share)?, cumulative.quantile(1.0 - share)?);
         let density = cumulative.integrand(low).min(cumulative.integrand(high));
-        let error = sd * (total.error + slices.error * total.value) / density;
+        let error = sd * (total.error + predicted.error * total.value) / density;
         Ok(Quantiles { median: mean + sd * median, interval: [low, high].map(|z| mean + sd * z), error })
     }
 
@@ -288,6 +320,29 @@ impl Influences<'_> {
         };
         (integral, integrand)
     }
+}
+
+fn outliers(all: Regression<'_>) -> Result<Vec<usize>> {
+    const MAX_OUTLIERS: usize = 8;
+    let (count, mut removed) = (all.rows.means.len(), Vec::new());
+    let mut weights: Vec<f64> = (0..count).map(|row| all.rows.weight(row)).collect();
+    while removed.len() <= MAX_OUTLIERS && 2 * removed.len() < count {
+        let rest = Regression { rows: Columns { weights: Some(&weights), ..all.rows }, ..all };
+        let Some(fit) = defined(rest.at(0.0))? else { break };
+        let df = weights.iter().sum::<f64>() - all.design.width() as f64;
+        if df < SLACK || gamma_shares(0.5 * df, 0.5 * fit.squares).above >= SIGNIFICANCE {
+            return Ok(removed);
+        }
+        // How far Q would fall without each row.
+        let falls = rest.iter(0.0).map(|(x, y, variance, weight)| {
+            let unexplained = (variance / weight - quadratic(&fit.covariance, x)).max(1e-12 * variance / weight);
+            (y - dot(x, &fit.coefficients)).powi(2) / unexplained
+        });
+        let Some((_, (row, ..))) = falls.zip(rest.rows.iter()).max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+        weights[row] = 0.0;
+        removed.push(row);
+    }
+    Ok(Vec::new())
 }
 
 /// `None` for what does not exist.

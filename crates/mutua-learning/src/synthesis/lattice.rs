@@ -33,6 +33,14 @@ pub(super) enum TauPrior {
     Zero,
 }
 
+impl TauPrior {
+    /// How many moments τ has, up to 2, if its posterior in `ln τ` falls as `τ^−power` under
+    /// Jeffreys' prior. One that only just exists would need a τ beyond 1e60, and is not counted.
+    pub(super) fn moments(self, power: f64) -> f64 {
+        if self == Self::Jeffreys { (power - 0.25).floor().clamp(0.0, 2.0) } else { 2.0 }
+    }
+}
+
 /// What the integral is wanted for.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Goal {

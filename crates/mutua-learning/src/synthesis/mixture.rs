@@ -168,7 +168,7 @@ impl Mixture {
             let newton = (share / below).ln() * below / density;
             let step = newton / (1.0 + 0.5 * newton * (slope / density - density / below)).max(0.4);
             let inverse_width = 2.0 * (sharpness / density).sqrt() + density / below;
-            let error = (self.error + TAIL_ERROR * share) / density;
+            let error = (self.error + TAIL_ERROR * share) / density + 4.0 * f64::EPSILON * x.abs();
             if newton.abs() * inverse_width < LAST_STEP {
                 return Ok([side * (x + step), error + 1e-12 / inverse_width]);
             }

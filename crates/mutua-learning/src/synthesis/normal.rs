@@ -154,6 +154,11 @@ impl Regression<'_> {
     }
 }
 
+/// `xᵀ matrix x`.
+pub(super) fn quadratic(matrix: &Matrix, x: &[f64]) -> f64 {
+    (0..x.len()).map(|i| x[i] * dot(matrix.row(i), x)).sum()
+}
+
 /// The normal equations `(Σ precision · x xᵀ) β = Σ pull · x`.
 pub(super) struct Equations {
     matrix: Matrix,

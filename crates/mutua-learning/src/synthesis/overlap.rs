@@ -19,14 +19,14 @@ pub(super) enum Overlap {
 }
 
 impl Overlap {
-    /// It will mostly be asked for near `centre`.
-    pub(super) fn new(curve: &Arc<Curve>, tau: f64, centre: f64, accuracy: f64) -> Self {
+    /// It will mostly be asked for within two widths of the centre that `bulk` gives.
+    pub(super) fn new(curve: &Arc<Curve>, tau: f64, bulk: [f64; 2], accuracy: f64) -> Self {
         if let Form::Split(sds) = curve.form {
             return Self::Split { sds, tau };
         }
         let curve = Arc::clone(curve);
         let function: Function = Box::new(move |eta| integrate(&curve, eta, tau, accuracy));
-        Self::Integrated(LineTable::new(function, [centre, 2.0 * tau.hypot(1.0)], accuracy))
+        Self::Integrated(LineTable::new(function, bulk, accuracy))
     }
 
     /// Replaces each η by the logarithm of the overlap there.
@@ -78,39 +78,55 @@ fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
     };
     let ([low, high], shrinkage) = (curve.support, (1.0 + tau * tau).recip());
     let guess = [(eta * shrinkage).clamp(low, high), tau * shrinkage.sqrt()];
-    let [centre, width, mut height] = find_peak(ln_integrand, guess);
+    let mut peaks = [find_peak(ln_integrand, guess); 3];
+    if curve.is_heavy() && eta.abs() > 2.0 * tau.hypot(1.0) {
+        // The true value may be near η with the row far out in its tail, or the other way round.
+        peaks[1] = find_peak(ln_integrand, [eta.clamp(low, high), tau]);
+        peaks[2] = find_peak(ln_integrand, [curve.mode, tau.min(1.0)]);
+        peaks.sort_by(|a, b| b[2].total_cmp(&a[2]));
+    }
+    let [centre, width, height] = peaks[0];
     let width = width.min(tau);
-    let mut integral = Integral::over(low - centre, high - centre).around(0.0, width);
-    if curve.is_heavy() {
-        let (others, mut heights) = ([curve.mode - centre, eta - centre], [0.0; 2]);
-        ln_integrand(centre, &others, &mut heights);
-        let floor = height + width.ln() - NEGLIGIBLE;
-        for ((offset, own_width), own) in others.into_iter().zip([1.0, tau]).zip(heights) {
-            if own + own_width.ln() > floor && offset.abs() > 2.0 * (width.min(own_width) + own_width) {
-                integral = integral.around(offset, own_width);
-            }
-            height = height.max(own);
+    let (mut integral, mut is_alone) = (Integral::over(low - centre, high - centre).around(0.0, width), true);
+    for [other, own_width, own] in peaks {
+        if (other - centre).abs() > 2.0 * width && own + own_width.ln() > height + width.ln() - NEGLIGIBLE {
+            (integral, is_alone) = (integral.around(other - centre, own_width), false);
         }
     }
     let ln_scale = height - 0.5 * LN_2PI - tau.ln();
     if height < MIN_HEIGHT {
         return ln_scale + width.ln();
     }
+    let accepted = (0.3 * accuracy * (1.0 + height.abs())).min(1e-3);
+    let integrand = |offsets: &[f64], values: &mut [f64]| {
+        ln_integrand(centre, offsets, values);
+        exponentiate(values, height);
+    };
     if !matches!(curve.form, Form::Density(_)) {
+        if is_alone && let Some(value) = nearly_normal(integrand, width, accepted) {
+            return ln_scale + value.ln();
+        }
         integral = integral.smooth();
     }
-    let accepted = (0.3 * accuracy * (1.0 + height.abs())).min(1e-3);
-    let found = Tolerance::new(accepted).and_then(|tolerance| {
-        integral.with_tolerance(tolerance).of_batch(|offsets, values| {
-            ln_integrand(centre, offsets, values);
-            exponentiate(values, height);
-        })
-    });
+    let found = Tolerance::new(accepted).and_then(|tolerance| integral.with_tolerance(tolerance).of_batch(integrand));
     match found {
         Ok(estimate) => ln_scale + estimate.value.ln(),
         Err(Error::ToleranceMissed { value, error }) if error < 3.0 * accepted * value => ln_scale + value.ln(),
         Err(_) => f64::NAN,
     }
+}
+
+/// The integral of an analytic peak of height 1 by one plain trapezoid rule, if its tails are light
+/// enough for that. Most are, and it is several times quicker than a rule for the whole line.
+fn nearly_normal(integrand: impl Fn(&[f64], &mut [f64]), width: f64, accepted: f64) -> Option<f64> {
+    const NODES: usize = 40;
+    let (step, mut values) = (0.45 * width, [0.0; NODES]);
+    integrand(&std::array::from_fn::<_, NODES, _>(|node| (node as f64 - 19.5) * step), &mut values);
+    let [even, odd] = [0, 1].map(|first| values[first..].iter().step_by(2).sum::<f64>());
+    // The error is about the square of that of either half of the rule.
+    let (total, ends) = (even + odd, values[0] + values[NODES - 1]);
+    let halves = ((even - odd) / total).abs();
+    (halves * halves.sqrt() + 10.0 * ends / total < accepted).then_some(total * step)
 }
 
 /// The place, width and height of a peak of a logarithm, from a guess at the first two. Eight

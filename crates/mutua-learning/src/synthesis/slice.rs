@@ -114,7 +114,7 @@ impl Slice {
     }
 
     /// The weight, mean and variance of normal densities whose sum takes the values at the grid.
-    pub(super) fn components(&self) -> impl Iterator<Item = [f64; 3]> + use<> {
+    pub(super) fn components(&self) -> Vec<[f64; 3]> {
         let count = self.points.len();
         let near = |row: usize| row.saturating_sub(BAND)..count.min(row + BAND + 1);
         let mut band = vec![[f64::NEG_INFINITY; 2 * BAND + 1]; count];
@@ -144,41 +144,40 @@ impl Slice {
             let sd = BASIS_WIDTH * self.spacings[at] * self.bulk[1];
             [heights[at] * self.spacings[at] / total, self.place(self.points[at]), sd * sd]
         };
-        (0..count).map(component).collect::<Vec<_>>().into_iter()
+        (0..count).map(component).collect()
     }
 }
 
 /// A rule for integrands near the standard normal density in this `dimension`: each point with the
 /// logarithm of its weight. It is a trapezoid rule up to two dimensions, and quasi-Monte Carlo above.
-pub(super) fn normal_rule(dimension: usize) -> Vec<(Vec<f64>, f64)> {
-    const STEP: f64 = 0.7;
-    const MAX_STEPS: i32 = 8;
-    const PAIRS: usize = 128;
+pub(super) fn normal_rule(dimension: usize, is_rough: bool) -> Vec<(Vec<f64>, f64)> {
+    // These leave about 1e-3 of a posterior's interval, and 1e-4 or better.
+    let (step, steps, pairs) = if is_rough { (1.15, 4, 24) } else { (0.7, 8, 128) };
     // The sample is a little wider than the normal, for tails that are heavier.
     const WIDENING: f64 = 1.15;
     let mut rule = vec![(Vec::new(), 0.0)];
     if dimension <= 2 {
         for _ in 0..dimension {
             let grow = |(point, ln_weight): &(Vec<f64>, f64), at: i32| {
-                let [z, slope] = stretch(f64::from(at) * STEP);
-                ([point, &[z][..]].concat(), ln_weight + (STEP * slope).ln())
+                let [z, slope] = stretch(f64::from(at) * step);
+                ([point, &[z][..]].concat(), ln_weight + (step * slope).ln())
             };
-            rule = rule.iter().flat_map(|point| (-MAX_STEPS..=MAX_STEPS).map(move |at| grow(point, at))).collect();
+            rule = rule.iter().flat_map(|point| (-steps..=steps).map(move |at| grow(point, at))).collect();
         }
-        let reach = stretch(f64::from(MAX_STEPS) * STEP)[0];
+        let reach = stretch(f64::from(steps) * step)[0];
         rule.retain(|(point, _)| dot(point, point) <= reach * reach + 1e-9);
         return rule;
     }
-    let mut shares = vec![0.0; PAIRS * dimension];
-    Sobol::new(0).fill(0, PAIRS, &mut shares);
+    let mut shares = vec![0.0; pairs * dimension];
+    Sobol::new(0).fill(0, pairs, &mut shares);
     let point = |at: usize| {
-        let side = if at < PAIRS { WIDENING } else { -WIDENING };
-        let shares = shares[at % PAIRS..].iter().step_by(PAIRS);
+        let side = if at < pairs { WIDENING } else { -WIDENING };
+        let shares = shares[at % pairs..].iter().step_by(pairs);
         let point: Vec<f64> = shares.map(|&share| side * normal_quantile(Shares::from_below(share))).collect();
         let ln_weight = 0.5 * dot(&point, &point) / (WIDENING * WIDENING);
         (point, ln_weight)
     };
-    rule = (0..2 * PAIRS).map(point).collect();
+    rule = (0..2 * pairs).map(point).collect();
     // Scaled so that the normal density itself is integrated exactly.
     let total: f64 = rule.iter().map(|(z, ln_weight)| (ln_weight - 0.5 * dot(z, z)).exp()).sum();
     rule.iter_mut().for_each(|(_, ln_weight)| *ln_weight -= total.ln() + dimension as f64 * NORMAL_PEAK.ln());

@@ -190,6 +190,22 @@ impl<'a> Studies<'a> {
         !(self.shapes.is_empty() && self.densities.is_empty())
     }
 
+    /// One row. That of a family's member is the normal row that stands for it.
+    ///
+    /// # Panics
+    /// There is no such row.
+    pub fn row(&self, row: usize) -> Row {
+        Row { mean: self.means[row], sd: self.sds[row], shape: self.shapes.get(row).copied().unwrap_or_default() }
+    }
+
+    /// How many times a row counts.
+    ///
+    /// # Panics
+    /// There are weights, and no such row.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.columns().weight(row)
+    }
+
     /// The moderators.
     pub fn moderators(&self) -> &[Moderator] {
         &self.moderators
@@ -202,8 +218,8 @@ impl<'a> Studies<'a> {
     /// Each row's likelihood. It is empty if all are normal.
     pub(super) fn curves(&self) -> Result<Vec<Arc<Curve>>> {
         Error::check_limit("the number of rows with exact shapes", self.shapes.len(), MAX_EXACT_ROWS)?;
-        let curve = |(row, &shape)| Curve::of_row(Row { mean: self.means[row], sd: self.sds[row], shape });
-        Ok(if self.densities.is_empty() { self.shapes.iter().enumerate().map(curve).collect() } else { self.densities.clone() })
+        let of_shapes = (0..self.shapes.len()).map(|row| Curve::of_row(self.row(row)));
+        Ok(of_shapes.chain(self.densities.iter().cloned()).collect())
     }
 }
 
