@@ -38,7 +38,9 @@ mod shape;
 mod slice;
 mod studies;
 
-pub use classical::{Coefficient, Consensus, KnappHartung, LikelihoodRatio, MetaRegression, SmallStudy};
+pub use classical::{
+    Coefficient, Consensus, KnappHartung, LikelihoodRatio, MetaRegression, SmallStudy,
+};
 pub use design::{MAX_COEFFICIENTS, Moderator, Values};
 pub use exact::MAX_EXACT_ROWS;
 pub use fit::{Fit, Law, Subgroup, Synthesis};

@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn the_bcg_trials_give_what_metafor_gives() {
-    let answer = learn(sample("bcg.csv"), "");
+    let answer = learn(sample("bcg.csv"), "--model common");
     // metafor's rma with method FE and REML, predict, weights, leave1out and rstudent.
     let expected = [
         (MEAN, -0.430285166),
@@ -14,6 +14,10 @@ fn the_bcg_trials_give_what_metafor_gives() {
         ("/diagnostics/random_effects/mean", -0.714532343),
         ("/diagnostics/random_effects/sd", 0.179781517),
         ("/diagnostics/random_effects/prediction_interval/0", -1.86669222),
+        ("/diagnostics/random_effects/knapp_hartung/sd", 0.180791744),
+        ("/diagnostics/random_effects/knapp_hartung/p_value", 0.00192001510),
+        ("/diagnostics/consensus_test/log10_p", -25.6404245),
+        ("/answer/estimate", -0.430285166),
         ("/sources/7/share", 0.414013903),
         ("/sources/7/without/mean", -0.742737073),
         ("/sources/7/without/sd", 0.0529051541),
@@ -21,6 +25,60 @@ fn the_bcg_trials_give_what_metafor_gives() {
     ];
     for (path, value) in expected {
         assert_near(&answer, path, value, 1e-7);
+    }
+}
+
+/// The posterior's figures are from brute-force integration, outside mutua.
+#[test]
+fn the_answer_is_the_random_effects_posterior_by_every_route() {
+    for options in ["", "--no-diagnostics"] {
+        let answer = learn(sample("bcg.csv"), options);
+        assert_near(&answer, "/answer/interval/0", -1.11792927, 1e-7);
+        assert_near(&answer, "/answer/prediction/1", 0.60793132, 1e-7);
+    }
+    let table = parts(run("learn docs/data/bcg.csv --output -", "")).1;
+    assert!(
+        table.contains("estimate,lower,upper,prediction_lower") && table.contains(",-1.117929"),
+        "{table}"
+    );
+}
+
+#[test]
+fn one_row_or_optimal_weights_answer_with_the_consensus_and_say_why() {
+    for (table, options) in [("mean,sd\n2,0.5\n", ""), (TRIALS, "--weights optimal")] {
+        let answer = learn(table, options);
+        assert!(answer["answer"]["from"] == "consensus" && answer["answer"]["reason"].is_string());
+        assert_near(&answer, "/answer/interval/1", 2.0 + 0.5 * 1.959963985, 1e-9);
+    }
+}
+
+#[test]
+fn a_test_that_finds_nothing_does_not_read_as_agreement_beside_a_large_i_squared() {
+    let text = parts(run("learn -", "mean,se\n0,1\n2.7,1\n")).1;
+    assert!(text.contains("may well not") && text.contains("I² = 73%"), "{text}");
+}
+
+#[test]
+fn counts_that_leave_the_mean_unbounded_name_the_prior() {
+    let table = "ai,n1i,ci,n2i\n0,50,3,50\n0,40,1,45\n";
+    assert_fails(run("learn - --measure odds_ratio", table), 1, &["unbounded", "--prior"]);
+    assert_eq!(
+        learn(table, "--measure odds_ratio --prior normal(0,2)")["random_effects"]["tau_scale"],
+        1.0
+    );
+}
+
+#[test]
+fn the_figures_show_every_study_and_keep_labels_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows =
+        (0..60).map(|row| format!("<s{row}>,{},{},{}\n", 34 + row % 3, 1 + row % 4, row % 7));
+    let table: String = ["label,mean,se,dose\n".into()].into_iter().chain(rows).collect();
+    for (figure, words) in [("forest", "&lt;s59&gt;"), ("funnel", "Egger"), ("moderator", "dose")] {
+        let options = format!("learn - --moderators dose --figure {figure} --plot plot.svg");
+        assert_eq!(parts(run_in(folder.path(), &options, &table)).0, 0);
+        let svg = std::fs::read_to_string(folder.path().join("plot.svg")).unwrap();
+        assert!(svg.contains(words) && !svg.contains("NaN"), "{figure}");
     }
 }
 

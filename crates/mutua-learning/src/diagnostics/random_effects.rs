@@ -99,7 +99,8 @@ impl Kernel for Pass<'_> {
         }
         let mut moments = Moments { ln: ln.sum(), ..Moments::default() };
         for power in 0..3 {
-            (moments.sums[0][power], moments.sums[1][power]) = (first[power].sum(), second[power].sum());
+            (moments.sums[0][power], moments.sums[1][power]) =
+                (first[power].sum(), second[power].sum());
         }
         moments
     }
@@ -111,40 +112,74 @@ impl RandomEffects {
         // Up to this many rows, a pass over them costs no more than one over their digest.
         const MAX_SCANNED: usize = 4096;
         let (unit, origin, weight) = (sums.unit, sums.by_precision.mean.value(), sums.weight());
-        let digest = sums.digest.as_ref().filter(|_| runs.iter().map(Batch::len).sum::<usize>() > MAX_SCANNED);
+        let digest = sums
+            .digest
+            .as_ref()
+            .filter(|_| runs.iter().map(Batch::len).sum::<usize>() > MAX_SCANNED);
         let terms: Vec<_> = digest.iter().flat_map(|digest| digest.terms(origin, unit)).collect();
         let widen = |[least, most]: [f64; 2], sd: f64| [least.min(sd * sd), most.max(sd * sd)];
         let variances = match digest {
             Some(_) => terms.iter().map(|term| term[0]).fold([f64::INFINITY, 0.0], widen),
-            None => runs.iter().flat_map(|run| run.columns[1]).map(|sd| sd / unit).fold([f64::INFINITY, 0.0], widen),
+            None => runs
+                .iter()
+                .flat_map(|run| run.columns[1])
+                .map(|sd| sd / unit)
+                .fold([f64::INFINITY, 0.0], widen),
         };
         // This keeps every `u` at most about 1, so that no square overflows.
         let reference = |tau_squared: f64| variances[0] + tau_squared;
         let of_rows = |tau_squared: f64, wants_ln: bool| {
-            let pass = |run| Pass { run, scale: unit.recip(), origin, tau_squared, reference: reference(tau_squared), wants_ln };
+            let pass = |run| Pass {
+                run,
+                scale: unit.recip(),
+                origin,
+                tau_squared,
+                reference: reference(tau_squared),
+                wants_ln,
+            };
             let of_run = |index: usize| run_on_rows(runs[index].len(), pass(&runs[index]));
             match runs.len() {
                 1 => of_run(0),
-                count => parallel::map_indices(count, of_run).into_iter().fold(Moments::default(), Moments::plus),
+                count => parallel::map_indices(count, of_run)
+                    .into_iter()
+                    .fold(Moments::default(), Moments::plus),
             }
         };
         let of_terms = |tau_squared: f64| {
             let of_term = |&[sd, w, wy, wyy]: &[f64; 4]| {
                 let u = reference(tau_squared) / (sd * sd + tau_squared);
-                Moments { sums: [u, u * u].map(|factor| [w, wy, wyy].map(|sum| factor * sum)), ln: 0.0 }
+                Moments {
+                    sums: [u, u * u].map(|factor| [w, wy, wyy].map(|sum| factor * sum)),
+                    ln: 0.0,
+                }
             };
-            terms.iter().map(of_term).fold(Moments::default(), Moments::plus).slope(reference(tau_squared))
+            terms
+                .iter()
+                .map(of_term)
+                .fold(Moments::default(), Moments::plus)
+                .slope(reference(tau_squared))
         };
         let slope = |tau_squared| of_rows(tau_squared, false).slope(reference(tau_squared));
         let ln_likelihood = |tau_squared| {
             let (at, reference) = (of_rows(tau_squared, true), reference(tau_squared));
-            at.ln - (weight - 1.0) * reference.ln() - at.sums[0][0].ln() - at.squares()[0] / reference
+            at.ln
+                - (weight - 1.0) * reference.ln()
+                - at.sums[0][0].ln()
+                - at.squares()[0] / reference
         };
-        let extent = Extent { variances, weight, squares: sums.by_weight.squares.value(), coefficients: 1.0 };
+        let extent = Extent {
+            variances,
+            weight,
+            squares: sums.by_weight.squares.value(),
+            coefficients: 1.0,
+        };
         let maxima = match digest {
             None => reml::maxima(&slope, extent),
             Some(_) => reml::maxima(&of_terms, extent).and_then(|guesses| {
-                guesses.iter().map(|&guess| reml::maximum_near(&slope, guess, variances[0])).collect()
+                guesses
+                    .iter()
+                    .map(|&guess| reml::maximum_near(&slope, guess, variances[0]))
+                    .collect()
             }),
         };
         let tau_squared = (maxima.and_then(|maxima| reml::highest(&maxima, ln_likelihood)))

@@ -188,7 +188,8 @@ impl Deref for Digested {
 impl Digested {
     pub(crate) fn of(block: &Batch<'_>) -> Self {
         let (sums, [means, sds]) = (Estimates::of(block), [block.columns[0], block.columns[1]]);
-        let digest = || Digest::of(means, sds, block.weights, sums.by_precision.mean.value(), sums.unit);
+        let digest =
+            || Digest::of(means, sds, block.weights, sums.by_precision.mean.value(), sums.unit);
         Self { sums, digest: Some(if sums.is_valid() { digest() } else { Digest::default() }) }
     }
 
@@ -215,7 +216,8 @@ impl Digested {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        self.sums.is_valid() && self.digest.as_ref().is_none_or(|digest| digest.is_valid(self.weight()))
+        self.sums.is_valid()
+            && self.digest.as_ref().is_none_or(|digest| digest.is_valid(self.weight()))
     }
 
     pub(crate) fn coarse_grained(&self) -> Self {

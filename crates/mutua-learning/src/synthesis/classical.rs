@@ -15,9 +15,9 @@ use super::mixture::ln_normal_cdf;
 use super::normal::{Columns, Regression, quadratic};
 use super::reml::{self, Extent, Slope};
 use super::studies::Studies;
+use crate::options::tail_outside;
 use crate::summary::sums::Sums;
 use crate::{Heterogeneity, Summary};
-use crate::options::tail_outside;
 
 /// The inverse-variance mean, which is the posterior if the rows measure exactly one thing.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,7 +46,9 @@ impl Consensus {
         });
         match weight {
             0.0 => Err(Error::InvalidInput("the rows have no weight".into())),
-            _ if !(q + precision + frame.origin).is_finite() => Err(Error::Overflow("a sum over the rows".into())),
+            _ if !(q + precision + frame.origin).is_finite() => {
+                Err(Error::Overflow("a sum over the rows".into()))
+            }
             _ => Ok(Self { mean: frame.origin, sd: frame.unit / precision.sqrt(), q, weight }),
         }
     }
@@ -55,7 +57,8 @@ impl Consensus {
     #[must_use]
     pub fn given(self, prior: &Normal) -> Self {
         let both = self.sd.hypot(prior.sd());
-        let mean = self.mean * (prior.sd() / both).powi(2) + prior.mean() * (self.sd / both).powi(2);
+        let mean =
+            self.mean * (prior.sd() / both).powi(2) + prior.mean() * (self.sd / both).powi(2);
         Self { mean, sd: self.sd * (prior.sd() / both), ..self }
     }
 
@@ -88,10 +91,21 @@ pub struct KnappHartung {
 impl KnappHartung {
     /// From an unscaled `sd`, and residuals whose weighted `squares` have `df` degrees of freedom.
     /// There is none if they are 0, or too few for the interval to be finite.
-    pub(crate) fn new(mean: f64, sd: f64, squares: f64, df: f64, level: f64) -> Result<Option<Self>> {
+    pub(crate) fn new(
+        mean: f64,
+        sd: f64,
+        squares: f64,
+        df: f64,
+        level: f64,
+    ) -> Result<Option<Self>> {
         let (sd, outside) = (sd * (squares / df).sqrt(), 2.0 * tail_outside(level)?);
-        let reach = sd * (df * beta_quantile_odds(0.5, 0.5 * df, Shares::from_above(outside))).sqrt();
-        let found = || Self { sd, interval: [mean - reach, mean + reach], p_value: f_tail((mean / sd).powi(2), 1.0, df) };
+        let reach =
+            sd * (df * beta_quantile_odds(0.5, 0.5 * df, Shares::from_above(outside))).sqrt();
+        let found = || Self {
+            sd,
+            interval: [mean - reach, mean + reach],
+            p_value: f_tail((mean / sd).powi(2), 1.0, df),
+        };
         Ok((sd > 0.0 && reach.is_finite()).then(found))
     }
 }
@@ -166,8 +180,13 @@ impl<F: Family> Summary<F> {
     /// The rows are not normal, or as for [`Summary::learn`].
     pub fn consensus_of_estimates(&self) -> Result<Consensus> {
         self.check_usable()?;
-        let Sums::Estimates(sums) = &self.sums else { return Err(Error::InvalidInput("the rows are not normal".into())) };
-        let (mean, sd) = (sums.by_precision.mean.value() * sums.unit, sums.unit / sums.by_precision.weight.value().sqrt());
+        let Sums::Estimates(sums) = &self.sums else {
+            return Err(Error::InvalidInput("the rows are not normal".into()));
+        };
+        let (mean, sd) = (
+            sums.by_precision.mean.value() * sums.unit,
+            sums.unit / sums.by_precision.weight.value().sqrt(),
+        );
         Ok(Consensus { mean, sd, q: sums.q(), weight: sums.weight() })
     }
 }
@@ -191,29 +210,46 @@ impl Studies<'_> {
             return Err(Error::InvalidInput("there are no moderators".into()));
         }
         let rows = self.columns();
-        let (design, frame) = (Design::new(&self.moderators, self.len(), rows.weights)?, rows.frame());
+        let (design, frame) =
+            (Design::new(&self.moderators, self.len(), rows.weights)?, rows.frame());
         let (model, width) = (Regression { rows, design: &design, frame }, design.width());
         let common = model.at(0.0)?;
-        let mut extent = Extent { variances: [1.0; 2], weight: 0.0, squares: 0.0, coefficients: width as f64 };
+        let mut extent =
+            Extent { variances: [1.0; 2], weight: 0.0, squares: 0.0, coefficients: width as f64 };
         for (_, y, variance, weight) in model.iter(0.0) {
             extent.variances[1] = extent.variances[1].max(variance);
-            (extent.weight, extent.squares) = (extent.weight + weight, extent.squares + weight * y * y);
+            (extent.weight, extent.squares) =
+                (extent.weight + weight, extent.squares + weight * y * y);
         }
-        let ln_likelihood = |tau_squared| model.at(tau_squared).map_or(f64::NAN, |fit| fit.ln_likelihood);
+        let ln_likelihood =
+            |tau_squared| model.at(tau_squared).map_or(f64::NAN, |fit| fit.ln_likelihood);
         let tau_squared = reml::maxima(&|tau_squared| slope(model, tau_squared), extent)
             .and_then(|maxima| reml::highest(&maxima, ln_likelihood))
             .ok_or_else(|| Error::Overflow("the variance between the rows".into()))?;
-        let (fit, df) = (model.at(tau_squared)?, [width as f64 - 1.0, extent.weight - width as f64]);
+        let (fit, df) =
+            (model.at(tau_squared)?, [width as f64 - 1.0, extent.weight - width as f64]);
         // Residuals that are only rounding would make every test look decisive.
-        let squares = if fit.squares > 1e-24 * extent.squares / (1.0 + tau_squared) { fit.squares } else { 0.0 };
+        let squares = if fit.squares > 1e-24 * extent.squares / (1.0 + tau_squared) {
+            fit.squares
+        } else {
+            0.0
+        };
         let coefficient = |name: &str, direction: &[f64]| {
             let mean = direction[0] * frame.origin + dot(direction, &fit.coefficients) * frame.unit;
             let sd = quadratic(&fit.covariance, direction).sqrt() * frame.unit;
-            Ok(Coefficient { name: name.into(), mean, sd, knapp_hartung: KnappHartung::new(mean, sd, squares, df[1], level)? })
+            Ok(Coefficient {
+                name: name.into(),
+                mean,
+                sd,
+                knapp_hartung: KnappHartung::new(mean, sd, squares, df[1], level)?,
+            })
         };
         let slopes = Matrix::from_fn(width - 1, width - 1, |i, j| fit.covariance[(i + 1, j + 1)]);
-        let f = quadratic(&slopes.positive_definite_inverse(), &fit.coefficients[1..]) / df[0] / (squares / df[1]);
-        let of_column = |(column, name): (usize, &String)| coefficient(name, &design.coefficient(column));
+        let f = quadratic(&slopes.positive_definite_inverse(), &fit.coefficients[1..])
+            / df[0]
+            / (squares / df[1]);
+        let of_column =
+            |(column, name): (usize, &String)| coefficient(name, &design.coefficient(column));
         Ok(MetaRegression {
             tau_squared: tau_squared * frame.unit * frame.unit,
             coefficients: design.names.iter().enumerate().map(of_column).collect::<Result<_>>()?,
@@ -230,7 +266,8 @@ impl Studies<'_> {
         const MIN_ROWS: usize = 10;
         let (rows, frame) = (self.columns(), self.columns().frame());
         // With weights of `w / sd²`, the sds' mean, and then the sums of squares about the means.
-        let points = rows.iter().map(|(_, mean, sd, weight)| (sd / frame.unit, frame.inward(mean), weight));
+        let points =
+            rows.iter().map(|(_, mean, sd, weight)| (sd / frame.unit, frame.inward(mean), weight));
         let [count, weight, total, moment] = points.clone().fold([0.0; 4], |sums, (x, _, w)| {
             let inverse = x.recip();
             [sums[0] + 1.0, sums[1] + w, sums[2] + w * inverse * inverse, sums[3] + w * inverse]
@@ -242,8 +279,15 @@ impl Studies<'_> {
         });
         let (slope, residual) = (xy / xx, yy - xy * xy / xx);
         let t = slope / (residual / (weight - 2.0) / xx).sqrt();
-        let is_testable = count.min(weight + SLACK) >= MIN_ROWS as f64 && xx > 1e-12 * weight && residual > 1e-12 * yy;
-        is_testable.then(|| SmallStudy { slope, t, p_value: f_tail(t * t, 1.0, weight - 2.0), limit: frame.outward(-slope * centre) })
+        let is_testable = count.min(weight + SLACK) >= MIN_ROWS as f64
+            && xx > 1e-12 * weight
+            && residual > 1e-12 * yy;
+        is_testable.then(|| SmallStudy {
+            slope,
+            t,
+            p_value: f_tail(t * t, 1.0, weight - 2.0),
+            limit: frame.outward(-slope * centre),
+        })
     }
 
     /// The test of agreement for rows with exact shapes. There is none if they are normal, have the
@@ -256,28 +300,42 @@ impl Studies<'_> {
         const MAX_STARTS: usize = 256;
         let (rows, curves) = (self.columns(), self.curves()?);
         let consensus = (!curves.is_empty()).then(|| self.consensus()).transpose()?;
-        let Some(Consensus { mean, sd, weight, .. }) = consensus.filter(|own| own.weight > 1.0 + SLACK) else {
+        let Some(Consensus { mean, sd, weight, .. }) =
+            consensus.filter(|own| own.weight > 1.0 + SLACK)
+        else {
             return Ok(None);
         };
         let ln_likelihood = |offsets: &[f64]| {
             let mut sums = vec![0.0; offsets.len()];
             for (row, own, own_sd, weight) in rows.iter() {
-                let mut terms: Vec<f64> = offsets.iter().map(|offset| (mean - own + offset) / own_sd).collect();
+                let mut terms: Vec<f64> =
+                    offsets.iter().map(|offset| (mean - own + offset) / own_sd).collect();
                 curves[row].apply(&mut terms);
                 add_multiple(&mut sums, weight, &terms);
             }
             sums
         };
         let around = (-12..=12).map(|step| sd * f64::from(step).sinh());
-        let mut starts: Vec<f64> = rows.means.iter().take(MAX_STARTS).map(|own| own - mean).chain(around).collect();
+        let mut starts: Vec<f64> =
+            rows.means.iter().take(MAX_STARTS).map(|own| own - mean).chain(around).collect();
         starts.sort_by(f64::total_cmp);
         starts.dedup_by(|a, b| *a - *b < 1e-3 * sd);
         let heights = ln_likelihood(&starts);
-        let best = (0..starts.len()).fold(0, |best, at| if heights[at] > heights[best] { at } else { best });
+        let best = (0..starts.len())
+            .fold(0, |best, at| if heights[at] > heights[best] { at } else { best });
         let range = [starts[best.saturating_sub(1)], starts[(best + 1).min(starts.len() - 1)]];
-        let Ok(top) = bracketed_maximum(|x| Ok::<_, Infallible>(ln_likelihood(&[x])[0]), range, &[starts[best]], 1e-6 * sd);
+        let Ok(top) = bracketed_maximum(
+            |x| Ok::<_, Infallible>(ln_likelihood(&[x])[0]),
+            range,
+            &[starts[best]],
+            1e-6 * sd,
+        );
         let (statistic, df) = ((-2.0 * top.value).max(0.0), weight - 1.0);
-        let found = || LikelihoodRatio { statistic, df, p_value: gamma_shares(0.5 * df, 0.5 * statistic).above };
+        let found = || LikelihoodRatio {
+            statistic,
+            df,
+            p_value: gamma_shares(0.5 * df, 0.5 * statistic).above,
+        };
         Ok(top.value.is_finite().then(found))
     }
 }
@@ -285,8 +343,10 @@ impl Studies<'_> {
 /// `yᵀP²y` against `tr P`, for the projection `P` that the restricted likelihood rests on.
 fn slope(model: Regression<'_>, tau_squared: f64) -> Slope {
     let Ok(fit) = model.at(tau_squared) else { return Slope { up: f64::NAN, down: f64::NAN } };
-    model.iter(tau_squared).fold(Slope { up: 0.0, down: 0.0 }, |sums, (x, y, variance, weight)| Slope {
-        up: sums.up + weight * ((y - dot(x, &fit.coefficients)) / variance).powi(2),
-        down: sums.down + weight / variance * (1.0 - quadratic(&fit.covariance, x) / variance),
+    model.iter(tau_squared).fold(Slope { up: 0.0, down: 0.0 }, |sums, (x, y, variance, weight)| {
+        Slope {
+            up: sums.up + weight * ((y - dot(x, &fit.coefficients)) / variance).powi(2),
+            down: sums.down + weight / variance * (1.0 - quadratic(&fit.covariance, x) / variance),
+        }
     })
 }

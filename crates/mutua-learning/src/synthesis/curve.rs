@@ -73,9 +73,16 @@ type Batched = Box<dyn Fn(&mut [f64]) + Send + Sync>;
 pub(super) enum Form {
     /// The sds below and above the top. They are both 1 for a normal row.
     Split([f64; 2]),
-    Student { df: f64 },
+    Student {
+        df: f64,
+    },
     /// Counted by the rarer outcome, whose share at `z = 0` is `p`; `slope` takes `z` to its logit.
-    Binomial { events: f64, total: f64, p: f64, slope: f64 },
+    Binomial {
+        events: f64,
+        total: f64,
+        p: f64,
+        slope: f64,
+    },
     Table(LineTable<Function>),
     /// Any density, which need not be smooth.
     Density(Batched),
@@ -107,7 +114,11 @@ impl Curve {
         // With margins above this the conditional sum is too long, and the row normal to 4 digits.
         const MAX_MARGIN: f64 = 1e9;
         let split = |minus: f64, plus: f64| {
-            Self::new(Form::Split([minus / sd, plus / sd]), 0.0, -0.5 * LN_2PI - minus.midpoint(plus).ln())
+            Self::new(
+                Form::Split([minus / sd, plus / sd]),
+                0.0,
+                -0.5 * LN_2PI - minus.midpoint(plus).ln(),
+            )
         };
         let level_side = |events: f64, [least, most]: [f64; 2]| match events {
             _ if events == least => f64::NEG_INFINITY,
@@ -117,17 +128,21 @@ impl Curve {
         Arc::new(match shape {
             Shape::Normal => split(sd, sd),
             Shape::SplitNormal { minus, plus } => split(minus, plus),
-            Shape::StudentT { df } => {
-                Self::new(Form::Student { df }, 0.0, -ln_beta(0.5 * df, 0.5) - (sd * df.sqrt()).ln())
-            }
+            Shape::StudentT { df } => Self::new(
+                Form::Student { df },
+                0.0,
+                -ln_beta(0.5 * df, 0.5) - (sd * df.sqrt()).ln(),
+            ),
             Shape::Binomial { events, total } => {
                 let mode = level_side(events, [0.0, total]);
-                let ln_top = -ln_beta(events + 1.0, total - events + 1.0) - total.ln_1p()
+                let ln_top = -ln_beta(events + 1.0, total - events + 1.0)
+                    - total.ln_1p()
                     - events * softplus(-mean)
                     - (total - events) * softplus(mean);
                 let (events, slope) = if mean > 0.0 { (total - events, -sd) } else { (events, sd) };
                 let p = (1.0 + mean.abs().exp()).recip();
-                Self::new(Form::Binomial { events, total, p, slope }, mode, ln_top).topped([-3.0, 3.0])
+                Self::new(Form::Binomial { events, total, p, slope }, mode, ln_top)
+                    .topped([-3.0, 3.0])
             }
             Shape::Table { events, totals } => {
                 let table = Margins { totals, events: events[0] + events[1] };
@@ -135,7 +150,8 @@ impl Curve {
                 if range[1] - range[0] > MAX_MARGIN {
                     return Arc::new(split(sd, sd));
                 }
-                let function: Function = Box::new(move |z| table.ln_probability(events[0], mean + sd * z));
+                let function: Function =
+                    Box::new(move |z| table.ln_probability(events[0], mean + sd * z));
                 let form = Form::Table(LineTable::new(function, [0.0, 4.0], 1e-11));
                 Self::new(form, level_side(events[0], range), 0.0).topped([-3.0, 3.0])
             }
@@ -145,11 +161,18 @@ impl Curve {
     /// The density of `member`, with its median and half the width of its central 68% as mean and sd.
     pub(super) fn of_member(member: &impl Family) -> Result<(Arc<Self>, f64, f64)> {
         let Space::Interval { low, high } = member.support() else {
-            return Err(Error::InvalidInput(format!("a {} row is not a density on the line", member.name())));
+            return Err(Error::InvalidInput(format!(
+                "a {} row is not a density on the line",
+                member.name()
+            )));
         };
         let share = normal_shares(1.0).above;
-        let (mean, sd) = (member.quantile(0.5)?, 0.5 * (member.upper_quantile(share)? - member.quantile(share)?));
-        let bulk = [member.quantile(1e-3)?, member.upper_quantile(1e-3)?].map(|end| (end - mean) / sd);
+        let (mean, sd) = (
+            member.quantile(0.5)?,
+            0.5 * (member.upper_quantile(share)? - member.quantile(share)?),
+        );
+        let bulk =
+            [member.quantile(1e-3)?, member.upper_quantile(1e-3)?].map(|end| (end - mean) / sd);
         let member = member.clone();
         let density: Batched = Box::new(move |values| {
             let points: Vec<f64> = values.iter().map(|z| mean + sd * z).collect();
@@ -158,13 +181,18 @@ impl Curve {
             }
         });
         let support = [low, high].map(|end| (end - mean) / sd);
-        Ok((Arc::new(Self { support, ..Self::new(Form::Density(density), 0.0, 0.0) }.topped(bulk)), mean, sd))
+        Ok((
+            Arc::new(Self { support, ..Self::new(Form::Density(density), 0.0, 0.0) }.topped(bulk)),
+            mean,
+            sd,
+        ))
     }
 
     /// Finds the mode within `range` unless it is infinite, and makes the curve 0 there.
     fn topped(mut self, range: [f64; 2]) -> Self {
         if self.mode.is_finite() {
-            let Ok(top) = bracketed_maximum(|z| Ok::<_, Infallible>(self.at(z)), range, &[0.0], 1e-7);
+            let Ok(top) =
+                bracketed_maximum(|z| Ok::<_, Infallible>(self.at(z)), range, &[0.0], 1e-7);
             self.mode = top.point;
         }
         self.offset = self.at(self.mode.clamp(-1e6, 1e6));
@@ -209,7 +237,8 @@ impl Kernel for Formula<'_> {
             let z = L::load_padded(block);
             let value = match *self.0 {
                 Form::Split([minus, plus]) => {
-                    (z / L::select(z.below(0.0), L::constant(minus), L::constant(plus))).square() * -0.5
+                    (z / L::select(z.below(0.0), L::constant(minus), L::constant(plus))).square()
+                        * -0.5
                 }
                 Form::Student { df } => (z.square() / df).ln_1p() * (-0.5 * (df + 1.0)),
                 Form::Binomial { events, total, p, slope } => {
@@ -263,12 +292,14 @@ impl Margins {
             }
         }
         let pairs = self.cells(first).into_iter().zip(self.cells(likeliest));
-        let factorials: f64 = pairs.map(|(own, other)| ln_gamma_ratio(other + 1.0, own + 1.0)).sum();
+        let factorials: f64 =
+            pairs.map(|(own, other)| ln_gamma_ratio(other + 1.0, own + 1.0)).sum();
         factorials + (first - likeliest) * ln_odds_ratio - others.ln_1p()
     }
 }
 
 /// `ln Γ(a) − ln Γ(b)`, by Stirling's formula so that large arguments keep their digits.
 fn ln_gamma_ratio(a: f64, b: f64) -> f64 {
-    (b - 0.5) * ((a - b) / b).ln_1p() + (a - b) * (a.ln() - 1.0) + stirling_remainder(a) - stirling_remainder(b)
+    (b - 0.5) * ((a - b) / b).ln_1p() + (a - b) * (a.ln() - 1.0) + stirling_remainder(a)
+        - stirling_remainder(b)
 }

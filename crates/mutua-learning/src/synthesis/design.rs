@@ -93,10 +93,18 @@ pub(super) struct Design {
 }
 
 impl Design {
-    pub(super) fn new(moderators: &[Moderator], count: usize, weights: Option<&[f64]>) -> Result<Self> {
+    pub(super) fn new(
+        moderators: &[Moderator],
+        count: usize,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
         let width = 1 + moderators.iter().map(Moderator::width).sum::<usize>();
         Error::check_limit("the number of coefficients", width, MAX_COEFFICIENTS)?;
-        let mut design = Self { names: vec!["intercept".into()], rows: Vec::new(), factor: Matrix::identity(width) };
+        let mut design = Self {
+            names: vec!["intercept".into()],
+            rows: Vec::new(),
+            factor: Matrix::identity(width),
+        };
         if moderators.is_empty() {
             return Ok(design);
         }
@@ -108,11 +116,17 @@ impl Design {
                 width + 1
             )));
         }
-        let mean_product = |a: &[f64], b: &[f64]| (0..count).map(|row| weight(row) * a[row] * b[row]).sum::<f64>() / total;
+        let mean_product = |a: &[f64], b: &[f64]| {
+            (0..count).map(|row| weight(row) * a[row] * b[row]).sum::<f64>() / total
+        };
         let mut basis = vec![vec![1.0; count]];
-        for (name, mut column) in moderators.iter().map(Moderator::columns).collect::<Result<Vec<_>>>()?.concat() {
+        for (name, mut column) in
+            moderators.iter().map(Moderator::columns).collect::<Result<Vec<_>>>()?.concat()
+        {
             if column.len() != count || column.iter().any(|x| !x.is_finite()) {
-                return Err(Error::InvalidInput(format!("the moderator `{name}` needs a finite value in each row")));
+                return Err(Error::InvalidInput(format!(
+                    "the moderator `{name}` needs a finite value in each row"
+                )));
             }
             if design.names.contains(&name) || name == "tau" {
                 return Err(Error::InvalidInput(format!("two parameters would be named `{name}`")));
@@ -142,7 +156,8 @@ impl Design {
             basis.push(column.iter().map(|x| x / length).collect());
             design.names.push(name);
         }
-        design.rows = (0..count).flat_map(|row| basis.iter().map(move |column| column[row])).collect();
+        design.rows =
+            (0..count).flat_map(|row| basis.iter().map(move |column| column[row])).collect();
         Ok(design)
     }
 

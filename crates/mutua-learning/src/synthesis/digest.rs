@@ -15,8 +15,12 @@ const DROPPED_BITS: u32 = 48;
 pub(super) const BINNING_ERROR: f64 = 6e-7;
 
 /// The zeros of the Chebyshev polynomial `T₄`, at which a bin's cubic is fitted.
-const NODES: [f64; 4] =
-    [-0.923_879_532_511_286_7, -0.382_683_432_365_089_8, 0.382_683_432_365_089_8, 0.923_879_532_511_286_7];
+const NODES: [f64; 4] = [
+    -0.923_879_532_511_286_7,
+    -0.382_683_432_365_089_8,
+    0.382_683_432_365_089_8,
+    0.923_879_532_511_286_7,
+];
 
 /// `Σ w yᵏ xʲ` at `[k][j]`, where `x` runs from −1 to 1 across the bin.
 type Moments = [[f64; 4]; 3];
@@ -41,13 +45,22 @@ fn key_of(sd: f64) -> u16 {
 
 impl Digest {
     /// Of valid rows, whose consensus is `origin` in this `unit`.
-    pub(crate) fn of(means: &[f64], sds: &[f64], weights: Option<&[f64]>, origin: f64, unit: f64) -> Self {
+    pub(crate) fn of(
+        means: &[f64],
+        sds: &[f64],
+        weights: Option<&[f64]>,
+        origin: f64,
+        unit: f64,
+    ) -> Self {
         if means.len() > MAX_ROWS {
             let bins = dispatch(Bin { means, sds, weights, origin, scale: unit.recip() });
             return Self { rows: Vec::new(), origin, bins };
         }
         let row = |at: usize| [means[at], sds[at], weights.map_or(1.0, |weights| weights[at])];
-        Self { rows: (0..means.len()).map(row).filter(|row| row[2] != 0.0).collect(), ..Self::default() }
+        Self {
+            rows: (0..means.len()).map(row).filter(|row| row[2] != 0.0).collect(),
+            ..Self::default()
+        }
     }
 
     /// Takes in `other`, whose unit is `factor` times this one's `unit`. The rows of both have the
@@ -55,7 +68,8 @@ impl Digest {
     pub(crate) fn merge(&mut self, other: &Self, factor: f64, unit: f64, consensus: f64) {
         for &[mean, sd, weight] in &other.rows {
             // A row that is being taken out cancels exactly if it is still there.
-            let twin = (weight < 0.0).then(|| self.rows.iter().position(|own| *own == [mean, sd, -weight]));
+            let twin = (weight < 0.0)
+                .then(|| self.rows.iter().position(|own| *own == [mean, sd, -weight]));
             match twin.flatten() {
                 Some(twin) => _ = self.rows.remove(twin),
                 None => self.rows.push([mean, sd, weight]),
@@ -65,7 +79,8 @@ impl Digest {
             self.add_bins(&other.bins, other.origin, factor, consensus);
         }
         if self.rows.len() > MAX_ROWS {
-            let [means, sds, weights] = [0, 1, 2].map(|at| self.rows.iter().map(|row| row[at]).collect::<Vec<_>>());
+            let [means, sds, weights] =
+                [0, 1, 2].map(|at| self.rows.iter().map(|row| row[at]).collect::<Vec<_>>());
             let binned = Self::of(&means, &sds, Some(&weights), consensus, unit);
             self.rows.clear();
             self.add_bins(&binned.bins, binned.origin, 1.0, binned.origin);
@@ -101,8 +116,10 @@ impl Digest {
     /// Whether it could be the digest of rows with this total `weight`.
     pub(crate) fn is_valid(&self, weight: f64) -> bool {
         let is_sd = |sd: f64| sd > 0.0 && sd.is_finite();
-        let weights = self.rows.iter().map(|row| row[2]).chain(self.bins.iter().map(|bin| bin.1[0][0]));
-        let (total, size) = weights.fold((0.0, 0.0), |(total, size), w| (total + w, size + w.abs()));
+        let weights =
+            self.rows.iter().map(|row| row[2]).chain(self.bins.iter().map(|bin| bin.1[0][0]));
+        let (total, size) =
+            weights.fold((0.0, 0.0), |(total, size), w| (total + w, size + w.abs()));
         self.rows.iter().all(|row| row[0].is_finite() && is_sd(row[1]))
             && self.origin.is_finite()
             && self.bins.is_sorted_by(|a, b| a.0 < b.0)
@@ -118,12 +135,14 @@ impl Digest {
             [sd / unit, weight, weight * y, weight * y * y]
         };
         let of_bin = move |(key, moments): &(u16, Moments)| {
-            let [low, high] = [0, 1].map(|end| f64::from_bits((u64::from(*key) + end) << DROPPED_BITS) / unit);
+            let [low, high] =
+                [0, 1].map(|end| f64::from_bits((u64::from(*key) + end) << DROPPED_BITS) / unit);
             let moments = moved(moments, 1.0, self.origin - origin);
             NODES.map(|x| {
                 // Lagrange's polynomial for the node `x` is `T₄(t) / ((t − x) T₄′(x))`.
                 let lagrange = [x * (x * x - 1.0), x * x - 1.0, x, 1.0];
-                let [w, wy, wyy] = moments.map(|sums| mutua_numerics::dot(&sums, &lagrange) / (x * (4.0 * x * x - 2.0)));
+                let [w, wy, wyy] = moments
+                    .map(|sums| mutua_numerics::dot(&sums, &lagrange) / (x * (4.0 * x * x - 2.0)));
                 [low + 0.5 * (1.0 + x) * (high - low), w, wy, wyy]
             })
         };
@@ -134,7 +153,11 @@ impl Digest {
 /// The moments of `factor · y + shift`.
 fn moved(&[w, wy, wyy]: &Moments, factor: f64, shift: f64) -> Moments {
     let first = std::array::from_fn(|j| factor * wy[j] + shift * w[j]);
-    [w, first, std::array::from_fn(|j| factor * (factor * wyy[j] + shift * wy[j]) + shift * first[j])]
+    [
+        w,
+        first,
+        std::array::from_fn(|j| factor * (factor * wyy[j] + shift * wy[j]) + shift * first[j]),
+    ]
 }
 
 /// The compiler vectorises it, over the four powers of `x`.
@@ -159,9 +182,12 @@ impl Kernel for Bin<'_> {
         let mut bins = vec![[[0.0; 4]; 3]; usize::from(last - first) + 1];
         for (at, (&mean, &sd)) in self.means.iter().zip(self.sds).enumerate() {
             // The dropped bits, as the fraction of a number between 2 and 4.
-            let x = f64::from_bits(sd.to_bits() << (64 - DROPPED_BITS) >> 12 | 2_f64.to_bits()) - 3.0;
-            let (weight, y) = (self.weights.map_or(1.0, |weights| weights[at]), mean * self.scale - self.origin);
-            let (powers, factors) = ([1.0, x, x * x, x * x * x], [weight, weight * y, weight * y * y]);
+            let x =
+                f64::from_bits(sd.to_bits() << (64 - DROPPED_BITS) >> 12 | 2_f64.to_bits()) - 3.0;
+            let (weight, y) =
+                (self.weights.map_or(1.0, |weights| weights[at]), mean * self.scale - self.origin);
+            let (powers, factors) =
+                ([1.0, x, x * x, x * x * x], [weight, weight * y, weight * y * y]);
             let bin = &mut bins[usize::from(key_of(sd) - first)];
             for k in 0..3 {
                 for j in 0..4 {

@@ -68,7 +68,12 @@ pub(super) struct Slices {
 impl Exact {
     pub(super) fn new(curves: Vec<Arc<Curve>>, width: usize, error: f64) -> Self {
         let accuracy = (0.4 * error).clamp(1e-12, 1e-7);
-        Self { curves, accuracy, rules: [false, true].map(|is_rough| normal_rule(width - 1, is_rough)), nodes: Mutex::default() }
+        Self {
+            curves,
+            accuracy,
+            rules: [false, true].map(|is_rough| normal_rule(width - 1, is_rough)),
+            nodes: Mutex::default(),
+        }
     }
 
     fn nodes(&self) -> std::sync::MutexGuard<'_, HashMap<u64, Arc<Node>>> {
@@ -83,13 +88,19 @@ impl Problem<'_> {
 
     /// The number and the weight of each row that has any.
     fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
-        let change = |row| self.change.filter(|change| change.0 == row).map_or(0.0, |change| change.1);
-        (0..self.rows().means.len()).map(move |row| (row, self.rows().weight(row) + change(row))).filter(|row| row.1 != 0.0)
+        let change =
+            |row| self.change.filter(|change| change.0 == row).map_or(0.0, |change| change.1);
+        (0..self.rows().means.len())
+            .map(move |row| (row, self.rows().weight(row) + change(row)))
+            .filter(|row| row.1 != 0.0)
     }
 
     /// A row's mean and sd, in the frame.
     fn scale(&self, row: usize) -> [f64; 2] {
-        [self.normal.frame.inward(self.rows().means[row]), self.rows().sds[row] / self.normal.frame.unit]
+        [
+            self.normal.frame.inward(self.rows().means[row]),
+            self.rows().sds[row] / self.normal.frame.unit,
+        ]
     }
 
     fn floored(&self, tau: f64) -> f64 {
@@ -108,7 +119,12 @@ impl Problem<'_> {
         let overlap = |(row, curve)| {
             let ([mean, sd], x) = (self.scale(row), self.normal.design.row(row));
             let width = sd.hypot(tau).max(4.0 * quadratic(&covariance, x).sqrt());
-            Overlap::new(curve, tau / sd, [(dot(x, &guess) - mean) / sd, width / sd], self.exact.accuracy)
+            Overlap::new(
+                curve,
+                tau / sd,
+                [(dot(x, &guess) - mean) / sd, width / sd],
+                self.exact.accuracy,
+            )
         };
         let overlaps = self.exact.curves.iter().enumerate().map(overlap).collect();
         let node = Arc::new(Node { tau, overlaps, guess, whole: OnceLock::new() });
@@ -131,7 +147,11 @@ impl Problem<'_> {
         self.apply(node, row, &mut ln);
         // A heavy tail curves upward, which would send a step the wrong way.
         let least = if self.exact.curves[row].is_heavy() { 0.05 / (width * width) } else { 0.0 };
-        [(ln[2] - ln[0]) / (2.0 * step), ((2.0 * ln[1] - ln[0] - ln[2]) / (step * step)).max(least), width]
+        [
+            (ln[2] - ln[0]) / (2.0 * step),
+            ((2.0 * ln[1] - ln[0] - ln[2]) / (step * step)).max(least),
+            width,
+        ]
     }
 
     /// The mode of the coefficients and the covariance there, by damped Newton steps.
@@ -151,7 +171,10 @@ impl Problem<'_> {
                 equations.add(&[1.0], variance.recip(), (mean - beta[0]) / variance);
             }
             let Ok((step, covariance, _)) = equations.solve() else { break };
-            let length = widths.iter().map(|&(row, width)| dot(design.row(row), &step).abs() / width).fold(0.0, f64::max);
+            let length = widths
+                .iter()
+                .map(|&(row, width)| dot(design.row(row), &step).abs() / width)
+                .fold(0.0, f64::max);
             add_multiple(&mut beta, (reach / length).min(1.0), &step);
             // Heavy tails have a mode for certain, and the grid needs only a rough one.
             if length < 0.01 || is_heavy && count == MAX_STEPS {
@@ -159,7 +182,9 @@ impl Problem<'_> {
             }
             reach *= if length > reach && count < MAX_STEPS / 2 { 1.5 } else { 0.8 };
         }
-        Err(Error::Undefined("a coefficient is unbounded: its rows have no events in one arm, or only events".into()))
+        Err(Error::Undefined(
+            "a coefficient is unbounded: its rows have no events in one arm, or only events".into(),
+        ))
     }
 
     /// Each row's share of the precision at this τ.
@@ -167,7 +192,8 @@ impl Problem<'_> {
         let node = self.node(tau)?;
         let (beta, mut shares) = (self.mode(&node)?.0, vec![0.0; self.exact.curves.len()]);
         for (row, weight) in self.weights() {
-            shares[row] = weight * self.local(&node, row, dot(self.normal.design.row(row), &beta))[1];
+            shares[row] =
+                weight * self.local(&node, row, dot(self.normal.design.row(row), &beta))[1];
         }
         let total: f64 = shares.iter().sum();
         Ok(shares.iter().map(|share| share / total.max(f64::MIN_POSITIVE)).collect())
@@ -185,29 +211,40 @@ impl Problem<'_> {
                 self.apply(node, row, &mut ln);
                 add_multiple(&mut slice.ln, change, &ln);
                 slice.weigh();
-                if slice.error <= self.error { Ok(slice) } else { self.fresh_slice(node, direction) }
+                if slice.error <= self.error {
+                    Ok(slice)
+                } else {
+                    self.fresh_slice(node, direction)
+                }
             }
             _ => self.fresh_slice(node, direction),
         }
     }
 
     fn fresh_slice(&self, node: &Node, direction: &[f64]) -> Result<Slice> {
-        let (design, rule) = (self.normal.design, &self.exact.rules[usize::from(self.change.is_some())]);
+        let (design, rule) =
+            (self.normal.design, &self.exact.rules[usize::from(self.change.is_some())]);
         let (beta, covariance) = self.mode(node)?;
         let root = covariance.cholesky();
         let axes = turned(&root, direction);
         let bulk = [dot(direction, &beta), dot(direction, axes.row(0))];
         // The values of `x · β` at each point of the rule, for each of these first coordinates.
         let etas = |x: &[f64], firsts: &[f64], etas: &mut [f64]| {
-            let (centre, along) = (dot(x, &beta), (0..beta.len()).map(|axis| dot(x, axes.row(axis))).collect::<Vec<_>>());
+            let (centre, along) = (
+                dot(x, &beta),
+                (0..beta.len()).map(|axis| dot(x, axes.row(axis))).collect::<Vec<_>>(),
+            );
             for (etas, (point, _)) in etas.chunks_mut(firsts.len()).zip(rule) {
                 let offset = centre + dot(&along[1..], point);
-                etas.iter_mut().zip(firsts).for_each(|(eta, first)| *eta = offset + along[0] * first);
+                etas.iter_mut()
+                    .zip(firsts)
+                    .for_each(|(eta, first)| *eta = offset + along[0] * first);
             }
         };
         let ln_density = |firsts: &mut [f64]| {
             let count = firsts.len();
-            let mut sums: Vec<f64> = rule.iter().flat_map(|point| std::iter::repeat_n(point.1, count)).collect();
+            let mut sums: Vec<f64> =
+                rule.iter().flat_map(|point| std::iter::repeat_n(point.1, count)).collect();
             let mut terms = sums.clone();
             for (row, weight) in self.weights() {
                 etas(design.row(row), firsts, &mut terms);
@@ -217,7 +254,9 @@ impl Problem<'_> {
             if let Some([mean, variance]) = self.priors.mean {
                 etas(&[1.0], firsts, &mut terms);
                 let constant = LN_2PI + variance.ln();
-                sums.iter_mut().zip(&terms).for_each(|(sum, eta)| *sum -= 0.5 * (constant + (eta - mean).powi(2) / variance));
+                sums.iter_mut().zip(&terms).for_each(|(sum, eta)| {
+                    *sum -= 0.5 * (constant + (eta - mean).powi(2) / variance)
+                });
             }
             let ln_volume = root.ln_diagonal_product();
             for (at, ln) in firsts.iter_mut().enumerate() {
@@ -227,11 +266,16 @@ impl Problem<'_> {
             }
         };
         // Rows with heavy tails may each raise a peak of their own, which the grid must reach and see.
-        let is_peak = |&(row, _): &(usize, f64)| beta.len() == 1 && self.exact.curves[row].is_heavy();
-        let peak = |(row, _)| [(self.scale(row)[0] - bulk[0]) / bulk[1], self.scale(row)[1].hypot(node.tau) / bulk[1]];
+        let is_peak =
+            |&(row, _): &(usize, f64)| beta.len() == 1 && self.exact.curves[row].is_heavy();
+        let peak = |(row, _)| {
+            [(self.scale(row)[0] - bulk[0]) / bulk[1], self.scale(row)[1].hypot(node.tau) / bulk[1]]
+        };
         let peaks: Vec<[f64; 2]> = self.weights().filter(is_peak).map(peak).take(64).collect();
-        let cover = peaks.iter().fold([0.0_f64; 2], |[low, high], [x, _]| [low.min(*x), high.max(*x)]);
-        let mut slice = Slice::new(bulk, cover.map(|x| x.clamp(-1e6, 1e6)), self.error, ln_density)?;
+        let cover =
+            peaks.iter().fold([0.0_f64; 2], |[low, high], [x, _]| [low.min(*x), high.max(*x)]);
+        let mut slice =
+            Slice::new(bulk, cover.map(|x| x.clamp(-1e6, 1e6)), self.error, ln_density)?;
         for [x, width] in peaks {
             if width < slice.spacing_at(x) {
                 let mut ln = [x];
@@ -243,7 +287,9 @@ impl Problem<'_> {
     }
 
     fn at_each(&self, taus: &[f64], direction: &[f64]) -> Result<Vec<Slice>> {
-        parallel::map_indices(taus.len(), |at| self.slice(&*self.node(taus[at])?, direction)).into_iter().collect()
+        parallel::map_indices(taus.len(), |at| self.slice(&*self.node(taus[at])?, direction))
+            .into_iter()
+            .collect()
     }
 
     /// Integrates over τ, from the nodes that the `lattice` starts with, and gives the posterior of
@@ -252,14 +298,18 @@ impl Problem<'_> {
         let (axis, mut slices) = (first_axis(self.normal.design.width()), Vec::new());
         lattice.resolve(goal, |nodes| {
             if self.change.is_none() {
-                let is_wanted = |node: &Node| nodes.taus.iter().any(|&tau| self.floored(tau) == node.tau);
+                let is_wanted =
+                    |node: &Node| nodes.taus.iter().any(|&tau| self.floored(tau) == node.tau);
                 self.exact.nodes().retain(|_, node| is_wanted(node));
             }
             slices = self.at_each(nodes.taus, &axis)?;
             for (at, (slice, tau)) in slices.iter().zip(nodes.taus).enumerate() {
                 let reference = 1.0 + tau * tau;
-                let term = |(row, weight): (usize, f64)| weight * (reference / (tau * tau + self.scale(row)[1].powi(2))).powi(2);
-                nodes.ln_information[at] = self.weights().map(term).sum::<f64>().ln() - 2.0 * reference.ln();
+                let term = |(row, weight): (usize, f64)| {
+                    weight * (reference / (tau * tau + self.scale(row)[1].powi(2))).powi(2)
+                };
+                nodes.ln_information[at] =
+                    self.weights().map(term).sum::<f64>().ln() - 2.0 * reference.ln();
                 nodes.ln_likelihood[at] = slice.ln_mass;
             }
             Ok(())
@@ -268,21 +318,37 @@ impl Problem<'_> {
     }
 
     /// The posterior of `direction · β`, at the nodes of a `lattice` that may be another problem's.
-    pub(super) fn slices(&self, lattice: &Lattice, is_own: bool, direction: &[f64]) -> Result<Slices> {
-        Ok(self.gather(lattice, is_own, &self.at_each(&lattice.taus[lattice.kept.clone()], direction)?))
+    pub(super) fn slices(
+        &self,
+        lattice: &Lattice,
+        is_own: bool,
+        direction: &[f64],
+    ) -> Result<Slices> {
+        Ok(self.gather(
+            lattice,
+            is_own,
+            &self.at_each(&lattice.taus[lattice.kept.clone()], direction)?,
+        ))
     }
 
     /// Each direction turns the rule for the other coefficients in its own way. So how far the
     /// masses are from those of the problem's own lattice measures that rule's error.
     fn gather(&self, lattice: &Lattice, is_own: bool, found: &[Slice]) -> Slices {
         let nodes = || lattice.iter().zip(found);
-        let mut weights: Vec<f64> = nodes().map(|((node, own, _), slice)| own.ln() + slice.ln_mass - lattice.ln_likelihood[node]).collect();
+        let mut weights: Vec<f64> = nodes()
+            .map(|((node, own, _), slice)| own.ln() + slice.ln_mass - lattice.ln_likelihood[node])
+            .collect();
         let gain = ln_sum_exp(&mut weights).exp();
         let total: f64 = weights.iter().sum();
-        let overlaps = self.exact.accuracy * self.weights().map(|row| row.1.abs()).sum::<f64>().sqrt();
-        let mut slices = Slices { parts: Vec::new(), error: lattice.error + overlaps, is_heavy: false };
-        for (((_, own, tau), slice), weight) in nodes().zip(weights.iter().map(|weight| weight / total)) {
-            slices.error += weight * slice.error + if is_own { (gain * weight - own).abs() } else { 0.0 };
+        let overlaps =
+            self.exact.accuracy * self.weights().map(|row| row.1.abs()).sum::<f64>().sqrt();
+        let mut slices =
+            Slices { parts: Vec::new(), error: lattice.error + overlaps, is_heavy: false };
+        for (((_, own, tau), slice), weight) in
+            nodes().zip(weights.iter().map(|weight| weight / total))
+        {
+            slices.error +=
+                weight * slice.error + if is_own { (gain * weight - own).abs() } else { 0.0 };
             slices.is_heavy |= weight > 1e-6 && slice.is_heavy();
             slices.parts.push((weight, tau, slice.components()));
         }
@@ -295,7 +361,9 @@ impl Slices {
     pub(super) fn mixture(&self, frame: Frame, is_new: bool) -> Mixture {
         let parts = self.parts.iter().flat_map(|(weight, tau, components)| {
             let spread = f64::from(is_new) * tau * tau;
-            components.iter().map(move |[share, mean, variance]| [weight * share, *mean, variance + spread])
+            components
+                .iter()
+                .map(move |[share, mean, variance]| [weight * share, *mean, variance + spread])
         });
         Mixture::new(frame, self.error, parts)
     }

@@ -31,7 +31,11 @@ impl Law {
     /// Of a mixture that has this many `moments`.
     pub(super) fn of(mixture: &Mixture, moments: f64, goal: &Goal) -> Result<Self> {
         let ([mean, sd], quantiles) = (mixture.moments(), mixture.quantiles(goal.tail)?);
-        Ok(Self { quantiles, mean: (moments >= 1.0).then_some(mean), sd: (moments >= 2.0).then_some(sd) })
+        Ok(Self {
+            quantiles,
+            mean: (moments >= 1.0).then_some(mean),
+            sd: (moments >= 2.0).then_some(sd),
+        })
     }
 }
 
@@ -121,7 +125,9 @@ impl<F: Family> Summary<F> {
     pub fn random_effects(&self, settings: &Settings) -> Result<Fit<'static>> {
         self.check_usable()?;
         let undefined = |why: &str| Error::Undefined(why.into());
-        let Sums::Estimates(sums) = &self.sums else { return Err(undefined("only normal rows have random effects")) };
+        let Sums::Estimates(sums) = &self.sums else {
+            return Err(undefined("only normal rows have random effects"));
+        };
         let digest = sums.digest.as_ref().ok_or_else(|| {
             undefined("a summary saved in version 1 of the format lacks what random effects need; save it again from its rows")
         })?;
@@ -134,31 +140,49 @@ impl<F: Family> Summary<F> {
 /// Passes if rows of this total weight say enough of τ for Jeffreys' prior.
 pub(super) fn check_weight(weight: f64, settings: &Settings) -> Result<()> {
     if settings.tau == Tau::Jeffreys && weight < 2.0 - SLACK {
-        return Err(Error::Undefined("less than two rows' weight says nothing of how the true values vary".into()));
+        return Err(Error::Undefined(
+            "less than two rows' weight says nothing of how the true values vary".into(),
+        ));
     }
     Ok(())
 }
 
 impl<'a> Fit<'a> {
-    fn new(studies: Option<&'a Studies<'a>>, design: Design, terms: &Terms, settings: &Settings, is_binned: bool) -> Result<Self> {
+    fn new(
+        studies: Option<&'a Studies<'a>>,
+        design: Design,
+        terms: &Terms,
+        settings: &Settings,
+        is_binned: bool,
+    ) -> Result<Self> {
         check_weight(terms.weight, settings)?;
         let curves = studies.map_or(Ok(Vec::new()), Studies::curves)?;
         let (frame, width, mut settings) = (terms.frame, design.width(), *settings);
         let weight = |row: usize| studies.map_or(1.0, |studies| studies.columns().weight(row));
-        let level = |side: f64| (0..curves.len()).filter(|&row| curves[row].mode == side).map(weight).sum::<f64>();
+        let level = |side: f64| {
+            (0..curves.len()).filter(|&row| curves[row].mode == side).map(weight).sum::<f64>()
+        };
         let levels = [f64::NEG_INFINITY, f64::INFINITY].map(level);
         if settings.prior.is_none() && levels[0].max(levels[1]) > terms.weight * (1.0 - SLACK) {
             return Err(Error::Undefined(
-                "the counts leave the mean unbounded, since the same cell is zero in every study".into(),
+                "the counts leave the mean unbounded, since the same cell is zero in every study"
+                    .into(),
             ));
         }
         // A likelihood that levels off on one side does not fall with τ.
         let power = terms.weight - levels[0] - levels[1] - width as f64;
-        if settings.tau == Tau::Jeffreys && curves.iter().any(|curve| curve.is_of_counts()) && power < 2.0 - SLACK {
+        if settings.tau == Tau::Jeffreys
+            && curves.iter().any(|curve| curve.is_of_counts())
+            && power < 2.0 - SLACK
+        {
             settings.tau = Tau::HalfNormal(1.0);
         }
         let priors = settings.priors(frame)?;
-        let goal = Goal { moments: priors.tau.moments(power), interpolates: true, ..settings.goal(!curves.is_empty())? };
+        let goal = Goal {
+            moments: priors.tau.moments(power),
+            interpolates: true,
+            ..settings.goal(!curves.is_empty())?
+        };
         let free = width as f64 - f64::from(settings.prior.is_some());
         let ln_heights = match curves.is_empty() {
             true => -terms.weight * frame.unit.ln(),
@@ -166,23 +190,41 @@ impl<'a> Fit<'a> {
         };
         let ln_constant = ln_heights + free * frame.unit.ln() - design.ln_volume();
         let (reach, mut normal) = (terms.reach(priors), NormalFit::default());
-        let regression = studies.map(|studies| Regression { rows: studies.columns(), design: &design, frame });
+        let regression =
+            studies.map(|studies| Regression { rows: studies.columns(), design: &design, frame });
         let model = match regression {
             Some(normal) if !curves.is_empty() => {
-                let (exact, mut lattice) = (Exact::new(curves, width, goal.error), Lattice::default());
+                let (exact, mut lattice) =
+                    (Exact::new(curves, width, goal.error), Lattice::default());
                 lattice.plan(priors.tau, reach, power, 0.5, &goal);
-                let slices = Problem { exact: &exact, normal, priors, change: None, error: goal.error }.resolve(&mut lattice, &goal)?;
+                let slices =
+                    Problem { exact: &exact, normal, priors, change: None, error: goal.error }
+                        .resolve(&mut lattice, &goal)?;
                 Model::Exact(exact, lattice, slices)
             }
-            Some(rows) if width > 1 => normal.fit_regression(terms, rows, priors, &goal).map(|()| Model::Normal(normal))?,
+            Some(rows) if width > 1 => {
+                normal.fit_regression(terms, rows, priors, &goal).map(|()| Model::Normal(normal))?
+            }
             _ => {
                 normal.fit_terms(terms, priors, &goal)?;
                 // Each precision is off by at most this share, and the residuals' squares add up to about the weight.
-                normal.lattice.error += f64::from(is_binned) * 0.4 * BINNING_ERROR * terms.weight.sqrt();
+                normal.lattice.error +=
+                    f64::from(is_binned) * 0.4 * BINNING_ERROR * terms.weight.sqrt();
                 Model::Normal(normal)
             }
         };
-        Ok(Self { studies, settings, design, frame, priors, goal, power, reach, ln_constant, model })
+        Ok(Self {
+            studies,
+            settings,
+            design,
+            frame,
+            priors,
+            goal,
+            power,
+            reach,
+            ln_constant,
+            model,
+        })
     }
 
     pub(super) fn lattice(&self) -> &Lattice {
@@ -196,7 +238,12 @@ impl<'a> Fit<'a> {
         self.studies.map_or(Columns { means: &[], sds: &[], weights: None }, Studies::columns)
     }
 
-    pub(super) fn problem<'b>(&'b self, exact: &'b Exact, change: Change, error: f64) -> Problem<'b> {
+    pub(super) fn problem<'b>(
+        &'b self,
+        exact: &'b Exact,
+        change: Change,
+        error: f64,
+    ) -> Problem<'b> {
         let normal = Regression { rows: self.rows(), design: &self.design, frame: self.frame };
         Problem { exact, normal, priors: self.priors, change, error }
     }
@@ -204,9 +251,12 @@ impl<'a> Fit<'a> {
     /// The posteriors of `direction · β` and of a new row about it, and whether they may lack moments.
     pub(super) fn mixtures(&self, direction: &[f64]) -> Result<([Mixture; 2], bool)> {
         Ok(match &self.model {
-            Model::Normal(fit) => ([false, true].map(|is_new| fit.mixture(direction, is_new)), false),
+            Model::Normal(fit) => {
+                ([false, true].map(|is_new| fit.mixture(direction, is_new)), false)
+            }
             Model::Exact(exact, lattice, first) => {
-                let other = || self.problem(exact, None, self.goal.error).slices(lattice, true, direction);
+                let other =
+                    || self.problem(exact, None, self.goal.error).slices(lattice, true, direction);
                 let other = (direction != first_axis(direction.len())).then(other).transpose()?;
                 let slices = other.as_ref().unwrap_or(first);
                 ([false, true].map(|is_new| slices.mixture(self.frame, is_new)), slices.is_heavy)
@@ -223,7 +273,10 @@ impl<'a> Fit<'a> {
     /// slope, and 0 or 1 for each subgroup but the first. With it, the interval of a new row there.
     fn at(&self, columns: &[f64]) -> Result<(Law, [f64; 2])> {
         let ([mean, new], is_heavy) = self.mixtures(&self.design.direction(columns))?;
-        Ok((self.law(&mean, f64::from(!is_heavy) * self.goal.moments)?, new.interval(self.goal.tail)?.0))
+        Ok((
+            self.law(&mean, f64::from(!is_heavy) * self.goal.moments)?,
+            new.interval(self.goal.tail)?.0,
+        ))
     }
 
     /// The mean where a moderator of numbers has this `value`, and the others their averages. With
@@ -233,8 +286,13 @@ impl<'a> Fit<'a> {
     /// There is no such moderator, or an integral fails.
     pub fn mean_at(&self, moderator: usize, value: f64) -> Result<(Law, [f64; 2])> {
         let moderators = self.studies.map_or(&[][..], Studies::moderators);
-        if !moderators.get(moderator).is_some_and(|own| matches!(own.values, Values::Numbers(_)) && value.is_finite()) {
-            return Err(Error::InvalidInput(format!("moderator {moderator} has no slope, or {value} is not finite")));
+        if !moderators
+            .get(moderator)
+            .is_some_and(|own| matches!(own.values, Values::Numbers(_)) && value.is_finite())
+        {
+            return Err(Error::InvalidInput(format!(
+                "moderator {moderator} has no slope, or {value} is not finite"
+            )));
         }
         let mut columns = self.design.averages();
         columns[1 + moderators[..moderator].iter().map(|own| own.width()).sum::<usize>()] = value;
@@ -247,7 +305,10 @@ impl<'a> Fit<'a> {
     /// An integral fails, or misses a tolerance that was given.
     pub fn brief(&self) -> Result<(Quantiles, [f64; 2])> {
         let ([mean, new], _) = self.mixtures(&first_axis(self.design.width()))?;
-        Ok((check_error(mean.quantiles(self.goal.tail)?, &self.settings)?, new.interval(self.goal.tail)?.0))
+        Ok((
+            check_error(mean.quantiles(self.goal.tail)?, &self.settings)?,
+            new.interval(self.goal.tail)?.0,
+        ))
     }
 
     /// The marginal of every parameter.
@@ -262,13 +323,18 @@ impl<'a> Fit<'a> {
             let ([mut mixture, _], is_heavy) = self.mixtures(&self.design.coefficient(column))?;
             // The frame's origin belongs to the intercept alone.
             mixture.frame.origin *= f64::from(column == 0);
-            Ok((self.design.names[column].clone(), self.law(&mixture, f64::from(!is_heavy) * self.goal.moments)?))
+            Ok((
+                self.design.names[column].clone(),
+                self.law(&mixture, f64::from(!is_heavy) * self.goal.moments)?,
+            ))
         };
         let (mut subgroups, mut first) = (Vec::new(), 1);
-        for (moderator, own) in self.studies.map_or(&[][..], Studies::moderators).iter().enumerate() {
+        for (moderator, own) in self.studies.map_or(&[][..], Studies::moderators).iter().enumerate()
+        {
             for level in (0..=own.width()).filter(|_| matches!(own.values, Values::Levels { .. })) {
                 let mut columns = self.design.averages();
-                (1..=own.width()).for_each(|other| columns[first + other - 1] = f64::from(other == level));
+                (1..=own.width())
+                    .for_each(|other| columns[first + other - 1] = f64::from(other == level));
                 let (mean, prediction) = self.at(&columns)?;
                 subgroups.push(Subgroup { moderator, level, mean, prediction });
             }
@@ -280,7 +346,9 @@ impl<'a> Fit<'a> {
             tau: self.tau()?,
             new: self.law(&new, moments)?,
             probability_positive: mean.shares(0.0).above,
-            coefficients: (0..if width > 1 { width } else { 0 }).map(coefficient).collect::<Result<_>>()?,
+            coefficients: (0..if width > 1 { width } else { 0 })
+                .map(coefficient)
+                .collect::<Result<_>>()?,
             subgroups,
             tau_prior: self.settings.tau,
             ln_evidence: Estimate {
@@ -294,7 +362,8 @@ impl<'a> Fit<'a> {
     fn tau(&self) -> Result<Law> {
         let (lattice, unit) = (self.lattice(), self.frame.unit);
         let mean: f64 = lattice.iter().map(|(_, weight, tau)| weight * tau).sum();
-        let variance: f64 = lattice.iter().map(|(_, weight, tau)| weight * (tau - mean).powi(2)).sum();
+        let variance: f64 =
+            lattice.iter().map(|(_, weight, tau)| weight * (tau - mean).powi(2)).sum();
         Ok(Law {
             quantiles: check_error(lattice.quantiles(self.goal.tail, unit)?, &self.settings)?,
             mean: (self.goal.moments >= 1.0).then_some(mean * unit),

@@ -68,7 +68,9 @@ impl Fit<'_> {
     /// The fit is from a summary, or an integral fails.
     pub fn influences(&self) -> Result<Influences<'_>> {
         if self.studies.is_none() {
-            return Err(Error::InvalidInput("each row's part needs the rows, which a summary does not keep".into()));
+            return Err(Error::InvalidInput(
+                "each row's part needs the rows, which a summary does not keep".into(),
+            ));
         }
         let (rows, width, lattice) = (self.rows(), self.design.width(), self.lattice());
         let tau = lattice.quantiles(self.goal.tail, 1.0)?.median;
@@ -86,9 +88,14 @@ impl Fit<'_> {
             fit: self,
             tau_squared: tau * tau,
             plug_in,
-            outliers: (self.priors.tau == TauPrior::Zero).then(|| outliers(regression)).transpose()?,
+            outliers: (self.priors.tau == TauPrior::Zero)
+                .then(|| outliers(regression))
+                .transpose()?,
             shares,
-            precision: regression.iter(tau * tau).map(|(_, _, variance, weight)| weight / variance).sum(),
+            precision: regression
+                .iter(tau * tau)
+                .map(|(_, _, variance, weight)| weight / variance)
+                .sum(),
             coefficients: (0..width).map(median).collect::<Result<_>>()?,
         })
     }
@@ -107,7 +114,10 @@ impl Influences<'_> {
     /// There is no such row.
     pub fn share(&self, row: usize) -> f64 {
         let [_, variance, weight] = self.row(row);
-        self.shares.get(row).copied().unwrap_or(weight / (variance + self.tau_squared) / self.precision)
+        self.shares
+            .get(row)
+            .copied()
+            .unwrap_or(weight / (variance + self.tau_squared) / self.precision)
     }
 
     /// The difference and its variance, in the frame.
@@ -148,7 +158,8 @@ impl Influences<'_> {
 
     fn top(&self, count: usize, key: impl Fn(usize) -> f64 + Sync) -> Vec<usize> {
         const RUN: usize = 1 << 15;
-        let (rows, order) = (self.fit.rows().means.len(), |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0));
+        let (rows, order) =
+            (self.fit.rows().means.len(), |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0));
         let of_run = |run: usize| {
             let mut best: Vec<(f64, usize)> = Vec::new();
             for own in (run * RUN..rows.min((run + 1) * RUN)).map(|row| (key(row), row)) {
@@ -174,15 +185,28 @@ impl Influences<'_> {
             return Err(Error::InvalidInput(format!("there is no row {row} among {count}")));
         }
         let (left_out, shrunken) = match &self.fit.model {
-            Model::Normal(fit) => (defined(self.normal_without(fit, row))?, Some(self.normal_shrunken(fit, row)?)),
+            Model::Normal(fit) => {
+                (defined(self.normal_without(fit, row))?, Some(self.normal_shrunken(fit, row)?))
+            }
             Model::Exact(exact, lattice, _) => {
-                let (left_out, predicted) = defined(self.exact_without(exact, lattice, row))?.unzip();
+                let (left_out, predicted) =
+                    defined(self.exact_without(exact, lattice, row))?.unzip();
                 // The nodes of the other rows' posterior hold the row's own unless it lies far out.
-                let serves = self.row(row)[2] == 1.0 && left_out.is_some_and(|own: LeftOut| own.2 > 1e-2);
-                (left_out, defined(self.exact_shrunken(exact, lattice, row, predicted.filter(|_| serves)))?)
+                let serves =
+                    self.row(row)[2] == 1.0 && left_out.is_some_and(|own: LeftOut| own.2 > 1e-2);
+                (
+                    left_out,
+                    defined(self.exact_shrunken(
+                        exact,
+                        lattice,
+                        row,
+                        predicted.filter(|_| serves),
+                    ))?,
+                )
             }
         };
-        let ([difference, variance], p_value) = (self.difference(row), left_out.map(|own| (2.0 * own.2).min(1.0)));
+        let ([difference, variance], p_value) =
+            (self.difference(row), left_out.map(|own| (2.0 * own.2).min(1.0)));
         Ok(Influence {
             residual: left_out.map(|own| own.1),
             p_value,
@@ -206,8 +230,13 @@ impl Influences<'_> {
     fn normal_shrunken(&self, fit: &NormalFit, row: usize) -> Result<Quantiles> {
         let ([own, variance, _], x) = (self.row(row), self.fit.design.row(row));
         let parts = fit.lattice.iter().map(|(node, weight, tau)| {
-            let (pull, rest) = (variance / (variance + tau * tau), tau * tau / (variance + tau * tau));
-            [weight, rest * own + pull * fit.mean(node, x), rest * variance + pull * pull * fit.covariance(node, x, x)]
+            let (pull, rest) =
+                (variance / (variance + tau * tau), tau * tau / (variance + tau * tau));
+            [
+                weight,
+                rest * own + pull * fit.mean(node, x),
+                rest * variance + pull * pull * fit.covariance(node, x, x),
+            ]
         });
         Mixture::new(fit.frame, fit.lattice.error, parts).quantiles(self.fit.goal.tail)
     }
@@ -221,15 +250,19 @@ impl Influences<'_> {
         if is_alone || self.fit.priors.tau == TauPrior::Jeffreys && power < 1.0 - SLACK {
             return Err(Error::Undefined("too few rows are left".into()));
         }
-        let rest = fit.without(x, self.row(row), &goal).map_or_else(|| self.refit_without(&[row], &goal), Ok)?;
-        let (own, variance) = (rest.frame.inward(all.means[row]), (all.sds[row] / rest.frame.unit).powi(2));
+        let rest = fit
+            .without(x, self.row(row), &goal)
+            .map_or_else(|| self.refit_without(&[row], &goal), Ok)?;
+        let (own, variance) =
+            (rest.frame.inward(all.means[row]), (all.sds[row] / rest.frame.unit).powi(2));
         let predicted = rest.lattice.iter().map(|(node, weight, tau)| {
             [weight, rest.mean(node, x), rest.covariance(node, x, x) + tau * tau + variance]
         });
         // The geometric mean of the sds exists even where the prediction has no variance.
-        let [centre, ln_variance] = predicted.clone().fold([0.0; 2], |sums, [weight, mean, variance]| {
-            [sums[0] + weight * mean, sums[1] + weight * variance.ln()]
-        });
+        let [centre, ln_variance] =
+            predicted.clone().fold([0.0; 2], |sums, [weight, mean, variance]| {
+                [sums[0] + weight * mean, sums[1] + weight * variance.ln()]
+            });
         let tail = Mixture::new(rest.frame, 0.0, predicted).shares(all.means[row]).smaller();
         let without = Law::of(&rest.mixture(&first_axis(x.len()), false), goal.moments, &goal)?;
         Ok((without, (own - centre) * (-0.5 * ln_variance).exp(), tail))
@@ -237,24 +270,39 @@ impl Influences<'_> {
 
     fn refit_without(&self, removed: &[usize], goal: &Goal) -> Result<NormalFit> {
         let (all, design) = (self.fit.rows(), &self.fit.design);
-        let weights: Vec<f64> = (0..all.means.len()).map(|at| if removed.contains(&at) { 0.0 } else { all.weight(at) }).collect();
-        let (rows, mut terms, mut rest) = (Columns { weights: Some(&weights), ..all }, Terms::default(), NormalFit::default());
+        let weights: Vec<f64> = (0..all.means.len())
+            .map(|at| if removed.contains(&at) { 0.0 } else { all.weight(at) })
+            .collect();
+        let (rows, mut terms, mut rest) =
+            (Columns { weights: Some(&weights), ..all }, Terms::default(), NormalFit::default());
         terms.load_many(rows, design.width() == 1);
         let priors = self.fit.settings.priors(terms.frame)?;
         match design.width() {
             1 => rest.fit_terms(&terms, priors, goal)?,
-            _ => rest.fit_regression(&terms, Regression { rows, design, frame: terms.frame }, priors, goal)?,
+            _ => rest.fit_regression(
+                &terms,
+                Regression { rows, design, frame: terms.frame },
+                priors,
+                goal,
+            )?,
         }
         Ok(rest)
     }
 
     /// With it, what the other rows predict of the row's true value.
-    fn exact_without(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<(LeftOut, Mixture)> {
+    fn exact_without(
+        &self,
+        exact: &Exact,
+        lattice: &Lattice,
+        row: usize,
+    ) -> Result<(LeftOut, Mixture)> {
         let (fit, mut lattice) = (self.fit, lattice.clone());
         let (curve, weight) = (&exact.curves[row], fit.rows().weight(row));
         let mut problem = fit.problem(exact, Some((row, -weight)), ERRORS[1]);
         let power = fit.power - weight * f64::from(curve.mode.is_finite());
-        if fit.priors.tau == TauPrior::Jeffreys && power < 1.0 + f64::from(curve.is_of_counts()) - SLACK {
+        if fit.priors.tau == TauPrior::Jeffreys
+            && power < 1.0 + f64::from(curve.is_of_counts()) - SLACK
+        {
             if !curve.is_of_counts() {
                 return Err(Error::Undefined("too few rows are left".into()));
             }
@@ -263,32 +311,66 @@ impl Influences<'_> {
         }
         let (goal, x) = (self.goal(problem.priors.tau, power), fit.design.row(row));
         let slices = problem.resolve(&mut lattice, &goal)?;
-        let without = Law::of(&slices.mixture(fit.frame, false), f64::from(!slices.is_heavy) * goal.moments, &goal)?;
-        let predicted = if x.len() == 1 { slices } else { problem.slices(&lattice, true, x)? }.mixture(fit.frame, true);
+        let without = Law::of(
+            &slices.mixture(fit.frame, false),
+            f64::from(!slices.is_heavy) * goal.moments,
+            &goal,
+        )?;
+        let predicted = if x.len() == 1 { slices } else { problem.slices(&lattice, true, x)? }
+            .mixture(fit.frame, true);
         // The signed root of the deviance is nearly normal, given the row's true value.
         let root = |z: f64, ln: f64| (-2.0 * ln).max(0.0).sqrt().copysign(curve.mode - z);
         let centre = (predicted.bulk()[0] - fit.rows().means[row]) / fit.rows().sds[row];
-        let side = root(centre, curve.at(centre.clamp(curve.support[0], curve.support[1]))).signum();
-        let (integral, integrand) = self.against(curve, row, &predicted, [f64::NEG_INFINITY, f64::INFINITY], |z, ln| {
-            normal_shares(side * root(z, ln)).above
-        });
-        let tail = integral.with_tolerance(Tolerance::new(1e-4)?.or_absolute(1e-12)).of_batch(integrand)?.value;
+        let side =
+            root(centre, curve.at(centre.clamp(curve.support[0], curve.support[1]))).signum();
+        let (integral, integrand) =
+            self.against(curve, row, &predicted, [f64::NEG_INFINITY, f64::INFINITY], |z, ln| {
+                normal_shares(side * root(z, ln)).above
+            });
+        let tail = integral
+            .with_tolerance(Tolerance::new(1e-4)?.or_absolute(1e-12))
+            .of_batch(integrand)?
+            .value;
         let shares = Shares::from_above(tail.clamp(1e-12, 1.0 - 1e-12));
         Ok(((without, side * normal_quantile(shares), shares.smaller()), predicted))
     }
 
     /// The row's likelihood, times what the posterior with one copy fewer of the row predicts.
-    fn exact_shrunken(&self, exact: &Exact, lattice: &Lattice, row: usize, predicted: Option<Mixture>) -> Result<Quantiles> {
+    fn exact_shrunken(
+        &self,
+        exact: &Exact,
+        lattice: &Lattice,
+        row: usize,
+        predicted: Option<Mixture>,
+    ) -> Result<Quantiles> {
         let (fit, curve) = (self.fit, &exact.curves[row]);
-        let slices = || fit.problem(exact, Some((row, -1.0)), ERRORS[1]).slices(lattice, false, fit.design.row(row));
-        let predicted = predicted.map_or_else(|| slices().map(|slices| slices.mixture(fit.frame, true)), Ok)?;
-        let (integral, integrand) = self.against(curve, row, &predicted, curve.support, |_, ln| ln.exp());
-        let cumulative = integral.with_tolerance(Tolerance::new(ERRORS[1])?).cumulative(integrand)?;
-        let (mean, sd, total, share) = (fit.rows().means[row], fit.rows().sds[row], cumulative.total(), fit.goal.tail.share);
-        let (median, low, high) = (cumulative.quantile(0.5)?, cumulative.quantile(share)?, cumulative.quantile(1.0 - share)?);
+        let slices = || {
+            fit.problem(exact, Some((row, -1.0)), ERRORS[1]).slices(
+                lattice,
+                false,
+                fit.design.row(row),
+            )
+        };
+        let predicted =
+            predicted.map_or_else(|| slices().map(|slices| slices.mixture(fit.frame, true)), Ok)?;
+        let (integral, integrand) =
+            self.against(curve, row, &predicted, curve.support, |_, ln| ln.exp());
+        let cumulative =
+            integral.with_tolerance(Tolerance::new(ERRORS[1])?).cumulative(integrand)?;
+        let (mean, sd, total, share) =
+            (fit.rows().means[row], fit.rows().sds[row], cumulative.total(), fit.goal.tail.share);
+        let (median, low, high) = (
+            cumulative.quantile(0.5)?,
+            cumulative.quantile(share)?,
+            cumulative.quantile(1.0 - share)?,
+        );
         let density = cumulative.integrand(low).min(cumulative.integrand(high));
         let error = sd * (total.error + predicted.error * total.value) / density;
-        Ok(Quantiles { median: mean + sd * median, interval: [low, high].map(|z| mean + sd * z), error })
+        Ok(Quantiles {
+            median: mean + sd * median,
+            interval: [low, high].map(|z| mean + sd * z),
+            error,
+        })
     }
 
     /// The integral over `range` of the `predicted` density of a row's true value, times a `factor`
@@ -304,9 +386,12 @@ impl Influences<'_> {
         let ([mean, variance, _], [centre, width]) = (self.row(row), predicted.bulk());
         let (sd, own_sd) = (variance.sqrt(), self.fit.rows().sds[row]);
         let (centre, width) = ((self.fit.frame.inward(centre) - mean) / sd, width / own_sd);
-        let mut integral = Integral::over(range[0], range[1]).around(0.0, 1.0).around(centre, width);
+        let mut integral =
+            Integral::over(range[0], range[1]).around(0.0, 1.0).around(centre, width);
         integral = match curve.form {
-            Form::Density(_) => integral.break_at(curve.support[0].max(-1e9)).break_at(curve.support[1].min(1e9)),
+            Form::Density(_) => {
+                integral.break_at(curve.support[0].max(-1e9)).break_at(curve.support[1].min(1e9))
+            }
             Form::Split(_) => integral.break_at(0.0).smooth(),
             _ => integral.smooth(),
         };
@@ -315,7 +400,11 @@ impl Influences<'_> {
             curve.apply(values);
             for (value, &z) in values.iter_mut().zip(points) {
                 let factor = factor(z, *value);
-                *value = if factor > 1e-200 { factor * sd * predicted.density_in_frame(mean + sd * z) } else { 0.0 };
+                *value = if factor > 1e-200 {
+                    factor * sd * predicted.density_in_frame(mean + sd * z)
+                } else {
+                    0.0
+                };
             }
         };
         (integral, integrand)
@@ -335,10 +424,14 @@ fn outliers(all: Regression<'_>) -> Result<Vec<usize>> {
         }
         // How far Q would fall without each row.
         let falls = rest.iter(0.0).map(|(x, y, variance, weight)| {
-            let unexplained = (variance / weight - quadratic(&fit.covariance, x)).max(1e-12 * variance / weight);
+            let unexplained =
+                (variance / weight - quadratic(&fit.covariance, x)).max(1e-12 * variance / weight);
             (y - dot(x, &fit.coefficients)).powi(2) / unexplained
         });
-        let Some((_, (row, ..))) = falls.zip(rest.rows.iter()).max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+        let Some((_, (row, ..))) = falls.zip(rest.rows.iter()).max_by(|a, b| a.0.total_cmp(&b.0))
+        else {
+            break;
+        };
         weights[row] = 0.0;
         removed.push(row);
     }

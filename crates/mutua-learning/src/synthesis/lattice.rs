@@ -145,7 +145,8 @@ impl Lattice {
                     let factor = if self.kept.len() < 6 { 8 } else { 2 };
                     let [first, last] = [self.kept.start, self.kept.end - 1]
                         .map(|node| (self.span.start + node as i64).saturating_mul(factor));
-                    (self.span, self.step) = (first..last.saturating_add(1), self.step / factor as f64);
+                    (self.span, self.step) =
+                        (first..last.saturating_add(1), self.step / factor as f64);
                 }
             }
         }
@@ -158,7 +159,9 @@ impl Lattice {
         let (ln, count) = (&self.ln_density, self.ln_density.len());
         let peak = ln.iter().fold(f64::NEG_INFINITY, |peak, &ln| peak.max(ln));
         if !peak.is_finite() || ln.iter().any(|ln| ln.is_nan()) {
-            return Err(Error::Overflow("the ratio of the rows' largest scale to their least".into()));
+            return Err(Error::Overflow(
+                "the ratio of the rows' largest scale to their least".into(),
+            ));
         }
         // A summit between two nodes is higher than either, by less than the second difference.
         let is_summit = |node: usize| match ln.get(node.wrapping_sub(1)..node + 2) {
@@ -186,7 +189,8 @@ impl Lattice {
             return Ok(true);
         }
         self.ln_mass = peak + (total * self.step).ln();
-        let truncation = aliasing + if goal.interpolates { self.interpolation_error() } else { 0.0 };
+        let truncation =
+            aliasing + if goal.interpolates { self.interpolation_error() } else { 0.0 };
         let rounding = 8.0 * f64::EPSILON * peak.abs();
         self.error = truncation + rounding + (-goal.depth()).exp();
         Ok(!is_open && self.step <= goal.step && truncation <= goal.error + rounding.min(0.01))
@@ -210,7 +214,13 @@ impl Lattice {
         }
         let windows = self.ln_density[self.kept.clone()].windows(DIFFERENCE.len());
         let errors = windows.zip(&self.weights[DIFFERENCE.len() / 2..]).map(|(window, weight)| {
-            weight * window.iter().zip(DIFFERENCE).map(|(ln, c)| c * (ln - window[6])).sum::<f64>().abs()
+            weight
+                * window
+                    .iter()
+                    .zip(DIFFERENCE)
+                    .map(|(ln, c)| c * (ln - window[6]))
+                    .sum::<f64>()
+                    .abs()
         });
         STENCIL_ERROR * errors.sum::<f64>()
     }
@@ -238,7 +248,8 @@ impl Lattice {
         }
         let (ln, level) = (&self.ln_density[self.kept.clone()], self.ln_mass - self.step.ln());
         let density = |x: f64| {
-            let start = (x as usize).saturating_sub(STENCIL.len() / 2 - 1).min(ln.len() - STENCIL.len());
+            let start =
+                (x as usize).saturating_sub(STENCIL.len() / 2 - 1).min(ln.len() - STENCIL.len());
             let [mut sum, mut total] = [0.0; 2];
             for (node, weight) in (start..).zip(STENCIL) {
                 // The least gap makes a point on a node take that node's value.
@@ -255,7 +266,8 @@ impl Lattice {
         let (mut taus, mut error) = ([0.0; 3], 0.0_f64);
         for (tau, share) in taus.iter_mut().zip([0.5, tail.share, 1.0 - tail.share]) {
             let x = cumulative.quantile(share)?;
-            let (ln_tau, slope) = self.map(((self.span.start + self.kept.start as i64) as f64 + x) * self.step);
+            let (ln_tau, slope) =
+                self.map(((self.span.start + self.kept.start as i64) as f64 + x) * self.step);
             *tau = ln_tau.exp() * unit;
             let in_nodes = (self.error + cumulative.total().error) / density(x);
             error = error.max(in_nodes * self.step * slope * *tau);
@@ -273,7 +285,8 @@ impl Lattice {
 
     #[inline(always)]
     fn positions<L: Lanes>(&self, first: usize) -> L {
-        (L::load(&[0., 1., 2., 3., 4., 5., 6., 7.]) + (self.span.start + first as i64) as f64) * self.step
+        (L::load(&[0., 1., 2., 3., 4., 5., 6., 7.]) + (self.span.start + first as i64) as f64)
+            * self.step
     }
 }
 
@@ -292,7 +305,8 @@ fn spectrum(terms: &[f64]) -> (f64, f64) {
     let (mut s, (whole, rest)) = ([0.0; 8], terms.as_chunks::<8>());
     whole.iter().for_each(|terms| (0..8).for_each(|class| s[class] += terms[class]));
     s.iter_mut().zip(rest).for_each(|(sum, term)| *sum += term);
-    let (odd, even) = ([0, 1, 2, 3].map(|k| s[k] - s[k + 4]), [0, 1, 2, 3].map(|k| s[k] + s[k + 4]));
+    let (odd, even) =
+        ([0, 1, 2, 3].map(|k| s[k] - s[k + 4]), [0, 1, 2, 3].map(|k| s[k] + s[k + 4]));
     let length = |x: f64, y: f64| (x * x + y * y).sqrt();
     let quarter = length(even[0] - even[2], even[1] - even[3]);
     let turned = [odd[3] - odd[1], odd[3] + odd[1]].map(|x| x * FRAC_1_SQRT_2);
@@ -341,7 +355,8 @@ impl Kernel for Density<'_> {
                 }
                 TauPrior::Zero => L::zero(),
             };
-            (L::load_padded(&own.ln_likelihood[at..]) + ln_prior).store_truncated(&mut own.ln_density[at..]);
+            (L::load_padded(&own.ln_likelihood[at..]) + ln_prior)
+                .store_truncated(&mut own.ln_density[at..]);
         }
     }
 }

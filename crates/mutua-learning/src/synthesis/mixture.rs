@@ -87,7 +87,8 @@ impl Mixture {
     /// Becomes the mixture of these `[weight, mean, variance]`, whose weights add up to 1.
     pub(super) fn set(&mut self, frame: Frame, error: f64, parts: impl Iterator<Item = [f64; 3]>) {
         (self.frame, self.error) = (frame, error);
-        let mut columns = (take(&mut self.weights), take(&mut self.means), take(&mut self.inverse_sds));
+        let mut columns =
+            (take(&mut self.weights), take(&mut self.means), take(&mut self.inverse_sds));
         columns.extend(parts.map(<(f64, f64, f64)>::from));
         (self.weights, self.means, self.inverse_sds) = columns;
         let padded = self.weights.len().next_multiple_of(8);
@@ -125,7 +126,8 @@ impl Mixture {
     pub(super) fn moments(&self) -> [f64; 2] {
         let parts = || self.weights.iter().zip(&self.means).zip(&self.inverse_sds);
         let mean: f64 = parts().map(|((weight, mean), _)| weight * mean).sum();
-        let variance = parts().map(|((w, own), inverse)| w * ((own - mean).powi(2) + inverse.powi(-2)));
+        let variance =
+            parts().map(|((w, own), inverse)| w * ((own - mean).powi(2) + inverse.powi(-2)));
         [self.frame.outward(mean), variance.sum::<f64>().sqrt() * self.frame.unit]
     }
 

@@ -31,12 +31,15 @@ impl Columns<'_> {
 
     /// The frame whose origin is the consensus, and whose unit is the least sd.
     pub(super) fn frame(&self) -> Frame {
-        let most_precise = |best: Frame, (_, origin, unit, _)| if unit < best.unit { Frame { origin, unit } } else { best };
+        let most_precise = |best: Frame, (_, origin, unit, _)| {
+            if unit < best.unit { Frame { origin, unit } } else { best }
+        };
         let frame = self.iter().fold(Frame { origin: 0.0, unit: f64::INFINITY }, most_precise);
-        let [total, moment] = self.iter().fold([0.0; 2], |[total, moment], (_, mean, sd, weight)| {
-            let precision = weight * (frame.unit / sd).powi(2);
-            [total + precision, moment + precision * (mean - frame.origin)]
-        });
+        let [total, moment] =
+            self.iter().fold([0.0; 2], |[total, moment], (_, mean, sd, weight)| {
+                let precision = weight * (frame.unit / sd).powi(2);
+                [total + precision, moment + precision * (mean - frame.origin)]
+            });
         Frame { origin: frame.origin + moment / total, ..frame }
     }
 }
@@ -58,10 +61,13 @@ impl Terms {
     pub(super) fn load_rows(&mut self, rows: Columns<'_>) {
         let frame = rows.frame();
         let scale = frame.unit.recip();
-        self.load(frame, rows.iter().map(|(_, mean, sd, weight)| {
-            let y = (mean - frame.origin) * scale;
-            [sd * scale, weight, weight * y, weight * y * y]
-        }));
+        self.load(
+            frame,
+            rows.iter().map(|(_, mean, sd, weight)| {
+                let y = (mean - frame.origin) * scale;
+                [sd * scale, weight, weight * y, weight * y * y]
+            }),
+        );
     }
 
     /// As [`load_rows`](Self::load_rows), but bins a long table if it `may_bin`, and says if it did.
@@ -73,7 +79,11 @@ impl Terms {
             return false;
         }
         let Frame { origin, unit } = rows.frame();
-        self.load_digest(&Digest::of(rows.means, rows.sds, rows.weights, origin / unit, unit), origin / unit, unit);
+        self.load_digest(
+            &Digest::of(rows.means, rows.sds, rows.weights, origin / unit, unit),
+            origin / unit,
+            unit,
+        );
         true
     }
 
@@ -81,7 +91,8 @@ impl Terms {
     pub(super) fn load_digest(&mut self, digest: &Digest, origin: f64, unit: f64) {
         let terms = digest.terms(origin, unit);
         let least = terms.clone().fold(f64::INFINITY, |least, term| least.min(term[0]));
-        let rescaled = terms.map(|[sd, w, wy, wyy]| [sd / least, w, wy / least, wyy / least / least]);
+        let rescaled =
+            terms.map(|[sd, w, wy, wyy]| [sd / least, w, wy / least, wyy / least / least]);
         self.load(Frame { origin: origin * unit, unit: least * unit }, rescaled);
     }
 
@@ -97,7 +108,8 @@ impl Terms {
         let (mut reach, mut squares) = (0.0_f64, 0.0);
         (self.frame, self.weight, self.multiplies) = (frame, 0.0, true);
         for &[variance, weight, _, own] in &self.terms {
-            (self.weight, squares, reach) = (self.weight + weight, squares + own, reach.max(variance));
+            (self.weight, squares, reach) =
+                (self.weight + weight, squares + own, reach.max(variance));
             self.multiplies &= weight == 1.0 && variance < 1e36;
         }
         self.reach = reach.max(4.0 * squares / self.weight).sqrt();
@@ -135,7 +147,8 @@ impl Regression<'_> {
 
     fn equations(&self, tau_squared: f64) -> Equations {
         let mut equations = Equations::new(self.design.width());
-        self.iter(tau_squared).for_each(|(x, y, variance, w)| equations.add(x, w / variance, w / variance * y));
+        self.iter(tau_squared)
+            .for_each(|(x, y, variance, w)| equations.add(x, w / variance, w / variance * y));
         equations
     }
 
@@ -228,18 +241,26 @@ impl NormalFit {
         })
     }
 
-    pub(super) fn fit_regression(&mut self, terms: &Terms, rows: Regression<'_>, priors: Priors, goal: &Goal) -> Result<()> {
+    pub(super) fn fit_regression(
+        &mut self,
+        terms: &Terms,
+        rows: Regression<'_>,
+        priors: Priors,
+        goal: &Goal,
+    ) -> Result<()> {
         self.plan(terms, rows.design.width(), priors, goal);
         let Self { lattice, coefficients, covariances, width, .. } = self;
         lattice.resolve(goal, |nodes| {
             coefficients.clear();
             covariances.clear();
-            let fits = parallel::map_indices(nodes.taus.len(), |node| rows.at(nodes.taus[node].powi(2)));
+            let fits =
+                parallel::map_indices(nodes.taus.len(), |node| rows.at(nodes.taus[node].powi(2)));
             for (node, fit) in fits.into_iter().enumerate() {
                 let fit = fit?;
                 coefficients.extend(&fit.coefficients);
                 covariances.extend(fit.covariance.entries());
-                (nodes.ln_likelihood[node], nodes.ln_information[node]) = (fit.ln_likelihood, fit.ln_information);
+                (nodes.ln_likelihood[node], nodes.ln_information[node]) =
+                    (fit.ln_likelihood, fit.ln_information);
             }
             condition(priors.mean, *width, coefficients, covariances, nodes.ln_likelihood);
             Ok(())
@@ -247,33 +268,57 @@ impl NormalFit {
     }
 
     /// With one node, and no lattice.
-    pub(super) fn at_one_tau(rows: Regression<'_>, tau_squared: f64, priors: Priors) -> Result<Self> {
+    pub(super) fn at_one_tau(
+        rows: Regression<'_>,
+        tau_squared: f64,
+        priors: Priors,
+    ) -> Result<Self> {
         let (mut coefficients, covariance, _) = rows.equations(tau_squared).solve()?;
         let (width, mut covariances) = (coefficients.len(), covariance.entries().to_vec());
         condition(priors.mean, width, &mut coefficients, &mut covariances, &mut [0.0]);
-        Ok(Self { lattice: Lattice::default(), frame: rows.frame, width, coefficients, covariances })
+        Ok(Self {
+            lattice: Lattice::default(),
+            frame: rows.frame,
+            width,
+            coefficients,
+            covariances,
+        })
     }
 
     /// The fit with a row taken out, by Sherman and Morrison's formula, if the nodes still serve.
     /// The row has the direction `x`, and this mean, variance and weight.
-    pub(super) fn without(&self, x: &[f64], [mean, variance, weight]: [f64; 3], goal: &Goal) -> Option<Self> {
+    pub(super) fn without(
+        &self,
+        x: &[f64],
+        [mean, variance, weight]: [f64; 3],
+        goal: &Goal,
+    ) -> Option<Self> {
         // A row that leaves the others less than this share would leave the formula few digits.
         const MIN_REST: f64 = 1e-4;
         let (mut rest, width, mut leverage) = (self.clone(), self.width, x.to_vec());
-        let nodes = rest.coefficients.chunks_mut(width).zip(rest.covariances.chunks_mut(width * width));
+        let nodes =
+            rest.coefficients.chunks_mut(width).zip(rest.covariances.chunks_mut(width * width));
         for (node, (beta, covariance)) in nodes.enumerate() {
             let total = variance + self.lattice.taus[node].powi(2);
-            leverage.iter_mut().zip(covariance.chunks(width)).for_each(|(own, row)| *own = dot(row, x));
+            leverage
+                .iter_mut()
+                .zip(covariance.chunks(width))
+                .for_each(|(own, row)| *own = dot(row, x));
             let (share, gap) = (1.0 - weight / total * dot(&leverage, x), mean - dot(beta, x));
             let ln_total = total.ln();
-            let information = 1.0 - weight * (-2.0 * ln_total - self.lattice.ln_information[node]).exp();
+            let information =
+                1.0 - weight * (-2.0 * ln_total - self.lattice.ln_information[node]).exp();
             if !(share > MIN_REST && information > MIN_REST) {
                 return None;
             }
             let gain = weight / total / share;
             add_multiple(beta, -gain * gap, &leverage);
-            covariance.chunks_mut(width).zip(&leverage).for_each(|(row, own)| add_multiple(row, gain * own, &leverage));
-            rest.lattice.ln_likelihood[node] += 0.5 * (weight * ln_total + gain * gap * gap - share.ln());
+            covariance
+                .chunks_mut(width)
+                .zip(&leverage)
+                .for_each(|(row, own)| add_multiple(row, gain * own, &leverage));
+            rest.lattice.ln_likelihood[node] +=
+                0.5 * (weight * ln_total + gain * gap * gap - share.ln());
             rest.lattice.ln_information[node] += information.ln();
         }
         (rest.lattice.weigh(goal) == Ok(true)).then_some(rest)
@@ -299,23 +344,38 @@ impl NormalFit {
 
     /// The posterior of `direction · β`, or if `is_new` of a new row's true value about it.
     pub(super) fn mixture(&self, direction: &[f64], is_new: bool) -> Mixture {
-        Mixture::new(self.frame, self.lattice.error, self.lattice.iter().map(|(node, weight, tau)| {
-            let variance = self.covariance(node, direction, direction) + f64::from(is_new) * tau * tau;
-            [weight, self.mean(node, direction), variance]
-        }))
+        Mixture::new(
+            self.frame,
+            self.lattice.error,
+            self.lattice.iter().map(|(node, weight, tau)| {
+                let variance =
+                    self.covariance(node, direction, direction) + f64::from(is_new) * tau * tau;
+                [weight, self.mean(node, direction), variance]
+            }),
+        )
     }
 
     /// As [`mixture`](Self::mixture) where there are no moderators, into room that exists.
     pub(super) fn write_mean(&self, is_new: bool, mixture: &mut Mixture) {
         let spread = f64::from(is_new);
-        mixture.set(self.frame, self.lattice.error, self.lattice.iter().map(|(node, weight, tau)| {
-            [weight, self.coefficients[node], self.covariances[node] + spread * tau * tau]
-        }));
+        mixture.set(
+            self.frame,
+            self.lattice.error,
+            self.lattice.iter().map(|(node, weight, tau)| {
+                [weight, self.coefficients[node], self.covariances[node] + spread * tau * tau]
+            }),
+        );
     }
 }
 
 /// Multiplies each node's normal distribution by a normal `prior` on its first coefficient.
-fn condition(prior: Option<[f64; 2]>, width: usize, coefficients: &mut [f64], covariances: &mut [f64], ln_likelihood: &mut [f64]) {
+fn condition(
+    prior: Option<[f64; 2]>,
+    width: usize,
+    coefficients: &mut [f64],
+    covariances: &mut [f64],
+    ln_likelihood: &mut [f64],
+) {
     let Some([mean, variance]) = prior else { return };
     let nodes = coefficients.chunks_mut(width).zip(covariances.chunks_mut(width * width));
     for ((beta, covariance), ln_likelihood) in nodes.zip(ln_likelihood) {
@@ -371,7 +431,8 @@ impl Kernel for Pool<'_> {
             let squares = (second - first * mean) / reference;
             let twice = ln - total.ln() - (ln_reference + LN_2PI) * (weight - 1.0) - squares;
             (twice * 0.5).store_truncated(&mut self.nodes.ln_likelihood[at..]);
-            (information.ln() - ln_reference * 2.0).store_truncated(&mut self.nodes.ln_information[at..]);
+            (information.ln() - ln_reference * 2.0)
+                .store_truncated(&mut self.nodes.ln_information[at..]);
             mean.store_truncated(&mut self.means[at..]);
             (reference / total).store_truncated(&mut self.variances[at..]);
         }

@@ -74,7 +74,10 @@ fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
         values.iter_mut().zip(offsets).for_each(|(z, offset)| *z = from + offset);
         curve.apply(values);
         let (gap, scale) = (from - eta, tau.recip());
-        values.iter_mut().zip(offsets).for_each(|(ln, offset)| *ln -= 0.5 * ((gap + offset) * scale).powi(2));
+        values
+            .iter_mut()
+            .zip(offsets)
+            .for_each(|(ln, offset)| *ln -= 0.5 * ((gap + offset) * scale).powi(2));
     };
     let ([low, high], shrinkage) = (curve.support, (1.0 + tau * tau).recip());
     let guess = [(eta * shrinkage).clamp(low, high), tau * shrinkage.sqrt()];
@@ -87,9 +90,12 @@ fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
     }
     let [centre, width, height] = peaks[0];
     let width = width.min(tau);
-    let (mut integral, mut is_alone) = (Integral::over(low - centre, high - centre).around(0.0, width), true);
+    let (mut integral, mut is_alone) =
+        (Integral::over(low - centre, high - centre).around(0.0, width), true);
     for [other, own_width, own] in peaks {
-        if (other - centre).abs() > 2.0 * width && own + own_width.ln() > height + width.ln() - NEGLIGIBLE {
+        if (other - centre).abs() > 2.0 * width
+            && own + own_width.ln() > height + width.ln() - NEGLIGIBLE
+        {
             (integral, is_alone) = (integral.around(other - centre, own_width), false);
         }
     }
@@ -108,10 +114,13 @@ fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
         }
         integral = integral.smooth();
     }
-    let found = Tolerance::new(accepted).and_then(|tolerance| integral.with_tolerance(tolerance).of_batch(integrand));
+    let found = Tolerance::new(accepted)
+        .and_then(|tolerance| integral.with_tolerance(tolerance).of_batch(integrand));
     match found {
         Ok(estimate) => ln_scale + estimate.value.ln(),
-        Err(Error::ToleranceMissed { value, error }) if error < 3.0 * accepted * value => ln_scale + value.ln(),
+        Err(Error::ToleranceMissed { value, error }) if error < 3.0 * accepted * value => {
+            ln_scale + value.ln()
+        }
         Err(_) => f64::NAN,
     }
 }
@@ -136,9 +145,12 @@ fn find_peak(ln: impl Fn(f64, &[f64], &mut [f64]), [mut centre, mut step]: [f64;
     const MAX_ROUNDS: usize = 100;
     let mut height = f64::NEG_INFINITY;
     for _ in 0..MAX_ROUNDS {
-        let (offsets, mut values) = ([-3., -2., -1., 0., 1., 2., 3., 4.].map(|at| at * step), [0.0; 8]);
+        let (offsets, mut values) =
+            ([-3., -2., -1., 0., 1., 2., 3., 4.].map(|at| at * step), [0.0; 8]);
         ln(centre, &offsets, &mut values);
-        let best = (0..8).fold(3, |best, at| if values[at] > values[best] && values[at].is_finite() { at } else { best });
+        let best = (0..8).fold(3, |best, at| {
+            if values[at] > values[best] && values[at].is_finite() { at } else { best }
+        });
         (centre, height) = (centre + offsets[best], values[best]);
         if best == 0 || best == 7 {
             step *= 3.0;
@@ -146,7 +158,11 @@ fn find_peak(ln: impl Fn(f64, &[f64], &mut [f64]), [mut centre, mut step]: [f64;
         }
         // At an end of the support, only one neighbour says how fast it falls.
         let falls = [best - 1, best + 1].map(|at| height - values[at]);
-        let fall = if (falls[0] + falls[1]).is_finite() { falls[0] + falls[1] } else { 2.0 * falls[0].min(falls[1]) };
+        let fall = if (falls[0] + falls[1]).is_finite() {
+            falls[0] + falls[1]
+        } else {
+            2.0 * falls[0].min(falls[1])
+        };
         if fall < 4.0 + 1e-14 * height.abs() {
             return [centre, step / fall.max(0.1).sqrt(), height];
         }

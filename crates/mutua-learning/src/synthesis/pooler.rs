@@ -34,7 +34,12 @@ impl Pooler {
     ///
     /// # Errors
     /// As for [`Studies::fit`](super::Studies::fit).
-    pub fn brief(&mut self, means: &[f64], sds: &[f64], weights: Option<&[f64]>) -> Result<(Quantiles, [f64; 2])> {
+    pub fn brief(
+        &mut self,
+        means: &[f64],
+        sds: &[f64],
+        weights: Option<&[f64]>,
+    ) -> Result<(Quantiles, [f64; 2])> {
         self.terms.load_rows(Columns { means, sds, weights });
         check_weight(self.terms.weight, &self.settings)?;
         self.fit.fit_terms(&self.terms, self.settings.priors(self.terms.frame)?, &self.goal)?;

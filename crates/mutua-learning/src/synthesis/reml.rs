@@ -31,8 +31,14 @@ pub(crate) struct Extent {
 }
 
 /// The maximum between a τ² where the likelihood rises and a larger one where it falls.
-fn between(slope: &dyn Fn(f64) -> Slope, ends: [(f64, f64); 2], least_variance: f64) -> Option<f64> {
-    let at = |x: f64| ends.iter().find(|end| end.0 == x).map_or_else(|| slope(x).imbalance(), |end| end.1);
+fn between(
+    slope: &dyn Fn(f64) -> Slope,
+    ends: [(f64, f64); 2],
+    least_variance: f64,
+) -> Option<f64> {
+    let at = |x: f64| {
+        ends.iter().find(|end| end.0 == x).map_or_else(|| slope(x).imbalance(), |end| end.1)
+    };
     let tolerance = 1e-13 * (ends[0].0 + least_variance.min(ends[1].0));
     Some(bracketed_root(at, ends[0].0, ends[1].0, tolerance)?.value)
 }
@@ -48,7 +54,9 @@ pub(crate) fn maxima(slope: &dyn Fn(f64) -> Slope, extent: Extent) -> Option<Vec
     loop {
         // Twice the slope is below `squares/low² + coefficients/low − W/high`, which stays negative.
         let [low, high] = extent.variances.map(|variance| variance + point.0);
-        if point.1 <= 0.0 && extent.squares / low + extent.coefficients < extent.weight * (low / high) {
+        if point.1 <= 0.0
+            && extent.squares / low + extent.coefficients < extent.weight * (low / high)
+        {
             return Some(maxima);
         }
         // The imbalance has a curvature of about 2 at most in `ln low`, so within a stride that
@@ -73,7 +81,11 @@ pub(crate) fn maxima(slope: &dyn Fn(f64) -> Slope, extent: Extent) -> Option<Vec
 }
 
 /// The maximum nearest uphill from a close `guess`.
-pub(crate) fn maximum_near(slope: &dyn Fn(f64) -> Slope, guess: f64, least_variance: f64) -> Option<f64> {
+pub(crate) fn maximum_near(
+    slope: &dyn Fn(f64) -> Slope,
+    guess: f64,
+    least_variance: f64,
+) -> Option<f64> {
     let at = |tau_squared: f64| (tau_squared, slope(tau_squared).imbalance());
     let mut point = at(guess);
     let mut step = 2.0 * point.1 * (guess + least_variance);
@@ -97,5 +109,7 @@ pub(crate) fn highest(maxima: &[f64], ln_likelihood: impl Fn(f64) -> f64) -> Opt
         return Some(*only);
     }
     let points = maxima.iter().map(|&tau_squared| (tau_squared, ln_likelihood(tau_squared)));
-    points.reduce(|best, point| if point.1 > best.1 + 1e-11 { point } else { best }).map(|best| best.0)
+    points
+        .reduce(|best, point| if point.1 > best.1 + 1e-11 { point } else { best })
+        .map(|best| best.0)
 }

@@ -47,7 +47,12 @@ pub(super) struct Slice {
 impl Slice {
     /// Tabulates `ln_density`, which replaces standardised points by its values, at least over
     /// the standardised range `cover` and until what is left out is below `error`.
-    pub(super) fn new(bulk: [f64; 2], cover: [f64; 2], error: f64, ln_density: impl Fn(&mut [f64])) -> Result<Self> {
+    pub(super) fn new(
+        bulk: [f64; 2],
+        cover: [f64; 2],
+        error: f64,
+        ln_density: impl Fn(&mut [f64]),
+    ) -> Result<Self> {
         // The grid then reaches 1e8 sds.
         const MAX_COORDINATE: f64 = 71.0;
         let mut slice = Self { bulk, step: FIRST_STEP, ..Self::default() };
@@ -76,7 +81,9 @@ impl Slice {
             } else if high > 0.1 * error {
                 slice.ln.extend(values(span.end..span.end + more, slice.step));
                 span.end += more;
-            } else if aliasing > error * (1.0 + 0.1 * slice.ln_mass.abs()).min(1e3) && slice.step > 2.0 * MIN_STEP {
+            } else if aliasing > error * (1.0 + 0.1 * slice.ln_mass.abs()).min(1e3)
+                && slice.step > 2.0 * MIN_STEP
+            {
                 (span, slice.step) = (2 * span.start..2 * span.end - 1, 0.5 * slice.step);
                 slice.ln = values(span.clone(), slice.step);
             } else {
@@ -91,10 +98,15 @@ impl Slice {
         self.masses.clone_from(&self.ln);
         exponentiate(&mut self.masses, peak);
         let total = dot(&self.masses, &self.spacings);
-        self.masses.iter_mut().zip(&self.spacings).for_each(|(mass, spacing)| *mass *= spacing / total);
+        self.masses
+            .iter_mut()
+            .zip(&self.spacings)
+            .for_each(|(mass, spacing)| *mass *= spacing / total);
         let aliasing = self.masses.iter().fold(0.0, |sum, mass| mass - sum).abs();
-        let ends = [self.masses[0], self.masses[self.masses.len() - 1]].map(|mass| mass / self.step);
-        (self.ln_mass, self.error) = (peak + total.ln(), aliasing + ends[0] + ends[1] + BASIS_ERROR);
+        let ends =
+            [self.masses[0], self.masses[self.masses.len() - 1]].map(|mass| mass / self.step);
+        (self.ln_mass, self.error) =
+            (peak + total.ln(), aliasing + ends[0] + ends[1] + BASIS_ERROR);
         [ends[0], ends[1], aliasing]
     }
 
@@ -110,7 +122,9 @@ impl Slice {
 
     /// Whether the grid's ends add to its variance, which may then be infinite.
     pub(super) fn is_heavy(&self) -> bool {
-        [0, self.points.len() - 1].into_iter().any(|end| self.masses[end] * self.points[end].powi(2) > 1e-3 * self.step)
+        [0, self.points.len() - 1]
+            .into_iter()
+            .any(|end| self.masses[end] * self.points[end].powi(2) > 1e-3 * self.step)
     }
 
     /// The weight, mean and variance of normal densities whose sum takes the values at the grid.
@@ -120,24 +134,30 @@ impl Slice {
         let mut band = vec![[f64::NEG_INFINITY; 2 * BAND + 1]; count];
         for (row, entries) in band.iter_mut().enumerate() {
             for column in near(row) {
-                let z = (self.points[row] - self.points[column]) / (BASIS_WIDTH * self.spacings[column]);
+                let z = (self.points[row] - self.points[column])
+                    / (BASIS_WIDTH * self.spacings[column]);
                 entries[column + BAND - row] = -0.5 * z * z;
             }
         }
         exponentiate(band.as_flattened_mut(), 0.0);
         // The matrix is close to a totally positive one, so elimination needs no pivots.
-        let mut heights: Vec<f64> = self.masses.iter().zip(&self.spacings).map(|(mass, spacing)| mass / spacing).collect();
+        let mut heights: Vec<f64> =
+            self.masses.iter().zip(&self.spacings).map(|(mass, spacing)| mass / spacing).collect();
         for pivot in 0..count {
             let above = band[pivot];
             for row in pivot + 1..near(pivot).end {
                 let entries = &mut band[row][pivot + BAND - row..];
                 let factor = entries[0] / above[BAND];
-                entries.iter_mut().zip(&above[BAND..]).for_each(|(entry, own)| *entry -= factor * own);
+                entries
+                    .iter_mut()
+                    .zip(&above[BAND..])
+                    .for_each(|(entry, own)| *entry -= factor * own);
                 heights[row] -= factor * heights[pivot];
             }
         }
         for row in (0..count).rev() {
-            heights[row] = (heights[row] - dot(&band[row][BAND + 1..], &heights[row + 1..])) / band[row][BAND];
+            heights[row] =
+                (heights[row] - dot(&band[row][BAND + 1..], &heights[row + 1..])) / band[row][BAND];
         }
         let total = dot(&heights, &self.spacings);
         let component = |at: usize| {
@@ -162,7 +182,10 @@ pub(super) fn normal_rule(dimension: usize, is_rough: bool) -> Vec<(Vec<f64>, f6
                 let [z, slope] = stretch(f64::from(at) * step);
                 ([point, &[z][..]].concat(), ln_weight + (step * slope).ln())
             };
-            rule = rule.iter().flat_map(|point| (-steps..=steps).map(move |at| grow(point, at))).collect();
+            rule = rule
+                .iter()
+                .flat_map(|point| (-steps..=steps).map(move |at| grow(point, at)))
+                .collect();
         }
         let reach = stretch(f64::from(steps) * step)[0];
         rule.retain(|(point, _)| dot(point, point) <= reach * reach + 1e-9);
@@ -173,13 +196,15 @@ pub(super) fn normal_rule(dimension: usize, is_rough: bool) -> Vec<(Vec<f64>, f6
     let point = |at: usize| {
         let side = if at < pairs { WIDENING } else { -WIDENING };
         let shares = shares[at % pairs..].iter().step_by(pairs);
-        let point: Vec<f64> = shares.map(|&share| side * normal_quantile(Shares::from_below(share))).collect();
+        let point: Vec<f64> =
+            shares.map(|&share| side * normal_quantile(Shares::from_below(share))).collect();
         let ln_weight = 0.5 * dot(&point, &point) / (WIDENING * WIDENING);
         (point, ln_weight)
     };
     rule = (0..2 * pairs).map(point).collect();
     // Scaled so that the normal density itself is integrated exactly.
     let total: f64 = rule.iter().map(|(z, ln_weight)| (ln_weight - 0.5 * dot(z, z)).exp()).sum();
-    rule.iter_mut().for_each(|(_, ln_weight)| *ln_weight -= total.ln() + dimension as f64 * NORMAL_PEAK.ln());
+    rule.iter_mut()
+        .for_each(|(_, ln_weight)| *ln_weight -= total.ln() + dimension as f64 * NORMAL_PEAK.ln());
     rule
 }

@@ -51,18 +51,24 @@ impl Settings {
     pub(super) fn priors(&self, frame: Frame) -> Result<Priors> {
         let tau = match self.tau {
             Tau::Jeffreys => TauPrior::Jeffreys,
-            Tau::HalfNormal(scale) => TauPrior::HalfNormal(positive("the scale of tau", scale)? / frame.unit),
+            Tau::HalfNormal(scale) => {
+                TauPrior::HalfNormal(positive("the scale of tau", scale)? / frame.unit)
+            }
             Tau::Zero => TauPrior::Zero,
         };
         // A prior that is wider still is flat to the last digit, and its variance would overflow.
         let variance = |prior: &Normal| (prior.sd() / frame.unit).clamp(1e-100, 1e100).powi(2);
-        Ok(Priors { tau, mean: self.prior.map(|prior| [frame.inward(prior.mean()), variance(&prior)]) })
+        Ok(Priors {
+            tau,
+            mean: self.prior.map(|prior| [frame.inward(prior.mean()), variance(&prior)]),
+        })
     }
 
     /// For the quantiles of the mean and of a new row, and nothing else.
     pub(super) fn goal(&self, is_exact: bool) -> Result<Goal> {
         let tail = Tail::outside(self.level)?;
-        let relative = if is_exact && !self.tolerance.is_given() { 1e-5 } else { self.tolerance.relative() };
+        let relative =
+            if is_exact && !self.tolerance.is_given() { 1e-5 } else { self.tolerance.relative() };
         // At these steps the normal distribution function at a fixed point is integrated to 1e-17
         // and to 1e-8, whatever the posterior.
         let step = if relative < 1e-6 { 0.125 } else { 0.25 };
@@ -107,8 +113,11 @@ impl<'a> Studies<'a> {
     /// # Errors
     /// As for [`new`](Self::new) and [`with_shapes`](Self::with_shapes).
     pub fn of_rows(rows: &[Row]) -> Result<Self> {
-        let (means, sds, shapes): (Vec<_>, Vec<_>, Vec<_>) = rows.iter().map(|row| (row.mean, row.sd, row.shape)).collect();
-        Self { means: means.into(), sds: sds.into(), ..Self::default() }.checked()?.with_shapes(shapes)
+        let (means, sds, shapes): (Vec<_>, Vec<_>, Vec<_>) =
+            rows.iter().map(|row| (row.mean, row.sd, row.shape)).collect();
+        Self { means: means.into(), sds: sds.into(), ..Self::default() }
+            .checked()?
+            .with_shapes(shapes)
     }
 
     /// Rows of any family on the line, a caller's own too. The normal row that stands for one, in
@@ -118,7 +127,8 @@ impl<'a> Studies<'a> {
     /// There are none or too many, or one is not a density on the line.
     pub fn of(rows: &[impl Family]) -> Result<Self> {
         Error::check_limit("the number of rows with exact shapes", rows.len(), MAX_EXACT_ROWS)?;
-        let (densities, means, sds): (Vec<_>, Vec<_>, Vec<_>) = rows.iter().map(Curve::of_member).collect::<Result<_>>()?;
+        let (densities, means, sds): (Vec<_>, Vec<_>, Vec<_>) =
+            rows.iter().map(Curve::of_member).collect::<Result<_>>()?;
         Self { means: means.into(), sds: sds.into(), densities, ..Self::default() }.checked()
     }
 
@@ -137,7 +147,9 @@ impl<'a> Studies<'a> {
     fn check_length(&self, what: &str, found: usize) -> Result<()> {
         match self.len() {
             rows if rows == found => Ok(()),
-            rows => Err(Error::InvalidInput(format!("each of {rows} rows needs a {what}, but there are {found}"))),
+            rows => Err(Error::InvalidInput(format!(
+                "each of {rows} rows needs a {what}, but there are {found}"
+            ))),
         }
     }
 
@@ -149,7 +161,13 @@ impl<'a> Studies<'a> {
         let weights = weights.into();
         self.check_length("weight", weights.len())?;
         for (row, &weight) in weights.iter().enumerate() {
-            require("weight", weight, weight >= 0.0 && weight.is_finite(), "finite and not negative").map_err(|error| in_row(row, &error))?;
+            require(
+                "weight",
+                weight,
+                weight >= 0.0 && weight.is_finite(),
+                "finite and not negative",
+            )
+            .map_err(|error| in_row(row, &error))?;
         }
         positive("the total weight", weights.iter().sum())?;
         Ok(Self { weights: Some(weights), ..self })
@@ -165,7 +183,10 @@ impl<'a> Studies<'a> {
             return Ok(self);
         }
         self.check_length("shape", shapes.len())?;
-        shapes.iter().enumerate().try_for_each(|(row, shape)| shape.check().map_err(|error| in_row(row, &error)))?;
+        shapes
+            .iter()
+            .enumerate()
+            .try_for_each(|(row, shape)| shape.check().map_err(|error| in_row(row, &error)))?;
         Ok(Self { shapes, ..self })
     }
 
@@ -195,7 +216,11 @@ impl<'a> Studies<'a> {
     /// # Panics
     /// There is no such row.
     pub fn row(&self, row: usize) -> Row {
-        Row { mean: self.means[row], sd: self.sds[row], shape: self.shapes.get(row).copied().unwrap_or_default() }
+        Row {
+            mean: self.means[row],
+            sd: self.sds[row],
+            shape: self.shapes.get(row).copied().unwrap_or_default(),
+        }
     }
 
     /// How many times a row counts.
@@ -217,7 +242,11 @@ impl<'a> Studies<'a> {
 
     /// Each row's likelihood. It is empty if all are normal.
     pub(super) fn curves(&self) -> Result<Vec<Arc<Curve>>> {
-        Error::check_limit("the number of rows with exact shapes", self.shapes.len(), MAX_EXACT_ROWS)?;
+        Error::check_limit(
+            "the number of rows with exact shapes",
+            self.shapes.len(),
+            MAX_EXACT_ROWS,
+        )?;
         let of_shapes = (0..self.shapes.len()).map(|row| Curve::of_row(self.row(row)));
         Ok(of_shapes.chain(self.densities.iter().cloned()).collect())
     }

@@ -28,11 +28,12 @@ fn load(text: &str) -> Result<Summary<Distribution>, String> {
 }
 
 #[test]
-fn version_1_opens_and_is_still_what_is_written() {
+fn version_1_opens_and_lacks_only_the_digest() {
     fn keys(value: &Value) -> Value {
         match value {
             Value::Object(fields) => {
-                fields.iter().map(|(key, value)| json!([key, keys(value)])).collect()
+                let old = fields.iter().filter(|(key, _)| *key != "digest");
+                old.map(|(key, value)| json!([key, keys(value)])).collect()
             }
             Value::Array(entries) => entries.iter().map(keys).collect(),
             _ => Value::Null,
@@ -61,6 +62,35 @@ fn version_1_opens_and_is_still_what_is_written() {
 }
 
 #[test]
+fn rows_from_version_1_have_no_random_effects_even_when_merged_and_saved_again() {
+    let (mut merged, settings) = (one_of_each_kind().remove(0), Default::default());
+    assert!(merged.random_effects(&settings).is_ok());
+    merged.merge(&load(VERSION_1.lines().next().unwrap()).unwrap()).unwrap();
+    let again = load(&serde_json::to_string(&merged).unwrap()).unwrap();
+    assert!(again.random_effects(&settings).err().unwrap().to_string().contains("version 1"));
+}
+
+#[test]
+fn a_damaged_digest_is_refused_or_gives_no_nan() {
+    let rows: Vec<_> =
+        (0..300).map(|row| normal(f64::from(row % 7), f64::from(1 + row % 2))).collect();
+    let mut summary = weighted(&rows, 1.0);
+    summary.add(&normal(2.0, 0.5), 1.0).unwrap();
+    let saved = serde_json::to_value(&summary).unwrap();
+    for path in
+        ["origin", "rows/0/0", "rows/0/1", "rows/0/2", "bins/0/0", "bins/0/1/0/1", "bins/1/1/2/0"]
+    {
+        for number in [json!(0), json!(-1), json!(1e300)] {
+            let mut damaged = saved.clone();
+            *damaged.pointer_mut(&format!("/sums/estimates/digest/{path}")).unwrap() = number;
+            let Ok(summary) = load(&damaged.to_string()) else { continue };
+            let found = summary.random_effects(&Default::default()).and_then(|fit| fit.synthesis());
+            assert!(!format!("{:?}", found.ok()).contains("NaN"), "{path}");
+        }
+    }
+}
+
+#[test]
 fn saving_loses_no_bit() {
     for summary in one_of_each_kind() {
         let text = serde_json::to_string(&summary).unwrap();
@@ -80,7 +110,7 @@ fn a_truncated_foreign_mismatched_or_newer_summary_is_refused_with_the_reason() 
         (line[..line.len() / 2].to_owned(), "EOF"),
         (json!({"family": "normal", "rows": 13}).to_string(), "not a mutua summary"),
         ("3".to_owned(), "a mutua summary"),
-        (r#"{"format": "mutua-summary", "version": 2, "sums": 0}"#.to_owned(), "newer"),
+        (r#"{"format": "mutua-summary", "version": 3, "sums": 0}"#.to_owned(), "newer"),
         (edited("/like", json!({"family": "poisson", "rate": 1})), "damaged"),
         (edited("/weight", json!([99, 0])), "damaged"),
         (edited("/sums/estimates/within", json!([-1, 0])), "damaged"),

@@ -39,13 +39,20 @@ struct Estimates {
 pub(super) fn kind(context: &Context) -> Result<Box<dyn Kind>> {
     let (options, meaning) = (context.options, &context.study.meaning);
     let prior = match &options.prior {
-        Some(Distribution::Normal(prior)) => Some(Normal::new(prior.mean(), prior.sd() / options.prior_weight().sqrt())?),
+        Some(Distribution::Normal(prior)) => {
+            Some(Normal::new(prior.mean(), prior.sd() / options.prior_weight().sqrt())?)
+        }
         _ => None,
     };
     let (level, tolerance) = (context.learning.level, context.learning.tolerance);
     let unmeasured = if meaning.holds_ratios { "ratio" } else { "mean" };
     Ok(Box::new(Estimates {
-        settings: Settings { prior, tau: options.tau_scale.map_or(Tau::Jeffreys, Tau::HalfNormal), level, tolerance },
+        settings: Settings {
+            prior,
+            tau: options.tau_scale.map_or(Tau::Jeffreys, Tau::HalfNormal),
+            level,
+            tolerance,
+        },
         scale: Scale::of(context.study, 0),
         noun: meaning.measure.map_or(unmeasured, |measure| measure.title()),
         is_common: options.model == Some(Model::Common),
@@ -55,7 +62,8 @@ pub(super) fn kind(context: &Context) -> Result<Box<dyn Kind>> {
 impl Estimates {
     /// A pooled value on the scale that is reported, unless that is beyond `f64`.
     fn reported(&self, value: f64) -> Option<f64> {
-        Some(self.scale.reported(value)).filter(|shown| self.scale != Scale::Ratio || shown.is_normal())
+        Some(self.scale.reported(value))
+            .filter(|shown| self.scale != Scale::Ratio || shown.is_normal())
     }
 
     fn reported_interval(&self, [lower, upper]: [f64; 2]) -> Option<[f64; 2]> {
@@ -65,21 +73,28 @@ impl Estimates {
     /// Normal rows without moderators are answered straight from the columns, and allocate nothing.
     fn briefs(&self, context: &Context, groups: Range<usize>) -> Vec<Result<Brief>> {
         let is_plain = context.options.criterion().is_none();
-        let plain = context.study.kept().filter(|kept| is_plain && kept.shapes.is_empty() && kept.moderators.is_empty());
+        let plain = context
+            .study
+            .kept()
+            .filter(|kept| is_plain && kept.shapes.is_empty() && kept.moderators.is_empty());
         let (Some(kept), Ok(mut pooler)) = (plain, Pooler::new(&self.settings)) else {
             return context.each(groups, |group| self.brief(group));
         };
-        let (Data::Members(members), mut scratch) = (&kept.data, Vec::new()) else { return Vec::new() };
+        let (Data::Members(members), mut scratch) = (&kept.data, Vec::new()) else {
+            return Vec::new();
+        };
         let first = kept.range(groups.start).start;
         let columns = members.columns(first..kept.ends[groups.end - 1], &mut scratch);
         let of_group = |index: usize| {
             let range = kept.range(context.group(index).checked()?.index);
-            let [means, sds] = [0, 1].map(|column| &columns[column][range.start - first..range.end - first]);
+            let [means, sds] =
+                [0, 1].map(|column| &columns[column][range.start - first..range.end - first]);
             let weights = kept.weights(range);
             let consensus = Consensus::of(means, sds, weights)?;
             let mut brief = self.brief_of(consensus);
             if !self.is_common && self.is_enough(consensus.weight) {
-                let (mean, prediction) = pooler.brief(means, sds, weights).map_err(analysis::explained)?;
+                let (mean, prediction) =
+                    pooler.brief(means, sds, weights).map_err(analysis::explained)?;
                 brief.answer = Answer { mean, prediction: Some(prediction) };
             }
             Ok(brief)
@@ -117,7 +132,16 @@ impl Kind for Estimates {
             cells.push(("consensus", self.words(self.normal(consensus), "")));
         }
         let (estimate, interval) = (answer.mean.median, answer.mean.interval);
-        Ok(Headline { cells, mark: Some(Mark { axis: self.noun.into(), note: None, scale: self.scale, estimate, interval }) })
+        Ok(Headline {
+            cells,
+            mark: Some(Mark {
+                axis: self.noun.into(),
+                note: None,
+                scale: self.scale,
+                estimate,
+                interval,
+            }),
+        })
     }
 
     fn json<'a>(&'a self, pooled: &'a Pooled) -> Result<Box<dyn Json + 'a>> {
@@ -139,7 +163,11 @@ impl Kind for Estimates {
     fn add_details(&self, sheet: &mut Sheet, context: &Context, groups: &[Result<Pooled>]) {
         let detail = |pooled: &Result<Pooled>| {
             self.analyse(pooled.as_ref().map_err(Clone::clone)?, &mut |analysis| {
-                let random = analysis.random.as_ref().ok().map(|found| (found.tau.quantiles, found.probability_positive));
+                let random = analysis
+                    .random
+                    .as_ref()
+                    .ok()
+                    .map(|found| (found.tau.quantiles, found.probability_positive));
                 let test = analysis.regression.as_ref().and_then(|found| found.test);
                 Ok((analysis.brief, random, analysis.reml(), analysis.small_study(), test))
             })
@@ -156,7 +184,9 @@ impl Kind for Estimates {
             .number("random_effects_sd", |found| found.2.map(|fit| fit.sd))
             .interval("random_effects_", |found| found.2.map(|fit| fit.interval))
             .interval("knapp_hartung_", |found| Some(found.2?.knapp_hartung?.interval))
-            .number("knapp_hartung_no_effect_p_value", |found| Some(found.2?.knapp_hartung?.p_value))
+            .number("knapp_hartung_no_effect_p_value", |found| {
+                Some(found.2?.knapp_hartung?.p_value)
+            })
             .number("small_study_p_value", |found| found.3.map(|test| test.p_value));
         if !context.study.meaning.moderators.is_empty() {
             columns.number("moderators_p_value", |found| found.4.map(|[_, p_value]| p_value));
@@ -164,9 +194,13 @@ impl Kind for Estimates {
         if self.scale == Scale::Ratio {
             columns
                 .number("consensus_ratio", |found| self.reported(found.0.consensus.mean))
-                .interval("consensus_ratio_", |found| self.reported_interval(self.normal(found.0.consensus).interval))
+                .interval("consensus_ratio_", |found| {
+                    self.reported_interval(self.normal(found.0.consensus).interval)
+                })
                 .number("random_effects_ratio", |found| self.reported(found.2?.mean))
-                .interval("random_effects_ratio_", |found| self.reported_interval(found.2?.interval));
+                .interval("random_effects_ratio_", |found| {
+                    self.reported_interval(found.2?.interval)
+                });
         }
     }
 

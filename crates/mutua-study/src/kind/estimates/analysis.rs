@@ -2,7 +2,8 @@
 
 use mutua_core::Error;
 use mutua_learning::synthesis::{
-    Consensus, Fit, Influences, LikelihoodRatio, MetaRegression, Moderator, Quantiles, Settings, SmallStudy, Studies, Synthesis, Tau, Values,
+    Consensus, Fit, Influences, LikelihoodRatio, MetaRegression, Moderator, Quantiles, Settings,
+    SmallStudy, Studies, Synthesis, Tau, Values,
 };
 use mutua_learning::{Heterogeneity, Marginal, MarginalErrors, RandomEffects, Side};
 
@@ -73,21 +74,33 @@ pub(super) struct Analysis<'a> {
 /// A failure of the posterior, with the option that gets round it.
 pub(super) fn explained(error: Error) -> Failure {
     let advice = match &error {
-        Error::Undefined(why) if why.contains("the mean unbounded") => "; bound it with --prior, such as 'normal(0, 2.5)'",
-        Error::LimitExceeded { what, .. } if what.contains("exact") => "; pool fewer with --by, or give --model common",
+        Error::Undefined(why) if why.contains("the mean unbounded") => {
+            "; bound it with --prior, such as 'normal(0, 2.5)'"
+        }
+        Error::LimitExceeded { what, .. } if what.contains("exact") => {
+            "; pool fewer with --by, or give --model common"
+        }
         _ => "",
     };
     let cause = format!("{error}{advice}");
-    if error.is_bad_input() { Failure::BadInput(cause) } else { Failure::NoAnswer(format!("for the random effects: {cause}")) }
+    if error.is_bad_input() {
+        Failure::BadInput(cause)
+    } else {
+        Failure::NoAnswer(format!("for the random effects: {cause}"))
+    }
 }
 
 fn with_rows<T>(group: Group, answer: impl FnOnce(Option<&Rows>) -> Result<T>) -> Result<T> {
     let Some((kept, range)) = group.kept() else { return answer(None) };
-    let (Data::Members(members), mut scratch) = (&kept.data, Vec::new()) else { return answer(None) };
+    let (Data::Members(members), mut scratch) = (&kept.data, Vec::new()) else {
+        return answer(None);
+    };
     let columns = members.columns(range.clone(), &mut scratch);
     let moderator = |(name, values): (&String, &table::Moderator)| match values {
         table::Moderator::Numbers(numbers) => Moderator::numbers(name, &numbers[range.clone()]),
-        table::Moderator::Levels(levels) => Moderator::levels(name, range.clone().map(|row| levels.get(row))),
+        table::Moderator::Levels(levels) => {
+            Moderator::levels(name, range.clone().map(|row| levels.get(row)))
+        }
     };
     let moderators = group.study().meaning.moderators.iter().zip(&kept.moderators).map(moderator);
     let mut normal = Studies::new(columns[0], columns[1])?.with_moderators(moderators.collect());
@@ -110,7 +123,8 @@ impl Estimates {
 
     /// With the consensus of the rows and the prior as the answer.
     pub(super) fn brief_of(&self, rows: Consensus) -> Brief {
-        let (consensus, test) = (self.settings.prior.iter().fold(rows, Consensus::given), rows.heterogeneity());
+        let (consensus, test) =
+            (self.settings.prior.iter().fold(rows, Consensus::given), rows.heterogeneity());
         let answer = Answer { mean: self.normal(consensus), prediction: None };
         Brief { answer, consensus, test, p_value: test.map(|test| test.p_value) }
     }
@@ -167,7 +181,11 @@ impl Estimates {
         })
     }
 
-    pub(super) fn analyse<T>(&self, pooled: &Pooled, show: &mut dyn FnMut(&Analysis) -> Result<T>) -> Result<T> {
+    pub(super) fn analyse<T>(
+        &self,
+        pooled: &Pooled,
+        show: &mut dyn FnMut(&Analysis) -> Result<T>,
+    ) -> Result<T> {
         let group = pooled.group;
         with_rows(group, |rows| {
             let (mut brief, likelihood_ratio) = self.start(group, rows)?;
@@ -176,11 +194,19 @@ impl Estimates {
                 Err(why) => Ok(Err(why)),
             });
             // Beside the consensus it is only for comparison.
-            let found = if self.is_common { found.unwrap_or_else(|failure| Err(failure.to_string())) } else { found? };
-            let (random, mut fit) = found.map_or_else(|why| (Err(why), None), |(found, fit)| (Ok(found), Some(fit)));
+            let found = if self.is_common {
+                found.unwrap_or_else(|failure| Err(failure.to_string()))
+            } else {
+                found?
+            };
+            let (random, mut fit) =
+                found.map_or_else(|why| (Err(why), None), |(found, fit)| (Ok(found), Some(fit)));
             let moderated = rows.filter(|rows| !rows.normal.moderators().is_empty());
             let effects = if let (Ok(found), false) = (&random, self.is_common) {
-                brief.answer = Answer { mean: found.mean.quantiles, prediction: Some(found.new.quantiles.interval) };
+                brief.answer = Answer {
+                    mean: found.mean.quantiles,
+                    prediction: Some(found.new.quantiles.interval),
+                };
                 fit = fit.filter(|_| rows.is_some());
                 moderated.map(|_| found.clone())
             } else {
@@ -189,9 +215,21 @@ impl Estimates {
                 let effects = moderated.and(fit.as_ref()).map(Fit::synthesis).transpose()?;
                 effects.inspect(|found| brief.answer.mean = found.mean.quantiles)
             };
-            let regression = moderated.map(|rows| rows.normal.meta_regression(self.settings.level)).transpose()?;
+            let regression = moderated
+                .map(|rows| rows.normal.meta_regression(self.settings.level))
+                .transpose()?;
             let studies = rows.map(|rows| &rows.exact);
-            show(&Analysis { kind: self, pooled, studies, brief, random, fit, effects, regression, likelihood_ratio })
+            show(&Analysis {
+                kind: self,
+                pooled,
+                studies,
+                brief,
+                random,
+                fit,
+                effects,
+                regression,
+                likelihood_ratio,
+            })
         })
     }
 
@@ -205,7 +243,12 @@ impl Estimates {
 /// As a marginal that has only these, for rounding.
 pub(super) fn marginal(Quantiles { median, interval, error }: Quantiles) -> Marginal {
     let errors = MarginalErrors { median: error, interval: [error; 2], ..Default::default() };
-    Marginal { median: Some(median), interval: Some(interval), errors: Some(errors), ..Marginal::default() }
+    Marginal {
+        median: Some(median),
+        interval: Some(interval),
+        errors: Some(errors),
+        ..Marginal::default()
+    }
 }
 
 impl Analysis<'_> {
@@ -249,7 +292,9 @@ impl Analysis<'_> {
     /// The rows of a subgroup.
     pub(super) fn subgroup_rows(&self, moderator: usize, level: usize) -> Vec<usize> {
         match self.studies.map(|studies| &studies.moderators()[moderator].values) {
-            Some(Values::Levels { of_rows, .. }) => (0..of_rows.len()).filter(|&row| of_rows[row] == level).collect(),
+            Some(Values::Levels { of_rows, .. }) => {
+                (0..of_rows.len()).filter(|&row| of_rows[row] == level).collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -27,5 +27,7 @@ fn title(analysis: &Analysis) -> String {
 
 /// The least range that holds these values.
 fn hull(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
-    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
+    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
+        [low.min(value), high.max(value)]
+    })
 }

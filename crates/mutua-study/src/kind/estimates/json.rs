@@ -14,7 +14,8 @@ use crate::pooled::Pooled;
 use crate::report::json::GroupJson;
 
 pub(super) fn of<'a>(analysis: &Analysis, pooled: &'a Pooled) -> Result<Box<dyn Json + 'a>> {
-    let mut own = json!({"answer": answer(analysis)?, "random_effects": posterior(&analysis.random)});
+    let mut own =
+        json!({"answer": answer(analysis)?, "random_effects": posterior(&analysis.random)});
     if let Some(measure) = pooled.study().meaning.measure {
         own["measure"] = measure.name().into();
     }
@@ -26,13 +27,16 @@ pub(super) fn of<'a>(analysis: &Analysis, pooled: &'a Pooled) -> Result<Box<dyn 
     }
     let mut whole = GroupJson::new(pooled, own, diagnostics(analysis), sources::json(analysis)?);
     whole.warnings = text::warnings(analysis);
-    whole.warnings.extend(pooled.study().notes.iter().filter(|_| pooled.study().by.is_none()).cloned());
+    whole
+        .warnings
+        .extend(pooled.study().notes.iter().filter(|_| pooled.study().by.is_none()).cloned());
     Ok(Box::new(whole))
 }
 
 /// In JSON, `null` would say that the interval does not exist.
 fn reported(analysis: &Analysis, interval: [f64; 2]) -> Result<[f64; 2]> {
-    let cause = "a limit of a ratio is beyond a 64-bit number; without --log its logarithm is given";
+    let cause =
+        "a limit of a ratio is beyond a 64-bit number; without --log its logarithm is given";
     analysis.kind.reported_interval(interval).ok_or_else(|| Failure::NoAnswer(cause.into()))
 }
 
@@ -58,7 +62,8 @@ fn answer(analysis: &Analysis) -> Result<Value> {
             "prediction": answer.prediction.map(|_| reported(analysis, prediction)).transpose()?,
         }))
     };
-    if let Some(effects) = analysis.effects.as_ref().filter(|effects| !effects.subgroups.is_empty()) {
+    if let Some(effects) = analysis.effects.as_ref().filter(|effects| !effects.subgroups.is_empty())
+    {
         found["subgroups"] = effects.subgroups.iter().map(subgroup).collect::<Result<_>>()?;
     }
     Ok(found)
@@ -72,9 +77,12 @@ fn law(&Law { quantiles, mean, sd }: &Law) -> Value {
 fn posterior(random: &Result<Synthesis, String>) -> Value {
     let found = match random {
         Ok(found) => found,
-        Err(reason) => return json!({"mode": null, "parameters": null, "ln_evidence": null, "status": "improper", "reason": reason}),
+        Err(reason) => {
+            return json!({"mode": null, "parameters": null, "ln_evidence": null, "status": "improper", "reason": reason});
+        }
     };
-    let mut parameters: Map<_, _> = found.coefficients.iter().map(|(name, own)| (name.clone(), law(own))).collect();
+    let mut parameters: Map<_, _> =
+        found.coefficients.iter().map(|(name, own)| (name.clone(), law(own))).collect();
     for (name, own) in [("mean", &found.mean), ("tau", &found.tau), ("new", &found.new)] {
         parameters.entry(name).or_insert_with(|| law(own));
     }
@@ -92,8 +100,11 @@ fn posterior(random: &Result<Synthesis, String>) -> Value {
 
 /// Where one more draw from the population is expected.
 pub(super) fn predictive_interval(pooled: &Pooled) -> Option<[f64; 2]> {
-    let summary = pooled.context().options.prior.is_none().then(|| pooled.summary_of(Side::Population))?;
-    let Ok(Predictive::StudentT(law)) = summary.predictive(&pooled.context().learning) else { return None };
+    let summary =
+        pooled.context().options.prior.is_none().then(|| pooled.summary_of(Side::Population))?;
+    let Ok(Predictive::StudentT(law)) = summary.predictive(&pooled.context().learning) else {
+        return None;
+    };
     Some([law.quantile(0.025).ok()?, law.upper_quantile(0.025).ok()?])
 }
 
@@ -104,7 +115,10 @@ fn ratios(analysis: &Analysis) -> Result<Map<String, Value>> {
         Some((side.name(), mean.median?, mean.interval?))
     });
     let classical = analysis.reml().into_iter().flat_map(|fit| {
-        [("random_effects", fit.mean, fit.interval), ("prediction", fit.mean, fit.prediction_interval)]
+        [
+            ("random_effects", fit.mean, fit.interval),
+            ("prediction", fit.mean, fit.prediction_interval),
+        ]
     });
     let ratio = |(name, centre, interval): (&str, f64, _)| {
         Ok((name.into(), json!({"ratio": centre.exp(), "interval": reported(analysis, interval)?})))
@@ -113,7 +127,8 @@ fn ratios(analysis: &Analysis) -> Result<Map<String, Value>> {
 }
 
 fn diagnostics(analysis: &Analysis) -> Value {
-    let (mut found, [z, log10_p]) = (json!(analysis.pooled.diagnostics), analysis.brief.consensus.test());
+    let (mut found, [z, log10_p]) =
+        (json!(analysis.pooled.diagnostics), analysis.brief.consensus.test());
     found["disagree"] = analysis.brief.disagree().into();
     found["consensus_test"] = json!({"z": z, "log10_p": log10_p});
     if let Some(test) = analysis.likelihood_ratio {
@@ -122,11 +137,14 @@ fn diagnostics(analysis: &Analysis) -> Value {
     if analysis.studies.is_some() {
         found["small_study"] = json!(analysis.small_study());
     }
-    if let Some(MetaRegression { tau_squared, coefficients, test, df, residual_test, .. }) = &analysis.regression {
+    if let Some(MetaRegression { tau_squared, coefficients, test, df, residual_test, .. }) =
+        &analysis.regression
+    {
         let coefficient = |Coefficient { name, mean, sd, knapp_hartung }: &Coefficient| {
             (name.clone(), json!({"mean": mean, "sd": sd, "knapp_hartung": knapp_hartung}))
         };
-        (found["tau_squared"], found["random_effects"]) = (json!(tau_squared), json!(analysis.reml()));
+        (found["tau_squared"], found["random_effects"]) =
+            (json!(tau_squared), json!(analysis.reml()));
         found["moderators"] = json!({
             "coefficients": coefficients.iter().map(coefficient).collect::<Map<_, _>>(),
             "f": test.map(|test| test[0]),

@@ -24,7 +24,9 @@ pub(super) fn describe(page: &mut Page, analysis: &Analysis) -> Result<()> {
     moderators(page, analysis);
     if let Ok(found) = &analysis.random {
         let (tau, reml) = (marginal(found.tau.quantiles), analysis.reml());
-        let reml = reml.map(|fit| format!("; REML gives τ² = {}", significant(fit.tau_squared, 3))).unwrap_or_default();
+        let reml = reml
+            .map(|fit| format!("; REML gives τ² = {}", significant(fit.tau_squared, 3)))
+            .unwrap_or_default();
         let what = if analysis.regression.is_some() { "Beyond the moderators, the" } else { "The" };
         page.say(format!(
             "{what} true values vary with an sd of τ = {} ({}){}{reml}.",
@@ -41,14 +43,18 @@ pub(super) fn describe(page: &mut Page, analysis: &Analysis) -> Result<()> {
             chance(test.p_value)
         ));
     }
-    if analysis.studies.is_some_and(|studies| studies.is_exact()) && analysis.brief.answer.prediction.is_some() {
+    if analysis.studies.is_some_and(|studies| studies.is_exact())
+        && analysis.brief.answer.prediction.is_some()
+    {
         page.say("The answer uses each row's exact likelihood; the other intervals take the rows as normal.");
     }
     match analysis.random.as_ref().map(|found| found.tau_prior) {
         _ if analysis.has_default_tau_scale() => {
             page.say("Too few rows have no zero count to bound τ, so its prior is half-normal with scale 1 (--tau-scale).");
         }
-        Ok(Tau::HalfNormal(scale)) => page.say(format!("The prior of τ is half-normal with scale {scale}.")),
+        Ok(Tau::HalfNormal(scale)) => {
+            page.say(format!("The prior of τ is half-normal with scale {scale}."))
+        }
         _ => {}
     }
     close(page, analysis.pooled);
@@ -58,9 +64,18 @@ pub(super) fn describe(page: &mut Page, analysis: &Analysis) -> Result<()> {
 /// What a program that reads the numbers should also know.
 pub(super) fn warnings(analysis: &Analysis) -> Vec<String> {
     let warnings = [
-        (analysis.brief.disagree(), "the rows disagree, so the consensus claims more than they support"),
-        (suspect_small_studies(analysis).is_some(), "the less precise rows differ from the more precise, as with publication bias"),
-        (analysis.has_default_tau_scale(), "too few rows have no zero count to bound tau, so --tau-scale is 1"),
+        (
+            analysis.brief.disagree(),
+            "the rows disagree, so the consensus claims more than they support",
+        ),
+        (
+            suspect_small_studies(analysis).is_some(),
+            "the less precise rows differ from the more precise, as with publication bias",
+        ),
+        (
+            analysis.has_default_tau_scale(),
+            "too few rows have no zero count to bound tau, so --tau-scale is 1",
+        ),
     ];
     warnings.into_iter().filter(|(holds, _)| *holds).map(|(_, warning)| warning.into()).collect()
 }
@@ -85,8 +100,13 @@ pub(super) fn agreement(analysis: &Analysis) -> Option<String> {
     Some(match analysis.likelihood_ratio {
         None => heterogeneity(&test),
         Some(ratio) => {
-            let (statistic, df) = (significant(ratio.statistic, 3), rounded((ratio.df * 100.0).round() / 100.0, 0.0));
-            format!("likelihood ratio χ² = {statistic} on {df} df, {}, I² = {}", chance(ratio.p_value), percent(test.i_squared))
+            let (statistic, df) =
+                (significant(ratio.statistic, 3), rounded((ratio.df * 100.0).round() / 100.0, 0.0));
+            format!(
+                "likelihood ratio χ² = {statistic} on {df} df, {}, I² = {}",
+                chance(ratio.p_value),
+                percent(test.i_squared)
+            )
         }
     })
 }
@@ -99,14 +119,19 @@ fn lead(page: &mut Page, analysis: &Analysis) {
     let is_notable = brief.test.is_some_and(|test| test.i_squared > NOTABLE_I_SQUARED);
     let verdict = agreement(analysis).map(|test| match (brief.disagree(), is_notable) {
         (true, _) => format!("But they disagree: {test}."),
-        (false, true) => format!("They may well not, though their scatter could be chance: {test}."),
+        (false, true) => {
+            format!("They may well not, though their scatter could be chance: {test}.")
+        }
         (false, false) => format!("They scatter about as much as their errors explain: {test}."),
     });
     let verdict = verdict.map(|verdict| format!(" {verdict}")).unwrap_or_default();
     if let Some(prediction) = brief.answer.prediction {
         let average = if noun == "mean" { "" } else { "average " };
         page.say(format!("From {rows}, the {average}{noun} is {answer}{averaged}."));
-        page.say(format!("In a new study, the true value would lie from {}.", kind.scale.interval(prediction, None)));
+        page.say(format!(
+            "In a new study, the true value would lie from {}.",
+            kind.scale.interval(prediction, None)
+        ));
         let consensus = kind.words(kind.normal(brief.consensus), "");
         page.say(format!("If the rows measure exactly one thing, it is {consensus}.{verdict}"));
         return;
@@ -119,11 +144,18 @@ fn lead(page: &mut Page, analysis: &Analysis) {
     if brief.test.is_some() && analysis.pooled.context().options.criterion().is_none() {
         page.say(assumed);
     } else {
-        agreement(analysis).into_iter().for_each(|test| page.say(format!("As independent rows they have {test}.")));
+        agreement(analysis)
+            .into_iter()
+            .for_each(|test| page.say(format!("As independent rows they have {test}.")));
     }
     match &analysis.random {
-        Ok(found) => page.say(format!("If their true values may vary, the average is {}.", kind.words(found.mean.quantiles, ""))),
-        Err(reason) if !kind.is_common => page.say(format!("This is the consensus, since {reason}.")),
+        Ok(found) => page.say(format!(
+            "If their true values may vary, the average is {}.",
+            kind.words(found.mean.quantiles, "")
+        )),
+        Err(reason) if !kind.is_common => {
+            page.say(format!("This is the consensus, since {reason}."))
+        }
         Err(_) => {}
     }
 }
@@ -142,25 +174,48 @@ fn intervals(analysis: &Analysis) -> Vec<Vec<String>> {
     let (reml, consensus) = (analysis.reml(), analysis.brief.consensus);
     let mut lines = vec![
         Some(cells(["", "estimate", "95% interval", "what it is"])),
-        analysis.random.as_ref().ok().map(|found| line("random effects", found.mean.quantiles, "the mean of true values that vary")),
+        analysis.random.as_ref().ok().map(|found| {
+            line("random effects", found.mean.quantiles, "the mean of true values that vary")
+        }),
         Some(line("consensus", kind.normal(consensus), "one value for all (fixed effect)")),
         side(Side::Population, "the mean, ignoring precision"),
         reml.and_then(|fit| {
             let found = fit.knapp_hartung?;
-            let test = if has_null(analysis) { format!(": {}", chance(found.p_value)) } else { String::new() };
-            Some(line("Knapp–Hartung", about(fit.mean, found.interval), &format!("REML, for journals{test}")))
+            let test = if has_null(analysis) {
+                format!(": {}", chance(found.p_value))
+            } else {
+                String::new()
+            };
+            Some(line(
+                "Knapp–Hartung",
+                about(fit.mean, found.interval),
+                &format!("REML, for journals{test}"),
+            ))
         }),
     ];
     if pooled.context().options.all {
-        let reach = pooled.diagnostics.spread.first().map(|spread| Z * spread.intersection_sd).filter(|_| pooled.context().is_of_rows_alone());
+        let reach = pooled
+            .diagnostics
+            .spread
+            .first()
+            .map(|spread| Z * spread.intersection_sd)
+            .filter(|_| pooled.context().is_of_rows_alone());
         lines.extend([
-            reml.map(|fit| line("REML", about(fit.mean, fit.interval), "takes τ as known: too narrow")),
+            reml.map(|fit| {
+                line("REML", about(fit.mean, fit.interval), "takes τ as known: too narrow")
+            }),
             reach.map(|reach| {
                 let mean = consensus.mean;
-                line("intersection", about(mean, [mean - reach, mean + reach]), "one value, errors correlated")
+                line(
+                    "intersection",
+                    about(mean, [mean - reach, mean + reach]),
+                    "one value, errors correlated",
+                )
             }),
             side(Side::Conventional, "the estimates without their errors"),
-            predictive_interval(pooled).map(|ends| cells(["one more draw", "", &scale.interval(ends, None), "from the population"])),
+            predictive_interval(pooled).map(|ends| {
+                cells(["one more draw", "", &scale.interval(ends, None), "from the population"])
+            }),
         ]);
     }
     lines.into_iter().flatten().collect()
@@ -174,7 +229,8 @@ pub(super) fn has_null(analysis: &Analysis) -> bool {
 /// `F = 4.96 on 2 and 10 df, p = 0.032`.
 pub(super) fn moderators_test(analysis: &Analysis) -> Option<String> {
     let found = analysis.regression.as_ref()?;
-    let ([f, p_value], [above, below]) = (found.test?, found.df.map(|df| (df * 100.0).round() / 100.0));
+    let ([f, p_value], [above, below]) =
+        (found.test?, found.df.map(|df| (df * 100.0).round() / 100.0));
     Some(format!("F = {} on {above} and {below} df, {}", significant(f, 3), chance(p_value)))
 }
 
@@ -183,17 +239,31 @@ fn moderators(page: &mut Page, analysis: &Analysis) {
     let mut lines = vec![cells(["moderator", "estimate", "95% interval", "what it is"])];
     let mut add = |label: String, scale: Scale, quantiles: Quantiles, meaning: String| {
         let marginal = marginal(quantiles);
-        lines.push(vec![name(&label), scale.median(&marginal), scale.range(Some(&marginal)), meaning]);
+        lines.push(vec![
+            name(&label),
+            scale.median(&marginal),
+            scale.range(Some(&marginal)),
+            meaning,
+        ]);
     };
-    let is_slope = |name: &str| analysis.pooled.study().meaning.moderators.iter().any(|own| own == name);
+    let is_slope =
+        |name: &str| analysis.pooled.study().meaning.moderators.iter().any(|own| own == name);
     for (label, law) in effects.coefficients.iter().skip(1).filter(|(name, _)| is_slope(name)) {
         match analysis.kind.scale {
-            Scale::Ratio => add(label.clone(), Scale::Ratio, law.quantiles, "the factor for each unit".into()),
-            _ => add(label.clone(), Scale::Plain, law.quantiles, format!("the slope{}", pooled_scale(analysis))),
+            Scale::Ratio => {
+                add(label.clone(), Scale::Ratio, law.quantiles, "the factor for each unit".into())
+            }
+            _ => add(
+                label.clone(),
+                Scale::Plain,
+                law.quantiles,
+                format!("the slope{}", pooled_scale(analysis)),
+            ),
         }
     }
     for subgroup in &effects.subgroups {
-        let rows = counted(analysis.subgroup_rows(subgroup.moderator, subgroup.level).len() as u64, "row");
+        let rows =
+            counted(analysis.subgroup_rows(subgroup.moderator, subgroup.level).len() as u64, "row");
         let label = analysis.subgroup_name(subgroup.moderator, subgroup.level).join(": ");
         add(label, analysis.kind.scale, subgroup.mean.quantiles, format!("the mean of {rows}"));
     }
@@ -205,22 +275,37 @@ fn moderators(page: &mut Page, analysis: &Analysis) {
 
 fn sources(page: &mut Page, analysis: &Analysis) -> Result<()> {
     let (kind, group) = (analysis.kind, analysis.pooled.group);
-    let Some(influences) = analysis.influences()?.filter(|_| group.len() > 1) else { return Ok(()) };
+    let Some(influences) = analysis.influences()?.filter(|_| group.len() > 1) else {
+        return Ok(());
+    };
     let without = |part: &Part| {
-        let words = |law: Law| format!("; without it the answer is {}", kind.words(law.quantiles, ""));
+        let words =
+            |law: Law| format!("; without it the answer is {}", kind.words(law.quantiles, ""));
         part.influence.without.map(words).unwrap_or_default()
     };
     for part in parts(analysis, &influences, &influences.heaviest(1))? {
         // Under random effects the shares are often nearly even, and the largest is then no news.
         if part.share * group.len() as f64 > 1.1 {
-            page.say(format!("Largest share: {}, with {}{}.", row_name(group, part.row), percent(part.share), without(&part)));
+            page.say(format!(
+                "Largest share: {}, with {}{}.",
+                row_name(group, part.row),
+                percent(part.share),
+                without(&part)
+            ));
         }
     }
-    let rows = if analysis.brief.answer.prediction.is_some() { influences.farthest(TOP_OUTLIERS + 1) } else { influences.outliers().to_vec() };
+    let rows = if analysis.brief.answer.prediction.is_some() {
+        influences.farthest(TOP_OUTLIERS + 1)
+    } else {
+        influences.outliers().to_vec()
+    };
     let mut far = parts(analysis, &influences, &rows)?;
     far.retain(|part| part.influence.stands_out);
     let named = |part: &Part| {
-        let residual = part.influence.residual.map(|residual| format!(" ({} sd from the rest)", significant(residual, 2)));
+        let residual = part
+            .influence
+            .residual
+            .map(|residual| format!(" ({} sd from the rest)", significant(residual, 2)));
         row_name(group, part.row) + &residual.unwrap_or_default()
     };
     match &far[..] {
@@ -230,7 +315,11 @@ fn sources(page: &mut Page, analysis: &Analysis) -> Result<()> {
     }
     if far.len() > 1 && !influences.outliers().is_empty() {
         let rest = influences.without_outliers()?;
-        page.say(format!("Without those {}, the rest agree on {}.", far.len(), kind.words(rest, "")));
+        page.say(format!(
+            "Without those {}, the rest agree on {}.",
+            far.len(),
+            kind.words(rest, "")
+        ));
     }
     Ok(())
 }

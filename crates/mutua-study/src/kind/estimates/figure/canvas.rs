@@ -38,29 +38,75 @@ impl Canvas {
     pub(super) fn text(&mut self, (x, y): Point, content: &str, anchor: TextAnchor, bold: bool) {
         let (size, y) = (FONT_SIZE as u32, y + 0.35 * FONT_SIZE);
         if !content.is_empty() {
-            self.0.add(Primitive::Text { x, y, content: content.into(), size, anchor, rotate: None, bold, color: None });
+            self.0.add(Primitive::Text {
+                x,
+                y,
+                content: content.into(),
+                size,
+                anchor,
+                rotate: None,
+                bold,
+                color: None,
+            });
         }
     }
 
-    pub(super) fn line(&mut self, points: impl IntoIterator<Item = Point>, colour: &str, stroke_width: f64, is_dashed: bool) {
-        let (points, stroke_dasharray) = (points.into_iter().collect(), is_dashed.then(|| "4 3".into()));
-        self.0.add(Primitive::PolyLine { points, stroke: colour.into(), stroke_width, stroke_dasharray });
+    pub(super) fn line(
+        &mut self,
+        points: impl IntoIterator<Item = Point>,
+        colour: &str,
+        stroke_width: f64,
+        is_dashed: bool,
+    ) {
+        let (points, stroke_dasharray) =
+            (points.into_iter().collect(), is_dashed.then(|| "4 3".into()));
+        self.0.add(Primitive::PolyLine {
+            points,
+            stroke: colour.into(),
+            stroke_width,
+            stroke_dasharray,
+        });
     }
 
-    pub(super) fn polygon(&mut self, points: impl IntoIterator<Item = Point>, fill: &str, outline: &str) {
+    pub(super) fn polygon(
+        &mut self,
+        points: impl IntoIterator<Item = Point>,
+        fill: &str,
+        outline: &str,
+    ) {
         let corners: Vec<_> = points.into_iter().map(|(x, y)| format!("{x:.2} {y:.2}")).collect();
         let (d, fill) = (format!("M {} Z", corners.join(" L ")), Some(fill.into()));
-        let path = PathData { d, fill, stroke: outline.into(), stroke_width: 1.0, opacity: None, stroke_dasharray: None };
+        let path = PathData {
+            d,
+            fill,
+            stroke: outline.into(),
+            stroke_width: 1.0,
+            opacity: None,
+            stroke_dasharray: None,
+        };
         self.0.add(Primitive::Path(path.into()));
     }
 
-    pub(super) fn rectangle(&mut self, [left, right]: [f64; 2], [top, bottom]: [f64; 2], colour: &str) {
+    pub(super) fn rectangle(
+        &mut self,
+        [left, right]: [f64; 2],
+        [top, bottom]: [f64; 2],
+        colour: &str,
+    ) {
         self.polygon([(left, top), (right, top), (right, bottom), (left, bottom)], colour, colour);
     }
 
     pub(super) fn bubble(&mut self, (cx, cy): Point, r: f64, colour: &str) {
         let (fill, stroke) = (colour.into(), Some(colour.into()));
-        self.0.add(Primitive::Circle { cx, cy, r, fill, fill_opacity: Some(0.45), stroke, stroke_width: Some(1.0) });
+        self.0.add(Primitive::Circle {
+            cx,
+            cy,
+            r,
+            fill,
+            fill_opacity: Some(0.45),
+            stroke,
+            stroke_width: Some(1.0),
+        });
     }
 
     /// Draws an axis across, at the height `y`, with its title below it.
@@ -70,7 +116,12 @@ impl Canvas {
             self.line([(x, y), (x, y + 5.0)], INK, 1.0, false);
             self.text((x, y + 15.0), &label, TextAnchor::Middle, false);
         }
-        self.text((axis.pixels[0].midpoint(axis.pixels[1]), y + 35.0), title, TextAnchor::Middle, false);
+        self.text(
+            (axis.pixels[0].midpoint(axis.pixels[1]), y + 35.0),
+            title,
+            TextAnchor::Middle,
+            false,
+        );
     }
 
     /// Draws an upright axis at `x`, with its title at the canvas's left edge.
@@ -80,9 +131,19 @@ impl Canvas {
             self.line([(x - 5.0, y), (x, y)], INK, 1.0, false);
             self.text((x - 8.0, y), &label, TextAnchor::End, false);
         }
-        let (x, y, size) = (MARGIN + FONT_SIZE, axis.pixels[0].midpoint(axis.pixels[1]), FONT_SIZE as u32);
+        let (x, y, size) =
+            (MARGIN + FONT_SIZE, axis.pixels[0].midpoint(axis.pixels[1]), FONT_SIZE as u32);
         let (anchor, rotate) = (TextAnchor::Middle, Some(-90.0));
-        self.0.add(Primitive::Text { x, y, content: title.into(), size, anchor, rotate, bold: false, color: None });
+        self.0.add(Primitive::Text {
+            x,
+            y,
+            content: title.into(),
+            size,
+            anchor,
+            rotate,
+            bold: false,
+            color: None,
+        });
     }
 
     pub(super) fn finish(self) -> Figure {
@@ -99,11 +160,18 @@ pub(super) struct Axis {
 
 impl Axis {
     /// Holds these values, with this share of their range to spare at each end.
-    pub(super) fn new([low, high]: [f64; 2], spare: f64, pixels: [f64; 2], scale: Scale) -> Result<Self> {
+    pub(super) fn new(
+        [low, high]: [f64; 2],
+        spare: f64,
+        pixels: [f64; 2],
+        scale: Scale,
+    ) -> Result<Self> {
         let spare = (spare * (high - low)).max(1e-14 * low.abs()).max(f64::MIN_POSITIVE);
         let range = [low - spare, high + spare];
         if !(range[1] - range[0]).is_finite() {
-            return Err(Failure::NoAnswer("cannot draw the figure: its axes would not be finite".into()));
+            return Err(Failure::NoAnswer(
+                "cannot draw the figure: its axes would not be finite".into(),
+            ));
         }
         Ok(Self { range, pixels, scale })
     }
@@ -122,11 +190,23 @@ impl Axis {
     fn ticks(&self, room: impl Fn(&str) -> f64) -> Vec<(f64, String)> {
         const ENOUGH: usize = 4;
         let [low, high] = self.range.map(|end| self.scale.reported(end));
-        let decades = |digit: f64| (0..300).flat_map(move |power| [digit * 10_f64.powi(power), digit * 10_f64.powi(-power - 1)]);
-        let in_unit = |digit| decades(digit).filter(|share| *share < 1.0).flat_map(|share| [share, 1.0 - share, -share]);
+        let decades = |digit: f64| {
+            (0..300).flat_map(move |power| {
+                [digit * 10_f64.powi(power), digit * 10_f64.powi(-power - 1)]
+            })
+        };
+        let in_unit = |digit| {
+            decades(digit)
+                .filter(|share| *share < 1.0)
+                .flat_map(|share| [share, 1.0 - share, -share])
+        };
         let mut choices: Vec<Vec<f64>> = match self.scale {
-            Scale::Ratio => vec![decades(1.0).collect(), decades(5.0).chain(decades(2.0)).collect()],
-            Scale::Bounded(_) if self.range[1] - self.range[0] > 3.0 => vec![[0.0, 0.5, -0.5].into_iter().chain(in_unit(1.0)).chain(in_unit(3.0)).collect()],
+            Scale::Ratio => {
+                vec![decades(1.0).collect(), decades(5.0).chain(decades(2.0)).collect()]
+            }
+            Scale::Bounded(_) if self.range[1] - self.range[0] > 3.0 => {
+                vec![[0.0, 0.5, -0.5].into_iter().chain(in_unit(1.0)).chain(in_unit(3.0)).collect()]
+            }
             _ => Vec::new(),
         };
         choices.extend((high - low).is_normal().then(|| generate_ticks(low, high, 6)));
@@ -142,9 +222,16 @@ impl Axis {
                     _ => reported,
                 };
                 // The digits past these are rounding noise, as is a 0 that was reached by steps.
-                let reported = if reported.abs() < 1e-9 * (high - low) && self.scale == Scale::Plain { 0.0 } else { reported };
+                let reported = if reported.abs() < 1e-9 * (high - low) && self.scale == Scale::Plain
+                {
+                    0.0
+                } else {
+                    reported
+                };
                 let label = rounded(format!("{reported:.13e}").parse().unwrap_or(reported), 0.0);
-                let is_clear = |(pixel, other): &(f64, String)| (pixel - self.at(value)).abs() >= room(other).midpoint(room(&label));
+                let is_clear = |(pixel, other): &(f64, String)| {
+                    (pixel - self.at(value)).abs() >= room(other).midpoint(room(&label))
+                };
                 if self.holds(value) && ticks.iter().all(is_clear) {
                     ticks.push((self.at(value), label));
                 }
