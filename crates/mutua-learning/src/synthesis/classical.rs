@@ -6,7 +6,7 @@ use std::f64::consts::{LN_2, LN_10};
 
 use mutua_core::{Error, Result};
 use mutua_densities::{Family, Normal};
-use mutua_numerics::special::{Shares, beta_quantile_odds, beta_shares_at_odds, gamma_shares};
+use mutua_numerics::special::{Shares, beta_quantile_odds, beta_shares_at_odds};
 use mutua_numerics::{Matrix, add_multiple, bracketed_maximum, dot};
 
 use super::design::Design;
@@ -15,6 +15,7 @@ use super::mixture::ln_normal_cdf;
 use super::normal::{Columns, Regression, quadratic};
 use super::reml::{self, Extent, Slope};
 use super::studies::Studies;
+use crate::diagnostics::chi_squared_tail;
 use crate::options::tail_outside;
 use crate::summary::sums::Sums;
 use crate::{Heterogeneity, Summary};
@@ -256,7 +257,7 @@ impl Studies<'_> {
             average: coefficient("mean", &super::exact::first_axis(width))?,
             test: f.is_finite().then(|| [f, f_tail(f, df[0], df[1])]),
             df,
-            residual_test: [common.squares, gamma_shares(0.5 * df[1], 0.5 * common.squares).above],
+            residual_test: [common.squares, chi_squared_tail(df[1], common.squares)],
         })
     }
 
@@ -331,11 +332,7 @@ impl Studies<'_> {
             1e-6 * sd,
         );
         let (statistic, df) = ((-2.0 * top.value).max(0.0), weight - 1.0);
-        let found = || LikelihoodRatio {
-            statistic,
-            df,
-            p_value: gamma_shares(0.5 * df, 0.5 * statistic).above,
-        };
+        let found = || LikelihoodRatio { statistic, df, p_value: chi_squared_tail(df, statistic) };
         Ok(top.value.is_finite().then(found))
     }
 }

@@ -3,7 +3,7 @@
 
 use mutua_core::{Error, Result, Tolerance, parallel};
 use mutua_numerics::dot;
-use mutua_numerics::special::{Shares, gamma_shares, normal_quantile, normal_shares};
+use mutua_numerics::special::{Shares, normal_quantile, normal_shares};
 use mutua_quadrature::Integral;
 
 use super::curve::{Curve, Form};
@@ -12,9 +12,7 @@ use super::fit::{Fit, Law, Model, SLACK};
 use super::lattice::{Goal, Lattice, TauPrior};
 use super::mixture::{Mixture, Quantiles};
 use super::normal::{Columns, NormalFit, Regression, Terms, quadratic};
-
-/// The chance that some row stands out where none should.
-const SIGNIFICANCE: f64 = 0.05;
+use crate::diagnostics::{SIGNIFICANCE, chi_squared_tail};
 
 /// The error accepted in a probability here, for normal rows and for exact shapes.
 const ERRORS: [f64; 2] = [1e-8, 3e-5];
@@ -188,22 +186,10 @@ impl Influences<'_> {
             Model::Normal(fit) => {
                 (defined(self.normal_without(fit, row))?, Some(self.normal_shrunken(fit, row)?))
             }
-            Model::Exact(exact, lattice, _) => {
-                let (left_out, predicted) =
-                    defined(self.exact_without(exact, lattice, row))?.unzip();
-                // The nodes of the other rows' posterior hold the row's own unless it lies far out.
-                let serves =
-                    self.row(row)[2] == 1.0 && left_out.is_some_and(|own: LeftOut| own.2 > 1e-2);
-                (
-                    left_out,
-                    defined(self.exact_shrunken(
-                        exact,
-                        lattice,
-                        row,
-                        predicted.filter(|_| serves),
-                    ))?,
-                )
-            }
+            Model::Exact(exact, lattice, _) => (
+                defined(self.exact_without(exact, lattice, row))?,
+                defined(self.exact_shrunken(exact, lattice, row))?,
+            ),
         };
         let ([difference, variance], p_value) =
             (self.difference(row), left_out.map(|own| (2.0 * own.2).min(1.0)));
@@ -289,13 +275,7 @@ impl Influences<'_> {
         Ok(rest)
     }
 
-    /// With it, what the other rows predict of the row's true value.
-    fn exact_without(
-        &self,
-        exact: &Exact,
-        lattice: &Lattice,
-        row: usize,
-    ) -> Result<(LeftOut, Mixture)> {
+    fn exact_without(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<LeftOut> {
         let (fit, mut lattice) = (self.fit, lattice.clone());
         let (curve, weight) = (&exact.curves[row], fit.rows().weight(row));
         let mut problem = fit.problem(exact, Some((row, -weight)), ERRORS[1]);
@@ -332,27 +312,16 @@ impl Influences<'_> {
             .of_batch(integrand)?
             .value;
         let shares = Shares::from_above(tail.clamp(1e-12, 1.0 - 1e-12));
-        Ok(((without, side * normal_quantile(shares), shares.smaller()), predicted))
+        Ok((without, side * normal_quantile(shares), shares.smaller()))
     }
 
-    /// The row's likelihood, times what the posterior with one copy fewer of the row predicts.
-    fn exact_shrunken(
-        &self,
-        exact: &Exact,
-        lattice: &Lattice,
-        row: usize,
-        predicted: Option<Mixture>,
-    ) -> Result<Quantiles> {
+    /// The row's likelihood, times what the rows predict with one copy fewer of it. The prior of τ
+    /// stays that of them all.
+    fn exact_shrunken(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<Quantiles> {
         let (fit, curve) = (self.fit, &exact.curves[row]);
-        let slices = || {
-            fit.problem(exact, Some((row, -1.0)), ERRORS[1]).slices(
-                lattice,
-                false,
-                fit.design.row(row),
-            )
-        };
+        let others = fit.problem(exact, Some((row, -1.0)), ERRORS[1]);
         let predicted =
-            predicted.map_or_else(|| slices().map(|slices| slices.mixture(fit.frame, true)), Ok)?;
+            others.slices(lattice, false, fit.design.row(row))?.mixture(fit.frame, true);
         let (integral, integrand) =
             self.against(curve, row, &predicted, curve.support, |_, ln| ln.exp());
         let cumulative =
@@ -419,7 +388,7 @@ fn outliers(all: Regression<'_>) -> Result<Vec<usize>> {
         let rest = Regression { rows: Columns { weights: Some(&weights), ..all.rows }, ..all };
         let Some(fit) = defined(rest.at(0.0))? else { break };
         let df = weights.iter().sum::<f64>() - all.design.width() as f64;
-        if df < SLACK || gamma_shares(0.5 * df, 0.5 * fit.squares).above >= SIGNIFICANCE {
+        if df < SLACK || chi_squared_tail(df, fit.squares) >= SIGNIFICANCE {
             return Ok(removed);
         }
         // How far Q would fall without each row.

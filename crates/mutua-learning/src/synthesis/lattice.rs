@@ -102,7 +102,7 @@ impl Lattice {
         (self.prior, self.step, self.origin) = (prior, step, least.ln() - 1.0);
         self.knee = most.ln() - self.origin + to_knee;
         let [first, last] = [-(depth / rise).ln(), self.knee + past_knee].map(|v| v / step);
-        self.span = first.floor() as i64..last.ceil() as i64 + 1;
+        self.span = first.floor() as i64..(last + 1.0).ceil() as i64;
     }
 
     /// Widens the range and halves the step until the `goal` is met. The last call of `model` is

@@ -2,13 +2,15 @@
 
 use mutua_core::Error;
 use mutua_learning::synthesis::{
-    Consensus, Fit, Influences, LikelihoodRatio, MetaRegression, Moderator, Quantiles, Settings,
-    SmallStudy, Studies, Synthesis, Tau, Values,
+    Consensus, Fit, Influences, LikelihoodRatio, Measure, MetaRegression, Moderator, Quantiles,
+    Settings, SmallStudy, Studies, Synthesis, Tau, Values,
 };
-use mutua_learning::{Heterogeneity, Marginal, MarginalErrors, RandomEffects, Side};
+use mutua_learning::{Heterogeneity, RandomEffects, Side};
 
 use super::Estimates;
 use crate::failure::{Failure, Result};
+use crate::format::rounding::rounded;
+use crate::format::scale::Scale;
 use crate::group::Group;
 use crate::pooled::Pooled;
 use crate::table::{self, Data};
@@ -235,20 +237,32 @@ impl Estimates {
 
     /// `0.49 (0.33 to 0.72)`, with `lead` before the interval.
     pub(super) fn words(&self, quantiles: Quantiles, lead: &str) -> String {
-        let marginal = marginal(quantiles);
-        format!("{} ({lead}{})", self.scale.median(&marginal), self.scale.range(Some(&marginal)))
+        let [median, interval] = rounded_alike(self.scale, quantiles);
+        format!("{median} ({lead}{interval})")
     }
 }
 
-/// As a marginal that has only these, for rounding.
-pub(super) fn marginal(Quantiles { median, interval, error }: Quantiles) -> Marginal {
-    let errors = MarginalErrors { median: error, interval: [error; 2], ..Default::default() };
-    Marginal {
-        median: Some(median),
-        interval: Some(interval),
-        errors: Some(errors),
-        ..Marginal::default()
-    }
+/// The median and the interval as they are read, with the same decimals unless they span many
+/// powers of ten, and with no digit beyond their error.
+pub(super) fn rounded_alike(
+    scale: Scale,
+    Quantiles { median, interval, error }: Quantiles,
+) -> [String; 2] {
+    // A normal law's interval is 3.92 sds wide, and two digits of an sd are shown.
+    let precision = ((interval[1] - interval[0]) / 3.6).max(100.0 * error);
+    let [low, high] = interval.map(|end| scale.shown(end));
+    let room = match scale {
+        Scale::Ratio => low,
+        Scale::Bounded(Measure::Proportion) => low.min(1.0 - high),
+        Scale::Bounded(_) => 1.0 - high.max(-low),
+        _ => 0.0,
+    };
+    let is_alike = room > 1e-3 * (high - low) && error < 0.01 * precision;
+    let [median, low, high] = [median, interval[0], interval[1]].map(|value| match is_alike {
+        true => rounded(scale.shown(value), room.min((high - low) / 3.6)),
+        false => scale.value(value, precision),
+    });
+    [median, format!("{low} to {high}")]
 }
 
 impl Analysis<'_> {

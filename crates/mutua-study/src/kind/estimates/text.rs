@@ -4,7 +4,7 @@
 use mutua_learning::Side;
 use mutua_learning::synthesis::{Law, Measure, Quantiles, SmallStudy, Tau};
 
-use super::analysis::{Analysis, Z, marginal};
+use super::analysis::{Analysis, Z, rounded_alike};
 use super::json::predictive_interval;
 use super::sources::{Part, parts};
 use crate::failure::Result;
@@ -21,24 +21,22 @@ const NOTABLE_I_SQUARED: f64 = 0.25;
 pub(super) fn describe(page: &mut Page, analysis: &Analysis) -> Result<()> {
     lead(page, analysis);
     page.table(intervals(analysis));
-    moderators(page, analysis);
     if let Ok(found) = &analysis.random {
-        let (tau, reml) = (marginal(found.tau.quantiles), analysis.reml());
-        let reml = reml
-            .map(|fit| format!("; REML gives τ² = {}", significant(fit.tau_squared, 3)))
-            .unwrap_or_default();
+        let [tau, interval] = rounded_alike(Scale::Plain, found.tau.quantiles);
+        let reml = analysis
+            .reml()
+            .map(|fit| format!("; REML gives τ² = {}", significant(fit.tau_squared, 3)));
         let what = if analysis.regression.is_some() { "Beyond the moderators, the" } else { "The" };
+        let (scale, reml) = (pooled_scale(analysis), reml.unwrap_or_default());
         page.say(format!(
-            "{what} true values vary with an sd of τ = {} ({}){}{reml}.",
-            Scale::Plain.median(&tau),
-            Scale::Plain.range(Some(&tau)),
-            pooled_scale(analysis)
+            "{what} true values vary with an sd of τ = {tau} ({interval}){scale}{reml}."
         ));
     }
+    moderators(page, analysis);
     sources(page, analysis)?;
     if let Some(test) = suspect_small_studies(analysis) {
         page.say(format!(
-            "The less precise rows give {} values (Egger's test, {}), as publication bias would. See --figure funnel.",
+            "The less precise rows give {} values (Egger's test, {}), through publication bias or otherwise. See --figure funnel.",
             if test.slope > 0.0 { "higher" } else { "lower" },
             chance(test.p_value)
         ));
@@ -130,7 +128,7 @@ fn lead(page: &mut Page, analysis: &Analysis) {
         page.say(format!("From {rows}, the {average}{noun} is {answer}{averaged}."));
         page.say(format!(
             "In a new study, the true value would lie from {}.",
-            kind.scale.interval(prediction, None)
+            rounded_alike(kind.scale, Quantiles { interval: prediction, ..brief.answer.mean })[1]
         ));
         let consensus = kind.words(kind.normal(brief.consensus), "");
         page.say(format!("If the rows measure exactly one thing, it is {consensus}.{verdict}"));
@@ -163,8 +161,8 @@ fn lead(page: &mut Page, analysis: &Analysis) {
 fn intervals(analysis: &Analysis) -> Vec<Vec<String>> {
     let (kind, pooled, scale) = (analysis.kind, analysis.pooled, analysis.kind.scale);
     let line = |name: &str, quantiles: Quantiles, meaning: &str| {
-        let marginal = marginal(quantiles);
-        cells([name, &scale.median(&marginal), &scale.range(Some(&marginal)), meaning])
+        let [median, interval] = rounded_alike(scale, quantiles);
+        cells([name, &median, &interval, meaning])
     };
     let about = |median, interval| Quantiles { median, interval, error: 0.0 };
     let side = |side: Side, meaning: &str| {
@@ -238,13 +236,8 @@ fn moderators(page: &mut Page, analysis: &Analysis) {
     let Some(effects) = &analysis.effects else { return };
     let mut lines = vec![cells(["moderator", "estimate", "95% interval", "what it is"])];
     let mut add = |label: String, scale: Scale, quantiles: Quantiles, meaning: String| {
-        let marginal = marginal(quantiles);
-        lines.push(vec![
-            name(&label),
-            scale.median(&marginal),
-            scale.range(Some(&marginal)),
-            meaning,
-        ]);
+        let [median, interval] = rounded_alike(scale, quantiles);
+        lines.push(vec![name(&label), median, interval, meaning]);
     };
     let is_slope =
         |name: &str| analysis.pooled.study().meaning.moderators.iter().any(|own| own == name);
@@ -285,7 +278,7 @@ fn sources(page: &mut Page, analysis: &Analysis) -> Result<()> {
     };
     for part in parts(analysis, &influences, &influences.heaviest(1))? {
         // Under random effects the shares are often nearly even, and the largest is then no news.
-        if part.share * group.len() as f64 > 1.1 {
+        if part.share * group.len() as f64 > 1.5 {
             page.say(format!(
                 "Largest share: {}, with {}{}.",
                 row_name(group, part.row),
@@ -294,12 +287,18 @@ fn sources(page: &mut Page, analysis: &Analysis) -> Result<()> {
             ));
         }
     }
-    let rows = if analysis.brief.answer.prediction.is_some() {
-        influences.farthest(TOP_OUTLIERS + 1)
-    } else {
-        influences.outliers().to_vec()
-    };
-    let mut far = parts(analysis, &influences, &rows)?;
+    if analysis.brief.answer.prediction.is_none() {
+        if let outliers @ [_, ..] = influences.outliers() {
+            let named = some_of(outliers.iter().map(|&row| row_name(group, row)), TOP_OUTLIERS);
+            let (rest, value) = (
+                group.len() - outliers.len() as u64,
+                kind.words(influences.without_outliers()?, ""),
+            );
+            page.say(format!("Without {named}, the other {rest} rows agree, on {value}."));
+        }
+        return Ok(());
+    }
+    let mut far = parts(analysis, &influences, &influences.farthest(TOP_OUTLIERS + 1))?;
     far.retain(|part| part.influence.stands_out);
     let named = |part: &Part| {
         let residual = part
@@ -312,14 +311,6 @@ fn sources(page: &mut Page, analysis: &Analysis) -> Result<()> {
         [] => {}
         [only] => page.say(format!("Standing out: {}{}.", named(only), without(only))),
         _ => page.say(format!("Standing out: {}.", some_of(far.iter().map(named), TOP_OUTLIERS))),
-    }
-    if far.len() > 1 && !influences.outliers().is_empty() {
-        let rest = influences.without_outliers()?;
-        page.say(format!(
-            "Without those {}, the rest agree on {}.",
-            far.len(),
-            kind.words(rest, "")
-        ));
     }
     Ok(())
 }

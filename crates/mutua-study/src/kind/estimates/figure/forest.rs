@@ -121,13 +121,13 @@ fn studies(analysis: &Analysis) -> Result<(Vec<Line>, Vec<&'static str>)> {
 }
 
 fn summaries(analysis: &Analysis) -> Vec<Line> {
-    let (answer, consensus) = (analysis.brief.answer, "Consensus (fixed effect)");
+    let answer = analysis.brief.answer;
     let Some(interval) = answer.prediction else {
         let random = analysis
             .random
             .iter()
             .map(|found| Line::new(Mark::Summary, "Random effects", found.mean.quantiles));
-        return [Line::new(Mark::Answer, consensus, answer.mean)]
+        return [Line::new(Mark::Answer, "Fixed effect", answer.mean)]
             .into_iter()
             .chain(random)
             .collect();
@@ -139,7 +139,11 @@ fn summaries(analysis: &Analysis) -> Vec<Line> {
             "Prediction for a new study",
             Quantiles { interval, ..answer.mean },
         ),
-        Line::new(Mark::Summary, consensus, analysis.kind.normal(analysis.brief.consensus)),
+        Line::new(
+            Mark::Summary,
+            "Consensus (fixed effect)",
+            analysis.kind.normal(analysis.brief.consensus),
+        ),
     ]
 }
 
@@ -155,7 +159,7 @@ fn notes(analysis: &Analysis, shown: usize) -> Vec<String> {
     let notes = [
         agreement(analysis).map(|test| format!("Heterogeneity: {test}{}", tau.unwrap_or_default())),
         moderators_test(analysis)
-            .map(|test| format!("Moderators: {test}. The summaries and τ allow for them.")),
+            .map(|test| format!("Moderators: {test}. Only the consensus, Q and I² ignore them.")),
         (shown > 0 && (shown as u64) < rows)
             .then(|| format!("These are the {shown} studies of most weight, among {rows}.")),
     ];
@@ -166,7 +170,7 @@ fn notes(analysis: &Analysis, shown: usize) -> Vec<String> {
 fn range(analysis: &Analysis, lines: &[&Line], reach: f64) -> [f64; 2] {
     let [low, high] =
         hull(lines.iter().map(|line| line.at.median).chain(analysis.brief.answer.mean.interval));
-    let spare = (0.5 * (high - low)).max(1.5 * reach);
+    let spare = (0.75 * (high - low)).max(2.0 * reach);
     let ends = lines
         .iter()
         .flat_map(|line| line.at.interval)
@@ -185,6 +189,9 @@ fn number(scale: Scale, value: f64, reach: f64) -> String {
             && (scale == Scale::Ratio || shown.abs() < 0.99) =>
         {
             format!("{shown:.2}")
+        }
+        Scale::Bounded(_) if reach > 0.05 && (0.99..0.9995).contains(&shown.abs()) => {
+            format!("{shown:.3}")
         }
         _ => scale.value(value, reach),
     }

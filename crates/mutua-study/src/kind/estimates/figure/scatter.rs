@@ -75,7 +75,7 @@ pub(super) fn funnel(analysis: &Analysis) -> Result<Figure> {
             .collect();
         canvas.line(inside.first().into_iter().chain(inside.last()).copied(), VERMILION, 1.5, true);
         format!(
-            "Orange, dashed: Egger's regression, whose test for asymmetry has {}.",
+            "Orange: Egger's regression, whose test for asymmetry has {}.",
             chance(test.p_value)
         )
     });
@@ -144,7 +144,7 @@ pub(super) fn moderator(analysis: &Analysis) -> Result<Figure> {
     canvas.line(curve(0), BLUE, 2.0, false);
     let key = format!(
         "Blue: the mean, in its 95% interval. {}Areas go by weight.",
-        if predicts { "Orange, dashed: that of a new study. " } else { "" }
+        if predicts { "Orange: that of a new study. " } else { "" }
     );
     let others = if studies.moderators().len() > 1 {
         " The line holds the others at their averages."
