@@ -53,15 +53,15 @@ const fn column(names: &'static [&'static str]) -> RawColumn {
 }
 
 const TABLE: [RawColumn; 4] = [
-    column(&["events_1", "ai", "experimental_cases", "experimental_events", "event_e"]),
+    column(&["events_1", "ai", "experimental_cases", "experimental_events", "event_e", "tpos"]),
     RawColumn {
         names: &["total_1", "n_1", "n1i", "experimental_n", "experimental_total", "n_e"],
-        non_events: &["non_events_1", "bi"],
+        non_events: &["non_events_1", "bi", "tneg"],
     },
-    column(&["events_2", "ci", "control_cases", "control_events", "event_c"]),
+    column(&["events_2", "ci", "control_cases", "control_events", "event_c", "cpos"]),
     RawColumn {
         names: &["total_2", "n_2", "n2i", "control_n", "control_total", "n_c"],
-        non_events: &["non_events_2", "di"],
+        non_events: &["non_events_2", "di", "cneg"],
     },
 ];
 const MEANS: [RawColumn; 6] = [
