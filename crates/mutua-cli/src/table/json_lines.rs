@@ -5,7 +5,7 @@ mod object;
 
 use std::collections::HashMap;
 
-use mutua::densities::{Distribution, Family, FamilyName};
+use mutua::densities::{Distribution, Family, FamilyName, Shape};
 use mutua_study::table::{Cell, Header, Origin, Reader, Role, Rows, names, quoted};
 use serde::Deserialize;
 use serde::de::value::MapDeserializer;
@@ -222,10 +222,21 @@ impl Keys<'_> {
                 "this {own} and the first row's {first} differ in family, size or a fixed parameter"
             ));
         }
-        let is_null = |value| object::entries(value).0.iter().any(|entry| entry.get() == "null");
-        let mut own =
-            object.0.iter().filter(|(key, _)| member.is_err() && parameter(family, key).is_some());
-        match own.find(|(_, value)| is_null(value)) {
+        // Among a family's numbers, a word would be taken for the name of a component.
+        let is_mixture = family.shapes.contains(&Shape::Distributions);
+        let own = object
+            .0
+            .iter()
+            .filter(|(key, _)| member.is_err() && !is_mixture && parameter(family, key).is_some());
+        let cells = own.flat_map(|(key, value)| {
+            object::entries(value).0.into_iter().map(move |entry| (key, object::cell(entry)))
+        });
+        match cells.into_iter().find(|(_, cell)| !cell.is_number()) {
+            Some((key, cell)) if cell.is_words() => rows.member(Err(format!(
+                "{}: {} is not a number",
+                quoted(key),
+                quoted(&cell.text())
+            ))),
             Some((key, _)) => rows.lacks(key),
             None => rows.member(member),
         }

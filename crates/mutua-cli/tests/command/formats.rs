@@ -126,6 +126,9 @@ fn json_lines_lose_nothing_silently() {
     let with_nan = line(r#""mean":NaN,"sd":1"#) + &line(r#""mean":3,"sd":1"#);
     assert_refused(&with_nan, "", &["line 1", "`mean`", "--skip-missing"]);
     assert_near(&learn(&with_nan, "--skip-missing"), MEAN, 3.0, 0.0);
+    assert_refused(line(r#""mean":"high","sd":1"#), "", &["`mean`", "`high` is not a number"]);
+    let coded = line(r#""mean":-9,"sd":1"#) + &line(r#""mean":3,"sd":1"#);
+    assert_near(&learn(coded, "--missing -9 --skip-missing"), MEAN, 3.0, 0.0);
     let weighted = [(1.0, 3.0), (0.5, 12.0), (2.0, 0.75)]
         .map(|(sd, weight)| line(&format!(r#""mean":1,"sd":{sd},"weight":{weight}"#)));
     assert_refused(weighted.concat(), "", &["proportional to the precisions"]);

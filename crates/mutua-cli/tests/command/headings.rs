@@ -213,6 +213,30 @@ fn a_table_that_fits_no_family_is_told_its_nearest_miss() {
 }
 
 #[test]
+fn a_point_among_whole_counts_may_mark_thousands() {
+    let table = "a,b\n1.000,3.000\n5,15\n";
+    assert_refused(table, "--counts", &["`1.000`", "--decimal comma"]);
+    assert_refused("events,total\n1,1.230\n", "--measure proportion", &["`1.230`", "--decimal"]);
+    assert_near(
+        &learn(table, "--counts --decimal comma"),
+        "/population/mode/probabilities/0",
+        0.25,
+        1e-15,
+    );
+}
+
+#[test]
+fn words_are_votes_only_where_the_table_holds_nothing_else() {
+    let answer = learn("item,Ann,Bo\na\tb,yes,yes\nc,no,yes\n", "");
+    assert!(answer["warnings"].to_string().contains("`Ann`, `Bo` for annotators"));
+    assert_refused(
+        "study,blind,random,mean\na,yes,yes,1\nc,no,yes,2\n",
+        "",
+        &["nearest is normal"],
+    );
+}
+
+#[test]
 fn a_class_may_be_called_minus_one() {
     let answer = learn("annotator,label\na,-1\nb,1\nc,1\nd,0\n", "--classes -1,0,1");
     assert_near(&answer, "/population/mode/probabilities/2", 0.5, 1e-15);

@@ -116,7 +116,7 @@ pub struct Batch {
     pub groups: Texts,
     /// Who cast each vote, or gave each soft label.
     pub annotators: Texts,
-    /// The exact likelihoods of estimates.
+    /// The exact likelihoods of estimates, if the table can have any but the normal.
     pub shapes: Vec<Shape>,
     /// The raw data of one row after another, in the order of the measure's columns, if labels were
     /// asked for.

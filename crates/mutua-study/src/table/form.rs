@@ -9,7 +9,7 @@ mod parameters;
 mod raw;
 
 use mutua_densities::{Distribution, FamilyName, Members, Normal, RowError};
-use mutua_learning::synthesis::{Row, Shape};
+use mutua_learning::synthesis::{Measure, Row};
 
 pub(super) use self::angles::{Angle, compass};
 pub(super) use self::ballots::annotator;
@@ -209,20 +209,16 @@ impl Form {
         batch: &mut Batch,
         keeps_raw: bool,
     ) -> Result<bool, Flaw> {
-        let mut estimate = |Row { mean, sd, shape }| {
+        let mut estimate = |Row { mean, sd, shape }, has_shape: bool| {
             numbers.extend([mean, sd]);
-            // Tables of normal rows, which come by the million, hold no shapes.
-            if shape != Shape::Normal || !batch.shapes.is_empty() {
-                batch.shapes.resize(batch.lines.len(), Shape::Normal);
-                batch.shapes.push(shape);
-            }
+            batch.shapes.extend(has_shape.then_some(shape));
         };
         match self {
-            Self::Estimates(form) => estimate(form.row(row)?),
+            Self::Estimates(form) => estimate(form.row(row)?, form.has_shapes()),
             Self::Raw(form) => {
                 let data = form.data(row);
                 let Some(study) = form.measure.row(&data)? else { return Ok(false) };
-                estimate(study);
+                estimate(study, matches!(form.measure, Measure::OddsRatio | Measure::Proportion));
                 batch.raw.extend(data.iter().filter(|_| keeps_raw));
             }
             Self::Bearings(angle, _) => numbers.push(angle.radians(row)?),

@@ -5,7 +5,7 @@ use std::iter::once;
 
 use mutua_densities::{FamilyName, Shape};
 
-use super::cell::{Cell, Mark, Notation};
+use super::cell::{Cell, Fault, Mark, Notation};
 use super::names::{self, Name, listed, quoted};
 use super::options::Options;
 use super::refuse;
@@ -250,6 +250,33 @@ impl Header {
     pub(super) fn is_constant(&self, column: usize) -> bool {
         let first = self.cells(column).next();
         self.sample.len() > 1 && self.cells(column).all(|cell| Some(cell) == first)
+    }
+
+    /// Refuses columns of counts in which `1.230` stands among whole numbers, and may be thousands.
+    pub(super) fn check_counts(&self, columns: &[usize]) -> Result<()> {
+        let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_grouped = |text: &str| {
+            text.split_once('.').is_some_and(|(whole, rest)| {
+                (1..=3).contains(&whole.len())
+                    && !whole.starts_with('0')
+                    && rest.len() == 3
+                    && is_digits(rest)
+            })
+        };
+        let cells = columns.iter().flat_map(|&column| self.cells(column));
+        let texts =
+            cells.filter(|cell| matches!(cell, Cell::Text(_)) && cell.is_number()).map(Cell::text);
+        let (whole, others): (Vec<_>, Vec<_>) = texts.partition(|text| is_digits(text));
+        match others.first() {
+            Some(first)
+                if self.decimal.is_none()
+                    && !whole.is_empty()
+                    && others.iter().all(|text| is_grouped(text)) =>
+            {
+                refuse(format!("the count {} {}", quoted(first), Fault::AmbiguousMark))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn notation(&self, columns: &[usize]) -> Notation {

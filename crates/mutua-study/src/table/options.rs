@@ -138,7 +138,7 @@ impl Options {
 
     /// Whether an option says how columns write a distribution.
     pub fn describe_columns(&self) -> bool {
-        !(self.column.is_empty() && self.annotators.is_empty())
+        !(self.column.is_empty() && self.annotators.is_empty() && self.missing.is_empty())
             || matches!(self.log, Some(Log::Auto | Log::Ratios))
             || self.level.or(self.concentration).is_some()
             || (self.sd_of.is_some() || self.measure.is_some() || self.unit == Some(Unit::Degrees))

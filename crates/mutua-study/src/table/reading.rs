@@ -211,7 +211,14 @@ impl<'a> Reader<'a> {
         let is_concluded =
             meaning.holds_ratios && options.log.is_none() && options.measure.is_none();
         let concluded = is_concluded.then(|| "the table shows that its estimates are ratios or their logarithms, so they are pooled as logarithms".into());
-        for note in layout.ignored().into_iter().chain(concluded) {
+        let annotators = match &layout.form {
+            Form::Ballots(columns) if options.annotators.is_empty() => {
+                let names = listed(columns.iter().map(|&column| &layout.header.names[column]));
+                Some(format!("took the columns {names} for annotators; --annotators names others"))
+            }
+            _ => None,
+        };
+        for note in layout.ignored().into_iter().chain(concluded).chain(annotators) {
             if !self.reading.notes.contains(&note) {
                 self.reading.notes.push(note);
             }

@@ -325,7 +325,7 @@ impl<'a> Rows<'a> {
                 }
             }
             if Some(column) == layout.family_column
-                && self.texts[column] != layout.family.as_bytes()
+                && ![layout.family.as_bytes(), b""].contains(&&self.texts[column][..])
             {
                 let (own, first) = (quoted(&self.shown(Some(column))), layout.family);
                 self.note(

@@ -40,6 +40,8 @@ struct Trial {
     has_punctuation: bool,
     /// The number of cells in the header, or else the first row, and in the row below it.
     widths: [usize; 2],
+    /// How many records are as wide as the header.
+    alike: usize,
     /// How many records look like rows of data.
     rows: usize,
 }
@@ -66,11 +68,12 @@ impl Trial {
             has_unnamed: known > 0 && top.cells.len() > filled,
             has_punctuation: top.cells.iter().any(|cell| cell.text().contains([',', ';'])),
             widths: [top.cells.len(), next.cells.len()],
+            alike: records.iter().filter(|record| record.cells.len() == top.cells.len()).count(),
             rows: records.iter().filter(is_row).count(),
         }
     }
 
     fn merit(&self) -> impl Ord + use<> {
-        (self.known, self.has_unnamed, self.rows, self.filled > 1)
+        (self.known, self.has_unnamed, self.rows, self.filled > 1, self.alike)
     }
 }

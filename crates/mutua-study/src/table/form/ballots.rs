@@ -51,7 +51,13 @@ pub(super) fn fit(header: &Header, options: &Options, numeric: &[usize]) -> Opti
     let named = named.map(|columns| wide(Ok(columns)));
     named
         .or_else(|| {
-            shared().filter(|_| numeric.len() < 2 || !options.classes.is_empty()).map(guessed)
+            shared()
+                .filter(|_| {
+                    numeric.iter().filter(is_unexplained).count()
+                        < 1 + usize::from(options.family.is_some())
+                        || !options.classes.is_empty()
+                })
+                .map(guessed)
         })
         .or_else(|| vote.filter(|_| options.stated_family().is_some()).map(long))
 }

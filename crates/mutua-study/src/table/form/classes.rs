@@ -136,6 +136,9 @@ impl Classes {
         if names.len() != columns.len() {
             return refuse("--classes must name each class of the rows");
         }
+        if numbers == Numbers::Counts {
+            header.check_counts(&columns)?;
+        }
         let mut seen = HashSet::new();
         for name in &names {
             if name.contains(char::REPLACEMENT_CHARACTER) {

@@ -302,8 +302,8 @@ impl Estimates {
             columns.iter().zip(numbers).for_each(|(&column, number)| row[column] = number);
             for (&scales, misses) in allowed.iter().zip(&mut misses) {
                 // Ratios that nothing else points to must not be concluded from round numbers.
-let is_unprompted = log.is_none() && scales != Scales::Same;
-misses[0] += usize::from(!self.agrees(&row, scales, is_unprompted));
+                let is_unprompted = log.is_none() && scales != Scales::Same;
+                misses[0] += usize::from(!self.agrees(&row, scales, is_unprompted));
                 misses[1] += usize::from(!self.agrees(&row, scales, true));
             }
         }
@@ -329,6 +329,12 @@ misses[0] += usize::from(!self.agrees(&row, scales, is_unprompted));
             slack[1] = numbers[1] - bar.sd((printed[1] - slack[1]).max(0.0), size);
             agree(slack)
         }
+    }
+
+    /// Whether rows may be other than normal.
+    #[inline]
+    pub(super) fn has_shapes(&self) -> bool {
+        self.df.is_some() || matches!(self.spread, Spread::Split(_))
     }
 
     pub(super) fn holds_ratios(&self) -> bool {

@@ -40,7 +40,12 @@ pub(super) fn fit(measure: Measure, header: &Header, options: &Options) -> Resul
         let mut measured = [1, 3, 4].iter().filter(|_| read.len() == 6);
         let units =
             measured.try_for_each(|&other| heading::check_units(header, read[0], read[other]));
-        units.map(|()| Form::Raw(Raw { measure, columns }))
+        let is_count = |(column, _): &(&RawColumn, _)| {
+            ["events", "total", "n"].iter().any(|stem| column.names[0].starts_with(stem))
+        };
+        let counts: Vec<_> =
+            measure.columns().iter().zip(read.clone()).filter(is_count).map(|(_, at)| at).collect();
+        units.and(header.check_counts(&counts)).map(|()| Form::Raw(Raw { measure, columns }))
     } else {
         refuse(
             "--measure makes each estimate from raw data, so --log, --level and --sd-of have no use",
