@@ -30,6 +30,7 @@ fn raw_counts_go_by_our_names_metafors_and_revmans() {
     };
     for table in [
         with_totals(["events_1", "total_1", "events_2", "total_2"]),
+        with_totals(["ai", "n1i", "ci", "n2i"]),
         with_totals(["Experimental cases", "Experimental N", "Control cases", "Control N"]),
         numbers(&[("ai", &events[0]), ("bi", &others[0]), ("ci", &events[1]), ("di", &others[1])]),
     ] {

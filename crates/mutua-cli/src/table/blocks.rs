@@ -31,7 +31,15 @@ pub(super) struct Blocks {
 
 impl Blocks {
     pub(super) fn new(input: Box<dyn Read + Send>) -> Self {
-        Self { input, ahead: Vec::new(), is_exhausted: false, line: 1, delimiter: None }
+        // Untouched room costs nothing. Once it is freed, glibc keeps twice as much for reuse, and
+        // stops giving each block's memory back to the system, which took a fifth of the time.
+        Self {
+            input,
+            ahead: Vec::with_capacity(8 * BLOCK_BYTES),
+            is_exhausted: false,
+            line: 1,
+            delimiter: None,
+        }
     }
 
     /// What has been read ahead.

@@ -1,7 +1,7 @@
 //! The rows of delimited text. Clean and messy files take the same path: each field is first tried
 //! as a plain number, and is looked at more closely only if it is not one.
 
-use mutua_study::table::{Origin, Reader, Role, Rows, quoted};
+use mutua_study::table::{Origin, Reader, Rows, quoted};
 
 use super::blocks::{Block, Blocks};
 use super::fields::{Cursor, SPACES};
@@ -26,15 +26,20 @@ fn fill(block: &Block, delimiter: u8, has_hashtags: bool, rows: &mut Rows) -> Re
     let (roles, is_plain) = (rows.roles(), rows.takes_plain_numbers());
     while let Some(first) = cursor.rest().first() {
         let line = cursor.line();
-        if !first.is_ascii_alphanumeric() && skip_remark(&mut cursor, has_hashtags, rows)? {
+        // Blanks, quotes and `#` sort before digits, signs and letters; `;`, a fence and a no-break
+        // space do not.
+        let may_be_remark = *first < b'-' || matches!(first, b';' | b'`' | 0xc2);
+        if may_be_remark && skip_remark(&mut cursor, has_hashtags, rows)? {
             continue;
         }
         let mut fields = 0;
         for (column, &role) in roles.iter().enumerate() {
             match (is_plain && role.is_number()).then(|| cursor.plain_number()).flatten() {
                 Some(number) => rows.finite(column, number),
-                None if role == Role::Ignored => drop(cursor.field()?),
-                None => rows.text(column, &cursor.field()?),
+                None => match cursor.plain_field() {
+                    Some(field) => rows.text(column, field),
+                    None => rows.text(column, &cursor.field()?),
+                },
             }
             fields += 1;
             if !cursor.is_inside_record() {

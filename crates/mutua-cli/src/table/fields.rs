@@ -158,6 +158,21 @@ impl<'a> Cursor<'a> {
         (number.is_finite() && self.finish(length)).then_some(number)
     }
 
+    /// Takes the next field if it is short, and has no quotes or padding.
+    #[inline(always)]
+    pub(super) fn plain_field(&mut self) -> Option<&'a [u8]> {
+        const ONES: u128 = u128::MAX / 255;
+        // A byte's top bit is set in this if the byte is below `bound`. Only the first such byte
+        // counts, since its borrow may set those after it.
+        let below = |bytes: u128, bound: u8| bytes.wrapping_sub(ONES * u128::from(bound)) & !bytes;
+        let (text, bytes) = (self.rest, u128::from_le_bytes(*self.rest.first_chunk()?));
+        let ends = (below(bytes, b' ') | below(bytes ^ (ONES * u128::from(self.delimiter)), 1))
+            & (ONES << 7);
+        let field = &text[..ends.trailing_zeros() as usize / 8];
+        let is_bare = *field.first()? > b'"' && *field.last()? != b' ';
+        (is_bare && self.finish(field.len())).then_some(field)
+    }
+
     /// Takes the next field, without its quotes or padding.
     pub(super) fn field(&mut self) -> Result<Cow<'a, [u8]>> {
         let text = self.rest;
@@ -243,6 +258,18 @@ mod tests {
         #![proptest_config(ProptestConfig {
             rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..Default::default()
         })]
+
+        #[test]
+        fn a_plain_field_is_the_field(
+            symbols in prop::collection::vec(prop::sample::select(&b"aaaaaaaa\xc3-, \t\"\n\r"[..]), 16..24),
+            delimiter in prop::sample::select(&b", \t"[..]),
+        ) {
+            let [mut quick, mut general] = [0; 2].map(|_| Cursor::new(&symbols, delimiter, 1));
+            if let Some(field) = quick.plain_field() {
+                prop_assert_eq!(general.field(), Ok(field.into()));
+            }
+            prop_assert_eq!((quick.rest, quick.line), (general.rest, general.line));
+        }
 
         #[test]
         fn cutting_a_block_changes_no_record_and_no_line_number(

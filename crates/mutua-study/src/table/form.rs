@@ -199,18 +199,19 @@ impl Fit {
 }
 
 impl Form {
-    /// Adds to `numbers` what a `row` writes; its entries are in the table's columns. It is false
-    /// for a study that says nothing.
-    #[inline(always)]
+    /// Adds to `numbers` what a `row` writes, or its mean there and its sd to `sds`. The entries of
+    /// `row` are in the table's columns. It is false for a study that says nothing.
+    #[inline]
     pub(super) fn push(
         &self,
         row: &[f64],
-        numbers: &mut Vec<f64>,
+        [numbers, sds]: &mut [Vec<f64>; 2],
         batch: &mut Batch,
         keeps_raw: bool,
     ) -> Result<bool, Flaw> {
         let mut estimate = |Row { mean, sd, shape }, has_shape: bool| {
-            numbers.extend([mean, sd]);
+            numbers.push(mean);
+            sds.push(sd);
             batch.shapes.extend(has_shape.then_some(shape));
         };
         match self {
@@ -230,11 +231,11 @@ impl Form {
     }
 
     /// The rows that were pushed, if they are all valid.
-    pub(super) fn data(&self, numbers: Vec<f64>) -> Result<Data, RowError> {
+    pub(super) fn data(&self, [numbers, sds]: [Vec<f64>; 2]) -> Result<Data, RowError> {
         Ok(match self {
-            Self::Estimates(_) | Self::Raw(_) | Self::Given => {
-                Data::Members(Members::from_rows(Normal::STANDARD.into(), numbers)?.into())
-            }
+            Self::Estimates(_) | Self::Raw(_) | Self::Given => Data::Members(
+                Members::new(Normal::STANDARD.into(), vec![numbers.into(), sds.into()])?.into(),
+            ),
             &Self::Bearings(_, concentration) => Data::Bearings { angles: numbers, concentration },
             Self::Classes(form) => Data::Members(form.members(numbers)?.into()),
             Self::Parameters(form) => Data::Members(form.members(&numbers)?.into()),
@@ -244,7 +245,10 @@ impl Form {
 
     /// Refuses the `numbers` of one `row` where [`data`](Self::data) would.
     pub(super) fn check(&self, row: &[f64], numbers: &[f64]) -> Result<(), Flaw> {
-        match (self, self.data(numbers.to_vec())) {
+        if !matches!(self, Self::Classes(_) | Self::Parameters(_)) {
+            return Ok(());
+        }
+        match (self, self.data([numbers.to_vec(), Vec::new()])) {
             (_, Ok(_)) => Ok(()),
             (Self::Classes(form), Err(error)) => Err(form.explain(row, error.cause)),
             (_, Err(error)) => Err(error.cause.into()),

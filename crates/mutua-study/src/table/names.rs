@@ -1,6 +1,8 @@
 //! What columns are called.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use mutua_densities::Distribution;
 use mutua_learning::synthesis::Measure;
@@ -127,10 +129,15 @@ pub(super) fn split_note(heading: &str) -> (&str, &str) {
 
 /// Whether a column with this key has a meaning in some table.
 pub fn is_known(key: &str) -> bool {
-    let raw = Measure::ALL.iter().flat_map(|measure| measure.columns());
-    holds_numbers(key)
-        || [VOTE, ANNOTATOR].iter().any(|name| name.has(key))
-        || raw.flat_map(|column| column.names).any(|name| *name == key && key.len() > 1)
+    static RAW: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let names = Measure::ALL
+            .iter()
+            .flat_map(|measure| measure.columns())
+            .flat_map(|column| column.names);
+        // `n` and `r` are too short to tell a header by.
+        names.filter(|name| name.len() > 1).map(|name| self::key(name)).collect()
+    });
+    holds_numbers(key) || VOTE.has(key) || ANNOTATOR.has(key) || RAW.contains(key)
 }
 
 /// Whether a column with this key holds one of the numbers of a distribution, or its weight.

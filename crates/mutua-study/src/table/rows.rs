@@ -38,6 +38,8 @@ pub struct Rows<'a> {
     keeps_labels: bool,
     /// Whether each row is checked by itself. That is slow, and done only to find a bad one.
     is_careful: bool,
+    /// The columns of estimates that have nothing beside them but a label and a group.
+    plain: Option<([usize; 2], bool)>,
     /// The numbers that `--missing` names.
     codes: Vec<f64>,
     /// The current row, by column, and its worst flaw so far.
@@ -47,7 +49,7 @@ pub struct Rows<'a> {
     member: Option<Distribution>,
     flaw: Option<(Severity, Flaw)>,
     /// The good rows so far.
-    parameters: Vec<f64>,
+    parameters: [Vec<f64>; 2],
     members: Vec<Distribution>,
     batch: Batch,
 }
@@ -75,7 +77,15 @@ impl<'a> Rows<'a> {
         };
         let last_text = layout.roles.iter().rposition(|&role| role == Role::Text);
         let (percentages, member, flaw, parameters, members) = Default::default();
+        let is_bare = layout.weight.or(layout.family_column).is_none()
+            && layout.moderators.is_empty()
+            && options.missing.is_empty();
         Self {
+            plain: if let (Form::Estimates(form), true) = (&layout.form, is_bare) {
+                form.plain()
+            } else {
+                None
+            },
             codes: options
                 .missing
                 .iter()
@@ -149,11 +159,14 @@ impl<'a> Rows<'a> {
     }
 
     /// Text without its padding. It may spell a number or a missing value.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, column: usize, text: &[u8]) {
         match self.layout.roles[column] {
             Role::Ignored => {}
-            Role::Text => text.clone_into(&mut self.texts[column]),
+            Role::Text => {
+                self.texts[column].clear();
+                self.texts[column].extend_from_slice(text);
+            }
             role => self.written_number(column, role, &String::from_utf8_lossy(text)),
         }
     }
@@ -262,8 +275,53 @@ impl<'a> Rows<'a> {
     ///
     /// # Errors
     /// The row is bad, and there is no group for it to fail instead.
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, line: u64) -> Result<()> {
+        if self.push_plain(line) { Ok(()) } else { self.end_any(line) }
+    }
+
+    /// Adds the row if it is a plain estimate in which nothing is amiss. Those come by the million,
+    /// and take half the time this way.
+    #[inline(always)]
+    fn push_plain(&mut self, line: u64) -> bool {
+        let (Some(([mean, error], is_variance)), layout) = (self.plain, self.layout) else {
+            return false;
+        };
+        let error = self.numbers[error];
+        if error <= 0.0 || self.flaw.is_some() || !self.percentages.is_empty() {
+            return false;
+        }
+        let ascii =
+            |column: usize| str::from_utf8(&self.texts[column]).ok().filter(|text| text.is_ascii());
+        let group = layout
+            .group
+            .map(|column| ascii(column).filter(|text| !cell::is_missing_text(text.as_bytes())));
+        let label = layout.label.filter(|_| self.keeps_labels).map(ascii);
+        if group == Some(None) || label == Some(None) {
+            return false;
+        }
+        group.flatten().inspect(|group| self.batch.groups.push(group));
+        label
+            .flatten()
+            .or(layout.table_label.as_deref().filter(|_| self.keeps_labels))
+            .inspect(|label| self.batch.labels.push(label));
+        self.parameters[0].push(self.numbers[mean]);
+        self.parameters[1].push(if is_variance { error.sqrt() } else { error });
+        self.batch.lines.push(line);
+        self.remember_label(line);
+        true
+    }
+
+    #[inline(always)]
+    fn remember_label(&mut self, line: u64) {
+        if let Some(column) = self.layout.label {
+            let (last, label) = self.batch.remarks.last_row.get_or_insert_default();
+            *last = line;
+            std::mem::swap(label, &mut self.texts[column]);
+        }
+    }
+
+    fn end_any(&mut self, line: u64) -> Result<()> {
         if !(self.codes.is_empty() && self.percentages.is_empty()) {
             self.check_spellings();
         }
@@ -271,9 +329,9 @@ impl<'a> Rows<'a> {
             self.check_texts();
         }
         if self.flaw.is_none() {
-            let length = self.parameters.len();
+            let length = self.parameters[0].len();
             if let Err(flaw) = self.push(line) {
-                self.parameters.truncate(length);
+                self.parameters[0].truncate(length);
                 self.flaw = Some((Severity::Row, flaw));
             }
         }
@@ -358,7 +416,7 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     fn push(&mut self, line: u64) -> Result<(), Flaw> {
-        let (layout, row, start) = (self.layout, &self.numbers, self.parameters.len());
+        let (layout, row, start) = (self.layout, &self.numbers, self.parameters[0].len());
         if let Some(column) = layout.weight {
             Flaw::unless(row, column, row[column] >= 0.0, "zero or positive")?;
         }
@@ -367,7 +425,7 @@ impl<'a> Rows<'a> {
             return Ok(());
         }
         if self.is_careful {
-            layout.form.check(row, &self.parameters[start..])?;
+            layout.form.check(row, &self.parameters[0][start..])?;
         }
         match &layout.form {
             Form::Ballots(columns) => {
@@ -384,11 +442,7 @@ impl<'a> Rows<'a> {
             }
             _ => self.push_beside(line, None),
         }
-        if let Some(column) = layout.label {
-            let (last, label) = self.batch.remarks.last_row.get_or_insert_default();
-            *last = line;
-            std::mem::swap(label, &mut self.texts[column]);
-        }
+        self.remember_label(line);
         Ok(())
     }
 
@@ -461,7 +515,7 @@ impl<'a> Rows<'a> {
 
     fn finish(mut self) -> Result<Batch> {
         if let Form::Classes(form) = &self.layout.form {
-            self.batch.totals = form.totals(&self.parameters);
+            self.batch.totals = form.totals(&self.parameters[0]);
         }
         self.batch.data = match self.members.is_empty() {
             true => self.layout.form.data(self.parameters).map_err(|error| error.cause)?,

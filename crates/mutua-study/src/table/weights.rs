@@ -46,6 +46,9 @@ pub struct WeightProfile {
 
 impl WeightProfile {
     pub(super) fn of(batch: &Batch) -> Self {
+        if batch.weights.is_empty() {
+            return Self::default();
+        }
         let mut scratch = Vec::new();
         let sds = match &batch.data {
             Data::Members(rows) if matches!(rows.like(), Distribution::Normal(_)) => {

@@ -341,7 +341,15 @@ impl Estimates {
         self.is_logarithm
     }
 
-    #[inline(always)]
+    /// The columns of the estimate and its error, and whether that is a variance, if a row is no more.
+    pub(in crate::table) fn plain(&self) -> Option<([usize; 2], bool)> {
+        let Spread::Bar(bar @ ErrorBar { coverage: 1.0, size: None, .. }) = self.spread else {
+            return None;
+        };
+        let is_plain = self.scales == Scales::Same && self.both.is_none() && self.df.is_none();
+        is_plain.then_some(([self.mean, bar.column], bar.is_variance))
+    }
+
     pub(super) fn row(&self, row: &[f64]) -> Result<Row, Flaw> {
         let positive = |column: usize| Flaw::unless(row, column, row[column] > 0.0, "positive");
         let scaled = |column: usize, is_ratio: bool| match is_ratio {

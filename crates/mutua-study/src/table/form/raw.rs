@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::table::header::Header;
 use crate::table::heading;
 use crate::table::layout::Role;
-use crate::table::names::listed;
+use crate::table::names::{self, listed};
 use crate::table::options::{Log, Options};
 use crate::table::refuse;
 
@@ -20,7 +20,7 @@ pub(in crate::table) struct Raw {
 }
 
 fn columns(measure: Measure, header: &Header) -> Result<Vec<(usize, bool)>, Lack> {
-    let find = |keys: &[&str]| header.all(keys.iter().copied()).next();
+    let find = |known: &[&str]| known.iter().find_map(|name| header.keyed(&names::key(name)));
     let column = |column: &RawColumn| {
         let total = find(column.names).map(|at| (at, false));
         let found = total.or(find(column.non_events).map(|at| (at, true)));
