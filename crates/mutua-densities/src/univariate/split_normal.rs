@@ -22,7 +22,9 @@ impl Family for SplitNormal {
     basics!();
 
     fn facts(&self) -> Facts {
-        Facts::of(Metric::Information(information))
+        // As either sd shrinks the density tends to a half-normal, and the Fisher–Rao volume diverges.
+        let default_volume = DefaultVolume::Coordinate;
+        Facts { default_volume, ..Facts::of(Metric::Information(information)) }
     }
 
     fn support(&self) -> Space {
@@ -47,33 +49,19 @@ impl Family for SplitNormal {
 
     fn kl_formula<R: Real>(&self, p: &[R], q: &[R]) -> Option<R> {
         outlined!(R, {
-            let (shift, total) = (q[0] - p[0], p[1] + p[2]);
-            // Each side's share of p's mass, and its sd over q's.
-            let (share, ratio) = ([p[1] / total, p[2] / total], [p[1] / q[1], p[2] / q[2]]);
-            let excess = [(p[1] - q[1]) / q[1], (p[2] - q[2]) / q[2]];
-            let (mut near, mut far, mut shifting) = (R::zero(), R::zero(), R::zero());
-            for side in 0..2 {
-                near += share[side] * excess[side].square() * (ratio[side].recip() + 0.5);
-                far += share[side] * excess[side] * (ratio[side] + 1.0) * 0.5;
-                shifting += share[side] * (shift / q[side + 1]).square() * 0.5;
+            // Mirroring both changes nothing, so q's mode may be taken to be the higher.
+            let (shift, rises) = (q[0] - p[0], !q[0].less(p[0]));
+            let p = [R::select(rises, p[1], p[2]), R::select(rises, p[2], p[1])];
+            let q = [R::select(rises, q[1], q[2]), R::select(rises, q[2], q[1])];
+            let t = R::select(rises, shift, -shift) / p[1];
+            let (is_far, mut kl) = (t.above(FAR), t);
+            if !is_far.all() {
+                kl = near_kl(p, q, R::select(is_far, R::zero(), t));
             }
-            // Two forms of the KL at one mode: the first keeps its digits where the sds are close.
-            let growth = ((q[1] - p[1]) + (q[2] - p[2])) / total;
-            let stretching = R::select(
-                growth.abs().below(0.3),
-                near - ln_1p_remainder(growth),
-                far + ln_ratio(q[1] + q[2], total),
-            );
-            let skew = (excess[1] - excess[0]) * (ratio[1] + ratio[0]);
-            let tilting = -shift / total * skew * mean_of_half::<R>();
-
-            // So far the mass between the two modes has had q's sd of the wrong side.
-            let rises = shift.above(0.0);
-            let distance = R::select(rises, shift / p[2], -shift / p[1]);
-            let (own, of_q) = (R::select(rises, p[2], p[1]), q[1] * q[2]);
-            let contrast = (q[2] - q[1]) * own / of_q * ((q[2] + q[1]) * own / of_q);
-            let between = R::select(rises, contrast, -contrast) * (own / total);
-            Some(stretching + shifting + tilting + between * partial_square(distance))
+            if is_far.any() {
+                kl = R::select(is_far, far_kl(p, q, R::select(is_far, t, R::constant(FAR))), kl);
+            }
+            Some(kl)
         })
     }
 
@@ -148,25 +136,64 @@ fn mean_of_half<R: Real>() -> R {
     (R::constant(2.0) / R::pi()).sqrt()
 }
 
-/// `∫₀ᵗ (t − z)² φ(z) dz`, from the series `Φ(t) − ½ = φ(t) (t + t³/3 + t⁵/15 + …)`.
-fn partial_square<R: Real>(t: R) -> R {
-    outlined!(R, {
-        // Beyond this the upper tail of φ is below the precision.
-        let is_far = t.square().above(-2.0 * R::EPSILON.ln());
-        let square = R::select(is_far, R::zero(), t.square());
-        let (mut term, mut odd) = (R::ratio(1.0, 3.0), 5.0);
-        let mut series = term;
-        loop {
-            term *= square * R::ratio(1.0, odd);
-            (series, odd) = (series + term, odd + 2.0);
-            if !(series * (R::EPSILON / 16.0)).less(term).any() {
-                break;
-            }
-        }
-        let cubic = (square * -0.5).exp() * square * ((square + 1.0) * series + 1.0) * 0.5;
-        let over_t = R::select(is_far, -R::one(), cubic + (square * -0.5).exp_m1());
-        t * over_t * mean_of_half::<R>() + R::select(is_far, (t.square() + 1.0) * 0.5, R::zero())
-    })
+/// Up to this many sds between the modes, [`near_kl`] loses at most four digits.
+const FAR: f64 = 2.5;
+
+/// KL from the two sds of each, where q's mode is `t` of p's upper sds above p's.
+#[inline(always)]
+fn near_kl<R: Real>(p: [R; 2], q: [R; 2], t: R) -> R {
+    let (total, shift) = (p[0] + p[1], t * p[1]);
+    let ratio = [p[0] / q[0], p[1] / q[1]];
+    let excess = [(p[0] - q[0]) / q[0], (p[1] - q[1]) / q[1]];
+    let [mut close, mut apart, mut shifting] = [R::zero(); 3];
+    for side in 0..2 {
+        let share = p[side] / total;
+        close += share * excess[side].square() * (ratio[side].recip() + 0.5);
+        apart += share * excess[side] * (ratio[side] + 1.0) * 0.5;
+        shifting += share * (shift / q[side]).square() * 0.5;
+    }
+    // Two forms of the KL at one mode: the first keeps its digits where the sds are close.
+    let growth = ((q[0] - p[0]) + (q[1] - p[1])) / total;
+    let stretching = R::select(
+        growth.abs().below(0.3),
+        close - ln_1p_remainder(growth),
+        apart + ((q[0] + q[1]) / total).ln(),
+    );
+    let tilting = shift / total * (excess[0] - excess[1]) * (ratio[0] + ratio[1]);
+
+    // So far the mass between the modes has had q's upper sd. The series is that of
+    // Φ(t) − ½ = φ(t) (t + t³/3 + t⁵/15 + …), and gives ∫₀ᵗ (t − z)² φ(z) dz.
+    let (square, mut term, mut odd) = (t.square(), R::ratio(1.0, 3.0), 5.0);
+    let mut series = term;
+    while odd < 9.0 || (series * (R::EPSILON / 16.0)).less(term).any() {
+        term *= square * R::ratio(1.0, odd);
+        (series, odd) = (series + term, odd + 2.0);
+    }
+    let fall = (square * -0.5).exp_m1();
+    let between = t * ((fall + 1.0) * square * ((square + 1.0) * series + 1.0) * 0.5 + fall);
+    let contrast = (q[1] - q[0]) / q[0] * ratio[1] * (ratio[1] + p[1] / q[0]);
+    stretching + shifting + (tilting + contrast * p[1] / total * between) * mean_of_half::<R>()
+}
+
+/// The same from the little mass that lies above q's mode.
+#[inline(always)]
+fn far_kl<R: Real>(p: [R; 2], q: [R; 2], t: R) -> R {
+    // Miller's backward recurrence for hₙ = ∫ₜ (z − t)ⁿ φ(z) dz / n!, where h₋₁ = φ(t). From the
+    // order n its error falls as exp(−2t√n). Scaling hₙ by tⁿ keeps it from overflowing.
+    let (order, inverse) = ((R::EPSILON.ln() / (2.0 * FAR) - 1.8).powi(2) as u32, t.recip());
+    let (mut h, mut higher, mut second) = (R::one(), R::zero(), R::zero());
+    for n in (0..order).rev() {
+        second = if n == 2 { h } else { second };
+        (h, higher) = ((higher * f64::from(n + 1)).mul_add(inverse.square(), h), h);
+    }
+    let total = p[0] + p[1];
+    // `whole` is E (x − mode)², and `above` the root of the part of it from above the mode.
+    let share = second / h * inverse.powi(3) * mean_of_half::<R>() * p[1] / total * 2.0;
+    let above = p[1] * share.sqrt() * (t.square() * -0.25).exp();
+    let (skew, mean) = (p[1] - p[0], (p[1] - p[0]) * mean_of_half::<R>());
+    let whole = (t * p[1] - mean).square() + (skew.square() - mean.square() + p[0] * p[1]);
+    let squares = (whole - above.square()) / q[0].square() + (above / q[1]).square();
+    ((q[0] + q[1]) / total).ln() + (squares - 1.0) * 0.5
 }
 
 fn information(parameters: &[Dual<f64>]) -> Matrix<Dual<f64>> {
