@@ -13,7 +13,8 @@ use crate::{
     Shortcuts, Site, Value, View,
 };
 
-/// The most components of a mixture, counting those of mixtures inside it.
+/// The most components of a mixture, counting those of mixtures inside it. An integral costs
+/// their square, since it needs nodes near each.
 pub const MAX_COMPONENTS: usize = 10_000;
 /// How deeply mixtures may be nested.
 pub const MAX_NESTING: usize = 16;

@@ -8,7 +8,7 @@ use super::{Members, MembersView, RowError, invalid, row_count};
 use crate::view::contains;
 use crate::{Family, Operand, Precision};
 
-/// How many numbers of parameters a thread takes at a time.
+/// How many parameters a thread takes at a time: few, since a row may need an integral.
 const TASK_NUMBERS: usize = 4096;
 
 impl<F: Family> Members<'_, F> {
@@ -41,7 +41,7 @@ impl MembersView<'_> {
     fn fill(
         self,
         count: usize,
-        task: &(dyn Fn(usize, &mut [f64]) -> Result<(), RowError> + Sync),
+        task: impl Fn(usize, &mut [f64]) -> Result<(), RowError> + Sync,
     ) -> Result<Vec<f64>, RowError> {
         let length = TASK_NUMBERS.div_ceil(self.width().max(1)).next_multiple_of(8);
         let mut values = vec![f64::NAN; count];
@@ -51,7 +51,7 @@ impl MembersView<'_> {
 
     fn entropies(self) -> Result<Vec<f64>, RowError> {
         let (family, rounding) = (Tracked::formulas(self.like()), self.rounding());
-        self.fill(self.len(), &|first, values| {
+        self.fill(self.len(), |first, values| {
             let (rows, mut scratch) = (first..first + values.len(), Vec::new());
             let (columns, mut errors) = (self.columns(rows.clone(), &mut scratch), values.to_vec());
             let members = Operand { rounding, ..Operand::exact(&columns) };
@@ -98,7 +98,7 @@ impl MembersView<'_> {
         let is_on_lanes = self.is_one_family()
             && like.has_fixed_support()
             && (like.has_stable_kernel() || !like.is_univariate());
-        self.fill(self.len(), &|first, values| {
+        self.fill(self.len(), |first, values| {
             let rows = first..first + values.len();
             if is_on_lanes {
                 let of_axis = |axis| rows.clone().map(|row| point(row)[axis]).collect();

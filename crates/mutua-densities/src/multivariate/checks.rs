@@ -8,7 +8,8 @@ use crate::univariate::definition::wrong_count;
 
 /// The most classes of a categorical or a Dirichlet distribution.
 pub const MAX_CLASSES: usize = 1_000_000;
-/// The most entries of a mean vector, and the most rows of a matrix parameter.
+/// The most entries of a mean vector, and the most rows of a matrix parameter. A factorisation of
+/// this size takes about a second.
 pub const MAX_DIMENSIONS: usize = 2048;
 
 /// How far a sum or a length may be from 1 and still be renormalised. The excess over 0.02 lets

@@ -8,7 +8,7 @@ use mutua_numerics::{Matrix, Numbers, Real, Tracked, Wide};
 use super::{Precision, Prepared, View};
 use crate::{Site, closed_form};
 
-/// How far from unit sum or length a point of a simplex or a sphere may be.
+/// How far from unit sum or length a point of a simplex or a sphere may be: single precision passes.
 const UNIT_SLACK: f64 = 1e-6;
 /// How many points a thread takes: enough to repay a factorisation of the largest covariance.
 const TASK_POINTS: usize = 4096;

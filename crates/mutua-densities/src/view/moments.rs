@@ -79,7 +79,7 @@ impl View<'_> {
         Ok(points.iter().map(|&x| (1.0 / points.len() as f64, Numbers::from_slice(&[x]))).collect())
     }
 
-    /// The most probable counts, found by climbing from the middle of each part.
+    /// The most probable counts, found by bisection from the median of each component.
     fn modes(self) -> Result<Vec<f64>> {
         self.check_univariate("the search for a mode")?;
         let ln_density = Tracked::<Wide>::formulas(self).ln_density_function();

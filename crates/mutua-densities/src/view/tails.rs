@@ -34,7 +34,8 @@ impl View<'_> {
         })
     }
 
-    /// Extended precision reaches so far out that only the leading term is left.
+    /// The leading term, from differences of the log-density at three points. In extended precision
+    /// they can lie so far out that the other terms are negligible.
     fn measured_tail<R: Real>(self, end: f64, outward: f64) -> Tail<R> {
         if end.is_finite() && matches!(self.support(), mutua_core::Space::Counts { .. }) {
             return Tail::regular();

@@ -125,7 +125,7 @@ pub(super) fn embedder<'a>(
     })
 }
 
-/// Up to 32 of the `rows`, evenly spaced.
+/// Up to 32 of the `rows`, evenly spaced. A centre need only be roughly central.
 fn sample(rows: &[usize]) -> impl Iterator<Item = usize> + Clone {
     rows.iter().copied().step_by(rows.len().div_ceil(32).max(1))
 }

@@ -1,5 +1,7 @@
-//! Entries found a tile at a time, in rounds: a cluster of rows whose entries cancel about one
-//! centre is taken again about its own.
+//! A blocked matrix product, with each entry checked against its rounding bound.
+//!
+//! Rows that lie close together and far from the centre have many entries that cancel. Such a
+//! cluster is put off, and taken in another round about a centre of its own.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,7 +18,7 @@ use super::kernels::{DEPTH, HEADER, PANEL, STRIP, Tile};
 use super::screen;
 use crate::rowwise::try_chunks;
 
-/// How often clusters are taken within clusters.
+/// How often clusters are taken within clusters. Each round gains two digits or more, of sixteen.
 const MAX_ROUNDS: usize = 8;
 /// How many features of columns a tile takes: with their rows they stay in the second cache.
 const TILE_FEATURES: usize = 24 * 1024;

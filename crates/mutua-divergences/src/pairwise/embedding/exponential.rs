@@ -9,7 +9,8 @@ use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
 use crate::pairwise::operands::Operands;
 use crate::rowwise::closed::split;
 
-/// A thorough embedding finds features again if their relative error is above this.
+/// A thorough embedding finds features again if their relative error is above this, which is the
+/// tightest tolerance that a product serves.
 const COARSE: f64 = 1e-13;
 
 pub(super) fn embedder<'a>(all: &'a Operands<'a>) -> Option<Box<dyn Embedder + 'a>> {
