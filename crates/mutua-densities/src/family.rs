@@ -213,11 +213,6 @@ pub trait Family: Clone + Debug + PartialEq + Send + Sync + 'static {
         &()
     }
 
-    #[doc(hidden)]
-    fn quick_kl(&self, other: &Self) -> Option<Estimate> {
-        self.shortcuts().quick_kl(other.view())
-    }
-
     /// This member with its type erased, for code that should be compiled only once.
     fn view(&self) -> View<'_> {
         View::new(self)

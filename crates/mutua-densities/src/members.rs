@@ -46,7 +46,7 @@ const TASK_NUMBERS: usize = 1 << 15;
 ///
 /// let error = Members::from_rows(Normal::STANDARD, vec![0.0, 1.0, 0.0, -1.0]).unwrap_err();
 /// assert_eq!(error.to_string(), "row 2: `sd` must be positive and finite, but is -1.0");
-/// # Ok::<(), mutua_core::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
 pub struct Members<'a, F = Distribution> {

@@ -118,7 +118,7 @@ impl FamilyName {
     ///     ("covariance", Array::new(&covariance, &[1, 2, 2])),
     /// ])?;
     /// assert_eq!(tracks.get(1), "multivariate_normal([1, 2], [[2, 1], [1, 2]])".parse()?);
-    /// # Ok::<(), mutua_core::Error>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors

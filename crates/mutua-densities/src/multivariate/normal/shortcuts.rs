@@ -53,7 +53,7 @@ impl Shortcuts for MultivariateNormal {
         estimate(sum * 0.5)
     }
 
-    /// It has the errors that [`Comparison::quick`] gives factors that are not close.
+    // It has the errors that `Comparison::quick` gives factors that are not close.
     fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
         quick!(pairs, found, |p, q, _| {
             let size = dimension(p.len());

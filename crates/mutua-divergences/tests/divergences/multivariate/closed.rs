@@ -26,7 +26,7 @@ fn the_quick_kl_of_matrix_families_is_within_its_error() {
                 [normal.clone().into(), Wishart::new(df, &rows).unwrap().into(), conjugate.into()]
             };
             for (p, q) in forms(&p, 25.0).iter().zip(&forms(&q, 25.0 + 1e3 * fraction)) {
-                let quick = p.quick_kl(q).unwrap();
+                let quick = p.view().quick_kl(q.view()).unwrap();
                 let exact = f64::from(
                     p.kl_formula::<Wide>(&p.precise_parameters(), &q.precise_parameters()).unwrap(),
                 );
@@ -44,7 +44,7 @@ fn normals_in_128_dimensions_need_no_extended_precision() {
     let mut random = Random::new(2);
     let p = random.normal(128, 128);
     for q in [random.normal(128, 128), random.nudged(&p, 1e-9)] {
-        let quick = p.quick_kl(&q).unwrap();
+        let quick = p.view().quick_kl(q.view()).unwrap();
         assert!(quick.error < 1e-10 * quick.value, "{quick}");
     }
 }
