@@ -5,6 +5,7 @@ mod features;
 mod install_check;
 mod metadata;
 mod processor;
+mod python;
 mod track;
 
 use clap::Parser;
@@ -16,10 +17,17 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Check formatting, lints and docs, and run every test
     Test,
+    /// Run only the Python package's part of that
+    Python,
     /// Build each crate and each feature alone, and check which crate may use which
     Features,
     /// Install the command, and build programs on the packaged crates, outside the checkout
     InstallCheck,
+    /// Check random divergences and distances against independent routes: `cargo xtask sweep [COUNT] [SEED]`
+    Sweep {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Run the criterion benchmarks, and save or compare their results
     Bench(bench::Arguments),
     /// Build a git revision and this tree, and fail if this one is slower
@@ -38,7 +46,14 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test => test(&shell),
         Task::Features => features::run(&shell),
-        Task::InstallCheck => install_check::run(&shell),
+        Task::Python => python::test(&shell),
+        Task::InstallCheck => {
+            install_check::run(&shell).and_then(|()| python::install_check(&shell))
+        }
+        Task::Sweep { arguments } => {
+            Ok(cmd!(shell, "cargo run --locked --release --package mutua-sweep -- {arguments...}")
+                .run()?)
+        }
         Task::Bench(arguments) => bench::run(&shell, &arguments),
         Task::Track(arguments) => track::run(&shell, &arguments),
         Task::Peers { arguments } => peers(&shell, &arguments),
@@ -69,7 +84,7 @@ fn test(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "cargo doc --locked --workspace --exclude xtask --all-features --no-deps")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
-    Ok(())
+    python::test(shell)
 }
 
 fn peers(shell: &Shell, arguments: &[String]) -> anyhow::Result<()> {
