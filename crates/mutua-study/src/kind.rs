@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use mutua_densities::{Family, Pooling};
 
+pub(crate) use self::labels::stretch;
 use crate::failure::Result;
 use crate::format::Sheet;
 use crate::format::json::Json;

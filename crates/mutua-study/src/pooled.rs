@@ -49,7 +49,8 @@ impl Found {
             None => group.summary()?.into_owned(),
         };
         let prior = context.prior(&summary)?;
-        let learned = learning(context, &summary, prior.as_ref()).run(&context.learning)?;
+        let mut learned = learning(context, &summary, prior.as_ref()).run(&context.learning)?;
+        crate::kind::stretch(&mut learned);
         if !learned.is_answered() {
             let [consensus, population] = [&learned.consensus, &learned.population]
                 .map(|side| side.reason.as_deref().unwrap_or_default());

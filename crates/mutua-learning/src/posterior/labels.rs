@@ -15,7 +15,10 @@ use super::laws::{Law, ln_evidence, reduced_ln_gamma};
 use super::recent::Recent;
 use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::Peak;
-use crate::{Marginal, Route, Side, VolumeKind};
+use crate::{Marginal, Route, Side, Status, VolumeKind};
+
+/// The consensus takes a few tenths of a millisecond for each class, and is not the answer.
+const MAX_INTEGRATED_CLASSES: usize = 5000;
 
 /// The α for which the volume is `Π p^(α − 1)`.
 pub(crate) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {
@@ -128,6 +131,11 @@ fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
 
 fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> Result<Outcome> {
     let face: Vec<f64> = ln_mode.iter().copied().filter(|ln| ln.is_finite()).collect();
+    if face.len() > MAX_INTEGRATED_CLASSES {
+        let reason =
+            format!("with more than {MAX_INTEGRATED_CLASSES} classes, only its mode is found");
+        return Ok(Outcome { status: Status::Proper, ..Outcome::improper(None, reason) });
+    }
     let (ln_mass, on_face) = match face.len() {
         1 => (Estimate::exact(0.0), vec![Law::certain(1.0)]),
         _ => tree::integrate(&face, peak.weight, alpha, setting)?,

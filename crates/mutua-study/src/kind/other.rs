@@ -125,6 +125,9 @@ fn answer(context: &Context, summary: &Summary<Distribution>) -> Result<Vec<Entr
 
 impl Kind for Other {
     fn answers(&self, context: &Context, groups: Range<usize>) -> Answers {
+        if context.study.has_bearings() {
+            return bearings::answers(context, groups);
+        }
         let found = context.each(groups, |group| {
             let summary = group.summary()?;
             Ok((answer(context, &summary)?, summary.diagnostics()?))
@@ -136,13 +139,6 @@ impl Kind for Other {
             columns
                 .number(format!("{prefix}estimate"), |(entries, _)| entries[at].reported())
                 .interval(&prefix, |(entries, _)| entries[at].reported_interval());
-        }
-        if context.study.has_bearings() {
-            columns
-                .number("resultant_length", |(_, found)| {
-                    found.rayleigh.map(|test| test.resultant_length)
-                })
-                .number("rayleigh_p_value", |(_, found)| found.rayleigh.map(|test| test.p_value));
         }
         Answers::new(sheet, &found, |(_, diagnostics)| diagnostics.disagree)
     }

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use mutua_densities::{Distribution, Family};
-use mutua_learning::{Source, Sources};
+use mutua_densities::{Distribution, Family, Pooling, Precision};
+use mutua_learning::{Rows, Source, Sources};
+use mutua_numerics::Tracked;
 use serde::Serialize;
 
 use crate::failure::Result;
@@ -39,8 +40,9 @@ struct Without {
     mode: Distribution,
 }
 
-/// The consensus mode without one of `listed` rows. Unless the family is exponential, each is a search
-/// over the other rows, so in a long list only a row that matters gets one.
+/// The consensus mode without one of `listed` rows; for soft labels the population's, which is their
+/// answer. Unless the family is exponential, each is a search over the other rows, so in a long list
+/// only a row that matters gets one.
 pub(crate) fn without(
     pooled: &Pooled,
     sources: &Sources<Distribution>,
@@ -49,25 +51,36 @@ pub(crate) fn without(
 ) -> Option<Distribution> {
     const SHORT: usize = 30;
     let like = pooled.like();
-    let is_cheap = like.natural_parameters(&like.parameters()).is_some()
+    if like.facts().pooling == Pooling::Categorical {
+        return sources.summary_without(source.index).ok()?.population_mode().ok()?;
+    }
+    let is_cheap = Tracked::<f64>::formulas(like.view()).natural().is_some()
         || pooled.summary().rows() <= SHORT as u64;
     let is_wanted = is_cheap || listed == 1 || source.share * SHORT as f64 > 1.0;
     is_wanted.then(|| sources.without(source.index).ok()?).flatten()
 }
 
+/// Optimal weights say nothing of which rows are wrong, so those are judged as they were given.
+fn as_given<'a>(pooled: &'a Pooled) -> Result<Option<Sources<'a, Distribution>>> {
+    let given = pooled.given.as_ref().filter(|_| pooled.context().options.criterion().is_some());
+    Ok(given.map(Rows::sources).transpose()?)
+}
+
 fn describe<'a>(
     pooled: &Pooled<'a>,
     sources: &Sources<Distribution>,
+    given: Option<&Sources<Distribution>>,
     source: &Source,
     listed: usize,
 ) -> Result<SourceJson<'a>> {
+    let verdict = given.map_or(Ok(*source), |given| given.get(source.index))?;
     Ok(SourceJson {
         label: pooled.group.label(source.index),
         weight: pooled.rows().map_or(Ok(1.0), |rows| rows.weight(source.index))?,
         share: source.share,
-        residual: Number(source.residual),
-        p_value: source.p_value,
-        stands_out: source.stands_out,
+        residual: Number(verdict.residual),
+        p_value: verdict.p_value,
+        stands_out: verdict.stands_out,
         without: without(pooled, sources, source, listed).map(|mode| Without { mode }),
     })
 }
@@ -75,15 +88,19 @@ fn describe<'a>(
 /// Nothing, unless the rows are kept.
 pub(crate) fn json<'a>(pooled: &Pooled<'a>) -> Result<Option<SourcesJson<SourceJson<'a>>>> {
     let Some(sources) = pooled.sources()? else { return Ok(None) };
-    let rows = pooled.summary().rows() as usize;
+    let (rows, given) = (pooled.summary().rows() as usize, as_given(pooled)?);
     let mut listed: Vec<Source> = if rows <= MAX_LISTED {
         sources.iter().collect::<Result<_, _>>()?
     } else {
-        [sources.largest_shares(TOP_LISTED)?, sources.farthest(TOP_LISTED)?].concat()
+        let farthest = given.as_ref().unwrap_or(&sources).farthest(TOP_LISTED)?;
+        let both = sources.largest_shares(TOP_LISTED)?.into_iter().chain(farthest);
+        both.map(|source| sources.get(source.index)).collect::<Result<_, _>>()?
     };
-    listed.sort_by_key(|source| source.index);
+    listed.sort_unstable_by_key(|source| source.index);
     listed.dedup_by_key(|source| source.index);
-    let described = listed.iter().map(|source| describe(pooled, &sources, source, listed.len()));
+    let described = listed
+        .iter()
+        .map(|source| describe(pooled, &sources, given.as_ref(), source, listed.len()));
     Ok(Some(SourcesJson {
         sources: described.collect::<Result<_>>()?,
         sources_omitted: rows - listed.len(),
@@ -97,9 +114,10 @@ pub(crate) fn emit_sheets(
     let Some(sources) = pooled.sources()? else { return Ok(()) };
     let (rows, entries, mut all) =
         (pooled.summary().rows() as usize, pooled.study().entry_names(), sources.iter());
+    let given = as_given(pooled)?;
     for _ in (0..rows).step_by(RUN) {
         let run = all.by_ref().take(RUN).map(|source| {
-            let row = describe(pooled, &sources, &source?, rows)?;
+            let row = describe(pooled, &sources, given.as_ref(), &source?, rows)?;
             Ok(Ok::<_, ()>((row.without.as_ref().map(|without| without.mode.parameters()), row)))
         });
         let (run, mut sheet) = (run.collect::<Result<Vec<_>>>()?, Sheet::default());
