@@ -46,6 +46,27 @@ pub(super) struct CrossEntries {
     tolerance: Tolerance,
 }
 
+/// Past this correlation, the quantiles change too quickly to be worth a table.
+const MAX_TABULATED: f64 = 0.9;
+
+/// The quantile at one `share`, against the correlation plus [`MAX_TABULATED`].
+pub(super) struct Quantile<'a> {
+    entries: &'a CrossEntries,
+    share: f64,
+}
+
+impl Smooth for Quantile<'_> {
+    fn sample(&self, x: f64) -> Sample {
+        // A table needs samples that are more exact than itself.
+        let Self { entries, share } = *self;
+        let found = entries.quantile(x - MAX_TABULATED, share, entries.tolerance.scaled(0.1));
+        let accepted = |value: f64| {
+            entries.tolerance.relative() * (value.abs() + entries.df.max(1.0).sqrt().recip())
+        };
+        found.map_or(Sample::MISSING, |value| Sample { value, accepted: accepted(value) })
+    }
+}
+
 impl CrossEntries {
     pub(super) fn new(ensemble: Ensemble, tolerance: Tolerance) -> Self {
         thread_local! {
@@ -62,8 +83,19 @@ impl CrossEntries {
         Self { beyond, df, is_inverse, tolerance }
     }
 
+    /// Tables of the lower quantile and of the median, which repay their making in a large matrix.
+    pub(super) fn tables(&self, tail: f64) -> [Table<Quantile<'_>>; 2] {
+        [tail, 0.5]
+            .map(|share| Table::new(Quantile { entries: self, share }, 2.0 * MAX_TABULATED, 0.2))
+    }
+
     /// The law of the entry at which the scale matrix holds `correlation`.
-    pub(super) fn law(&self, correlation: f64, tail: f64) -> Result<Law> {
+    pub(super) fn law(
+        &self,
+        correlation: f64,
+        tail: f64,
+        tables: Option<&[Table<Quantile<'_>>; 2]>,
+    ) -> Result<Law> {
         let (df, square) = (self.df, correlation * correlation);
         let (mean, variance, unit) = if self.is_inverse {
             let variance = (df * square + df - 2.0) / (df - 1.0) / (df - 4.0) / (df - 2.0).powi(2);
@@ -75,16 +107,20 @@ impl CrossEntries {
         } else {
             (Some(df * correlation), Some(df * (1.0 + square)), df)
         };
-        let quantiles = [
-            self.quantile(correlation, tail)?,
-            self.quantile(correlation, 0.5)?,
-            -self.quantile(-correlation, tail)?,
-        ];
+        let quantile = |correlation: f64, at: usize| {
+            let tables = tables.filter(|_| correlation.abs() <= MAX_TABULATED);
+            let read = tables
+                .map(|tables| tables[at].at(correlation + MAX_TABULATED))
+                .filter(|x| x.is_finite());
+            read.map_or_else(|| self.quantile(correlation, [tail, 0.5][at], self.tolerance), Ok)
+        };
+        let quantiles =
+            [quantile(correlation, 0)?, quantile(correlation, 1)?, -quantile(-correlation, 0)?];
         Ok(Law { mean, sd: variance.map(f64::sqrt), quantiles: quantiles.map(|x| x * unit) })
     }
 
     /// In units in which the entry tends to `correlation` as `df` grows. It is infinite if too large.
-    fn quantile(&self, correlation: f64, share: f64) -> Result<f64> {
+    fn quantile(&self, correlation: f64, share: f64, accuracy: Tolerance) -> Result<f64> {
         if correlation == 0.0 && share == 0.5 {
             return Ok(0.0);
         }
@@ -94,7 +130,7 @@ impl CrossEntries {
         let bend = (2.0 / self.df.sqrt()).min(1.0);
         let offset_at = |x: f64| width * (x * bend).sinh() / bend;
         let target = normal_quantile(Shares::from_below(share));
-        let tolerance = self.tolerance.or_absolute((share * self.tolerance.relative()).max(1e-13));
+        let tolerance = accuracy.or_absolute((share * accuracy.relative()).max(1e-13));
         let mut failure = None;
         let mut excess = |x: f64| {
             let below = self.below(correlation, offset_at(x), tolerance).unwrap_or_else(|error| {
@@ -116,7 +152,7 @@ impl CrossEntries {
         // Each value is an integral, so those at the ends are not found again.
         let known = |x: f64| [(near, at_near), (far, at_far)].into_iter().find(|end| end.0 == x);
         let excess = |x: f64| known(x).map_or_else(|| excess(x), |end| end.1);
-        let root = bracketed_root(excess, near, far, self.tolerance.relative());
+        let root = bracketed_root(excess, near, far, accuracy.relative());
         let lost = || Error::NotConverged("the search for a covariance's quantile".into());
         root.map(|root| correlation + offset_at(root.value))
             .ok_or_else(|| failure.unwrap_or_else(lost))

@@ -17,7 +17,7 @@ use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::Peak;
 use crate::{Marginal, Route, Side, Status, VolumeKind};
 
-/// The consensus takes a few tenths of a millisecond for each class, and is not the answer.
+/// The consensus takes up to a millisecond for each class, and is not the answer.
 const MAX_INTEGRATED_CLASSES: usize = 5000;
 
 /// The α for which the volume is `Π p^(α − 1)`.
@@ -32,7 +32,7 @@ pub(crate) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {
 pub(super) fn posterior(peak: &Peak, ln_mode: &[f64], setting: Setting<'_>) -> Result<Outcome> {
     let alpha = pseudo_count(setting.volume, peak.mode.len());
     if peak.mode.len() == 1 {
-        return Ok(Outcome::proper(marginals([Law::certain(1.0)]), ln_evidence(peak, &[])));
+        return Ok(Outcome::proper(named([certain(1.0)]), ln_evidence(peak, &[])));
     }
     match (setting.side, setting.options.route) {
         (Side::Consensus, _) => consensus(peak, ln_mode, alpha, setting),
@@ -44,10 +44,16 @@ pub(super) fn posterior(peak: &Peak, ln_mode: &[f64], setting: Setting<'_>) -> R
     }
 }
 
-fn marginals(laws: impl IntoIterator<Item = Law>) -> Vec<Marginal> {
-    let named =
-        |(law, class): (Law, usize)| law.marginal(format!("probabilities_{class}"), 0.0, 1.0);
-    laws.into_iter().zip(1..).map(named).collect()
+fn certain(share: f64) -> Marginal {
+    Law::certain(share).marginal("", 0.0, 1.0)
+}
+
+fn named(marginals: impl IntoIterator<Item = Marginal>) -> Vec<Marginal> {
+    let named = |(marginal, class): (_, usize)| Marginal {
+        name: format!("probabilities_{class}"),
+        ..marginal
+    };
+    marginals.into_iter().zip(1..).map(named).collect()
 }
 
 /// The population of rows with this total `weight` and these average `shares`.
@@ -121,12 +127,12 @@ impl Smooth for BetaQuantile {
 fn dirichlet(peak: &Peak, alpha: f64, tail: f64) -> Outcome {
     let (shares, weight) = (&peak.mode, peak.weight);
     let (classes, population) = (shares.len() as f64, Dirichlet { shares, weight, alpha, tail });
-    let laws = for_each_entry(shares.len(), |class| population.law(class));
+    let laws = for_each_entry(shares.len(), |class| population.law(class).marginal("", 0.0, 1.0));
     let terms = [
         shares.iter().map(|share| reduced_ln_gamma(weight * share, alpha)).sum(),
         -reduced_ln_gamma(weight, classes * alpha),
     ];
-    Outcome::proper(marginals(laws), ln_evidence(peak, &terms))
+    Outcome::proper(named(laws), ln_evidence(peak, &terms))
 }
 
 fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> Result<Outcome> {
@@ -137,13 +143,13 @@ fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> 
         return Ok(Outcome { status: Status::Proper, ..Outcome::improper(None, reason) });
     }
     let (ln_mass, on_face) = match face.len() {
-        1 => (Estimate::exact(0.0), vec![Law::certain(1.0)]),
+        1 => (Estimate::exact(0.0), vec![certain(1.0)]),
         _ => tree::integrate(&face, peak.weight, alpha, setting)?,
     };
     let mut on_face = on_face.into_iter();
     let laws = ln_mode
         .iter()
-        .map(|ln| ln.is_finite().then(|| on_face.next()).flatten().unwrap_or(Law::certain(0.0)));
+        .map(|ln| ln.is_finite().then(|| on_face.next()).flatten().unwrap_or_else(|| certain(0.0)));
     let Estimate { value, error, .. } = ln_evidence(peak, &[ln_mass.value]);
     let reason = (face.len() < ln_mode.len()).then(|| {
         format!(
@@ -154,5 +160,5 @@ fn consensus(peak: &Peak, ln_mode: &[f64], alpha: f64, setting: Setting<'_>) -> 
         )
     });
     let evidence = Estimate { value, error: error + ln_mass.error, ..ln_mass };
-    Ok(Outcome { reason, ..Outcome::proper(marginals(laws), evidence) })
+    Ok(Outcome { reason, ..Outcome::proper(named(laws), evidence) })
 }

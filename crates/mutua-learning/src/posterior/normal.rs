@@ -191,10 +191,12 @@ fn multivariate(peak: &Peak, setting: Setting<'_>) -> Result<Outcome> {
         (Law::inverse_chi_squared(df, tail), Ensemble::InverseWishart { df }, weight)
     };
     let cross = CrossEntries::new(ensemble, options.tolerance);
+    // The tables take about five hundred quantiles, which is what a matrix of 20 rows has.
+    let tables = (d > 20).then(|| cross.tables(tail));
     let marginals = for_each_entry(entries.len(), |index| {
         let [i, j] = entries[index];
         let correlation = matrix[(i, j)] / sd(i) / sd(j);
-        let law = if i == j { diagonal } else { cross.law(correlation, tail)? };
+        let law = if i == j { diagonal } else { cross.law(correlation, tail, tables.as_ref())? };
         Ok(law.marginal(name([i, j]), 0.0, sd(i) * sd(j) * scale))
     });
     parameters.extend(marginals.into_iter().collect::<Result<Vec<_>>>()?);

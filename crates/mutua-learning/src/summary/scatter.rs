@@ -7,10 +7,10 @@ use super::total::Total;
 
 /// Sums of squares are taken about a trial centre. While the centre's own offset makes up more than
 /// this share of them, it is moved to the mean and they are taken again.
-pub(crate) const MOST_CANCELLED: f64 = 0.9;
+pub(crate) const MAX_CANCELLED: f64 = 0.9;
 
 /// Each move of a trial centre gains sixteen digits, so this many cross the range of `f64`.
-pub(crate) const MOST_RECENTRINGS: usize = 40;
+pub(crate) const MAX_RECENTRINGS: usize = 40;
 
 /// `Σ w`, the weighted mean of `x`, and `Σ w (x − mean)²`.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -26,7 +26,7 @@ impl Scatter {
     #[inline(always)]
     pub(crate) fn of<L: Lanes>(values: &[f64], scale: f64, weights: Option<&[f64]>) -> Self {
         let (mut centre, mut scatter) = (values[0] * scale, Self::default());
-        for _ in 0..MOST_RECENTRINGS {
+        for _ in 0..MAX_RECENTRINGS {
             // The last, short block is kept out of the loop, whose sums then stay in registers.
             let (mut sums, whole) = ([L::zero(); 3], values.len() - values.len() % L::LEN);
             for start in (0..whole).step_by(L::LEN) {
@@ -48,7 +48,7 @@ impl Scatter {
                 mean: Total::from(centre) + offset,
                 squares: if squares < 0.0 { 0.0 } else { squares }.into(),
             };
-            let moves = first * offset > MOST_CANCELLED * second && centre + offset != centre;
+            let moves = first * offset > MAX_CANCELLED * second && centre + offset != centre;
             if !moves {
                 break;
             }

@@ -217,3 +217,21 @@ fn the_predictive_density_is_the_evidence_gained_by_one_more_point() {
     let law = weighted(&tracks, 4.0).predictive(&Options::default()).unwrap();
     assert!(matches!(law, Predictive::MultivariateT { df: 7.0, .. }));
 }
+
+/// Only the larger matrix reads its quantiles from tables. The consensus of a covariance has the same
+/// marginals in any dimension.
+#[test]
+fn the_entries_of_a_large_covariance_have_the_posterior_of_a_small_one() {
+    let consensus = |d: usize| {
+        let triangle: Vec<f64> =
+            (0..d).flat_map(|i| (i..d).map(move |j| if i == j { 1.0 } else { 0.04 })).collect();
+        let row = MultivariateNormal::from_upper_triangle(&vec![0.0; d], &triangle).unwrap();
+        let side = mutua_learning::Side::Consensus;
+        mutua_learning::Learning::from(&weighted(&[row], 30.0))
+            .side(side, &Options::default())
+            .unwrap()
+    };
+    let [large, small] =
+        [21, 2].map(|d| marginal(&consensus(d), "covariance_1_2").interval.unwrap());
+    assert_all_near(&large, &small, 1e-9);
+}

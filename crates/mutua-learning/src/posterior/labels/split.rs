@@ -1,4 +1,5 @@
-//! The one-dimensional integral over how two groups of classes share their probability.
+//! One convolution: the integral over the share that one of two groups of classes takes, by the
+//! trapezoid rule in a sinh-transformed logit.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
@@ -10,10 +11,19 @@ use mutua_quadrature::chebyshev::Sample;
 use mutua_quadrature::{Integral, Size};
 
 use super::tree::{Group, Problem, Rigour};
-use crate::posterior::laws::{Law, landmarks};
+use crate::posterior::laws::landmarks;
+use crate::{Marginal, MarginalErrors};
 
 /// How many nodes are evaluated together.
 const RUN: usize = 48;
+/// By this node of the first rule, the stretch has passed a billion logits.
+const MAX_NODE: i32 = 256;
+/// An analytic density needs one or two.
+const MAX_HALVINGS: usize = 6;
+/// With this step in `x`, the rule's error for a normal or a Gumbel density is below rounding.
+const FIRST_STEP: f64 = 0.25;
+/// The density is analytic only within π/2 of the real logits, however wide it is.
+const MAX_SCALE: f64 = 1.25;
 
 /// The density of `t = logit ξ − origin`, where `ξ` is the share of the first group.
 #[derive(Clone, Copy)]
@@ -44,6 +54,7 @@ struct Top {
 /// `exp(−α |t|)` is thousands of units long under Perks' volume.
 #[inline(always)]
 fn stretched<R: Real>(x: R) -> (R, R) {
+    /// It nearly doubles the step at three sds of a normal density. Slower rates cost more nodes.
     const RATE: f64 = 0.4;
     let rising = (x.min(R::constant(100.0)).max(R::constant(-100.0)) * RATE).exp();
     let falling = rising.recip();
@@ -104,7 +115,7 @@ impl<'a> Split<'a> {
     /// Where the density changes fastest. With a small power it is a long plateau that ends in a
     /// wall, and larger powers put the peak at that wall.
     fn top(&self) -> Option<Top> {
-        let raised = Self { powers: self.powers.map(|power| power.max(0.5)), ..*self };
+        let raised = Self { powers: self.powers.map(|power| power.max(1.0)), ..*self };
         let top = raised.peak()?;
         let level = top.level + self.ln_factor(top.centre).0 - raised.ln_factor(top.centre).0;
         Some(Top { level, ..top })
@@ -138,7 +149,7 @@ impl<'a> Split<'a> {
                 continue;
             }
             let centre = centre + 0.5 * step * (after - before) / bend.max(1e-3);
-            return Some(Top { centre, scale: (step / bend.sqrt()).min(1.25), level });
+            return Some(Top { centre, scale: (step / bend.sqrt()).min(MAX_SCALE), level });
         }
         None
     }
@@ -158,54 +169,58 @@ impl<'a> Split<'a> {
     pub(super) fn ln_mass(&self) -> Sample {
         let Some(top) = self.top() else { return Sample::MISSING };
         let tolerance = self.attainable(top);
-        let mut step = 0.25;
-        for _ in 0..6 {
-            // The sums of every eighth node.
-            let mut sums = [0.0; 8];
-            let mut add = |nodes: Range<i32>| {
-                let (mut x, mut values, count) = ([0.0; RUN], [0.0; RUN], nodes.len());
-                x.iter_mut().zip(nodes).for_each(|(x, node)| *x = step * f64::from(node));
-                self.densities(top, &x[..count], &mut values[..count]);
-                values[..count]
-                    .iter()
-                    .enumerate()
-                    .for_each(|(node, value)| sums[node % 8] += value);
-                [values[0], values[count - 1]]
-            };
-            let (mut low, mut high, farthest) = (-24, 24, (64.0 / step) as i32);
-            let [mut first, mut last] = add(low..high);
-            let [left, right] = self.powers.map(|power| 0.01 * tolerance * power.min(1.0));
-            while first > left && -low < farthest {
-                low -= 16;
-                first = add(low..low + 16)[0];
-            }
-            while last > right && high < farthest {
-                high += 16;
-                last = add(high - 16..high)[1];
-            }
+        let [left, right] = self.powers.map(|power| 0.01 * tolerance * power.min(1.0));
+        // Adds every `stride`-th of some `nodes` to the sums of every eighth node, and gives the ends.
+        let add = |sums: &mut [f64; 8], step: f64, nodes: Range<i32>, stride: usize| {
+            let (mut x, mut values, nodes) = ([0.0; RUN], [0.0; RUN], nodes.step_by(stride));
+            let count = nodes.len();
+            x.iter_mut().zip(nodes.clone()).for_each(|(x, node)| *x = step * f64::from(node));
+            self.densities(top, &x[..count], &mut values[..count]);
+            nodes.zip(values).for_each(|(node, value)| sums[(node & 7) as usize] += value);
+            [values[0], values[count - 1]]
+        };
+        let (mut sums, mut step, mut low, mut high) = ([0.0; 8], FIRST_STEP, -24, 24);
+        let [mut first, mut last] = add(&mut sums, step, low..high, 1);
+        while first > left && -low < MAX_NODE {
+            low -= 16;
+            first = add(&mut sums, step, low..low + 16, 1)[0];
+        }
+        while last > right && high < MAX_NODE {
+            high += 16;
+            last = add(&mut sums, step, high - 16..high, 1)[1];
+        }
+        for _ in 0..MAX_HALVINGS {
             // The rule's error is the density's Fourier transform at one cycle for each step. The
             // nodes show its square at three eighths of a cycle.
             let [a, b, c, d] = [0, 1, 2, 3].map(|node| sums[node] - sums[node + 4]);
-            let wave =
+            let aliased =
                 (a + FRAC_1_SQRT_2 * (d - b)).powi(2) + (FRAC_1_SQRT_2 * (b + d) - c).powi(2);
             let total: f64 = sums.iter().sum();
             let accepted = match self.rigour {
                 Rigour::Extrapolate => 4.0 * tolerance,
                 Rigour::Verify => (100.0 * tolerance).powi(2),
             };
-            if wave <= accepted * total * total {
+            if aliased <= accepted * total * total {
                 return Sample {
                     value: top.level + (total * step * top.scale).ln(),
                     accepted: tolerance,
                 };
             }
-            step *= 0.5;
+            // The old nodes become the even ones.
+            sums = std::array::from_fn(|node| {
+                if node % 2 == 0 { sums[node / 2] + sums[node / 2 + 4] } else { 0.0 }
+            });
+            (step, low, high) = (0.5 * step, 2 * low, 2 * high);
+            for start in (low..high).step_by(2 * RUN) {
+                add(&mut sums, step, start + 1..high.min(start + 2 * RUN as i32), 2);
+            }
         }
         Sample::MISSING
     }
 
-    /// The logarithm of the integral, and the law of `ξ`.
-    pub(super) fn marginal(&self, tail: f64) -> Result<(Estimate, Law)> {
+    /// The logarithm of the integral, and the marginal of `ξ`. Its errors are those that a relative
+    /// error of 1 in the density would cause.
+    pub(super) fn marginal(&self, tail: f64) -> Result<(Estimate, Marginal)> {
         let top = self
             .top()
             .ok_or_else(|| Error::NotConverged("the convolution of the classes".into()))?;
@@ -233,24 +248,37 @@ impl<'a> Split<'a> {
         let [first, second] = [1, 2].map(|power| moments[power].value / mass.value);
 
         let cumulative = integral.cumulative(|x, values| self.densities(top, x, values))?;
-        let mut quantiles = [0.0; 3];
+        let mut quantiles = [[0.0; 2]; 3];
         for (quantile, shares) in quantiles.iter_mut().zip(landmarks(tail)) {
-            *quantile =
-                share_at(top.centre + top.scale * stretched(cumulative.quantile(shares.below)?).0);
+            let x = cumulative.quantile(shares.below)?;
+            let (t, slope) = stretched(x);
+            let share = share_at(top.centre + top.scale * t);
+            *quantile = [
+                share,
+                share * (1.0 - share) * top.scale * slope * mass.value
+                    / cumulative.integrand(x).abs(),
+            ];
         }
         let ln_mass = Estimate {
             value: top.level + (mass.value * top.scale).ln(),
             error: mass.error / mass.value,
             ..mass
         };
-        Ok((
-            ln_mass,
-            Law {
-                mean: Some(origin + unit * first),
-                sd: Some(unit * (second - first * first).sqrt()),
-                quantiles,
-            },
-        ))
+        let ([low, median, high], sd) = (quantiles, unit * (second - first * first).sqrt());
+        let marginal = Marginal {
+            mean: Some(origin + unit * first),
+            sd: Some(sd),
+            median: Some(median[0]),
+            interval: Some([low[0], high[0]]),
+            errors: Some(MarginalErrors {
+                mean: sd,
+                sd,
+                median: median[1],
+                interval: [low[1], high[1]],
+            }),
+            ..Marginal::default()
+        };
+        Ok((ln_mass, marginal))
     }
 }
 

@@ -14,8 +14,11 @@ use mutua_numerics::special::ln_add_exp;
 use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
 use super::split::Split;
-use crate::posterior::laws::Law;
+use crate::Marginal;
 use crate::posterior::{Setting, for_each_entry};
+
+/// `ln Z` is analytic within about π/2 of the real axis, so one series spans a cell this wide.
+const CELL: f64 = 1.6;
 
 /// What all the integrals of one posterior have in common.
 #[derive(Debug, Clone, Copy)]
@@ -77,7 +80,7 @@ impl Problem {
         let ln_least = first.ln_least.min(second.ln_least);
         let rate = 0.25 * (ln_total - ln_least).max(0.5);
         let union = Union { parts: [first, second], problem: self, rate };
-        let table = Table::new(union, (self.weight * rate).ln_1p().max(1e-100), 1.6);
+        let table = Table::new(union, (self.weight * rate).ln_1p().max(1e-100), CELL);
         Group { classes, ln_total, ln_least, table: Some(table) }.into()
     }
 
@@ -110,7 +113,7 @@ pub(super) fn integrate(
     weight: f64,
     alpha: f64,
     setting: Setting<'_>,
-) -> Result<(Estimate, Vec<Law>)> {
+) -> Result<(Estimate, Vec<Marginal>)> {
     let tolerance = setting.options.tolerance.relative();
     let attempt = |rigour| {
         let problem = Problem { weight, alpha, tolerance: 0.03 * tolerance.min(1e-8), rigour };
@@ -119,7 +122,7 @@ pub(super) fn integrate(
         let marginals = for_each_entry(pairs.len(), |class| {
             Split::new(problem, [&pairs[class][0], &pairs[class][1]], weight).marginal(setting.tail)
         });
-        let (ln_masses, laws): (Vec<Estimate>, Vec<Law>) =
+        let (ln_masses, mut marginals): (Vec<Estimate>, Vec<Marginal>) =
             marginals.into_iter().collect::<Result<_>>()?;
         let value = ln_masses[0].value;
         let error = ln_masses
@@ -129,7 +132,13 @@ pub(super) fn integrate(
         if error > tolerance * value.abs().max(1.0) {
             return Err(Error::ToleranceMissed { value, error });
         }
-        Ok((Estimate { value, error, method: Method::Quadrature }, laws))
+        for own in marginals.iter_mut().filter_map(|marginal| marginal.errors.as_mut()) {
+            [&mut own.mean, &mut own.sd, &mut own.median]
+                .into_iter()
+                .chain(&mut own.interval)
+                .for_each(|own| *own *= error);
+        }
+        Ok((Estimate { value, error, method: Method::Quadrature }, marginals))
     };
     attempt(Rigour::Extrapolate).or_else(|_| attempt(Rigour::Verify))
 }

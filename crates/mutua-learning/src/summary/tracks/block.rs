@@ -9,7 +9,7 @@ use super::{Angle, Packing, Tracks, values};
 use crate::summary::NEGLIGIBLE_WEIGHT;
 use crate::summary::batch::{Batch, lane_weights};
 use crate::summary::function::normal_entropy;
-use crate::summary::scatter::{MOST_CANCELLED, MOST_RECENTRINGS};
+use crate::summary::scatter::{MAX_CANCELLED, MAX_RECENTRINGS};
 use crate::summary::total::Total;
 
 impl Tracks {
@@ -25,7 +25,7 @@ impl Tracks {
         let d = packing.dimension;
         let mut mean: Vec<f64> = block.columns[..d].iter().map(|column| column[0]).collect();
         let mut fused = mean.clone();
-        let mut recentrings = 0..MOST_RECENTRINGS;
+        let mut recentrings = 0..MAX_RECENTRINGS;
         loop {
             let sums = AboutCentres { packing, block: &block, fused: &fused, mean: &mean };
             let ([information, pull, first, second, within], q, ln_determinants) =
@@ -37,9 +37,9 @@ impl Tracks {
                 (vec![0.0; d], vec![0.0; d])
             };
             let explained = dot(&step, &pull);
-            let cancels = explained > MOST_CANCELLED * q
+            let cancels = explained > MAX_CANCELLED * q
                 || (0..d)
-                    .any(|i| first[i] * offset[i] > MOST_CANCELLED * second[packing.diagonal(i)]);
+                    .any(|i| first[i] * offset[i] > MAX_CANCELLED * second[packing.diagonal(i)]);
             let (new_fused, new_mean) = (moved(&fused, &step), moved(&mean, &offset));
             let settled = values(&new_fused) == fused && values(&new_mean) == mean;
             if cancels && !settled && recentrings.next().is_some() {
