@@ -104,6 +104,10 @@ impl Estimates {
 }
 
 impl Kind for Estimates {
+    fn reliability(&self, context: &Context) -> Result<Option<super::Reliability>> {
+        super::tracks::reliability(context)
+    }
+
     fn answers(&self, context: &Context, groups: Range<usize>) -> Answers {
         let (found, mut sheet) = (self.briefs(context, groups), Sheet::default());
         let mut columns = sheet.of(&found);
