@@ -27,7 +27,7 @@ use crate::report::{self, sources};
 
 pub(super) struct Other;
 
-/// The population's answer for one parameter, on the pooled scale.
+/// What a posterior says of one parameter, on the pooled scale.
 struct Entry {
     /// Its place among the parameters.
     at: usize,
@@ -75,11 +75,11 @@ fn learned_parameters(study: &Study) -> Vec<(usize, String)> {
         .collect()
 }
 
-fn entries(study: &Study, population: &Posterior<Distribution>) -> Vec<Entry> {
-    let mode = population.mode.as_ref().map(Family::parameters);
+fn entries(study: &Study, posterior: &Posterior<Distribution>) -> Vec<Entry> {
+    let mode = posterior.mode.as_ref().map(Family::parameters);
     let entry = |(at, name): (usize, String)| {
         let (scale, marginal) =
-            (Scale::of(study, at), population.parameter(&name).cloned().unwrap_or_default());
+            (Scale::of(study, at), posterior.parameter(&name).cloned().unwrap_or_default());
         let centre = if let Scale::Angle { .. } = scale { marginal.mean } else { marginal.median };
         Entry { at, name, scale, estimate: centre.or(mode.as_ref().map(|mode| mode[at])), marginal }
     };

@@ -44,19 +44,14 @@ pub(super) fn describe(page: &mut Page, pooled: &Pooled, entries: &[Entry]) {
     }
 
     let sides = shown_sides(pooled);
-    let mut heading = cells(["mean ± its uncertainty"]);
+    let mut heading = cells(["median (95% interval)"]);
     heading.extend(sides.iter().map(Side::to_string));
-    let cell = |entry: &Entry, side: Side| match (
-        pooled.side(side).parameter(&entry.name),
-        &pooled.side(side).mode,
-    ) {
-        (None, Some(mode)) => rounded_as_consensus(pooled, entry, mode) + " (mode)",
-        (marginal, _) => entry.scale.centre(marginal),
-    };
-    let lines = entries.iter().take(TOP_PARAMETERS).map(|entry| {
+    let columns: Vec<_> =
+        sides.iter().map(|&side| super::entries(pooled.study(), pooled.side(side))).collect();
+    let lines = entries.iter().take(TOP_PARAMETERS).enumerate().map(|(index, entry)| {
         [entry.name.clone()]
             .into_iter()
-            .chain(sides.iter().map(|&side| cell(entry, side)))
+            .chain(columns.iter().map(|side| side[index].words("")))
             .collect()
     });
     page.table([heading].into_iter().chain(lines));
