@@ -53,7 +53,9 @@ class Setting:
         def run() -> Run:
             call = [self.command, *arguments.split(), "--timings"]
             done = subprocess.run(call, capture_output=True, text=True, check=True)
-            return Run(json.loads(done.stderr.splitlines()[-1])["compute_s"] / problems, done.stdout)
+            return Run(
+                json.loads(done.stderr.splitlines()[-1])["compute_s"] / problems, done.stdout
+            )
 
         return run
 

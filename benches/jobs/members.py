@@ -13,7 +13,9 @@ def covariance_distances(setting: Setting) -> Contest:
     matrices = covariances(setting.rng, (288,), 22)
     np.save("covariances.npy", matrices)
     return Contest(
-        setting.computing("pairwise covariances.npy --family multivariate_normal --kind fisher_rao --output distances.npy"),
+        setting.computing(
+            "pairwise covariances.npy --family multivariate_normal --kind fisher_rao --output distances.npy"
+        ),
         call(lambda: pairwise_distance(matrices, metric="riemann")),
         versions("pyriemann"),
         lambda _, theirs: relative(np.sqrt(2) * np.load("distances.npy"), theirs),
@@ -25,7 +27,9 @@ def neighbours(setting: Setting) -> Contest:
     import faiss
 
     def draw(count: int) -> Array:
-        return np.hstack([setting.rng.normal(size=(count, 128)), setting.rng.lognormal(0, 0.3, (count, 128))])
+        return np.hstack(
+            [setting.rng.normal(size=(count, 128)), setting.rng.lognormal(0, 0.3, (count, 128))]
+        )
 
     queries, stored = draw(1000), draw(100_000)
     np.save("queries.npy", queries)
@@ -38,13 +42,17 @@ def neighbours(setting: Setting) -> Contest:
         offsets = (n * n * precisions / 2 + np.log(t)).sum(axis=1, keepdims=True)
         index = faiss.IndexFlatIP(257)
         index.add(np.hstack([n * precisions, -precisions / 2, -offsets]))
-        return np.asarray(index.search(np.hstack([m, m * m + s * s, np.ones((len(m), 1), np.float32)]), 10)[1])
+        return np.asarray(
+            index.search(np.hstack([m, m * m + s * s, np.ones((len(m), 1), np.float32)]), 10)[1]
+        )
 
     def difference(output: str, theirs: Array) -> float:
         ours = [[neighbour["index"] for neighbour in row] for row in json.loads(output)["nearest"]]
         return float(np.mean(np.sort(ours) != np.sort(theirs)))
 
-    ours = setting.computing("pairwise queries.npy stored.npy --family diagonal_normal --nearest 10 --json")
+    ours = setting.computing(
+        "pairwise queries.npy stored.npy --family diagonal_normal --nearest 10 --json"
+    )
     return Contest(ours, call(with_faiss), versions("faiss-cpu"), difference)
 
 
@@ -54,7 +62,9 @@ def clusters(setting: Setting) -> Contest:
 
     count, rng = 30, setting.rng
     centres = rng.dirichlet(np.full(50, 0.3), count)
-    topics = np.array([rng.dirichlet(0.05 + 20 * centres[centre]) for centre in rng.integers(count, size=20_000)])
+    topics = np.array(
+        [rng.dirichlet(0.05 + 20 * centres[centre]) for centre in rng.integers(count, size=20_000)]
+    )
     np.save("topics.npy", topics)
 
     def difference(output: str, assignments: Array) -> float:

@@ -19,13 +19,20 @@ def rowwise_kl(setting: Setting, family: str) -> Contest:
             return [rng.normal(size=(50_000, 8)), covariances(rng, (50_000,), 8)]
         return [rng.lognormal(0.5, 0.7, 2_000_000) for _ in range(2)]
 
-    p, q, ours, theirs = draw(), draw(), getattr(mutua, family), getattr(torch.distributions, family)
+    p, q, ours, theirs = (
+        draw(),
+        draw(),
+        getattr(mutua, family),
+        getattr(torch.distributions, family),
+    )
 
     def with_torch() -> object:
         members = (theirs(*map(torch.from_numpy, parameters)) for parameters in (p, q))
         return torch.distributions.kl_divergence(*members).numpy()
 
-    return Contest(call(lambda: mutua.kl(ours(*p), ours(*q))), call(with_torch), versions("torch"), relative)
+    return Contest(
+        call(lambda: mutua.kl(ours(*p), ours(*q))), call(with_torch), versions("torch"), relative
+    )
 
 
 def one_kl(_: Setting) -> Contest:
@@ -51,11 +58,21 @@ def frame(setting: Setting) -> Contest:
 
     groups, rows, judged = 100_000, 10, 5000
     errors = setting.rng.lognormal(0, 0.5, groups * rows)
-    table = pd.DataFrame({"site": np.repeat(range(groups), rows), "mean": setting.rng.normal(1, np.hypot(errors, 0.5)), "se": errors})
+    table = pd.DataFrame(
+        {
+            "site": np.repeat(range(groups), rows),
+            "mean": setting.rng.normal(1, np.hypot(errors, 0.5)),
+            "se": errors,
+        }
+    )
 
     def with_statsmodels() -> object:
         part = table[: judged * rows].groupby("site")
-        return part.apply(lambda site: combine_effects(site["mean"].to_numpy(), site["se"].to_numpy() ** 2).mean_effect_fe)
+        return part.apply(
+            lambda site: (
+                combine_effects(site["mean"].to_numpy(), site["se"].to_numpy() ** 2).mean_effect_fe
+            )
+        )
 
     theirs = call(with_statsmodels, judged / groups)
     return Contest(
