@@ -24,7 +24,11 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         let tree =
             cmd!(shell, "cargo tree {alone...} --edges normal --prefix none --target {WASM}")
                 .read()?;
-        if let Some(name) = tree.split_whitespace().find(|name| NOT_BY_DEFAULT.contains(name)) {
+        // Tables, JSON and threads are the study crate's very job.
+        let is_lean = package.name != "mutua-study";
+        if let Some(name) =
+            tree.split_whitespace().find(|name| is_lean && NOT_BY_DEFAULT.contains(name))
+        {
             bail!("{} pulls in {name} with no feature on", package.name);
         }
         cmd!(shell, "cargo clippy --quiet {alone...} -- --deny warnings").run()?;
@@ -32,7 +36,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
             cmd!(shell, "cargo clippy --quiet {alone...} --features {feature} -- --deny warnings")
                 .run()?;
         }
-        if has_wasm {
+        if has_wasm && is_lean {
             let features = package
                 .features
                 .keys()

@@ -19,7 +19,8 @@ const PROGRAMS: [(&str, &str); 2] = [
 pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     let workspace = Workspace::read(shell)?;
     let checkout = shell.current_dir();
-    let excluded = ["--exclude", "xtask", "--exclude", "mutua-benches"];
+    let excluded = ["xtask", "mutua-benches", "mutua-sweep", "mutua-python"]
+        .map(|name| format!("--exclude={name}"));
     // The builds below verify the packages.
     cmd!(shell, "cargo package --locked --allow-dirty --no-verify --workspace {excluded...}")
         .run()?;

@@ -31,8 +31,8 @@ pub mod prelude {
     #[cfg(feature = "densities")]
     pub use mutua_densities::{
         BayesianProduct, Beta, Categorical, Convolve, Dirichlet, Distribution, Exponential, Family,
-        Gamma, LogNormal, Mixture, MultivariateNormal, Normal, Parameter, Poisson, StudentT,
-        VonMises,
+        Gamma, LogNormal, Members, Mixture, MultivariateNormal, Normal, Parameter, Poisson,
+        StudentT, VonMises,
     };
     #[cfg(feature = "divergences")]
     pub use mutua_divergences::{Divergence, Kind, Pairwise, kl};
@@ -51,5 +51,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/accuracy.md")]
+#[doc = include_str!("../../../docs/families.md")]
 #[doc = include_str!("../../../docs/mathematics.md")]
+#[doc = include_str!("../../../docs/pairwise.md")]
 struct Manual;
