@@ -76,6 +76,8 @@ fn test(shell: &Shell) -> anyhow::Result<()> {
     )
     .run()?;
     cmd!(shell, "cargo test --locked --workspace --exclude mutua-benches --all-features").run()?;
+    // Only an optimised build inlines the SIMD code as it ships.
+    cmd!(shell, "cargo test --locked --release --package mutua-sweep --test slice").run()?;
     // Building the tests has built the examples too.
     let examples = metadata::Workspace::read(shell)?.target_directory.join("debug/examples");
     for source in shell.read_dir("crates/mutua/examples")? {

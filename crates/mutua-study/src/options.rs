@@ -1,6 +1,6 @@
 //! The plain options of a study. Each field is the command's option of the same name.
 
-use mutua_core::{Error, Route, Tolerance};
+use mutua_core::{Route, Tolerance};
 use mutua_densities::Distribution;
 use mutua_learning::{self as learning, Criterion, VolumeKind};
 use serde::Deserialize;
@@ -146,13 +146,15 @@ impl Options {
             [("--prior-weight", self.prior_weight), ("--tau-scale", self.tau_scale)]
         {
             if let Some(value) = value.filter(|&value| !(value > 0.0 && value.is_finite())) {
-                return Err(Error::invalid_parameter(name, "positive and finite", value).into());
+                return Err(Failure::BadInput(format!(
+                    "{name} must be positive and finite, but is {value}"
+                )));
             }
         }
         if let Some(factor) = self.forget.filter(|&factor| !(factor > 0.0 && factor <= 1.0)) {
-            return Err(
-                Error::invalid_parameter("--forget", "above 0 and at most 1", factor).into()
-            );
+            return Err(Failure::BadInput(format!(
+                "--forget must be above 0 and at most 1, but is {factor}"
+            )));
         }
         refuse(self.wrap.contains(&0), "--wrap counts the coordinates from 1")?;
         refuse(
