@@ -31,9 +31,3 @@ pub use univariate::*;
 pub use view::{
     AnyMember, Decay, Formulas, Operand, Outline, Precision, Prepared, Sites, View, jets,
 };
-
-/// What mutua's other crates build on. It is no part of the interface, and may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::view::{Prepared, Sites, View};
-}

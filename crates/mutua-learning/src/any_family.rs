@@ -1,45 +1,52 @@
 //! Posteriors of mutual learning for any family, by integration.
 //!
-//! The family is erased at once, so that everything below is compiled only once. An
-//! [`Objective`](objective::Objective) is `ln f` or `ln g` as a function of the parameters; a
-//! [`Surface`](surface::Surface) shows it in coordinates without a boundary; and a
-//! [`Problem`] finds its mode, judges its tails, and integrates it: in [`slices`] for two or three
-//! parameters, and by a [`Cubature`](mutua_quadrature::Cubature) otherwise.
+//! An [`Objective`](objective::Objective) is `ln f` or `ln g` as a function of the parameters. A
+//! [`Problem`] puts it on its [`Domain`](domain::Domain) and finds its mode. An
+//! [`Integration`](integration::Integration) judges its tails, and hands it to a
+//! [`Cubature`](mutua_quadrature::Cubature). The family is a [`View`], so all is compiled once.
 
 mod coarse_graining;
 mod data;
+mod dirichlet;
 mod domain;
 mod integration;
 mod interpolant;
+mod modes;
 mod normal_limit;
 mod objective;
 mod problem;
-mod report;
-mod slices;
-mod summits;
-mod surface;
+mod weibull;
 
-use mutua_core::{Error, Method, Result, Volume};
-use mutua_densities::Family;
+use mutua_core::{Result, Volume};
+use mutua_densities::View;
 
 pub use self::coarse_graining::CoarseGraining;
 pub(crate) use self::data::Data;
+pub(crate) use self::integration::{aim, judged, unnormalisable};
+pub(crate) use self::objective::Divergences;
+pub(crate) use self::problem::MAX_PARAMETERS;
 use self::problem::Problem;
-use self::report::Report;
 use crate::options::tail_outside;
-use crate::{Marginal, Options, Posterior, VolumeKind, parameter_names};
+use crate::{Options, Posterior, VolumeKind};
 
-/// The posterior over the family of `like`. One that cannot be normalised is no error.
-pub(crate) fn posterior<F: Family>(
-    like: &F,
+/// The posterior against a volume form, with the parameters of its mode. One that cannot be
+/// normalised or integrated is no error.
+pub(crate) fn posterior(
+    family: View<'_>,
     data: Data,
-    volume: VolumeKind,
+    volume: (VolumeKind, &Volume),
     options: &Options,
-) -> Result<Posterior<F>> {
-    let problem = Problem::new(like, data)?;
-    let found = solve(&problem, &volume.form(like)?, &parameter_names(like), options)?;
-    let mode = member_at(like, found.mode.clone());
-    let mut posterior = found.with_mode(mode);
+) -> Result<Posterior<Vec<f64>>> {
+    let (tail, problem) = (tail_outside(options.level)?, Problem::new(family, data)?);
+    let maxima = problem.maxima();
+    let mode = problem.mode(&maxima);
+    let found = match mode.as_ref().and_then(|mode| problem.sole_member(mode)) {
+        Some(certain) => Ok(certain),
+        None => problem
+            .integration(&maxima, volume, options.tolerance)
+            .and_then(|own| own.posterior(tail)),
+    };
+    let mut posterior = Posterior::of_outcome(found, mode)?;
     if posterior.mode.is_none() {
         posterior
             .reason
@@ -48,47 +55,8 @@ pub(crate) fn posterior<F: Family>(
     Ok(posterior)
 }
 
-/// The member of the family of `like` at which the function is largest, if there is one.
-pub(crate) fn mode<F: Family>(like: &F, data: Data) -> Result<Option<F>> {
-    let problem = Problem::new(like, data)?;
-    Ok(member_at(like, problem.mode(&problem.summits())))
-}
-
-/// The posterior, with the parameters of its mode. `names` are those of their entries.
-fn solve(
-    problem: &Problem<'_>,
-    volume: &Volume,
-    names: &[String],
-    options: &Options,
-) -> Result<Posterior<Vec<f64>>> {
-    let (tail, summits) = (tail_outside(options.level)?, problem.summits());
-    let mode = problem.mode(&summits);
-    let (report, reason) = match mode.as_ref().and_then(|mode| problem.sole_member(mode)) {
-        Some(report) => {
-            let reason = "a row is at the end of the range, and rules out every other value";
-            (Ok(report), Some(reason.into()))
-        }
-        None => {
-            let integration = problem.integration(&summits, volume, names);
-            (integration.and_then(|own| own.report(tail, options.tolerance)), None)
-        }
-    };
-    let Report { ln_evidence, marginals } = match report {
-        Err(Error::Undefined(reason)) => {
-            return Ok(Posterior {
-                method: Method::Quadrature,
-                ..Posterior::improper(mode, reason)
-            });
-        }
-        Err(bad) if bad.is_bad_input() => return Err(bad),
-        Err(failure) => return Ok(Posterior::failed(mode, failure)),
-        Ok(report) => report,
-    };
-    let named = |(entry, own): (usize, Marginal)| Marginal { name: names[entry].clone(), ..own };
-    let parameters = marginals.into_iter().map(named).collect();
-    Ok(Posterior { mode, reason, ..Posterior::proper(parameters, ln_evidence) })
-}
-
-fn member_at<F: Family>(like: &F, parameters: Option<Vec<f64>>) -> Option<F> {
-    like.with_parameters(&parameters?).ok()
+/// The parameters at which the function is largest, if there are any.
+pub(crate) fn mode(family: View<'_>, data: Data) -> Result<Option<Vec<f64>>> {
+    let problem = Problem::new(family, data)?;
+    Ok(problem.mode(&problem.maxima()))
 }

@@ -2,14 +2,10 @@
 
 mod belief;
 mod conjugate;
-mod law;
-pub(crate) mod moments;
 mod probability;
 mod sampling;
-pub(crate) mod tails;
-pub(crate) mod unrolled;
 
 pub use belief::{Belief, Likelihood, Model};
 pub use conjugate::{Conjugate, Draw, Events, Measured, Trials, Votes};
-pub use law::MarginalLaw;
+pub use mutua_quadrature::MarginalLaw;
 pub use probability::Probability;

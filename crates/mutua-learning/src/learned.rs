@@ -1,5 +1,6 @@
 //! What learning reports: three posteriors, each with the marginals of its parameters.
 
+mod checks;
 #[cfg(feature = "serde")]
 mod json;
 mod marginal;
@@ -7,7 +8,7 @@ mod marginal;
 use std::fmt;
 
 use mutua_core::{Estimate, Method, Space};
-use mutua_densities::Family;
+use mutua_densities::{Family, Parameter};
 
 pub use self::marginal::{Marginal, MarginalErrors};
 use crate::VolumeKind;
@@ -191,17 +192,21 @@ impl<F> fmt::Display for Posterior<F> {
 /// A name for each entry of [`Family::parameters`]. Entries of a vector or a matrix are numbered
 /// from 1: `probabilities_1`, `covariance_1_2`.
 pub fn parameter_names(like: &impl Family) -> Vec<String> {
+    names_of(&like.signature())
+}
+
+pub(crate) fn names_of(signature: &[Parameter]) -> Vec<String> {
     let mut names = Vec::new();
-    for parameter in like.signature() {
+    for parameter in signature {
         let name = parameter.name;
-        match parameter.space {
+        match &parameter.space {
             Space::Interval { .. }
             | Space::Circle
             | Space::Counts { .. }
             | Space::Finite { .. } => {
                 names.push(name.to_owned());
             }
-            Space::PositiveDefinite { size } => {
+            &Space::PositiveDefinite { size } => {
                 for i in 1..=size {
                     names.extend((i..=size).map(|j| format!("{name}_{i}_{j}")));
                 }

@@ -1,7 +1,7 @@
 //! From summaries to the three posteriors.
 
-use mutua_core::{Error, Estimate, Result};
-use mutua_densities::Family;
+use mutua_core::{Error, Estimate, Result, parallel};
+use mutua_densities::{DefaultVolume, Family};
 
 use crate::options::tail_outside;
 use crate::posterior::Setting;
@@ -77,11 +77,19 @@ impl<'a, F: Family> Learning<'a, F> {
     /// There are no rows or no weight; the summaries do not fit each other; an option is out of range;
     /// a shared concentration cannot be estimated; or a sum overflows.
     pub fn run(self, options: &Options) -> Result<Learned<F>> {
+        let side = |index: usize| self.side(Side::ALL[index], options);
+        // Closed forms take less time than waking a thread.
+        let [consensus, population, conventional] = match self.first.sums {
+            Sums::Pooled(_) | Sums::Kept(_) => {
+                parallel::map_indices(3, side).try_into().expect("there are three")
+            }
+            _ => std::array::from_fn(side),
+        };
         Ok(Learned {
             volume: self.volume(options),
-            consensus: self.side(Side::Consensus, options)?,
-            population: self.side(Side::Population, options)?,
-            conventional: self.side(Side::Conventional, options)?,
+            consensus: consensus?,
+            population: population?,
+            conventional: conventional?,
         })
     }
 
@@ -141,15 +149,16 @@ impl<F: Family> Summary<F> {
         Ok(prior)
     }
 
-    /// Perks' volume for soft labels. The coordinate volume for bearings that share a concentration, as in
-    /// Mori's paper, and where the support depends on the parameters. Fisher–Rao otherwise.
+    /// The volume form that the family [declares](mutua_densities::Facts::default_volume); but the
+    /// coordinate volume for bearings that share a concentration, as in Mori's paper.
     pub fn default_volume(&self) -> VolumeKind {
-        if matches!(self.sums, Sums::Labels(_)) {
-            VolumeKind::Perks
-        } else if self.is_of_bearings() || !self.like().has_fixed_support() {
-            VolumeKind::Coordinate
-        } else {
-            VolumeKind::FisherRao
+        match self.like().facts().default_volume {
+            _ if self.is_of_bearings() || !self.like().has_fixed_support() => {
+                VolumeKind::Coordinate
+            }
+            DefaultVolume::FisherRao => VolumeKind::FisherRao,
+            DefaultVolume::Coordinate => VolumeKind::Coordinate,
+            DefaultVolume::Perks => VolumeKind::Perks,
         }
     }
 

@@ -2,11 +2,10 @@
 
 mod any_family;
 mod bayes;
-mod chebyshev;
 pub mod crowd;
 mod diagnostics;
+mod direction;
 mod forms;
-mod formulas;
 pub mod groups;
 mod learned;
 mod learning;
@@ -25,6 +24,7 @@ pub use bayes::{
     Votes,
 };
 pub use diagnostics::*;
+use direction::{self as formulas, Direction};
 pub use forms::{faded_weights, normal_from_limits};
 pub use learned::{Learned, Marginal, MarginalErrors, Posterior, Side, Status, parameter_names};
 pub use learning::{Learning, learn};

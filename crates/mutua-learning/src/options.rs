@@ -14,7 +14,9 @@ pub struct Options {
     pub volume: Option<VolumeKind>,
     /// Whether closed forms are used.
     pub route: Route,
-    /// The error accepted in anything that is integrated.
+    /// The error accepted in anything that is integrated. One that is [given](Tolerance::is_given) is
+    /// met, or the posterior has [failed](crate::Status::Failed). The default depends on the number of
+    /// parameters: from 1e-10 for one to 3e-3 for six or more.
     pub tolerance: Tolerance,
     /// The probability inside each central interval: 0.95 by default.
     pub level: f64,

@@ -2,11 +2,14 @@
 
 pub(crate) mod bearings;
 mod cross_entry;
+mod directions;
+mod integrated;
 pub(crate) mod labels;
 mod laws;
 mod normal;
 mod predictive;
 mod recent;
+mod wishart;
 
 use mutua_core::{Error, Estimate, Method, Result, parallel, wrap_angle};
 use mutua_densities::{Categorical, Family};
@@ -16,7 +19,7 @@ pub use self::predictive::Predictive;
 use crate::any_family::{self, Data};
 use crate::summary::function::{Function, Terms};
 use crate::summary::sums::Sums;
-use crate::{Marginal, Options, Posterior, Route, Side, Summary, VolumeKind};
+use crate::{Options, Posterior, Route, Side, Summary, VolumeKind};
 
 /// Which posterior is wanted. It names no family, so that the closed forms are compiled once.
 #[derive(Clone, Copy)]
@@ -31,28 +34,6 @@ pub(crate) struct Setting<'a> {
 /// A posterior that does not know its mode yet.
 type Outcome = Posterior<()>;
 
-impl<F> Posterior<F> {
-    /// Takes out the summaries that are finite but beyond `f64`, as they are for very small weights.
-    fn without_overflow(mut self) -> Result<Self> {
-        if self.ln_evidence.is_some_and(|value| !value.is_finite()) {
-            return Err(Error::Overflow("the logarithm of the evidence".into()));
-        }
-        for Marginal { name, mean, sd, median, interval, .. } in &mut self.parameters {
-            let mut overflowed =
-                interval.take_if(|ends| !ends.iter().all(|end| end.is_finite())).is_some();
-            for number in [mean, sd, median] {
-                overflowed |= number.take_if(|value| !value.is_finite()).is_some();
-            }
-            if overflowed {
-                self.reason.get_or_insert_with(|| {
-                    format!("the posterior of `{name}` reaches beyond what a 64-bit number holds")
-                });
-            }
-        }
-        Ok(self)
-    }
-}
-
 /// A task for each entry of a vector or matrix, on threads if there are enough to be worth it.
 fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     const MIN_ON_THREADS: usize = 16;
@@ -63,15 +44,10 @@ fn for_each_entry<T: Send>(entries: usize, task: impl Fn(usize) -> T + Sync) -> 
     }
 }
 
-/// The posterior of any family, from the engine that needs no closed form.
+/// The posterior of any family, from the engines that need no closed form.
 fn integrate<F: Family>(like: &F, terms: &Terms, setting: Setting<'_>) -> Result<Posterior<F>> {
-    let data = Data::new(setting.side, terms);
-    let mut posterior = any_family::posterior(like, data, setting.volume, setting.options)?;
-    if let Some(ln_evidence) = &mut posterior.ln_evidence {
-        *ln_evidence += terms.ln_constant;
-        posterior.error += terms.error;
-    }
-    Ok(posterior)
+    let volume = setting.volume.form(like)?;
+    Ok(integrated::posterior(like.view(), terms, &volume, setting)?.of_family(like))
 }
 
 impl<F: Family> Summary<F> {
@@ -98,7 +74,9 @@ impl<F: Family> Summary<F> {
             (Function::Pooled(peak), _) => {
                 Ok(integrate(like, &peak.clone().into(), setting)?.with_mode(None))
             }
-            (Function::Terms(terms), _) => return integrate(like, terms, setting),
+            (Function::Terms(terms), _) => {
+                return integrate(like, terms, setting)?.checked(setting.options.tolerance);
+            }
         };
         let outcome = match outcome {
             Err(cause) if !(cause.is_bad_input() || cause == Error::Interrupted) => {
@@ -106,7 +84,7 @@ impl<F: Family> Summary<F> {
             }
             outcome => outcome?,
         };
-        outcome.with_mode(self.mode_of(&function, side)?).without_overflow()
+        outcome.with_mode(self.mode_of(&function, side)?).checked(setting.options.tolerance)
     }
 
     pub(crate) fn mode(&self, side: Side) -> Result<Option<F>> {
@@ -118,7 +96,8 @@ impl<F: Family> Summary<F> {
 
     pub(crate) fn mode_of(&self, function: &Function, side: Side) -> Result<Option<F>> {
         if let Function::Terms(terms) = function {
-            return any_family::mode(self.like(), Data::new(side, terms));
+            let mode = any_family::mode(self.like().view(), Data::new(side, terms))?;
+            return Ok(mode.and_then(|mode| self.like().with_parameters(&mode).ok()));
         }
         // A peak of no weight is flat.
         let peak = function.peak().filter(|peak| peak.weight > 0.0);

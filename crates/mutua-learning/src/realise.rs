@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 /// The relative error to which every entry is realised.
 const TOLERANCE: f64 = 1e-10;
 /// The largest `L`, since a [`Categorical`] holds no lower logarithm than `−L`.
-const DEEPEST: f64 = 1e15;
+const MAX_DEPTH: f64 = 1e15;
 /// The logarithm of a mass that is positive, but adds nothing to any sum.
 const LN_TRACE: f64 = -2000.0;
 
@@ -23,7 +23,7 @@ pub struct Realisation {
 
 impl Realisation {
     /// The most rows of a matrix.
-    pub const MOST_POINTS: usize = 2000;
+    pub const MAX_POINTS: usize = 2000;
 }
 
 /// Distributions `Pᵢ` with `KL(Pᵢ ‖ Pⱼ) = φᵢⱼ`, to a relative 1e-10. On a finite set this answers the
@@ -42,7 +42,7 @@ impl Realisation {
 /// - [`Error::Undefined`] names the condition that fails, with rows and columns counted from 1.
 /// - It is also the error if a row's sum is above about 1e13, or 1e13
 ///   times the least positive entry.
-/// - Bad input: the matrix is empty, not square, has a NaN, or is past [`Realisation::MOST_POINTS`].
+/// - Bad input: the matrix is empty, not square, has a NaN, or is past [`Realisation::MAX_POINTS`].
 ///
 /// ```
 /// let realised = mutua_learning::realise(&[[0.0, 0.5], [7.0, 0.0]])?.distributions;
@@ -96,7 +96,7 @@ fn not_realisable(reason: String) -> Error {
 
 fn check_entries(rows: &[&[f64]]) -> Result<()> {
     let size = rows.len();
-    Error::check_limit("the number of rows", size, Realisation::MOST_POINTS)?;
+    Error::check_limit("the number of rows", size, Realisation::MAX_POINTS)?;
     if size == 0 {
         return Err(Error::InvalidInput("the matrix has no rows".into()));
     }
@@ -166,16 +166,16 @@ fn check_supports(target: &DMatrix<f64>, numbers: &[usize]) -> Result<()> {
 
 /// The logarithms of the masses, a row for each point, and the divergences that they have.
 fn solve(target: &DMatrix<f64>) -> Result<(DMatrix<f64>, DMatrix<f64>)> {
-    const MOST_STEPS: usize = 200;
+    const MAX_STEPS: usize = 200;
     let size = target.nrows();
     let least =
         target.iter().filter(|&&entry| entry > 0.0).fold(1.0_f64, |least, &entry| least.min(entry));
     let mut shares = target.map(|entry| if entry.is_finite() { entry } else { least });
     // Each step shrinks the error by about the ratio of a row's sum, over L, to the least entry.
     let widest = shares.column_sum().max();
-    let depth = (1024.0 * (widest / least).max(1.0)).min(DEEPEST);
+    let depth = (1024.0 * (widest / least).max(1.0)).min(MAX_DEPTH);
     let (mut best, mut best_error) = (None, f64::INFINITY);
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let ln_masses = ln_masses(&shares, depth);
         let reached = divergences(&ln_masses);
         if reached.iter().any(|entry| !entry.is_finite()) {

@@ -1,29 +1,38 @@
 //! Integrals of a positive function over a space of any dimension.
 
-mod climb;
 mod factor;
-mod flood;
 mod frame;
+mod frontier;
 mod gauss;
 mod importance;
 mod iterated;
 mod lattice;
+mod law;
 mod marginal;
 mod modes;
+mod nested;
+mod newton;
 mod peaks;
 mod piece;
 mod product;
-mod profile;
-mod tally;
+mod sampled;
+mod sinc;
+mod summary;
+mod tails;
 mod tile;
+mod totals;
 
 use mutua_core::{Error, Estimate, Field, Points, Result, Space, Tolerance, parallel};
 
+pub use self::importance::Proposal;
+pub use self::law::MarginalLaw;
 pub use self::marginal::Marginal;
 pub use self::modes::Mode;
 use self::peaks::Surveyed;
 use self::piece::{Density, Piece};
-use self::tally::{Job, Tally};
+pub use self::summary::{Quantity, Spread, Summary};
+pub use self::tails::Tail;
+use self::totals::{Job, Totals};
 use crate::cube::Functions;
 use crate::{Sobol, UnitCube};
 
@@ -41,7 +50,7 @@ use crate::{Sobol, UnitCube};
 /// # Errors
 /// - [`Error::Divergent`] if the field rises, or fails to fall, towards a boundary or infinity.
 /// - [`Error::NotConverged`] if the search for a mode fails.
-/// - [`Error::ToleranceMissed`] at the [limit](Self::MOST_EVALUATIONS) on work.
+/// - [`Error::ToleranceMissed`] at the [limit](Self::MAX_EVALUATIONS) on work.
 /// - [`Error::NotFinite`] if the field is NaN where it has mass.
 /// - [`Error::Undefined`] if it is zero wherever it was tried.
 /// - [`Error::InvalidInput`] or [`Error::LimitExceeded`] for a malformed or oversized space or start.
@@ -65,6 +74,18 @@ pub struct Cubature<'a> {
     tolerance: Option<Tolerance>,
     seed: u64,
     is_smooth: bool,
+    marks: Option<Marks>,
+    proposal: Option<&'a dyn Proposal>,
+    /// The most points, where a smaller error is not worth more.
+    budget: Option<usize>,
+}
+
+/// Places along one entry where the field needs care.
+#[derive(Clone)]
+struct Marks {
+    entry: usize,
+    landmarks: Vec<f64>,
+    kinks: Vec<f64>,
 }
 
 /// The mass of a field, and the means of some functions under it.
@@ -88,24 +109,35 @@ pub struct Moments {
 }
 
 /// The most dimensions for a lattice.
-const MOST_AXES: usize = 5;
+const MAX_AXES: usize = 5;
 
 impl<'a> Cubature<'a> {
     /// The most points in the lattices about one peak. Where they fail, the fallback may take as many
     /// again. A space may have 2²⁰ connected parts.
-    pub const MOST_EVALUATIONS: usize = 1 << 26;
+    pub const MAX_EVALUATIONS: usize = 1 << 26;
     /// The most dimensions.
-    pub const MOST_DIMENSIONS: usize = 256;
+    pub const MAX_DIMENSIONS: usize = 256;
     /// The relative tolerance up to five dimensions, unless another is set. Beyond, it is
     /// [that of quasi-Monte Carlo](UnitCube::DEFAULT_TOLERANCE).
     pub const DEFAULT_TOLERANCE: f64 = 1e-8;
 
     /// Integrals of `field` over `space`.
     pub fn new(space: &'a Space, field: &'a dyn Field) -> Self {
-        Self { space, field, starts: Vec::new(), tolerance: None, seed: 0, is_smooth: false }
+        let starts = Vec::new();
+        Self {
+            space,
+            field,
+            starts,
+            tolerance: None,
+            seed: 0,
+            is_smooth: false,
+            marks: None,
+            proposal: None,
+            budget: None,
+        }
     }
 
-    /// Names a point from which to climb to a mode. Call it once for each mode: given any start,
+    /// Names a point from which to search for a mode. Call it once for each mode: given any start,
     /// no scattered search is made.
     pub fn start(mut self, point: &[f64]) -> Self {
         self.starts.push(point.to_vec());
@@ -124,6 +156,25 @@ impl<'a> Cubature<'a> {
     /// chance go unseen.
     pub fn smooth(self) -> Self {
         Self { is_smooth: true, ..self }
+    }
+
+    /// For [`summaries`](Self::summaries) and [`tails`](Self::tails), names values of one `entry`,
+    /// which ranges over the whole line: `landmarks` where the field may have a narrow peak, and `kinks`.
+    pub fn with_marks(self, entry: usize, landmarks: Vec<f64>, mut kinks: Vec<f64>) -> Self {
+        kinks.sort_by(f64::total_cmp);
+        kinks.dedup();
+        Self { marks: Some(Marks { entry, landmarks, kinks }), ..self }
+    }
+
+    /// Makes [`summaries`](Self::summaries) sample from this `proposal`, unless a tolerance is set
+    /// that a lattice may meet. There must be a [start](Self::start).
+    pub fn with_proposal(self, proposal: &'a dyn Proposal) -> Self {
+        Self { proposal: Some(proposal), ..self }
+    }
+
+    /// Says that a smaller error is not worth much more than this many `points`.
+    pub fn with_budget(self, points: usize) -> Self {
+        Self { budget: Some(points), ..self }
     }
 
     /// Sets the seed for quasi-Monte Carlo; the default is 0.
@@ -207,7 +258,7 @@ impl<'a> Cubature<'a> {
     /// # Errors
     /// See [`Cubature`], but the field's mass is not checked: ask for [`ln_mass`](Self::ln_mass) first.
     pub fn weighted_points(&self, count: usize) -> Result<Vec<(Vec<f64>, f64)>> {
-        Error::check_limit("the number of points", count, Self::MOST_EVALUATIONS)?;
+        Error::check_limit("the number of points", count, Self::MAX_EVALUATIONS)?;
         let job = self.job(0, &|_, _| (), self.tolerance_or_default()?);
         let survey = peaks::list_long_sums(self.survey()?, &job)?;
         importance::Sampler::new(&survey, self.seed).draw(
@@ -218,7 +269,7 @@ impl<'a> Cubature<'a> {
     }
 
     fn pieces(&self, density: Density) -> Result<Vec<Piece<'a>>> {
-        Error::check_limit("the dimension", self.space.dimension(), Self::MOST_DIMENSIONS)?;
+        Error::check_limit("the dimension", self.space.dimension(), Self::MAX_DIMENSIONS)?;
         let width = self.space.width();
         if let Some(start) = self.starts.iter().find(|start| start.len() != width) {
             let found = start.len();
@@ -240,9 +291,31 @@ impl<'a> Cubature<'a> {
         if survey.is_empty() { Err(peaks::nothing_found()) } else { Ok(survey) }
     }
 
+    /// The one piece of a connected and continuous space, with at least one peak. A start from which
+    /// none is found, as on a shelf or below a spike, stands in for one.
+    fn lenient_survey(&self) -> Result<Surveyed<'a>> {
+        self.marks.iter().try_for_each(|marks| self.check_entry(marks.entry))?;
+        if !self.space.has_chart() {
+            return Err(Error::InvalidInput(format!(
+                "{} is not connected and continuous",
+                self.space
+            )));
+        }
+        peaks::at_start(self.pieces(Density::InChart)?.swap_remove(0), &self.starts)
+            .map(peaks::above_starts)
+    }
+
+    fn check_entry(&self, entry: usize) -> Result<()> {
+        Error::check_limit(
+            "the number of the entry, from 1,",
+            entry.saturating_add(1),
+            self.space.width(),
+        )
+    }
+
     fn tolerance_or_default(&self) -> Result<Tolerance> {
         let default = match self.space.dimension() {
-            0..=MOST_AXES => Self::DEFAULT_TOLERANCE,
+            0..=MAX_AXES => Self::DEFAULT_TOLERANCE,
             _ => UnitCube::DEFAULT_TOLERANCE,
         };
         self.tolerance.map_or(Tolerance::new(default), Ok)
@@ -258,6 +331,7 @@ impl<'a> Cubature<'a> {
             seed: self.seed,
             is_smooth: self.is_smooth,
             keeps_profiles: false,
+            budget: self.budget,
         }
     }
 
@@ -269,9 +343,9 @@ impl<'a> Cubature<'a> {
     ) -> Result<Expectations> {
         let tolerance = self.tolerance_or_default()?;
         let job = self.job(count, functions, tolerance);
-        let tallies = parallel::map_indices(survey.len(), |index| {
+        let all_totals = parallel::map_indices(survey.len(), |index| {
             job.over(&survey[index].0, &survey[index].1)
         });
-        Tally::total(tallies.into_iter().collect::<Result<_>>()?).judge(tolerance)
+        Totals::sum(all_totals.into_iter().collect::<Result<_>>()?).judge(tolerance)
     }
 }

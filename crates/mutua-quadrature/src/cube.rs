@@ -1,6 +1,7 @@
 //! Randomised quasi-Monte Carlo on the unit cube.
 
 use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance, parallel};
+use mutua_numerics::{Kernel, Lanes, dispatch};
 use sobol_burley::NUM_DIMENSIONS;
 use sobol_burley::parts::{hash, owen_scramble_rev, sobol_rev};
 
@@ -99,7 +100,7 @@ const REPLICATES: usize = 16;
 
 impl UnitCube {
     /// The most points at which the integrand is evaluated.
-    pub const MOST_EVALUATIONS: usize = 1 << 22;
+    pub const MAX_EVALUATIONS: usize = 1 << 22;
     /// The relative tolerance, unless another is set.
     pub const DEFAULT_TOLERANCE: f64 = 1e-3;
 
@@ -123,7 +124,7 @@ impl UnitCube {
     ///
     /// # Errors
     /// [`Error::NotFinite`] if a value is, and [`Error::ToleranceMissed`] at the
-    /// [limit](Self::MOST_EVALUATIONS).
+    /// [limit](Self::MAX_EVALUATIONS).
     pub fn integrate(
         &self,
         count: usize,
@@ -138,14 +139,18 @@ impl UnitCube {
             }
             Average { value, error, .. } => Err(Error::ToleranceMissed { value, error }),
         };
-        self.average(count, &integrand, &is_enough).into_iter().map(judge).collect()
+        self.average(count, &integrand, &|_, average, _| is_enough(average))
+            .into_iter()
+            .map(judge)
+            .collect()
     }
 
+    /// Doubles the points until each function `is_enough(index, average, points)`.
     pub(crate) fn average(
         &self,
         count: usize,
         integrand: &Functions<'_>,
-        is_enough: &dyn Fn(&Average) -> bool,
+        is_enough: &dyn Fn(usize, &Average, usize) -> bool,
     ) -> Vec<Average> {
         let sobol = Sobol::new(self.seed);
         let mut totals = vec![[Sums::default(); REPLICATES]; count];
@@ -160,9 +165,11 @@ impl UnitCube {
                 }
             }
             let averages: Vec<_> = totals.iter().map(|sums| average(sums, batches.end)).collect();
-            if averages.iter().all(|average| is_enough(average) || !average.magnitude.is_finite())
-                || batches.end * BATCH * REPLICATES >= Self::MOST_EVALUATIONS
-            {
+            let points = batches.end * BATCH * REPLICATES;
+            let is_done = |(index, average): (usize, &Average)| {
+                is_enough(index, average, points) || !average.magnitude.is_finite()
+            };
+            if averages.iter().enumerate().all(is_done) || points >= Self::MAX_EVALUATIONS {
                 return averages;
             }
             batches = batches.end..2 * batches.end;
@@ -182,13 +189,7 @@ impl UnitCube {
         for batch in batches {
             sobol.fill(batch * BATCH, BATCH, &mut numbers);
             integrand(Points::new(&numbers, BATCH), &mut values);
-            for (total, values) in totals.iter_mut().zip(values.chunks(BATCH)) {
-                let mut sums = Sums::default();
-                for &value in values {
-                    sums.absorb(Sums { value, magnitude: value.abs(), largest: value.abs() });
-                }
-                total.absorb(sums);
-            }
+            dispatch(Adding { values: &values, totals: &mut totals });
         }
         totals
     }
@@ -206,6 +207,32 @@ impl Sums {
         self.value += other.value;
         self.magnitude += other.magnitude;
         self.largest = self.largest.max(other.largest);
+    }
+}
+
+/// Adds a batch of each function's values to its sums.
+struct Adding<'a> {
+    values: &'a [f64],
+    totals: &'a mut [Sums],
+}
+
+impl Kernel for Adding<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        for (total, values) in self.totals.iter_mut().zip(self.values.chunks(BATCH)) {
+            let (mut sum, mut magnitude, mut largest) = (L::zero(), L::zero(), L::zero());
+            for values in values.chunks_exact(L::LEN) {
+                let value = L::load(values);
+                (sum, magnitude, largest) =
+                    (sum + value, magnitude + value.abs(), largest.max(value.abs()));
+            }
+            let mut lanes = [0.0; 8];
+            largest.store(&mut lanes);
+            let largest = lanes.into_iter().fold(0.0, f64::max);
+            total.absorb(Sums { value: sum.sum(), magnitude: magnitude.sum(), largest });
+        }
     }
 }
 

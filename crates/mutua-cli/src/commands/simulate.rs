@@ -19,7 +19,7 @@ use crate::{files, progress};
 
 const AGENTS: [&str; 2] = ["first", "second"];
 /// The most parameters that are plotted or shown on a terminal.
-const MOST_SHOWN: usize = 3;
+const MAX_SHOWN: usize = 3;
 
 /// Let two agents draw actions from their posteriors, and learn from each other at once
 ///
@@ -141,10 +141,10 @@ fn describe(output: &mut dyn Write, answer: &Answer, names: &[String]) -> io::Re
         let values: Vec<_> = member
             .parameters()
             .iter()
-            .take(MOST_SHOWN)
+            .take(MAX_SHOWN)
             .map(|&value| significant(value, 3))
             .collect();
-        format!("({}{})", values.join(", "), if names.len() > MOST_SHOWN { ", …" } else { "" })
+        format!("({}{})", values.join(", "), if names.len() > MAX_SHOWN { ", …" } else { "" })
     };
     if let Some(Round { modes: [first, second], kl, .. }) = trace.last() {
         let (family, kl) = (first.name(), significant(kl.0, 3));
@@ -199,5 +199,5 @@ fn panels(trace: &[Round], names: &[String]) -> Vec<Panel> {
         ["round", "nats"],
         vec![plot::line(divergences, plot::GREY).into()],
     );
-    names.iter().enumerate().take(MOST_SHOWN).map(panel).chain([divergence]).collect()
+    names.iter().enumerate().take(MAX_SHOWN).map(panel).chain([divergence]).collect()
 }

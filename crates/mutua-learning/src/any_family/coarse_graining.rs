@@ -5,12 +5,11 @@ use mutua_densities::Family;
 use mutua_numerics::Numbers;
 
 use super::data::{Data, Weighted};
-use super::integration::Attempt;
+use super::integration::aim;
 use super::posterior;
 use super::problem::Problem;
-use crate::formulas::Direction;
 use crate::summary::no_rows;
-use crate::{Options, Posterior, Summary, VolumeKind, parameter_names};
+use crate::{Direction, Options, Posterior, Summary, VolumeKind};
 
 /// Rows that can be shrunk to points, which answers Problem 1 of A. Mori, *Double Contingency of
 /// Communications in Bayesian Learning*, for any family.
@@ -71,7 +70,10 @@ impl<F: Family> CoarseGraining<F> {
     /// `kept` is not from 0 to 1, an option is out of range, or the family cannot be integrated.
     pub fn population(&self, kept: f64, options: &Options) -> Result<Posterior<F>> {
         let volume = options.volume.unwrap_or(self.default_volume);
-        posterior(&self.rows[0].0, self.data(kept)?, volume, options)
+        let like = &self.rows[0].0;
+        posterior(like.view(), self.data(kept)?, (volume, &volume.form(like)?), options)?
+            .of_family(like)
+            .checked(options.tolerance)
     }
 
     /// `KL(population ‖ conventional)` between the two posteriors, as probabilities on the parameters.
@@ -81,9 +83,9 @@ impl<F: Family> CoarseGraining<F> {
     /// As for [`population`](Self::population), or either posterior cannot be normalised.
     pub fn divergence(&self, kept: f64, options: &Options) -> Result<Estimate> {
         let like = &self.rows[0].0;
-        let problem = |kept: f64| Problem::new(like, self.data(kept)?);
-        let volume = options.volume.unwrap_or(self.default_volume).form(like)?;
-        between(&problem(kept)?, &problem(0.0)?, &volume, &parameter_names(like), options.tolerance)
+        let problem = |kept: f64| Problem::new(like.view(), self.data(kept)?);
+        let volume = options.volume.unwrap_or(self.default_volume);
+        between([&problem(kept)?, &problem(0.0)?], (volume, &volume.form(like)?), options.tolerance)
     }
 
     fn data(&self, kept: f64) -> Result<Data> {
@@ -103,36 +105,45 @@ impl<F: Family> CoarseGraining<F> {
 
 /// `KL(p ‖ q) = E_p[ln p − ln q]`, for two functions that are each divided by their mass.
 fn between(
-    p: &Problem<'_>,
-    q: &Problem<'_>,
-    volume: &Volume,
-    names: &[String],
+    [p, q]: [&Problem<'_>; 2],
+    volume: (VolumeKind, &Volume),
     tolerance: Tolerance,
 ) -> Result<Estimate> {
-    let summits = [p, q].map(Problem::summits);
-    let of_p = p.integration(&summits[0], volume, names)?;
-    let of_q = q.integration(&summits[1], volume, names)?;
-    let (q_mass, ()) =
-        of_q.by_cubature(tolerance, &|attempt| Ok((attempt.cubature.ln_mass()?, ())))?;
-    let ln_ratios = |coordinates: Points<'_>, values: &mut [f64]| {
-        let (count, (mut points, _)) = (coordinates.count(), of_p.domain.chart.place(coordinates));
-        p.objective.ln_values(Points::new(&points, count), values);
-        let shifts = of_p.domain.origin.iter().zip(&of_q.domain.origin).map(|(p, q)| p - q);
-        for (entries, shift) in points.chunks_mut(count).zip(shifts) {
-            entries.iter_mut().for_each(|entry| *entry += shift);
-        }
-        let mut below = vec![0.0; count];
-        q.objective.ln_values(Points::new(&points, count), &mut below);
-        for (value, below) in values.iter_mut().zip(below) {
-            // Only parameters beyond `f64` give no number, and they have next to no mass.
-            *value = Some(*value - below).filter(|ratio| ratio.is_finite()).unwrap_or(0.0);
-        }
+    let (of_p, of_q) = (
+        p.integration(&p.maxima(), volume, tolerance)?,
+        q.integration(&q.maxima(), volume, tolerance)?,
+    );
+    let ln_ratios = |points: Points<'_>, values: &mut [f64]| {
+        of_p.domain.evaluate(points, &mut |members| {
+            p.objective.ln_values(members, values);
+            let shifts = of_p.domain.origin.iter().zip(&of_q.domain.origin).map(|(p, q)| p - q);
+            let shifted = shifts.enumerate().flat_map(|(place, shift)| {
+                members.coordinate(place).iter().map(move |x| x + shift)
+            });
+            let mut below = vec![0.0; members.count()];
+            q.objective
+                .ln_values(Points::new(&shifted.collect::<Vec<_>>(), members.count()), &mut below);
+            for (value, below) in values.iter_mut().zip(below) {
+                // Only parameters beyond `f64` give no number, and they have next to no mass.
+                *value = Some(*value - below).filter(|ratio| ratio.is_finite()).unwrap_or(0.0);
+            }
+        });
     };
-    let mean_ratio = |attempt: &Attempt<'_>| {
-        let mut found = attempt.cubature.expectations(1, ln_ratios)?;
-        Ok((found.ln_mass, found.means.swap_remove(0)?))
+    let attempt = |relative: f64| {
+        let (tolerance, measures) = (Tolerance::new(relative)?, [of_p.measure(), of_q.measure()]);
+        let q_mass =
+            of_q.ln_evidence(of_q.cubature(&measures[1]).with_tolerance(tolerance).ln_mass()?)?;
+        let mut found =
+            of_p.cubature(&measures[0]).with_tolerance(tolerance).expectations(1, ln_ratios)?;
+        let (p_mass, mean) = (of_p.ln_evidence(found.ln_mass)?, found.means.swap_remove(0)?);
+        let value = (mean.value - p_mass.value + q_mass.value).max(0.0);
+        Ok(Estimate { value, error: mean.error + p_mass.error + q_mass.error, ..mean })
     };
-    let (p_mass, mean) = of_p.by_cubature(tolerance, &mean_ratio)?;
-    let value = (mean.value - p_mass.value + q_mass.value).max(0.0);
-    Ok(Estimate { value, error: mean.error + p_mass.error + q_mass.error, ..mean })
+    // Unless a tolerance is given, looser ones are tried where the default is missed.
+    let first = aim(tolerance, of_p.domain.space.dimension());
+    let looser = [1e-6, 1e-4, 1e-2].into_iter().filter(|&own| own > first && !tolerance.is_given());
+    looser.fold(attempt(first), |outcome, own| match outcome {
+        Err(Error::ToleranceMissed { .. } | Error::NotFinite(_)) => attempt(own),
+        outcome => outcome,
+    })
 }

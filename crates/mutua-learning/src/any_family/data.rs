@@ -3,10 +3,9 @@
 use mutua_core::Points;
 use mutua_numerics::Numbers;
 
-use crate::Side;
-use crate::formulas::Direction;
 use crate::summary::function::Terms;
 use crate::summary::items::Items;
+use crate::{Direction, Side};
 
 /// The terms of `−Σ w KL + Σ w ln h(point)`. Only the population has points.
 #[derive(Debug, Clone)]
@@ -26,6 +25,16 @@ impl Data {
 
     pub(super) fn len(&self) -> usize {
         self.rows.len() + self.points.len()
+    }
+
+    /// The one row and its weight, if that is all there is.
+    pub(crate) fn only_row(&self) -> Option<(Numbers, f64)> {
+        self.rows.iter().next().filter(|_| self.len() == 1)
+    }
+
+    /// Whether one point is all there is.
+    pub(crate) fn is_one_point(&self) -> bool {
+        self.rows.is_empty() && self.len() == 1
     }
 
     pub(super) fn weight(&self) -> f64 {
@@ -96,10 +105,11 @@ impl Weighted {
         }
         let (share, mut below) = (self.total() / count as f64, 0.0);
         let marks = |below: f64| (below / share + 0.5).floor();
-        Self::new(self.iter().map(|(item, weight)| {
+        Self::new(self.weights.iter().enumerate().filter_map(|(index, weight)| {
             let before = marks(below);
             below += weight;
-            (item, (marks(below) - before) * share)
+            (marks(below) > before)
+                .then(|| (self.items().point(index), (marks(below) - before) * share))
         }))
     }
 

@@ -1,89 +1,180 @@
-//! A polynomial that stands in for a sum over many rows.
+//! A tensor-product Chebyshev interpolant that stands in for a sum over many rows.
 //!
 //! So many rows confine the posterior to a small box, on which the logarithm of their function is
 //! nearly quadratic. A few hundred sums then serve every integral.
 
-use mutua_core::{Field, Points};
-use mutua_numerics::{Formula, Matrix, Numbers, Real};
-use mutua_quadrature::Mode;
+use mutua_core::{Field, LnFn, Points, Space};
+use mutua_numerics::{Formula, Matrix, Real};
+use mutua_quadrature::chebyshev::Series;
+use mutua_quadrature::{Cubature, Mode};
 
-use crate::chebyshev::{extremum, series_through};
+use super::domain::Domain;
+use super::modes::SEARCH_WEIGHT;
+use super::problem::Problem;
 
+/// With fewer rows, or less weight, the sums are as cheap as the series, or the box is too wide.
+const MIN_ROWS: usize = 200;
+const MAX_AXES: usize = 3;
 /// The degrees that are tried.
 const DEGREES: [usize; 2] = [8, 16];
-/// Half the width of the box, in sds.
+/// Half the width of the box, in sds; and its depth from a wall, in means of the distance from it.
 const HALF_WIDTH: f64 = 10.0;
-/// How far the logarithm must have fallen on the faces of the box.
-const DEPTH: f64 = 28.0;
+const WALL_DEPTH: f64 = 40.0;
+/// How far the logarithm must have fallen on the faces of the box, so that 1e-11 of the mass is outside.
+const FALL: f64 = 28.0;
 
-/// A Chebyshev series on a box that is whitened about the mode, and `−∞` outside it.
+/// The series on a box that is whitened about the mode, less its level; and `−∞` outside the box.
 pub(super) struct Interpolant {
+    /// Whether each axis is the logarithm of its entry.
+    is_logarithm: Vec<bool>,
     centre: Vec<f64>,
     /// From offsets to the cube from −1 to 1.
     whitening: Matrix,
     degree: usize,
     /// Those of the last axis are adjacent.
     coefficients: Vec<f64>,
+    /// A point where the mass is.
+    pub(super) peak: Vec<f64>,
     /// The value at the centre, which the series leaves out.
     pub(super) level: f64,
     pub(super) error: f64,
 }
 
 impl Interpolant {
-    /// The best fit about a `summit` whose sds are `shrink` times those of its covariance, unless the
-    /// box leaves out some of the mass.
-    pub(super) fn fit(function: &dyn Field, summit: &Mode, shrink: f64, goal: f64) -> Option<Self> {
-        let mut found = None;
+    /// One about the `highest` maximum, if it is worth having, holds all the mass, and meets
+    /// `tolerance`; or nearly does, unless that `is_given`.
+    pub(super) fn new(
+        problem: &Problem<'_>,
+        domain: &Domain,
+        highest: Option<&Mode>,
+        tolerance: f64,
+        is_given: bool,
+    ) -> Option<Self> {
+        let (count, weight, size) =
+            (problem.objective.data.len(), problem.weight(), domain.places.len());
+        let wall = |axis: usize| domain.walls.iter().find(|wall| wall.0 == axis).map(|wall| wall.1);
+        let fits = |(axis, space): (usize, &Space)| {
+            wall(axis).is_some() || [Space::LINE, Space::POSITIVE].contains(space)
+        };
+        if count.min(weight as usize) < MIN_ROWS
+            || size > MAX_AXES
+            || !domain.factors().all(fits)
+            || !problem.kinks(domain).is_empty()
+        {
+            return None;
+        }
+        let function = problem.at_weight(domain, weight);
+        // Times the distance from each wall, the function peaks at the mean of that distance.
+        let ln_distances = |x: &[f64]| {
+            domain.walls.iter().map(|&(axis, wall)| (x[axis] - wall).abs().ln()).sum::<f64>()
+        };
+        let off_walls = LnFn(|x: &[f64]| function.ln_value(x) + ln_distances(x));
+        let (Mode { point: peak, covariance, .. }, shrink) = match highest {
+            Some(mode) => (mode.clone(), SEARCH_WEIGHT / weight),
+            None if domain.walls.is_empty() => return None,
+            None => (
+                Cubature::new(&domain.space, &off_walls)
+                    .start(&domain.starts[0])
+                    .modes()
+                    .ok()?
+                    .swap_remove(0),
+                1.0,
+            ),
+        };
+        (covariance.rows() == size).then_some(())?;
+        let is_logarithm: Vec<bool> = domain
+            .factors()
+            .map(|(axis, space)| wall(axis).is_none() && *space != Space::LINE)
+            .collect();
+        let half_depth =
+            |axis: usize| wall(axis).map(|wall| 0.5 * WALL_DEPTH * (peak[axis] - wall));
+        let entry = |i: usize, j: usize| match (half_depth(i), half_depth(j)) {
+            (None, None) => HALF_WIDTH * HALF_WIDTH * shrink * covariance[(i, j)],
+            (own, _) => f64::from(i == j) * own.map_or(0.0, |own| own * own),
+        };
+        let factor = Matrix::from_fn(size, size, entry).cholesky();
+        let centre = |axis: usize| match wall(axis).zip(half_depth(axis)) {
+            Some((wall, half)) => wall + half,
+            None if is_logarithm[axis] => peak[axis].ln(),
+            None => peak[axis],
+        };
+        let (centre, whitening) =
+            ((0..size).map(centre).collect(), factor.solve_lower(Matrix::identity(size)));
+        // The end of each axis, if any, that is on a wall and so need not be low.
+        let walls: Vec<Option<f64>> =
+            (0..size).map(|axis| half_depth(axis).map(|half| -half.signum())).collect();
+        let mut own = Self {
+            is_logarithm,
+            centre,
+            whitening,
+            degree: 0,
+            coefficients: Vec::new(),
+            peak: peak.clone(),
+            level: 0.0,
+            error: 0.0,
+        };
         for degree in DEGREES {
-            let fit = Self::of_degree(function, summit, shrink * HALF_WIDTH, degree)?;
-            let is_enough = fit.error <= goal.max(16.0 * f64::EPSILON * fit.level.abs());
-            found = Some(fit);
-            if is_enough {
+            own.fit(&function, &factor, &walls, degree)?;
+            if own.error <= (0.3 * tolerance).max(20.0 * f64::EPSILON * own.level.abs()) {
                 break;
             }
         }
-        found
+        // The more rows there are, the less a sum at every node can be afforded.
+        let allowed = tolerance.max(1e-15 * (count as f64).powi(2)).max(1e-14 * weight);
+        let allowed = if is_given {
+            0.5 * tolerance + 8.0 * f64::EPSILON * own.level.abs()
+        } else {
+            100.0 * allowed
+        };
+        (own.error <= allowed).then_some(own)
     }
 
-    fn of_degree(function: &dyn Field, summit: &Mode, reach: f64, degree: usize) -> Option<Self> {
-        let (size, side) = (summit.point.len(), degree + 1);
-        let factor = summit.covariance.cholesky();
-        let factor = Matrix::from_fn(size, size, |i, j| reach * factor[(i, j)]);
+    fn fit(
+        &mut self,
+        function: &dyn Field,
+        factor: &Matrix,
+        walls: &[Option<f64>],
+        degree: usize,
+    ) -> Option<()> {
+        let (size, side) = (self.centre.len(), degree + 1);
+        // Rounding must not carry a node through a wall.
+        let nodes: Vec<f64> =
+            Series::points([-1.0, 1.0], degree).map(|z| z * (1.0 - 1e-9)).collect();
         let count = side.pow(size as u32);
         let strides = || (0..size).rev().map(|power| side.pow(power as u32));
         let digits = |index: usize| strides().map(move |stride| index / stride % side);
-
-        let node = |axis: usize, index: usize| -> f64 {
-            let offsets = digits(index)
-                .zip(factor.row(axis))
-                .map(|(digit, part)| part * extremum(digit, degree));
-            summit.point[axis] + offsets.sum::<f64>()
+        let entry = |axis: usize, index: usize| {
+            let offsets =
+                digits(index).zip(factor.row(axis)).map(|(digit, part)| part * nodes[digit]);
+            let at = self.centre[axis] + offsets.sum::<f64>();
+            if self.is_logarithm[axis] { at.exp() } else { at }
         };
-        let nodes: Vec<f64> = (0..size * count).map(|at| node(at / count, at % count)).collect();
+        let points: Vec<f64> = (0..size * count).map(|at| entry(at / count, at % count)).collect();
         let mut series = vec![0.0; count];
-        function.ln_values(Points::new(&nodes, count), &mut series);
-        let level = series[count / 2];
+        function.ln_values(Points::new(&points, count), &mut series);
+        let level = series.iter().copied().fold(f64::MIN, f64::max);
         series.iter_mut().for_each(|value| *value -= level);
-        let is_low =
-            |index: usize| digits(index).all(|digit| digit % degree != 0) || series[index] < -DEPTH;
-        if !(0..count).all(|index| series[index].is_finite() && is_low(index)) {
-            return None;
-        }
+        let is_open = |(digit, wall): (usize, &Option<f64>)| {
+            digit.is_multiple_of(degree) && *wall != Some(nodes[digit].signum())
+        };
+        let is_low = |index: usize| series[index] < -FALL || !digits(index).zip(walls).any(is_open);
+        (0..count).all(|index| series[index].is_finite() && is_low(index)).then_some(())?;
         for stride in strides() {
             for start in (0..count).filter(|index| (index / stride).is_multiple_of(side)) {
-                let line = series_through((0..side).map(|k| series[start + k * stride]));
+                let values: Vec<f64> = (0..side).map(|k| series[start + k * stride]).collect();
+                let line = Series::through([-1.0, 1.0], &values);
                 series[start..]
                     .iter_mut()
                     .step_by(stride)
-                    .zip(line)
-                    .for_each(|(to, from)| *to = from);
+                    .zip(line.coefficients())
+                    .for_each(|(to, from)| *to = *from);
             }
         }
         let last = (0..count).filter(|&index| digits(index).any(|digit| digit + 1 >= degree));
-        let error = last.fold(0.0, |norm: f64, index| norm.hypot(series[index]));
-        let (centre, whitening) =
-            (summit.point.clone(), factor.solve_lower(Matrix::identity(size)));
-        Some(Self { centre, whitening, degree, coefficients: series, level, error })
+        self.error = last.fold(0.0, |norm: f64, index| norm.hypot(series[index]))
+            + 4.0 * f64::EPSILON * level.abs();
+        (self.degree, self.coefficients, self.level) = (degree, series, level);
+        Some(())
     }
 }
 
@@ -92,37 +183,30 @@ impl Formula for Interpolant {
     fn evaluate<R: Real>(&self, x: &[R]) -> R {
         const SIDE: usize = DEGREES[1] + 1;
         // Missing axes come first, and have the one polynomial 1.
-        let (mut chebyshev, mut sides) = ([[R::one(); SIDE]; 3], [1; 3]);
-        let (mut extent, mut offsets) = (R::zero(), Numbers::new());
+        let (mut chebyshev, mut sides) = ([[R::one(); SIDE]; MAX_AXES], [1; MAX_AXES]);
+        let (mut extent, mut offsets) = (R::zero(), [R::zero(); MAX_AXES]);
         for axis in 0..x.len() {
-            offsets.push(x[axis] - self.centre[axis]);
+            offsets[axis] =
+                if self.is_logarithm[axis] { x[axis].ln() } else { x[axis] } - self.centre[axis];
             let mut z = R::zero();
             for (&offset, &entry) in offsets.iter().zip(self.whitening.row(axis)) {
-                z += offset * entry;
+                z += offset * (entry / (1.0 - 1e-9));
             }
             extent = extent.max(z.abs());
-            let own = &mut chebyshev[axis + 3 - x.len()];
-            (own[1], sides[axis + 3 - x.len()]) = (z, self.degree + 1);
+            let own = &mut chebyshev[axis + MAX_AXES - x.len()];
+            (own[1], sides[axis + MAX_AXES - x.len()]) = (z, self.degree + 1);
             for order in 2..self.degree + 1 {
                 own[order] = own[order - 1] * z * 2.0 - own[order - 2];
             }
         }
         let mut sum = R::zero();
         for (line, coefficients) in self.coefficients.chunks(sides[2]).enumerate() {
-            let (first, second) = (line / sides[1], line % sides[1]);
             let mut along = R::zero();
             for (&polynomial, &coefficient) in chebyshev[2].iter().zip(coefficients) {
                 along = polynomial.mul_add(R::constant(coefficient), along);
             }
-            sum += along * chebyshev[0][first] * chebyshev[1][second];
+            sum += along * chebyshev[0][line / sides[1]] * chebyshev[1][line % sides[1]];
         }
-        R::select(extent.above(1.0), R::constant(f64::NEG_INFINITY), sum)
-    }
-}
-
-/// The function less its [`level`](Interpolant::level).
-impl Field for Interpolant {
-    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
-        points.evaluate(self, values);
+        R::select(extent.below(1.0 + 1e-6), sum, R::constant(f64::NEG_INFINITY))
     }
 }

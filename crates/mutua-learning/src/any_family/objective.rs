@@ -1,71 +1,97 @@
 //! `ln f` or `ln g`, as a function of the parameters.
 
-mod deviations;
+mod member_rule;
 mod mixture_rule;
-mod moving_mean;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mutua_core::{Error, Field, Points, Result, Space, parallel};
-use mutua_densities::Laplace;
-use mutua_densities::internal::{Prepared, Sites, View};
-use mutua_numerics::{Numbers, Real, dot};
+use mutua_densities::{AnyMember, Operand, Pooling, Prepared, Sites, View};
+use mutua_numerics::{add_multiple, dot};
 use smallvec::SmallVec;
 
-use self::deviations::Deviations;
+use self::member_rule::MemberRule;
 use self::mixture_rule::MixtureRule;
-use self::moving_mean::MovingMean;
 use super::data::{Data, Weighted};
-use crate::formulas::{Direction, Formulas, FormulasIn, subtract_closed_kls};
+use crate::Direction;
 
-/// The rows or points in one call of a family's formula.
+/// The rows or points in one call of a family's formula, which stay in the first cache.
 const BLOCK: usize = 512;
 /// The terms that are worth a task for another thread.
 const TASK: usize = 1 << 15;
+/// With no more rows or points than this, the lanes run along the members and not along them.
+const FEW: usize = 8;
+/// The most values of one side's function, where each is an integral: some seconds' work.
+const MAX_INTEGRALS: usize = 1 << 22;
+/// Beyond this factor from the rows' own, a positive parameter may make a closed form cancel.
+const FAR: f64 = 1e5;
 
-/// With no more rows than this, the lanes run along the nodes and not along the rows.
-const FEW_ROWS: usize = 64;
-/// The most values of one side's function, where each is an integral: some tens of seconds' work.
-const MOST_INTEGRALS: usize = 1 << 20;
+type Columns<'a> = SmallVec<[&'a [f64]; 8]>;
 
 /// How the sum over the rows is had.
 enum RowSum<'a> {
     Closed,
-    /// As a log-likelihood of fixed nodes.
-    Fixed(MixtureRule),
-    Moving(Box<MovingMean<'a>>),
+    FromRows(MixtureRule),
+    ToRows(Box<MemberRule<'a>>),
 }
 
-/// `−Σ w KL + Σ w ln h(point)`. It is NaN where `f64` cannot hold the parameters.
+/// `−Σ w KL + Σ w ln h(point)`. It is NaN where `f64` cannot hold the parameters or the formula.
 pub(super) struct Objective<'a> {
-    family: &'a dyn Formulas,
+    pub(super) family: View<'a>,
     pub(super) data: Data,
-    row_sum: RowSum<'a>,
-    deviations: Option<Deviations>,
     pub(super) has_corner: bool,
+    row_sum: RowSum<'a>,
+    /// For a Laplace likelihood, the sums of `w` and of `w x` over the points before each one. It has
+    /// a kink at every point, and so is evaluated between each two of them.
+    running_sums: Option<Vec<[f64; 2]>>,
+    /// Each positive parameter, and its value in a row.
+    positive: Vec<(usize, f64)>,
     /// How many of its values have been integrals.
     integrals: AtomicUsize,
 }
 
 impl<'a> Objective<'a> {
-    pub(super) fn new(family: &'a dyn Formulas, data: Data) -> Result<Self> {
-        let member = family.member();
-        let has_corner = has_corner(member);
+    pub(super) fn new(family: View<'a>, data: Data) -> Result<Self> {
+        let has_corner = has_corner(family);
         let row_sum = if data.rows.is_empty() || family.has_closed_kl() {
             RowSum::Closed
-        } else if !member.is_univariate() || family.support_moves() {
+        } else if !family.is_univariate() || !family.has_fixed_support() {
             return Err(Error::Undefined(format!(
                 "learning `{}` needs a closed form of its KL, since it has several variables or a \
                  support that moves",
-                member.name()
+                family.name()
             )));
         } else if data.direction == Direction::FromRows {
-            RowSum::Fixed(MixtureRule::new(family, &data.rows)?)
+            RowSum::FromRows(MixtureRule::new(family, &data.rows)?)
         } else {
-            RowSum::Moving(Box::new(MovingMean::new(family, data.rows.clone(), has_corner)?))
+            RowSum::ToRows(Box::new(MemberRule::new(family, &data.rows, has_corner)?))
         };
-        let deviations = member.downcast_ref::<Laplace>().map(|_| Deviations::new(&data.points));
-        Ok(Self { family, data, row_sum, deviations, has_corner, integrals: AtomicUsize::new(0) })
+        let running_sums = (family.facts().pooling == Pooling::AbsoluteDeviations).then(|| {
+            let add = |sums: &mut [f64; 2], (x, weight): (&f64, &f64)| {
+                *sums = [sums[0] + weight, sums[1] + weight * x];
+                Some(*sums)
+            };
+            let points = data.points.items().coordinate(0).iter().zip(&data.points.weights);
+            [[0.0; 2]].into_iter().chain(points.scan([0.0; 2], add)).collect()
+        });
+        let (mut positive, mut place) = (Vec::new(), 0);
+        for parameter in family.signature() {
+            if !data.rows.is_empty()
+                && matches!(parameter.space, Space::Interval { low: 0.0.., .. })
+            {
+                positive.push((place, data.rows.items().coordinate(place)[0]));
+            }
+            place += parameter.space.width();
+        }
+        Ok(Self {
+            family,
+            data,
+            has_corner,
+            row_sum,
+            running_sums,
+            positive,
+            integrals: AtomicUsize::new(0),
+        })
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -75,105 +101,158 @@ impl<'a> Objective<'a> {
     /// Whether its limit on work was reached, so that nothing found from it can be trusted. The
     /// count does not depend on the order of the work, and so neither does this.
     pub(super) fn is_exhausted(&self) -> bool {
-        self.integrals.load(Ordering::Relaxed) > MOST_INTEGRALS
+        self.integrals.load(Ordering::Relaxed) > MAX_INTEGRALS
     }
 
     /// Whether the cost of the points' sum does not grow with their number.
     pub(super) fn has_running_sums(&self) -> bool {
-        self.deviations.is_some()
+        self.running_sums.is_some()
     }
 
-    /// The error that a rule of integration leaves in the value at `parameters`.
-    pub(super) fn error_at(&self, parameters: &[f64]) -> f64 {
+    /// The error that integrals of KL leave near `parameters`, in values of this `accuracy`.
+    pub(super) fn error_at(&self, parameters: &[f64], accuracy: f64) -> f64 {
         match &self.row_sum {
             RowSum::Closed => 0.0,
-            RowSum::Fixed(rule) => self.family.with(parameters, |y| rule.error(y)).unwrap_or(0.0),
-            RowSum::Moving(_) => MovingMean::ACCURACY * self.data.weight(),
-        }
-    }
-
-    /// The value of a [closed](Self::is_closed) sum in another type of number.
-    pub(super) fn value_in<R: Real>(&self, family: &dyn FormulasIn<R>, x: &[R]) -> R {
-        let lifted = |item: Numbers| item.into_iter().map(R::constant).collect::<Numbers<R>>();
-        let mut sum = R::zero();
-        for (row, weight) in self.data.rows.iter() {
-            let row = lifted(row);
-            let (p, q) = self.data.direction.order(x, &row);
-            sum -= family.closed_kl(p, q) * weight;
-        }
-        for (point, weight) in self.data.points.iter() {
-            sum += family.ln_density_of(x, &lifted(point)) * weight;
-        }
-        sum
-    }
-
-    /// The closed sum at one node, with the lanes along the rows.
-    fn closed_sum(&self, node: &[f64]) -> f64 {
-        let (rows, mut terms) = (self.data.rows.items(), [0.0; BLOCK]);
-        let of_block = |(block, weights): (usize, &[f64])| {
-            let column = |entry: usize| &rows.coordinate(entry)[block * BLOCK..];
-            let columns: SmallVec<[_; 8]> = (0..node.len()).map(column).collect();
-            self.family.closed_kls(
-                node,
-                self.data.direction,
-                &columns,
-                &mut terms[..weights.len()],
-            );
-            dot(weights, &terms)
-        };
-        self.data.rows.weights.chunks(BLOCK).enumerate().map(of_block).sum()
-    }
-
-    /// The value at one node, without a closed sum that is taken row by row.
-    fn rest_at(&self, node: &[f64], is_by_row: bool) -> f64 {
-        let of_member =
-            |task: &dyn Fn(View<'_>) -> f64| self.family.with(node, task).unwrap_or(f64::NAN);
-        let of_rows = match &self.row_sum {
-            RowSum::Closed if is_by_row => 0.0,
-            RowSum::Closed => -self.closed_sum(node),
-            _ if self.integrals.fetch_add(1, Ordering::Relaxed) > MOST_INTEGRALS => f64::NAN,
-            RowSum::Fixed(rule) => of_member(&|y| rule.value(y)),
-            RowSum::Moving(mean) => mean.value(node),
-        };
-        if self.data.points.is_empty() {
-            return of_rows;
-        }
-        of_rows
-            + match &self.deviations {
-                Some(sums) => sums.ln_likelihood(&self.data.points, node[0], node[1]),
-                None => of_member(&|y| ln_likelihood(y, &self.data.points)),
+            RowSum::FromRows(rule) => {
+                self.family.with_parameters(parameters).map_or(0.0, |y| rule.error(y.view()))
             }
+            RowSum::ToRows(rule) => rule.error(accuracy),
+        }
+    }
+
+    /// Writes its values, to an absolute `accuracy` where they are integrals. At 0 they suit a search.
+    pub(super) fn ln_values_to(&self, accuracy: f64, members: Points<'_>, values: &mut [f64]) {
+        let (values, Data { rows, points, .. }) = (&mut values[..members.count()], &self.data);
+        let by_row = self.is_closed() && rows.len() <= FEW;
+        let by_point = points.is_empty() || points.len() <= FEW && self.family.is_univariate();
+        if by_row && by_point {
+            values.fill(0.0);
+        } else {
+            let terms = rows.len() + if self.has_running_sums() { 0 } else { points.len() };
+            let length = TASK.div_ceil(terms.max(64));
+            parallel::map_chunks_mut(values, length, |chunk, values| {
+                for (index, value) in (chunk * length..).zip(values) {
+                    let member = members.point(index);
+                    *value = if by_row { 0.0 } else { self.row_sum_at(&member, accuracy) };
+                    *value += if by_point { 0.0 } else { self.likelihood_at(&member) };
+                }
+            });
+        }
+        if by_row && !values.is_empty() {
+            let is_far = |&(place, own): &(usize, f64)| {
+                members.coordinate(place).iter().any(|&x| x > FAR * own || x * FAR < own)
+            };
+            subtract_kls(
+                self.family,
+                self.data.direction,
+                rows,
+                members,
+                self.positive.iter().any(is_far),
+                values,
+            );
+        }
+        if by_point && !points.is_empty() {
+            let mut terms = vec![0.0; values.len()];
+            for (point, weight) in points.items().coordinate(0).chunks(1).zip(&points.weights) {
+                self.family.ln_density_of_each(&columns(members), &[point], &mut terms);
+                add_multiple(values, *weight, &terms);
+            }
+        }
+        if !self.family.has_fixed_support() {
+            // The ends of the support have crossed.
+            values.iter_mut().filter(|value| value.is_nan()).for_each(|v| *v = f64::NEG_INFINITY);
+        }
+    }
+
+    fn row_sum_at(&self, member: &[f64], accuracy: f64) -> f64 {
+        match &self.row_sum {
+            RowSum::Closed => {
+                let (rows, member, mut terms) =
+                    (self.data.rows.items(), columns(Points::new(member, 1)), [0.0; BLOCK]);
+                let of_block = |(block, weights): (usize, &[f64])| {
+                    let rows: Columns<'_> = (0..member.len())
+                        .map(|place| &rows.coordinate(place)[block * BLOCK..][..weights.len()])
+                        .collect();
+                    let (p, q) = self.data.direction.order(&member, &rows);
+                    self.family.kls(p, q, &mut terms[..weights.len()]);
+                    -dot(weights, &terms)
+                };
+                self.data.rows.weights.chunks(BLOCK).enumerate().map(of_block).sum()
+            }
+            _ if self.integrals.fetch_add(1, Ordering::Relaxed) > MAX_INTEGRALS => f64::NAN,
+            RowSum::FromRows(rule) => {
+                self.family.with_parameters(member).map_or(f64::NAN, |y| rule.value(y.view()))
+            }
+            RowSum::ToRows(rule) => rule.value(member, accuracy),
+        }
+    }
+
+    fn likelihood_at(&self, member: &[f64]) -> f64 {
+        let points = &self.data.points;
+        match (&self.running_sums, member) {
+            _ if points.is_empty() => 0.0,
+            (Some(sums), &[location, scale]) => {
+                let (below, all) = (
+                    sums[points.items().coordinate(0).partition_point(|&x| x < location)],
+                    sums[points.len()],
+                );
+                let deviation = (2.0 * below[0] - all[0]) * location + (all[1] - 2.0 * below[1]);
+                -deviation / scale - all[0] * (2.0 * scale).ln()
+            }
+            _ => self
+                .family
+                .with_parameters(member)
+                .map_or(f64::NAN, |y| ln_likelihood(y.view(), points)),
+        }
     }
 }
 
 impl Field for Objective<'_> {
-    fn ln_values(&self, nodes: Points<'_>, values: &mut [f64]) {
-        let values = &mut values[..nodes.count()];
-        let is_by_row = self.is_closed() && self.data.rows.len() <= FEW_ROWS;
-        if is_by_row && self.data.points.is_empty() {
-            values.fill(0.0);
+    fn ln_values(&self, members: Points<'_>, values: &mut [f64]) {
+        self.ln_values_to(0.0, members, values);
+    }
+}
+
+/// `exp(−Σ w KL)` between a point's member and some rows, for a family with a closed KL.
+pub(crate) struct Divergences(pub(crate) AnyMember<'static>, pub(crate) Data);
+
+impl Field for Divergences {
+    fn ln_values(&self, members: Points<'_>, values: &mut [f64]) {
+        let values = &mut values[..members.count()];
+        values.fill(0.0);
+        subtract_kls(self.0.view(), self.1.direction, &self.1.rows, members, false, values);
+    }
+}
+
+fn columns(points: Points<'_>) -> Columns<'_> {
+    (0..points.width()).map(|place| points.coordinate(place)).collect()
+}
+
+/// Subtracts `Σ w KL` over some `rows` from the value at each of the `members`. If it `is_checked`,
+/// the value is NaN where the formula has cancelled to fewer than six digits.
+fn subtract_kls(
+    family: View<'_>,
+    direction: Direction,
+    rows: &Weighted,
+    members: Points<'_>,
+    is_checked: bool,
+    values: &mut [f64],
+) {
+    let (members, mut room) = (columns(members), vec![0.0; 2 * values.len()]);
+    let (terms, errors) = room.split_at_mut(values.len());
+    for (numbers, weight) in rows.iter() {
+        let row = columns(Points::new(&numbers, 1));
+        let (p, q) = direction.order(&members[..], &row[..]);
+        if is_checked {
+            family.bounded_kls([p, q].map(Operand::exact), 1e-13, [terms, errors]);
+            let pairs = terms.iter_mut().zip(&*errors);
+            pairs
+                .filter(|(term, error)| error.is_finite() && **error > 1e-6 * (1.0 + term.abs()))
+                .for_each(|pair| *pair.0 = f64::NAN);
         } else {
-            let points = if self.has_running_sums() { 0 } else { self.data.points.len() };
-            let length = TASK.div_ceil((self.data.rows.len() + points).max(64));
-            parallel::map_chunks_mut(values, length, |chunk, values| {
-                for (index, value) in (chunk * length..).zip(values) {
-                    *value = self.rest_at(&nodes.point(index), is_by_row);
-                }
-            });
+            family.kls(p, q, terms);
         }
-        if is_by_row && !values.is_empty() {
-            subtract_closed_kls(
-                self.family,
-                nodes,
-                self.data.direction,
-                self.data.rows.iter(),
-                values,
-            );
-        }
-        if self.family.support_moves() {
-            // The ends of the support have crossed.
-            values.iter_mut().filter(|value| value.is_nan()).for_each(|v| *v = f64::NEG_INFINITY);
-        }
+        add_multiple(values, -weight, terms);
     }
 }
 

@@ -1,135 +1,153 @@
-//! One side's function on its domain, and whether it has a finite mass.
+//! One side's function on its domain.
 
-use mutua_core::{Error, Field, Result, Space, Volume};
+use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space};
+use mutua_densities::View;
 
 use super::data::Data;
 use super::domain::Domain;
 use super::objective::Objective;
-use super::surface::{Measure, Surface};
-use crate::bayes::unrolled::{Axis, Factor, Unrolled};
-use crate::formulas::{Direction, Formulas};
+use super::weibull::Logarithms;
+use crate::learned::names_of;
+use crate::summary::function::rounding;
+use crate::{Marginal, Posterior};
 
 /// The most parameters of a family that is integrated.
-const MOST_PARAMETERS: usize = 64;
-/// The most rows, or points that are summed one by one, whose kinks are cut at.
-const MOST_KINKS: usize = 200;
+pub(crate) const MAX_PARAMETERS: usize = 64;
+/// The kinks of more rows or points than this are too faint to be worth a cut at each.
+const MAX_KINKS: usize = 200;
 
 pub(super) struct Problem<'a> {
-    pub(super) family: &'a dyn Formulas,
     /// There is none if every member has an infinite divergence.
     pub(super) domain: Option<Domain>,
     pub(super) objective: Objective<'a>,
+    /// The name of each parameter.
+    pub(super) names: Vec<String>,
+    /// The one row, if that is all there is, and so the mode.
+    pub(super) only_row: Option<Vec<f64>>,
+    /// If the objective is of Gumbel rows that stand for Weibull ones.
+    pub(super) logarithms: Option<Logarithms>,
+}
+
+/// `power` times an objective, on a domain.
+pub(super) struct Tempered<'a> {
+    pub(super) objective: &'a Objective<'a>,
+    pub(super) domain: &'a Domain,
+    pub(super) power: f64,
+}
+
+impl Field for Tempered<'_> {
+    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
+        self.domain
+            .evaluate(points, &mut |parameters| self.objective.ln_values(parameters, values));
+        values.iter_mut().for_each(|value| *value *= self.power);
+    }
 }
 
 impl<'a> Problem<'a> {
-    pub(super) fn new(family: &'a dyn Formulas, mut data: Data) -> Result<Self> {
-        if family.member().mixed().is_some() {
+    pub(super) fn new(family: View<'a>, mut data: Data) -> Result<Self> {
+        if family.mixed().is_some() {
             return Err(Error::Undefined(
                 "mixtures cannot be learned: relabelling the components changes the parameters but \
                  not the distribution, so their posterior would mean nothing"
                     .into(),
             ));
         }
-        let count = family.own_parameters().len();
-        Error::check_limit("the number of parameters to integrate over", count, MOST_PARAMETERS)?;
+        let mut names = names_of(&family.signature());
+        Error::check_limit(
+            "the number of parameters to integrate over",
+            names.len(),
+            MAX_PARAMETERS,
+        )?;
         if data.len() == 0 {
             return Err(Error::InvalidInput("there is nothing to learn from".into()));
         }
+        let only_row = data.only_row().map(|(row, _)| row.to_vec());
+        let logarithms = Logarithms::take(family, &mut data);
+        let family = if logarithms.is_some() {
+            names.reverse();
+            Logarithms::family()
+        } else {
+            family
+        };
         let domain = Domain::new(family, &mut data);
-        Ok(Self { family, domain, objective: Objective::new(family, data)? })
+        Ok(Self { domain, objective: Objective::new(family, data)?, names, only_row, logarithms })
     }
 
     pub(super) fn weight(&self) -> f64 {
         self.objective.data.weight()
     }
 
-    /// The objective itself, on the coordinates of `chart`.
-    pub(super) fn surface<'b>(&'b self, chart: &'b Unrolled, start: &'b [f64]) -> Surface<'b> {
-        Surface { family: self.family, objective: &self.objective, chart, start, power: 1.0 }
+    /// The objective with its total weight scaled to `weight`.
+    pub(super) fn at_weight<'b>(&'b self, domain: &'b Domain, weight: f64) -> Tempered<'b> {
+        Tempered { objective: &self.objective, domain, power: weight / self.weight() }
     }
 
-    /// The coordinate of the location, for a family that has just one.
-    pub(super) fn location_axis(&self, domain: &Domain) -> Option<usize> {
-        let &[location] = &domain.locations[..] else { return None };
-        domain.chart.layout().find(|&(_, entry, _)| entry == location).map(|(.., axis)| axis)
-    }
-
-    /// The locations of the rows and the points, or of about `most` of each, in increasing order.
-    pub(super) fn places(&self, domain: &Domain, most: [usize; 2]) -> Vec<f64> {
+    /// The locations of the rows and the points, or of about `most` of each.
+    pub(super) fn locations(&self, domain: &Domain, most: [usize; 2]) -> Vec<f64> {
         let Data { rows, points, .. } = &self.objective.data;
-        let &[location] = &domain.locations[..] else { return Vec::new() };
-        let mut places = rows.thinned(most[0]).items().coordinate(location).to_vec();
-        places.extend(points.thinned(most[1]).items().coordinate(0));
-        places.sort_by(f64::total_cmp);
-        places.dedup();
-        places
+        let Some(location) = domain.location else { return Vec::new() };
+        [
+            rows.thinned(most[0]).items().coordinate(domain.places[location]),
+            points.thinned(most[1]).items().coordinate(0),
+        ]
+        .concat()
     }
 
     /// Whether the family vouches that the function is analytic.
     pub(super) fn is_smooth(&self, domain: &Domain) -> bool {
-        let member = self.family.member();
-        let is_doubtful = member.is_univariate() && member.bulk().is_ok_and(|bulk| !bulk.smooth);
-        let may_have_kinks = is_doubtful && domain.locations.len() == 1;
-        !(may_have_kinks || self.family.support_moves())
+        let family = self.objective.family;
+        let is_doubtful = family.is_univariate() && family.bulk().is_ok_and(|bulk| !bulk.smooth);
+        family.has_fixed_support() && !(is_doubtful && domain.location.is_some())
     }
 
-    /// The kinks along the location, for a family whose peak may be a corner. Those of many rows are
-    /// too faint to matter, since KL smooths them twice.
+    /// The kinks along the location, for a family whose peak is a corner.
     pub(super) fn kinks(&self, domain: &Domain) -> Vec<f64> {
-        let data = &self.objective.data;
-        if !self.objective.has_corner {
-            return Vec::new();
-        }
-        let all_or_none = |count: usize| if count <= MOST_KINKS { count } else { 0 };
+        let Data { rows, points, .. } = &self.objective.data;
+        let all_or_none = |count: usize| if count <= MAX_KINKS { count } else { 0 };
         let points = if self.objective.has_running_sums() {
-            data.points.len()
+            points.len()
         } else {
-            all_or_none(data.points.len())
+            all_or_none(points.len())
         };
-        self.places(domain, [all_or_none(data.rows.len()), points])
+        if self.objective.has_corner {
+            self.locations(domain, [all_or_none(rows.len()), points])
+        } else {
+            Vec::new()
+        }
     }
 
-    /// The entry of a positive parameter, if the mass is infinite where that shrinks to 0. No search
-    /// would find it: it is a spike on the heaviest point, or needs another parameter to be extreme
-    /// too, as a Student t's scale needs a small `df`.
-    pub(super) fn collapse(&self, domain: &Domain, volume: &Volume) -> Option<usize> {
-        /// Beyond this size for each unit of weight, a change in the logarithm is lost to rounding.
-        const LARGEST: f64 = 1e6;
-        let (&[location], mut start) = (&domain.locations[..], domain.starts[0].clone()) else {
+    /// The posterior if the rows rule out all the values of one parameter but that of the `mode`, as
+    /// a Bernoulli row with `p = 0` does. Like a soft label's, it is then on the face that remains.
+    pub(super) fn sole_member(&self, mode: &[f64]) -> Option<Posterior<()>> {
+        let domain = self.domain.as_ref().filter(|own| own.walls.is_empty())?;
+        let (&[place], Some((_, &Space::Interval { low, high }))) =
+            (&domain.places[..], domain.factors().next())
+        else {
             return None;
         };
-        let data = &self.objective.data;
-        // The power of the parameter to which the width in the location is proportional.
-        let width_power = match data.points.iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((point, _)) => {
-                start[location] = point[0];
-                1.0
-            }
-            // Rows smooth the function, so that it has no spike.
-            None if data.direction == Direction::FromRows => 0.0,
-            None => return None,
+        let (at, inside) = (mode[place], domain.parameters(&domain.point_at(&[0.0]).0));
+        if (at != low && at != high) || self.objective.ln_value(&inside) != f64::NEG_INFINITY {
+            return None;
+        }
+        let value = Some(self.objective.ln_value(mode)).filter(|value| value.is_finite())?;
+        let error = rounding(&[value, self.weight()]) + self.objective.error_at(mode, 0.0);
+        let (name, mean) = (self.names[place].clone(), Some(at));
+        let certain = Marginal {
+            name,
+            mean,
+            sd: Some(0.0),
+            median: mean,
+            interval: Some([at; 2]),
+            errors: None,
         };
-        let (chart, start) = (&domain.chart, domain.chart.coordinates(&start));
-        let axes = chart.axes();
-        let function = self.surface(chart, &start);
-        let measure = Measure { function: &function, chart, volume };
-        let diverges = |shrinking: usize, (other, nudge): (usize, f64)| {
-            let [near, nearer] = [-150.0, -300.0].map(|logarithm| {
-                let mut at = start.clone();
-                at[other] += nudge;
-                at[shrinking] = logarithm;
-                measure.ln_value(&at) + width_power * logarithm
-            });
-            near.abs() < LARGEST * self.weight().max(1.0)
-                && nearer >= near - 1e-9 * near.abs() - 1e-6
-        };
-        let logarithms =
-            (0..axes.len()).filter(|&axis| matches!(axes[axis], Axis::Logarithmic { .. }));
-        let extremes = logarithms.flat_map(|axis| [(axis, -40.0), (axis, 40.0)]);
-        let (_, entry, _) = chart.layout().find(|&(factor, _, axis)| {
-            *factor == Factor::Free(Space::POSITIVE)
-                && extremes.clone().any(|extreme| diverges(axis, extreme))
-        })?;
-        Some(entry)
+        Some(Posterior {
+            reason: Some(
+                "a row is at the end of the range, and rules out every other value".into(),
+            ),
+            ..Posterior::proper(
+                vec![certain],
+                Estimate { value, error, method: Method::ClosedForm },
+            )
+        })
     }
 }

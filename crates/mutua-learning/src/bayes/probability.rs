@@ -4,16 +4,13 @@ use std::sync::OnceLock;
 
 use mutua_core::{Error, Estimate, Field, Result, Space, Tolerance};
 use mutua_numerics::Numbers;
-use mutua_quadrature::Cubature;
+use mutua_quadrature::{Cubature, Quantity, Spread, Tail};
 use rand::Rng;
 
-use super::moments::{Quantity, Spread, spreads};
-use super::tails::Tails;
-use super::unrolled::{Factor, InCoordinates, Unrolled};
 use super::{Belief, MarginalLaw, sampling};
 
 /// Beyond this many dimensions only the integrals themselves can find that a tail diverges.
-const MOST_PROBED: usize = 8;
+const MAX_PROBED: usize = 8;
 
 /// The probability `f dvol / ∫ f dvol` of a [`Belief`] whose mass is finite.
 ///
@@ -24,28 +21,24 @@ pub struct Probability {
     measure: Belief,
     tolerance: Option<Tolerance>,
     ln_mass: Estimate,
-    /// The rough median of each entry.
-    centre: Vec<f64>,
-    tails: Tails,
+    /// That of each entry.
+    tails: Vec<Tail>,
     spreads: OnceLock<Result<Vec<Spread>>>,
 }
 
 impl Probability {
     pub(super) fn new(measure: Belief, tolerance: Option<Tolerance>) -> Result<Self> {
-        let (space, chart) = (measure.space(), Unrolled::intervals(measure.space()).wholly());
-        let cubature = cubature(&measure, tolerance);
+        let (space, cubature) = (measure.space(), cubature(&measure, tolerance));
         let ln_mass = cubature.ln_mass()?;
-        let centre = medians(cubature.weighted_points(256)?, space.width());
-        let tails = if space.has_chart() && space.dimension() <= MOST_PROBED {
-            let density = InCoordinates { chart: &chart, density: &measure };
-            Tails::measure(chart.clone(), &density, &chart.coordinates(&centre))
+        let tails = if space.has_chart() && space.dimension() <= MAX_PROBED {
+            cubature.tails(Tail::MAX_REACH)?
         } else {
-            Tails::light(chart)
+            vec![Tail::LIGHT; space.width()]
         };
-        if let Some((entry, _)) = tails.divergence() {
+        if let Some(entry) = tails.iter().position(|tail| tail.divergence().is_some()) {
             return Err(Error::Divergent(format!("the mass, far out along entry {entry},")));
         }
-        Ok(Self { measure, tolerance, ln_mass, centre, tails, spreads: OnceLock::new() })
+        Ok(Self { measure, tolerance, ln_mass, tails, spreads: OnceLock::new() })
     }
 
     /// `ln ∫ f dvol`. For a proper prior times a likelihood it is the logarithm of the evidence.
@@ -58,7 +51,7 @@ impl Probability {
     /// # Errors
     /// The point has the wrong number of entries, or the belief is undefined there.
     pub fn ln_density(&self, point: &[f64]) -> Result<Estimate> {
-        let (found, width) = (point.len(), self.centre.len());
+        let (found, width) = (point.len(), self.tails.len());
         if found != width {
             return Err(Error::InvalidInput(format!("a point has {width} entries, not {found}")));
         }
@@ -134,7 +127,7 @@ impl Probability {
     /// # Errors
     /// `count` is above 2²⁰, or the weights are too uneven for that bound.
     pub fn samples(&self, count: usize, rng: &mut impl Rng) -> Result<Vec<Numbers>> {
-        Error::check_limit("the number of samples", count, sampling::MOST_SAMPLES)?;
+        Error::check_limit("the number of samples", count, sampling::MAX_SAMPLES)?;
         let space = self.measure.space();
         if space.has_chart() && space.width() == 1 {
             sampling::by_inversion(&self.marginal(0)?, count, rng)
@@ -156,7 +149,7 @@ impl Probability {
     }
 
     fn check(&self, entry: usize) -> Result<()> {
-        let (space, width) = (self.measure.space(), self.centre.len());
+        let (space, width) = (self.measure.space(), self.tails.len());
         (entry < width).then_some(()).ok_or_else(|| {
             Error::InvalidInput(format!(
                 "a point of {space} has {width} entries, so no entry {entry}"
@@ -165,21 +158,25 @@ impl Probability {
     }
 
     fn is_angle(&self, entry: usize) -> bool {
-        let chart = Unrolled::intervals(self.measure.space());
-        chart.layout().any(|(factor, at, _)| at == entry && *factor == Factor::Kept(Space::Circle))
+        fn is_angle(space: &Space, mut entry: usize) -> bool {
+            let Space::Product(factors) = space else { return *space == Space::Circle };
+            let factor = factors
+                .iter()
+                .find(|own| entry.checked_sub(own.width()).map(|rest| entry = rest).is_none());
+            factor.is_some_and(|factor| is_angle(factor, entry))
+        }
+        is_angle(self.measure.space(), entry)
     }
 
     fn spread(&self, entry: usize) -> Result<&Spread> {
         self.check(entry)?;
         let all = self.spreads.get_or_init(|| {
-            let quantity = |(entry, &centre): (usize, &f64)| Quantity {
-                entry,
-                centre,
-                is_angle: self.is_angle(entry),
-                finite_moments: self.tails.finite_moments(entry),
-            };
-            let quantities: Vec<Quantity> = self.centre.iter().enumerate().map(quantity).collect();
-            Ok(spreads(&self.cubature(), None, &quantities)?.1)
+            let quantity =
+                |(entry, tail): (usize, &Tail)| Quantity::new(entry, tail.finite_moments());
+            Ok(self
+                .cubature()
+                .spreads(&self.tails.iter().enumerate().map(quantity).collect::<Vec<_>>())?
+                .1)
         });
         all.as_ref().map(|all| &all[entry]).map_err(Error::clone)
     }
@@ -187,17 +184,4 @@ impl Probability {
 
 fn cubature(measure: &Belief, tolerance: Option<Tolerance>) -> Cubature<'_> {
     tolerance.into_iter().fold(measure.cubature(), Cubature::with_tolerance)
-}
-
-fn medians(mut points: Vec<(Vec<f64>, f64)>, width: usize) -> Vec<f64> {
-    let median = |entry: usize| {
-        points.sort_unstable_by(|a, b| a.0[entry].total_cmp(&b.0[entry]));
-        let mut below = 0.0;
-        let middle = points.iter().find(|(_, weight)| {
-            below += weight;
-            below >= 0.5
-        });
-        middle.map_or(0.0, |(point, _)| point[entry])
-    };
-    (0..width).map(median).collect()
 }

@@ -9,18 +9,16 @@ use rand::{Rng, RngExt};
 
 use super::MarginalLaw;
 
-pub(super) const MOST_SAMPLES: usize = 1 << 20;
+pub(super) const MAX_SAMPLES: usize = 1 << 20;
 /// The most weighted points that are held at once.
-const LARGEST_POOL: usize = 1 << 23;
+const MAX_POOL: usize = 1 << 23;
 
 pub(super) fn by_inversion(
     law: &MarginalLaw,
     count: usize,
     rng: &mut dyn Rng,
 ) -> Result<Vec<Numbers>> {
-    let margin = law.margin();
-    let draw = |_| law.place(rng.sample::<f64, _>(Open01).clamp(margin, 1.0 - margin));
-    (0..count).map(draw).map(|x| Ok(Numbers::from_slice(&[x?]))).collect()
+    (0..count).map(|_| Ok(Numbers::from_slice(&[law.invert(rng.sample(Open01))?]))).collect()
 }
 
 /// Draws isolated points with replacement, and the rest by rejection, so that none of those repeats.
@@ -60,10 +58,10 @@ pub(super) fn by_rejection(
         {
             return Ok(samples);
         }
-        if size >= LARGEST_POOL {
+        if size >= MAX_POOL {
             return Err(Error::NotConverged("sampling, whose weights are too uneven,".into()));
         }
-        size = (4 * size).min(LARGEST_POOL);
+        size = (4 * size).min(MAX_POOL);
     }
 }
 

@@ -1,12 +1,12 @@
 //! Two agents whose actions are distributions, coupled by the relative entropy.
 
-use mutua_core::{Error, Field, Points, Result, Space};
+use mutua_core::{Error, Result, Space};
 use mutua_densities::{Family, Role};
-use mutua_numerics::Numbers;
 
 use super::Agents;
-use crate::formulas::{Direction, subtract_closed_kls};
-use crate::{Belief, Summary};
+use crate::any_family::{Data, Divergences};
+use crate::summary::function::Terms;
+use crate::{Belief, Side, Summary};
 
 /// Two [`Agents`] whose actions are members of one family, coupled by `λ(x, y) = exp(−KL(x ‖ y))`.
 ///
@@ -23,7 +23,7 @@ struct Agent<F> {
     /// What it has perceived, its prior included.
     summary: Summary<F>,
     /// The same as weighted rows: in an exponential family, only their centroid.
-    rows: Vec<(F, f64)>,
+    terms: Terms,
     belief: Belief,
 }
 
@@ -43,8 +43,7 @@ impl<F: Family> Dialogue<F> {
                 "the two agents must start from members of one family".into(),
             ));
         }
-        let parameters = first.parameters();
-        if !first.has_fixed_support() || first.kl_formula(&parameters, &parameters).is_none() {
+        if !first.has_fixed_support() || !first.view().has_closed_kl() {
             let name = first.name();
             return Err(Error::InvalidInput(format!(
                 "a dialogue needs a family with a fixed support and a closed form for KL, which `{name}` is not"
@@ -53,7 +52,7 @@ impl<F: Family> Dialogue<F> {
         let summary = Summary::new(first);
         let volume = summary.default_volume().form(first)?;
         let flat = Belief::flat(parameter_space(first)).with_volume(volume);
-        let own = Agent { summary, rows: Vec::new(), belief: flat.clone() };
+        let own = Agent { summary, terms: Terms::default(), belief: flat.clone() };
         let mut dialogue = Self { flat, agents: [own.clone(), own] };
         dialogue.add(0, first, weight)?;
         dialogue.add(1, second, weight)?;
@@ -90,15 +89,12 @@ impl<F: Family> Dialogue<F> {
         let centroid = is_exponential.then(|| self.mode(agent)).transpose()?;
         let own = &mut self.agents[agent];
         let start = centroid.as_ref().unwrap_or(row).parameters();
-        match centroid {
-            Some(centroid) => own.rows = vec![(centroid, own.summary.weight())],
-            None => own.rows.push((row.clone(), weight)),
+        if centroid.is_some() {
+            own.terms = Terms::default();
         }
-        let divergences = Divergences {
-            like: row.clone(),
-            direction: if agent == 0 { Direction::ToRows } else { Direction::FromRows },
-            rows: own.rows.iter().map(|(row, weight)| (row.parameters(), *weight)).collect(),
-        };
+        own.terms.rows.push(&start, if centroid.is_some() { own.summary.weight() } else { weight });
+        let divergences =
+            Divergences(row.view().to_owned(), Data::new(Side::ALL[agent], &own.terms));
         own.belief = self.flat.clone().update(divergences).near(&start);
         Ok(())
     }
@@ -114,20 +110,6 @@ impl<F: Family> Agents for Dialogue<F> {
         let (x, y) = (self.member(x)?, self.member(y)?);
         self.add(0, &y, 1.0)?;
         self.add(1, &x, 1.0)
-    }
-}
-
-/// `exp(−Σ w KL)` between a point's member and some rows.
-struct Divergences<F> {
-    like: F,
-    direction: Direction,
-    rows: Vec<(Numbers, f64)>,
-}
-
-impl<F: Family> Field for Divergences<F> {
-    fn ln_values(&self, points: Points<'_>, values: &mut [f64]) {
-        values.fill(0.0);
-        subtract_closed_kls(&self.like, points, self.direction, self.rows.iter().cloned(), values);
     }
 }
 

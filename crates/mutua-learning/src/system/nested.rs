@@ -114,7 +114,7 @@ impl From<System> for Member {
 
 impl System {
     /// The most levels of potentials.
-    pub const MOST_LEVELS: usize = 64;
+    pub const MAX_LEVELS: usize = 64;
 
     /// Couples two members, each a [`Belief`] or a `System`, by a potential on the product of their
     /// spaces.
@@ -122,7 +122,7 @@ impl System {
     /// After `n` rounds, an agent's density at `d` levels below the top has about `nᵈ / d!` factors.
     ///
     /// # Errors
-    /// The systems nest deeper than [`MOST_LEVELS`](Self::MOST_LEVELS).
+    /// The systems nest deeper than [`MAX_LEVELS`](Self::MAX_LEVELS).
     pub fn new(
         first: impl Into<Member>,
         second: impl Into<Member>,
@@ -133,7 +133,7 @@ impl System {
             Space::Product(members.iter().map(|member| member.belief().space().clone()).collect());
         let system =
             Self { potential: Belief::new(space, potential), members, order: Order::default() };
-        Error::check_limit("the number of levels of a system", system.depth(), Self::MOST_LEVELS)?;
+        Error::check_limit("the number of levels of a system", system.depth(), Self::MAX_LEVELS)?;
         Ok(system)
     }
 

@@ -3,6 +3,7 @@
 mod any_family;
 mod beliefs;
 mod coarse_graining;
+mod conjugate_families;
 mod contingency;
 mod crowd;
 mod diagnostics;
@@ -15,6 +16,7 @@ mod realisability;
 mod samples;
 #[cfg(feature = "serde")]
 mod saved;
+mod status;
 mod stereograph;
 mod summaries;
 mod synthesis;

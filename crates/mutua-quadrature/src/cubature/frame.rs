@@ -1,4 +1,4 @@
-//! Coordinates about one peak, in which the density is close to a standard normal one.
+//! Whitening by the Cholesky factor at a peak, and a double-exponential map of each axis.
 
 use std::f64::consts::TAU;
 
@@ -6,8 +6,8 @@ use mutua_core::{Points, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 use nalgebra::{DMatrix, DVector};
 
-use super::climb::Peak;
 use super::factor::Axis;
+use super::newton::Peak;
 use super::piece::Piece;
 
 /// Past this many e-folds of distance, the steps in the logarithm of distance widen too.

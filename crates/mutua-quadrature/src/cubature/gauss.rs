@@ -10,21 +10,21 @@ use std::sync::OnceLock;
 use mutua_core::Method;
 use nalgebra::DMatrix;
 
-use super::MOST_AXES;
-use super::climb::Peak;
+use super::MAX_AXES;
 use super::factor::Axis;
+use super::newton::Peak;
 use super::piece::Piece;
 use super::product::{Bend, Product};
-use super::tally::{Job, Part, Tally};
+use super::totals::{Job, Part, Totals};
 use crate::rules::{Rule, gauss_hermite, gauss_logit};
 
 /// The most nodes along an axis, in either kind of rule.
-const MOST_NODES: usize = 40;
+const MAX_NODES: usize = 40;
 /// The error is this many times the difference between two rules, which may be small by chance.
 const CAUTION: f64 = 2.0;
 
 /// The integrals, if either kind of rule suits the density and meets the tolerance.
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Tally> {
+pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Totals> {
     if !job.is_smooth || job.keeps_profiles || piece.axes().contains(&Axis::Angle) {
         return None;
     }
@@ -32,7 +32,7 @@ pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option
         Some(parts) => (parts, peak.basis.determinant().abs().ln()),
         None => (wide_and_bounded(job, piece, peak)?, 0.0),
     };
-    ln_volume.is_finite().then(|| Tally::new(peak.ln_value + ln_volume, parts, Method::Quadrature))
+    ln_volume.is_finite().then(|| Totals::new(peak.ln_value + ln_volume, parts, Method::Quadrature))
 }
 
 /// Gauss–Hermite rules along the whitened basis, each bent to the skewness along it.
@@ -54,13 +54,17 @@ fn nearly_normal(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Vec<Pa
     if !rises.chunks(2).all(falls) {
         return None;
     }
-    let mut bends = [Bend::NONE; MOST_AXES];
+    let mut bends = [Bend::NONE; MAX_AXES];
     for (bend, rises) in bends.iter_mut().zip(rises.chunks(4)) {
         // Each near probe goes to where a normal density has fallen as far.
         *bend = Bend::reaching(PROBES[0], [rises[0], rises[2]].map(|rise| (-2.0 * rise).sqrt()));
     }
     let (centre, directions) = (peak.free.as_slice(), peak.basis.as_slice());
-    RULES.climb(&Product { job, piece, level: peak.ln_value, centre, directions, bends }, 6..=22, 2)
+    RULES.converge(
+        &Product { job, piece, level: peak.ln_value, centre, directions, bends },
+        6..=22,
+        2,
+    )
 }
 
 /// Gauss–Legendre rules across each interval, or each break of a simplex's stick.
@@ -82,7 +86,7 @@ fn wide_and_bounded(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Vec
     };
     let rises = peak.rises(piece, 4 * size, offset);
     let falls = |rises: &[f64]| rises[0] - rises[1] > LEAST_SLOPE * (PROBES[1] - PROBES[0]);
-    if !(nodes < (MOST_NODES - 8) as f64 && rises.chunks(2).all(falls)) {
+    if !(nodes < (MAX_NODES - 8) as f64 && rises.chunks(2).all(falls)) {
         return None;
     }
     let (centre, identity) = (&centre, DMatrix::identity(size, size));
@@ -92,16 +96,16 @@ fn wide_and_bounded(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Vec
         level: peak.ln_value,
         centre,
         directions: identity.as_slice(),
-        bends: [Bend::NONE; MOST_AXES],
+        bends: [Bend::NONE; MAX_AXES],
     };
     // Their error may fall only as a power of the order, so that it takes a longer step to show it.
-    RULES.climb(&product, (nodes as usize).max(12).next_multiple_of(2)..=MOST_NODES, 4)
+    RULES.converge(&product, (nodes as usize).max(12).next_multiple_of(2)..=MAX_NODES, 4)
 }
 
 /// One kind of rule at each order. Errors often alternate with the parity, so orders are even.
 struct Rules {
     make: fn(usize) -> Rule,
-    made: [OnceLock<Rule>; MOST_NODES / 2],
+    made: [OnceLock<Rule>; MAX_NODES / 2],
 }
 
 impl Rules {
@@ -110,7 +114,7 @@ impl Rules {
     }
 
     /// Raises the order by at least `step` at a time, until two rules agree or are not likely to.
-    fn climb(
+    fn converge(
         &self,
         product: &Product<'_>,
         orders: RangeInclusive<usize>,

@@ -2,38 +2,109 @@
 
 use std::f64::consts::TAU;
 
-use mutua_core::{Error, Method, Points, Result, wrap_angle};
+use mutua_core::{Error, Field, Method, Points, Result, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
-use super::MOST_AXES;
-use super::climb::Peak;
+use super::MAX_AXES;
 use super::factor::Axis;
 use super::frame::{Frame, LEAST_SHEAR};
+use super::newton::Peak;
 use super::peaks::Surveyed;
 use super::piece::Piece;
-use super::tally::{Job, Part, Tally};
+use super::totals::{Job, Part, Totals};
 use crate::cube::{Average, BATCH};
 use crate::{Sobol, UnitCube};
 
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index: usize) -> Tally {
-    let frame = adapted(piece, peaks, index, job.seed);
-    let dimension = frame.axes.len();
+/// A way to draw points whose density is close to that of a field.
+pub trait Proposal: Sync {
+    /// How many uniform numbers make one point.
+    fn dimension(&self) -> usize;
+
+    /// Writes the `points` that a batch from the unit cube gives, laid out as [`Points`] are, and for
+    /// each the logarithm of a weight whose mean at that point is the reciprocal of their density.
+    fn draw(&self, uniform: Points<'_>, points: &mut [f64], ln_weights: &mut [f64]);
+}
+
+/// Writes the weight of each point of a batch, and returns the points.
+type Draw<'a> = dyn Fn(Points<'_>, &mut [f64]) -> Vec<f64> + Sync + 'a;
+
+/// A caller's proposal for a field on points of this `width`.
+pub(super) struct Proposed<'a> {
+    pub(super) proposal: &'a dyn Proposal,
+    pub(super) field: &'a dyn Field,
+    pub(super) width: usize,
+}
+
+impl Proposed<'_> {
+    fn ln_draw(&self, uniform: Points<'_>, ln_weights: &mut [f64]) -> Vec<f64> {
+        let (mut points, mut ln_field) = (vec![0.0; self.width * BATCH], [0.0; BATCH]);
+        self.proposal.draw(uniform, &mut points, ln_weights);
+        self.field.ln_values(Points::new(&points, BATCH), &mut ln_field);
+        // Only a point beyond the range of `f64` has no weight, and there is no mass there.
+        ln_weights
+            .iter_mut()
+            .zip(ln_field)
+            .for_each(|(own, field)| *own = (*own + field).max(f64::NEG_INFINITY));
+        points
+    }
+
+    /// The logarithm of the unit of the weights, and `count` points with weights that sum to 1.
+    pub(super) fn pilot(&self, count: usize, sobol: Sobol) -> (f64, Vec<(Vec<f64>, f64)>) {
+        let (mut uniform, mut draws) = (vec![0.0; self.proposal.dimension() * BATCH], Vec::new());
+        for first in (0..count).step_by(BATCH) {
+            sobol.fill(first, BATCH, &mut uniform);
+            let mut ln_weights = [0.0; BATCH];
+            let points = self.ln_draw(Points::new(&uniform, BATCH), &mut ln_weights);
+            draws.extend(
+                (0..BATCH).map(|i| (Points::new(&points, BATCH).point(i).to_vec(), ln_weights[i])),
+            );
+        }
+        let top = draws.iter().fold(f64::MIN, |top, own| top.max(own.1));
+        let level = top + draws.iter().map(|own| (own.1 - top).exp()).sum::<f64>().ln();
+        draws.iter_mut().for_each(|own| own.1 = (own.1 - level).exp());
+        (level, draws)
+    }
+
+    pub(super) fn integrate(&self, job: &Job<'_>, level: f64) -> Totals {
+        sample(job, self.proposal.dimension(), level, &|uniform, weights| {
+            let points = self.ln_draw(uniform, weights);
+            mutua_numerics::exponentiate(weights, level);
+            points
+        })
+    }
+}
+
+pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], index: usize) -> Totals {
+    integrate_in(job, piece, &adapted(piece, peaks, index, job.seed))
+}
+
+fn integrate_in(job: &Job<'_>, piece: &Piece<'_>, frame: &Frame<'_>) -> Totals {
+    let level = frame.level + frame.ln_volume();
+    sample(job, frame.axes.len(), level, &|uniform, weights| {
+        draw(piece, frame, uniform, weights).points
+    })
+}
+
+fn sample(job: &Job<'_>, dimension: usize, level: f64, draw: &Draw<'_>) -> Totals {
     let integrand = |uniform: Points<'_>, values: &mut [f64]| {
         let (weights, products) = values.split_at_mut(BATCH);
-        let Draws { points, .. } = draw(piece, &frame, uniform, weights);
+        let points = draw(uniform, weights);
         (job.functions)(Points::new(&points, BATCH), products);
         crate::weigh(products, weights);
     };
-    let is_enough = |average: &Average| average.error <= job.tolerance * average.magnitude;
+    // Past the budget, only the mass is worth more points, and only a few times as many.
+    let is_enough = |index: usize, average: &Average, points: usize| {
+        let budget =
+            job.budget.map(|budget| if index == 0 { budget.saturating_mul(4) } else { budget / 2 });
+        let share = if index == 0 && budget.is_some() { 2.0 } else { 1.0 };
+        average.error <= share * job.tolerance * average.magnitude
+            || budget.is_some_and(|budget| points > budget)
+    };
     let averages =
         UnitCube::new(dimension).with_seed(job.seed).average(1 + job.count, &integrand, &is_enough);
     let part =
         |Average { value, error, magnitude }| Part { value, error, magnitude, failure: None };
-    Tally::new(
-        frame.level + frame.ln_volume(),
-        averages.into_iter().map(part).collect(),
-        Method::QuasiMonteCarlo,
-    )
+    Totals::new(level, averages.into_iter().map(part).collect(), Method::QuasiMonteCarlo)
 }
 
 /// Draws weighted points about every peak of a space.
@@ -47,6 +118,13 @@ impl<'a> Sampler<'a> {
             (0..peaks.len()).map(move |index| (piece, adapted(piece, peaks, index, seed)))
         };
         Self { proposals: survey.iter().flat_map(about_peaks).collect() }
+    }
+
+    /// The integrals over a space that has no isolated point.
+    pub(super) fn integrate(&self, job: &Job<'_>) -> Totals {
+        Totals::sum(
+            self.proposals.iter().map(|(piece, frame)| integrate_in(job, piece, frame)).collect(),
+        )
     }
 
     /// What `keep` makes of about `count` points, with weights that sum to 1.
@@ -95,7 +173,7 @@ impl<'a> Sampler<'a> {
 
 fn adapted<'a>(piece: &'a Piece<'_>, peaks: &[Peak], index: usize, seed: u64) -> Frame<'a> {
     // In many dimensions, small correlations add up.
-    let least_shear = if piece.axes().len() > MOST_AXES { 0.01 } else { LEAST_SHEAR };
+    let least_shear = if piece.axes().len() > MAX_AXES { 0.01 } else { LEAST_SHEAR };
     let mut frame = Frame::new(piece, peaks, index, least_shear);
     let cube = UnitCube::new(frame.axes.len());
     if frame.axes.iter().any(|&axis| axis != Axis::Angle) {
@@ -121,7 +199,7 @@ fn adapt(piece: &Piece<'_>, frame: &mut Frame<'_>, cube: UnitCube) -> f64 {
         squares.iter_mut().zip(&z).for_each(|(square, z)| *square = z * z);
         crate::weigh(products, weights);
     };
-    let averages = cube.average(1 + 2 * size, &powers, &|_| true);
+    let averages = cube.average(1 + 2 * size, &powers, &|_, _, _| true);
     // A pilot that a few points dominate says little, and is believed as little.
     let trust = 1.0 / (1.0 + 4.0 * (averages[0].error / averages[0].value).powi(2));
     let mut change = 0.0_f64;
@@ -146,7 +224,7 @@ struct Draws {
 /// Maps a batch from the unit cube, and writes the density over that of the proposal.
 fn draw(piece: &Piece<'_>, frame: &Frame<'_>, uniform: Points<'_>, weights: &mut [f64]) -> Draws {
     let (mut ln_weights, mut ln_field) = ([0.0; BATCH], [0.0; BATCH]);
-    let (z, free) = dispatch(Proposal { frame, uniform, ln_weights: &mut ln_weights });
+    let (z, free) = dispatch(Mapping { frame, uniform, ln_weights: &mut ln_weights });
     let (free, mut points) = (Points::new(&free, BATCH), piece.blank_points(BATCH));
     piece.evaluate(free, &mut points, &mut ln_field, &mut ln_weights);
     for ((weight, ln_field), ln_weight) in weights.iter_mut().zip(ln_field).zip(ln_weights) {
@@ -163,13 +241,13 @@ fn draw(piece: &Piece<'_>, frame: &Frame<'_>, uniform: Points<'_>, weights: &mut
     Draws { z, points }
 }
 
-struct Proposal<'a> {
+struct Mapping<'a> {
     frame: &'a Frame<'a>,
     uniform: Points<'a>,
     ln_weights: &'a mut [f64; BATCH],
 }
 
-impl Kernel for Proposal<'_> {
+impl Kernel for Mapping<'_> {
     /// The points' `z`, and their free coordinates.
     type Output = (Vec<f64>, Vec<f64>);
 

@@ -1,41 +1,46 @@
-//! One adaptive rule inside another: for kinks and jumps, and for long sums.
+//! Iterated adaptive quadrature, for kinks and jumps in any integrand, and for long sums.
 
 use std::cell::Cell;
 
 use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 
-use super::climb::Peak;
 use super::factor::Axis;
 use super::frame::Frame;
+use super::newton::Peak;
 use super::piece::{LongSum, Piece};
-use super::tally::{Job, Part, Tally};
+use super::totals::{Job, Part, Totals};
 use super::{Cubature, peaks};
 use crate::{Cumulative, Integral, Size};
 
-/// Integrates over one or two axes. The `rough` tally sets the units, and says which integrals exist.
-pub(super) fn integrate(job: &Job<'_>, piece: &Piece<'_>, peaks: &[Peak], rough: &Tally) -> Tally {
+/// Integrates over one or two axes. The `rough` totals sets the units, and says which integrals exist.
+pub(super) fn integrate(
+    job: &Job<'_>,
+    piece: &Piece<'_>,
+    peaks: &[Peak],
+    rough: &Totals,
+) -> Totals {
     let nested = Nested::new(job, piece, peaks, rough);
-    let mut tally = rough.clone();
+    let mut totals = rough.clone();
     let estimates = nested.over_axis(None).unwrap_or_default();
-    for ((part, estimate), &unit) in tally.parts.iter_mut().zip(estimates).zip(&nested.units) {
+    for ((part, estimate), &unit) in totals.parts.iter_mut().zip(estimates).zip(&nested.units) {
         nested.correct(
             part,
             Estimate { value: estimate.value * unit, error: estimate.error * unit, ..estimate },
         );
     }
-    tally
+    totals
 }
 
-/// The mass up to each point of `span` on the first of one or two axes, in the units of `tally`,
+/// The mass up to each point of `span` on the first of one or two axes, in the units of `totals`,
 /// whose mass it corrects.
 pub(super) fn tabulate(
     job: &Job<'_>,
     piece: &Piece<'_>,
     peaks: &[Peak],
-    tally: &mut Tally,
+    totals: &mut Totals,
     span: [f64; 2],
 ) -> Result<Cumulative> {
-    let nested = Nested::new(job, piece, peaks, tally);
+    let nested = Nested::new(job, piece, peaks, totals);
     let hints = nested.frames.iter().flat_map(|frame| frame.first_axis().hints(span));
     let integral = hints.fold(Integral::over(span[0], span[1]), |integral, (centre, sd)| {
         integral.around(centre, sd)
@@ -46,7 +51,7 @@ pub(super) fn tabulate(
             nested.write(None, x, values);
             values.iter_mut().for_each(|value| *value *= nested.units[0]);
         })?;
-    nested.correct(&mut tally.parts[0], table.total());
+    nested.correct(&mut totals.parts[0], table.total());
     Ok(table)
 }
 
@@ -61,7 +66,7 @@ struct Nested<'a> {
 }
 
 impl<'a> Nested<'a> {
-    fn new(job: &'a Job<'a>, piece: &'a Piece<'a>, peaks: &[Peak], rough: &Tally) -> Self {
+    fn new(job: &'a Job<'a>, piece: &'a Piece<'a>, peaks: &[Peak], rough: &Totals) -> Self {
         let unit = |part: &Part| {
             if part.failure.is_none() && part.magnitude > 0.0 {
                 part.magnitude
@@ -122,7 +127,7 @@ impl<'a> Nested<'a> {
 
     /// Writes the integrands along an axis, with any later axis integrated out.
     fn write(&self, held: Option<f64>, x: &[f64], values: &mut [f64]) {
-        if self.evaluations.get() > Cubature::MOST_EVALUATIONS {
+        if self.evaluations.get() > Cubature::MAX_EVALUATIONS {
             values.fill(f64::NAN);
         } else if held.is_some() || self.piece.axes().len() == 1 {
             self.write_terms(held, x, values);
@@ -163,11 +168,16 @@ fn with_held(held: Option<f64>, x: &[f64]) -> Vec<f64> {
 }
 
 /// Sums over the last long sum of a piece, which stands at its largest term with these peaks.
-pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Tally> {
+pub(super) fn sum(
+    job: &Job<'_>,
+    sum: LongSum,
+    piece: &Piece<'_>,
+    peaks: &[Peak],
+) -> Result<Totals> {
     let starts = peaks::points(piece, peaks);
     let (level, count) = (peaks[0].ln_value, 1 + job.count);
     let inner = Job { tolerance: 0.1 * job.tolerance, ..*job };
-    let term = |at: f64| -> Result<Option<Tally>> {
+    let term = |at: f64| -> Result<Option<Totals>> {
         let (term, peaks) = peaks::survey(piece.term(at), &starts)?;
         (!peaks.is_empty()).then(|| Ok(inner.over(&term, &peaks)?.at_level(level))).transpose()
     };
@@ -181,13 +191,13 @@ pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]
         let mut failure = None;
         let outcome = sum.of(|at| match terms.entry(at.to_bits()).or_insert_with(|| term(at)) {
             Ok(None) => 0.0,
-            Ok(Some(Tally { parts, method: own, .. })) if parts[index].failure.is_none() => {
+            Ok(Some(Totals { parts, method: own, .. })) if parts[index].failure.is_none() => {
                 method = method.max(*own);
                 quantity(&parts[index])
             }
             failed => {
                 failure =
-                    failed.clone().map_or_else(Some, |tally| tally?.parts[index].failure.clone());
+                    failed.clone().map_or_else(Some, |totals| totals?.parts[index].failure.clone());
                 f64::NAN
             }
         });
@@ -207,5 +217,5 @@ pub(super) fn sum(job: &Job<'_>, sum: LongSum, piece: &Piece<'_>, peaks: &[Peak]
     };
     let failed = |failure| Part { failure: Some(failure), ..Part::default() };
     let parts = (0..count).map(|index| part(index).unwrap_or_else(failed)).collect();
-    Ok(Tally::new(level, parts, method))
+    Ok(Totals::new(level, parts, method))
 }

@@ -1,4 +1,4 @@
-//! The law of one entry of a point.
+//! The marginal distribution of one entry of a point.
 
 use std::f64::consts::PI;
 
@@ -7,9 +7,9 @@ use mutua_numerics::bracketed_root;
 
 use super::factor::Axis;
 use super::peaks::{self, Surveyed};
-use super::profile::{self, Profile};
-use super::tally::{Job, Tally};
-use super::{Cubature, MOST_AXES, importance, iterated};
+use super::sinc::{self, Profile};
+use super::totals::{Job, Totals};
+use super::{Cubature, MAX_AXES, importance, iterated};
 use crate::{Cumulative, Sobol, UnitCube};
 
 /// The law of one entry of a point, under a normalised field.
@@ -140,34 +140,32 @@ impl Cubature<'_> {
     /// # Errors
     /// See [`Cubature`]; the tolerance bounds the error of the distribution function.
     pub fn marginal(&self, entry: usize) -> Result<Marginal> {
-        Error::check_limit(
-            "the number of the entry, from 1,",
-            entry.saturating_add(1),
-            self.space.width(),
-        )?;
+        self.check_entry(entry)?;
         let tolerance = self.tolerance_or_default()?;
         let job = Job { keeps_profiles: true, ..self.job(0, &|_, _| (), tolerance.scaled(0.4)) };
         let survey = peaks::list_long_sums(self.survey()?, &job)?;
         let centre = peaks::highest(&survey).1[entry];
-        if self.space.dimension() > MOST_AXES {
+        if self.space.dimension() > MAX_AXES {
             return self.sampled_marginal(&survey, entry, centre, tolerance.relative());
         }
         let of_piece = |index: usize| shares(&job, &survey[index], entry, centre);
         let found: Vec<_> =
             parallel::map_indices(survey.len(), of_piece).into_iter().collect::<Result<_>>()?;
-        let (tallies, shares): (Vec<Tally>, Vec<Share>) = found.into_iter().flatten().unzip();
-        let ln_mass = match Tally::total(tallies.clone()).judge(tolerance) {
+        let (all_totals, shares): (Vec<Totals>, Vec<Share>) = found.into_iter().flatten().unzip();
+        let ln_mass = match Totals::sum(all_totals.clone()).judge(tolerance) {
             Ok(judged) => judged.ln_mass,
-            Err(Error::ToleranceMissed { .. }) if self.space.dimension() > 2 => {
+            Err(Error::ToleranceMissed { .. })
+                if self.space.dimension() > 2 && self.budget.is_none() =>
+            {
                 return self.sampled_marginal(&survey, entry, centre, tolerance.relative());
             }
             Err(failure) => return Err(failure),
         };
         let (mut curves, mut atoms) = (Vec::new(), Vec::new());
-        for (tally, share) in tallies.into_iter().zip(shares) {
-            let unit = (tally.level - ln_mass.value).exp();
+        for (totals, share) in all_totals.into_iter().zip(shares) {
+            let unit = (totals.level - ln_mass.value).exp();
             match share {
-                Share::Atom(x) => atoms.push((x, unit * tally.parts[0].value)),
+                Share::Atom(x) => atoms.push((x, unit * totals.parts[0].value)),
                 Share::Curve(range, table) => curves.push(Curve { range, table, unit }),
             }
         }
@@ -242,7 +240,7 @@ impl Cubature<'_> {
                 });
             }
             count *= 4;
-            if count * REPLICATES > UnitCube::MOST_EVALUATIONS || error > 100.0 * tolerance {
+            if count * REPLICATES > UnitCube::MAX_EVALUATIONS || error > 100.0 * tolerance {
                 return Err(Error::ToleranceMissed { value: 0.5, error });
             }
         }
@@ -254,7 +252,7 @@ fn shares(
     (piece, peaks): &Surveyed<'_>,
     entry: usize,
     centre: f64,
-) -> Result<Vec<(Tally, Share)>> {
+) -> Result<Vec<(Totals, Share)>> {
     let starts = peaks::points(piece, peaks);
     let Some((charts, range)) = piece.leading_with(entry) else {
         return Ok(vec![(job.over(piece, peaks)?, Share::Atom(starts[0][entry]))]);
@@ -270,14 +268,14 @@ fn shares(
         } else {
             [f64::NEG_INFINITY, f64::INFINITY]
         };
-        let mut tally = job.over(&chart, &peaks)?;
-        let profiles: Vec<Profile> = std::mem::take(&mut tally.profiles);
-        let table = if tally.is_settled(job.tolerance) || chart.axes().len() > 2 {
-            profile::tabulate(&profiles, &tally, span, job.tolerance)?
+        let mut totals = job.over(&chart, &peaks)?;
+        let profiles: Vec<Profile> = std::mem::take(&mut totals.profiles);
+        let table = if totals.is_settled(job.tolerance) || chart.axes().len() > 2 {
+            sinc::tabulate(&profiles, &totals, span, job.tolerance)?
         } else {
-            iterated::tabulate(job, &chart, &peaks, &mut tally, span)?
+            iterated::tabulate(job, &chart, &peaks, &mut totals, span)?
         };
-        shares.push((tally, Share::Curve(range.clone(), table)));
+        shares.push((totals, Share::Curve(range.clone(), table)));
     }
     Ok(shares)
 }

@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use mutua_numerics::Matrix;
 
 use super::piece::{Density, Piece};
-use super::{Cubature, climb, peaks};
+use super::{Cubature, newton, peaks};
 
 /// A local maximum of a field.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,11 +37,11 @@ impl Cubature<'_> {
     }
 
     fn modes_on(&self, piece: &Piece<'_>, searches: &mut usize) -> Result<Vec<Mode>> {
-        const MOST_SEARCHES: usize = 256;
+        const MAX_SEARCHES: usize = 256;
         *searches += 1;
         let inner = peaks::survey(piece.clone(), &self.starts).and_then(|(piece, peaks)| {
             let polished = |peak| {
-                let peak = climb::polish(&piece, peak)?;
+                let peak = newton::polish(&piece, peak)?;
                 let covariance = piece.in_chart_order(&peak.covariance());
                 Ok(Mode {
                     point: piece.point(peak.free.as_slice()),
@@ -54,7 +54,7 @@ impl Cubature<'_> {
         let Err(failure) = inner else { return inner };
         let mut modes: Vec<Mode> = Vec::new();
         for face in piece.faces() {
-            if *searches >= MOST_SEARCHES {
+            if *searches >= MAX_SEARCHES {
                 return Err(failure);
             }
             for mode in self.modes_on(&face, searches).unwrap_or_default() {

@@ -1,20 +1,20 @@
-//! Where on a piece to climb from.
+//! Multistart search for the peaks of a density, from given starts or from scattered Sobol points.
 
 use std::f64::consts::TAU;
 
 use mutua_core::{Error, Points, Result};
 use nalgebra::DVector;
 
-use super::climb::{Peak, climb};
 use super::factor::Axis;
-use super::piece::{LongSum, MOST_PIECES, Piece};
-use super::tally::Job;
+use super::newton::{self, Peak, maximise};
+use super::piece::{LongSum, MAX_PIECES, Piece};
+use super::totals::Job;
 use crate::{Integral, Sobol};
 
 /// The points of a scattered search.
-const SCOUTS: usize = 256;
-/// The most climbs that a scattered search starts.
-const MOST_CLIMBS: usize = 16;
+const SCATTERED: usize = 256;
+/// The most local searches that a scattered search starts.
+const MAX_SEARCHES: usize = 16;
 
 /// A piece with its peaks, highest first.
 pub(super) type Surveyed<'a> = (Piece<'a>, Vec<Peak>);
@@ -57,12 +57,12 @@ pub(super) fn list_long_sums<'a>(
             starts[0][sum.entry] + f64::from(k.div_ceil(2)) * if k % 2 == 0 { 1.0 } else { -1.0 }
         });
         let inside =
-            outward.take(2 * MOST_PIECES + 2).filter(|count| (sum.low..=sum.high).contains(count));
+            outward.take(2 * MAX_PIECES + 2).filter(|count| (sum.low..=sum.high).contains(count));
         for (tried, count) in inside.enumerate() {
             Error::check_limit(
                 "the number of counts that have mass",
                 (tried + 1).max(survey.len() + listed.len()),
-                MOST_PIECES,
+                MAX_PIECES,
             )?;
             let term = self::survey(piece.term(count), &starts)?;
             if !term.1.is_empty() {
@@ -93,6 +93,36 @@ pub(super) fn survey<'a>(mut piece: Piece<'a>, starts: &[Vec<f64>]) -> Result<Su
     Ok((piece, peaks))
 }
 
+/// The piece, with each start standing in for a peak.
+pub(super) fn at_start<'a>(mut piece: Piece<'a>, starts: &[Vec<f64>]) -> Result<Surveyed<'a>> {
+    piece.turn_spheres();
+    let finite = |start: &Vec<f64>| {
+        piece.free(start).into_iter().map(|x| if x.is_finite() { x } else { 0.0 }).collect()
+    };
+    let starts: Vec<Peak> = starts.iter().map(|start| Peak::new(&piece, finite(start))).collect();
+    let peaks = if starts.is_empty() { find_peaks(&piece, &[])? } else { starts };
+    if peaks.is_empty() { Err(nothing_found()) } else { Ok((piece, peaks)) }
+}
+
+/// The same with the peaks above those starts, if any is found.
+pub(super) fn above_starts((piece, starts): Surveyed<'_>) -> Surveyed<'_> {
+    /// A search that moves a logarithm further than this has met the end of `f64`, and no peak.
+    const MAX_RISE: f64 = 100.0;
+    let mut peaks = Vec::new();
+    for start in starts.iter().filter(|start| start.ln_value.is_finite()) {
+        if let Ok(peak) = newton::maximise_within(&piece, start.clone(), newton::MAX_STEPS / 4)
+            && (0..start.free.len()).all(|axis| {
+                piece.axes()[axis] != Axis::Logarithmic
+                    || (peak.free[axis] - start.free[axis]).abs() < MAX_RISE
+            })
+        {
+            add(&mut peaks, peak, piece.axes());
+        }
+    }
+    peaks.sort_by(|a, b| b.ln_value.total_cmp(&a.ln_value));
+    (piece, if peaks.is_empty() { starts } else { peaks })
+}
+
 /// The last long sum of a piece, with a hint where its terms have their highest peaks.
 pub(super) fn locate(sum: LongSum, piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Integral> {
     sum.integral().located(&mut |counts, heights| {
@@ -106,10 +136,7 @@ pub(super) fn locate(sum: LongSum, piece: &Piece<'_>, starts: &[Vec<f64>]) -> Re
 
 fn find_peaks(piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Vec<Peak>> {
     let size = piece.axes().len();
-    let at = |free: Vec<f64>| {
-        let ln_value = piece.ln_densities(Points::new(&free, 1))[0];
-        Peak::at(DVector::from_vec(free), ln_value)
-    };
+    let at = |free: Vec<f64>| Peak::new(piece, free);
     let origin = || at(vec![0.0; size]);
     if size == 0 {
         let point = origin();
@@ -125,21 +152,21 @@ fn find_peaks(piece: &Piece<'_>, starts: &[Vec<f64>]) -> Result<Vec<Peak>> {
     for start in own_starts
         .filter(|start| start.ln_value.is_finite() && start.free.iter().all(|x| x.is_finite()))
     {
-        add(&mut peaks, climb(piece, start)?, piece.axes());
+        add(&mut peaks, maximise(piece, start)?, piece.axes());
     }
     if peaks.is_empty() {
         let mut start = origin();
         if !start.ln_value.is_finite() {
-            let scouts = scatter(piece, &start, 16 * SCOUTS);
-            let finite = scouts.iter().filter(|scout| scout.ln_value.is_finite());
+            let candidates = scatter(piece, &start, 16 * SCATTERED);
+            let finite = candidates.iter().filter(|candidate| candidate.ln_value.is_finite());
             match finite.max_by(|a, b| a.ln_value.total_cmp(&b.ln_value)) {
                 Some(best) => start = best.clone(),
                 None if start.ln_value == f64::NEG_INFINITY => return Ok(peaks),
                 None => return Err(Error::NotFinite("the field".into())),
             }
         }
-        peaks.push(climb(piece, start)?);
-        scout_for_more(piece, &mut peaks)?;
+        peaks.push(maximise(piece, start)?);
+        search_for_more(piece, &mut peaks)?;
     }
     peaks.sort_by(|a, b| b.ln_value.total_cmp(&a.ln_value));
     Ok(peaks)
@@ -174,33 +201,37 @@ fn scatter(piece: &Piece<'_>, landmark: &Peak, count: usize) -> Vec<Peak> {
     values.map(|(i, value)| Peak::at(DVector::from_column_slice(&free.point(i)), value)).collect()
 }
 
-/// Climbs from scattered points at which the way to every known peak leads downhill.
-fn scout_for_more(piece: &Piece<'_>, peaks: &mut Vec<Peak>) -> Result<()> {
+/// Searches from scattered points at which the way to every known peak leads downhill.
+fn search_for_more(piece: &Piece<'_>, peaks: &mut Vec<Peak>) -> Result<()> {
     let size = piece.axes().len();
-    let mut scouts = scatter(piece, &peaks[0], if size > 16 { SCOUTS / 8 } else { SCOUTS });
-    scouts.retain(|scout| scout.ln_value.is_finite());
-    scouts.sort_by(|a, b| a.ln_value.total_cmp(&b.ln_value));
+    let mut candidates =
+        scatter(piece, &peaks[0], if size > 16 { SCATTERED / 8 } else { SCATTERED });
+    candidates.retain(|candidate| candidate.ln_value.is_finite());
+    candidates.sort_by(|a, b| a.ln_value.total_cmp(&b.ln_value));
     let (mut sifted, mut misses) = (0, 0);
-    for _ in 0..MOST_CLIMBS {
+    for _ in 0..MAX_SEARCHES {
         for peak in &peaks[sifted..] {
             let nearer = |axis: usize| {
-                scouts.iter().map(move |scout| {
-                    let gap = peak.free[axis] - scout.free[axis];
+                candidates.iter().map(move |candidate| {
+                    let gap = peak.free[axis] - candidate.free[axis];
                     let is_angle = piece.axes()[axis] == Axis::Angle;
-                    scout.free[axis]
+                    candidate.free[axis]
                         + 0.02 * if is_angle { mutua_core::wrap_angle(gap) } else { gap }
                 })
             };
             let free: Vec<f64> = (0..size).flat_map(nearer).collect();
             if !free.is_empty() {
-                let mut values = piece.ln_densities(Points::new(&free, scouts.len())).into_iter();
-                scouts.retain(|scout| values.next().is_some_and(|value| value < scout.ln_value));
+                let mut values =
+                    piece.ln_densities(Points::new(&free, candidates.len())).into_iter();
+                candidates.retain(|candidate| {
+                    values.next().is_some_and(|value| value < candidate.ln_value)
+                });
             }
         }
         sifted = peaks.len();
-        let Some(scout) = scouts.pop().filter(|_| misses < 2) else { break };
-        let is_higher = peaks.iter().all(|peak| peak.ln_value < scout.ln_value);
-        match climb(piece, scout) {
+        let Some(candidate) = candidates.pop().filter(|_| misses < 2) else { break };
+        let is_higher = peaks.iter().all(|peak| peak.ln_value < candidate.ln_value);
+        match maximise(piece, candidate) {
             Ok(peak) => misses += usize::from(!add(peaks, peak, piece.axes())),
             Err(failure) if is_higher || matches!(failure, Error::Divergent(_)) => {
                 return Err(failure);

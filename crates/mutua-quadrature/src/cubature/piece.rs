@@ -1,4 +1,4 @@
-//! The connected parts of a space, each seen as a density on its free coordinates.
+//! The connected components of a space, each seen as a density on its free coordinates.
 
 use mutua_core::{Error, Field, Points, Result, Space, wrap_angle};
 use mutua_numerics::{Kernel, Lanes, Matrix, dispatch};
@@ -9,9 +9,9 @@ use super::factor::{Axis, Factor};
 use crate::Integral;
 
 /// The most connected parts of a space.
-pub(super) const MOST_PIECES: usize = 1 << 20;
+pub(super) const MAX_PIECES: usize = 1 << 20;
 /// Longer ranges of counts are summed adaptively.
-const MOST_LISTED: f64 = 1024.0;
+const MAX_LISTED: f64 = 1024.0;
 
 /// Whether the Jacobian of the chart multiplies the field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -130,6 +130,19 @@ impl<'a> Piece<'a> {
 
     pub(super) fn axes(&self) -> &[Axis] {
         &self.axes
+    }
+
+    /// The factor that an axis is a coordinate of.
+    pub(super) fn factor_of(&self, axis: usize) -> &Factor<'a> {
+        let owners =
+            self.factors.iter().flat_map(|own| std::iter::repeat_n(own, own.space.dimension()));
+        let found = owners.zip(&self.places).find(|&(_, &place)| place == axis);
+        found.expect("each axis is the place of one coordinate").0
+    }
+
+    /// The axis of an entry, where every factor is an interval or a circle.
+    pub(super) fn axis_of(&self, entry: usize) -> usize {
+        self.places[entry]
     }
 
     /// The [`Factor::logit_origin`] of each axis, if all have one.
@@ -273,7 +286,7 @@ fn expand<'a>(
         copies
     };
     let check =
-        |count: usize| Error::check_limit("the number of connected parts", count, MOST_PIECES);
+        |count: usize| Error::check_limit("the number of connected parts", count, MAX_PIECES);
     let listed = |first: f64, count: usize| {
         check(count.saturating_mul(pieces.len()))?;
         Ok((0..count).flat_map(|index| labelled(&pieces, first + index as f64)).collect())
@@ -307,7 +320,7 @@ fn expand<'a>(
             return Ok(all);
         }
         Space::Finite { size } => return listed(0.0, size),
-        Space::Counts { low, high } if high - low <= MOST_LISTED => {
+        Space::Counts { low, high } if high - low <= MAX_LISTED => {
             return listed(low.ceil(), (high.floor() - low.ceil() + 1.0) as usize);
         }
         Space::Counts { low, high } => {

@@ -1,11 +1,11 @@
-//! One rule along each of some directions, and the sums over the grid that they make.
+//! Tensor-product rules: one rule along each of some directions, summed over their grid.
 
 use mutua_core::Points;
 use mutua_numerics::{Kernel, Lanes, add_multiple, dispatch};
 
-use super::MOST_AXES;
+use super::MAX_AXES;
 use super::piece::Piece;
-use super::tally::{Job, Part};
+use super::totals::{Job, Part};
 use crate::rules::Rule;
 
 /// The most points that are evaluated at once.
@@ -21,7 +21,7 @@ pub(super) struct Product<'a> {
     /// One after another.
     pub(super) directions: &'a [f64],
     /// How the nodes are moved along each.
-    pub(super) bends: [Bend; MOST_AXES],
+    pub(super) bends: [Bend; MAX_AXES],
 }
 
 /// The increasing map `z + square · z² + cube · z³`.
@@ -69,7 +69,7 @@ impl Product<'_> {
         let mut points = self.piece.blank_points(count);
         let mut parts = vec![Part::default(); 1 + self.job.count];
         for batch in 0..order.pow((size - inner) as u32) {
-            let (mut shift, mut factor) = ([0.0; MOST_AXES], 1.0);
+            let (mut shift, mut factor) = ([0.0; MAX_AXES], 1.0);
             shift[..size].copy_from_slice(self.centre);
             for axis in inner..size {
                 let index = batch / order.pow((axis - inner) as u32) % order;

@@ -3,11 +3,11 @@
 use mutua_core::Points;
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
-use super::MOST_AXES;
+use super::MAX_AXES;
 use super::factor::Axis;
 use super::frame::Frame;
 use super::piece::Piece;
-use super::tally::Job;
+use super::totals::Job;
 
 pub(super) const TILE: usize = 64;
 /// How many steps the lattice is offset from the peak. At 0 or ½, the two halves of the lattice
@@ -17,23 +17,23 @@ pub(super) const PHASE: f64 = 0.25;
 const FARTHEST: f64 = 1e40;
 
 /// The place of a tile along each axis.
-pub(super) type Address = [i32; MOST_AXES];
+pub(super) type Address = [i32; MAX_AXES];
 
 /// How the points of a tile are arranged. Every side is even, so a point's place in its tile tells
 /// the parity of its place in the lattice.
 pub(super) struct Shape {
     pub(super) sides: &'static [usize],
     /// For each axis, the place along it of each point.
-    pub(super) places: [[u8; TILE]; MOST_AXES],
+    pub(super) places: [[u8; TILE]; MAX_AXES],
     /// For each point, a bit for each axis along which its place is odd.
     pub(super) parities: [u8; TILE],
     /// For each axis, 1 at the points of its lower and of its upper face, and 0 elsewhere.
-    faces: [[[f64; TILE]; 2]; MOST_AXES],
+    faces: [[[f64; TILE]; 2]; MAX_AXES],
 }
 
 impl Shape {
     pub(super) fn of(dimension: usize) -> &'static Self {
-        static SHAPES: [Shape; MOST_AXES] = [
+        static SHAPES: [Shape; MAX_AXES] = [
             Shape::new(&[64]),
             Shape::new(&[8, 8]),
             Shape::new(&[4, 4, 4]),
@@ -44,8 +44,8 @@ impl Shape {
     }
 
     const fn new(sides: &'static [usize]) -> Self {
-        let (mut places, mut parities) = ([[0; TILE]; MOST_AXES], [0; TILE]);
-        let mut faces = [[[0.0; TILE]; 2]; MOST_AXES];
+        let (mut places, mut parities) = ([[0; TILE]; MAX_AXES], [0; TILE]);
+        let mut faces = [[[0.0; TILE]; 2]; MAX_AXES];
         let (mut axis, mut stride) = (0, 1);
         while axis < sides.len() {
             let mut point = 0;
@@ -103,9 +103,9 @@ pub(super) struct Lattice<'a> {
     pub(super) piece: &'a Piece<'a>,
     pub(super) frame: &'a Frame<'a>,
     pub(super) shape: &'static Shape,
-    pub(super) steps: [f64; MOST_AXES],
+    pub(super) steps: [f64; MAX_AXES],
     /// For each axis, the slabs at addresses 0, −1, 1, −2, and so on.
-    pub(super) slabs: [Vec<Slab>; MOST_AXES],
+    pub(super) slabs: [Vec<Slab>; MAX_AXES],
 }
 
 /// What all the tiles at one address along an axis share: each point's `z`, and its factor of the
@@ -121,7 +121,7 @@ fn slab_index(address: i32) -> usize {
 
 /// Room for one tile.
 pub(super) struct Workspace {
-    free: [f64; MOST_AXES * TILE],
+    free: [f64; MAX_AXES * TILE],
     points: Vec<f64>,
     /// Each integrand's factor besides the density: first 1, then the functions.
     factors: Vec<f64>,
@@ -159,7 +159,7 @@ impl Lattice<'_> {
 
     pub(super) fn workspace(&self) -> Workspace {
         Workspace {
-            free: [0.0; MOST_AXES * TILE],
+            free: [0.0; MAX_AXES * TILE],
             points: self.piece.blank_points(TILE),
             factors: vec![1.0; (1 + self.job.count) * TILE],
             weights: [0.0; TILE],

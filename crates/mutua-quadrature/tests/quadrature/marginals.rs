@@ -90,3 +90,42 @@ fn weighted_points_have_the_law_of_the_field() {
         mean(1)
     );
 }
+
+/// Neal's funnel: `v` is standard normal, and given `v` the other entry is normal with variance `eᵛ`.
+#[test]
+fn a_funnel_has_the_summaries_of_its_parts() {
+    use mutua_quadrature::Quantity;
+
+    let funnel = LnFn(|x: &[f64]| -0.5 * (x[1] * x[1] + x[1] + x[0] * x[0] * (-x[1]).exp()));
+    let quantities =
+        [Quantity::new(0, 2), Quantity { entry: 1, transform: &|v| (-v).exp(), finite_moments: 2 }];
+    let (ln_mass, found) =
+        Cubature::new(&Space::euclidean(2), &funnel).summaries(&quantities, 0.025).unwrap();
+    assert_honest(Ok(ln_mass), std::f64::consts::TAU.ln(), 1e-8);
+    assert_honest(found[0].spread.sd.clone(), 0.25_f64.exp(), 1e-7);
+    assert_honest(found[1].spread.mean.clone(), 0.5_f64.exp(), 1e-7);
+    assert_honest(found[1].quantiles[0].clone(), (-1.959_963_984_540_054_f64).exp(), 1e-7);
+}
+
+/// Three independent entries: Student's t with 3 degrees, an inverse gamma of shape 1.5, and a Lomax of shape ½.
+#[test]
+fn the_tails_tell_the_moments_that_exist() {
+    use mutua_quadrature::Tail;
+
+    let space = Space::Product(vec![Space::LINE, Space::POSITIVE, Space::POSITIVE]);
+    let field = |power: f64| {
+        LnFn(move |x: &[f64]| {
+            -2.0 * (x[0] * x[0]).ln_1p() - 2.5 * x[1].ln() - x[1].recip() - power * x[2].ln_1p()
+        })
+    };
+    let tails = |power| {
+        Cubature::new(&space, &field(power)).start(&[0.0, 1.0, 1.0]).tails(Tail::MAX_REACH).unwrap()
+    };
+    assert_eq!(tails(1.5).iter().map(|tail| tail.finite_moments()).collect::<Vec<_>>(), [2, 1, 0]);
+    assert!(tails(1.5).iter().all(|tail| tail.divergence().is_none()));
+    let line = LnFn(|x: &[f64]| -x[0].ln_1p());
+    assert_eq!(
+        Cubature::new(&Space::POSITIVE, &line).start(&[1.0]).tails(100.0).unwrap()[0].divergence(),
+        Some(1)
+    );
+}

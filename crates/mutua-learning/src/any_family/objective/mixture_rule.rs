@@ -8,16 +8,13 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use mutua_core::{Error, Result, Space, parallel};
-use mutua_densities::Bulk;
-use mutua_densities::internal::{Prepared, View};
+use mutua_core::{Error, Result, Space, SymmetricEigen, parallel};
+use mutua_densities::{Bulk, Prepared, View};
 use mutua_numerics::{Numbers, exponentiate};
 use mutua_quadrature::{Rule, gauss_legendre};
-use nalgebra::DMatrix;
 
 use super::{ln_likelihood, place, sites};
 use crate::any_family::data::Weighted;
-use crate::formulas::Formulas;
 
 /// The nodes in a panel of the rule, and of the finer one that measures its error.
 const NODES: [usize; 2] = [8, 12];
@@ -28,7 +25,7 @@ static LEGENDRE: LazyLock<Rule> = LazyLock::new(|| gauss_legendre(SAMPLES));
 const NEGLIGIBLE: f64 = 1e-16;
 const ROWS_IN_TASK: usize = 256;
 /// The most counts that are summed on each side of a row's peak.
-const MOST_COUNTS: usize = 1 << 16;
+const MAX_COUNTS: usize = 1 << 16;
 
 /// A free coordinate and its mass.
 type Atom = [f64; 2];
@@ -40,13 +37,14 @@ pub(super) struct MixtureRule {
 }
 
 impl MixtureRule {
-    pub(super) fn new(family: &dyn Formulas, rows: &Weighted) -> Result<Self> {
-        let support = family.member().support();
+    pub(super) fn new(family: View<'_>, rows: &Weighted) -> Result<Self> {
+        let support = family.support();
         if matches!(support, Space::Counts { .. }) {
             return Self::on_counts(family, rows);
         }
-        let bulk =
-            |(row, weight): (Numbers, f64)| Ok((family.with(&row, |row| row.bulk())??, weight));
+        let bulk = |(row, weight): (Numbers, f64)| {
+            Ok((family.with_parameters(&row)?.view().bulk()?, weight))
+        };
         let bulks: Vec<(Bulk, f64)> = rows.iter().map(bulk).collect::<Result<_>>()?;
         let mut reach = 100.0_f64;
         let deposit = loop {
@@ -72,24 +70,23 @@ impl MixtureRule {
         Ok(Self { rules: NODES.map(rule), entropy: deposit.entropy })
     }
 
-    fn on_counts(family: &dyn Formulas, rows: &Weighted) -> Result<Self> {
+    fn on_counts(family: View<'_>, rows: &Weighted) -> Result<Self> {
         let (mut atoms, mut entropy) = (Vec::new(), 0.0);
         for (row, weight) in rows.iter() {
-            family.with(&row, |row| -> Result<()> {
-                let centre = row.bulk()?.centre.round();
-                for (first, step) in [(centre, 1.0), (centre - 1.0, -1.0)] {
-                    for (count, x) in (0..).map(|count| (count, first + step * count as f64)) {
-                        Error::check_limit("the length of a row's tail", count, MOST_COUNTS)?;
-                        let ln_density = row.ln_density(&[x])?;
-                        if ln_density.exp() < 1e-3 * NEGLIGIBLE {
-                            break;
-                        }
-                        entropy -= weight * ln_density.exp() * ln_density;
-                        atoms.push((Numbers::from_slice(&[x]), weight * ln_density.exp()));
+            let row = family.with_parameters(&row)?;
+            let row = row.view();
+            let centre = row.bulk()?.centre.round();
+            for (first, step) in [(centre, 1.0), (centre - 1.0, -1.0)] {
+                for (count, x) in (0..).map(|count| (count, first + step * count as f64)) {
+                    Error::check_limit("the length of a row's tail", count, MAX_COUNTS)?;
+                    let ln_density = row.ln_density(&[x])?;
+                    if ln_density.exp() < 1e-3 * NEGLIGIBLE {
+                        break;
                     }
+                    entropy -= weight * ln_density.exp() * ln_density;
+                    atoms.push((Numbers::from_slice(&[x]), weight * ln_density.exp()));
                 }
-                Ok(())
-            })??;
+            }
         }
         let rule = Weighted::new(atoms.into_iter());
         Ok(Self { rules: [rule.clone(), rule], entropy })
@@ -157,12 +154,7 @@ impl<'a> Mesh<'a> {
         Self { support, spans: edges.windows(2).map(|pair| [pair[0], pair[1]]).collect() }
     }
 
-    fn deposit(
-        &self,
-        family: &dyn Formulas,
-        rows: &Weighted,
-        bulks: &[(Bulk, f64)],
-    ) -> Result<Deposit> {
+    fn deposit(&self, family: View<'_>, rows: &Weighted, bulks: &[(Bulk, f64)]) -> Result<Deposit> {
         let task = |chunk: usize| -> Result<Deposit> {
             let shared =
                 self.spans.iter().map(|&span| nodes(span).map(|[at, _]| [at, 0.0]).collect());
@@ -170,9 +162,8 @@ impl<'a> Mesh<'a> {
             for (index, &(bulk, weight)) in
                 bulks.iter().enumerate().skip(chunk * ROWS_IN_TASK).take(ROWS_IN_TASK)
             {
-                let add =
-                    |row: View<'_>| self.add(&Prepared::new(row, 1.0), bulk, weight, &mut deposit);
-                family.with(&rows.items().point(index), add)?;
+                let row = family.with_parameters(&rows.items().point(index))?;
+                self.add(&Prepared::new(row.view(), 1.0), bulk, weight, &mut deposit);
             }
             deposit.panels.iter_mut().for_each(|panel| *panel = gauss_rule(panel, NODES[1]));
             Ok(deposit)
@@ -248,13 +239,10 @@ fn gauss_rule(atoms: &[Atom], size: usize) -> Vec<Atom> {
     // The last two orthonormal polynomials at each atom, times the root of its share.
     let mut current: Vec<f64> = atoms.iter().map(|atom| (atom[1] / mass).sqrt()).collect();
     let mut previous = vec![0.0; atoms.len()];
-    let (mut jacobi, mut link, mut order) = (DMatrix::zeros(size, size), 0.0, 0);
+    let (mut jacobi, mut link, mut order) = (vec![[0.0; 2]; size], 0.0, 0);
     while order < size && (order == 0 || link > 1e-9) {
         let mean: f64 = x.iter().zip(&current).map(|(x, p)| x * p * p).sum();
-        jacobi[(order, order)] = mean;
-        if order > 0 {
-            (jacobi[(order, order - 1)], jacobi[(order - 1, order)]) = (link, link);
-        }
+        jacobi[order] = [mean, link];
         for ((next, x), p) in previous.iter_mut().zip(&x).zip(&current) {
             *next = (x - mean) * p - link * *next;
         }
@@ -263,9 +251,12 @@ fn gauss_rule(atoms: &[Atom], size: usize) -> Vec<Atom> {
         std::mem::swap(&mut previous, &mut current);
         order += 1;
     }
-    let eigen = jacobi.resize(order, order, 0.0).symmetric_eigen();
-    let atom = |k: usize| {
-        [middle + half * eigen.eigenvalues[k], mass * eigen.eigenvectors[(0, k)].powi(2)]
+    // Should the decomposition fail, the atoms themselves are still a rule.
+    let Ok(eigen) = SymmetricEigen::new(order, |i, j| jacobi[i].get(i - j).map_or(0.0, |own| *own))
+    else {
+        return atoms;
     };
-    (0..order).map(atom).collect()
+    (0..order)
+        .map(|k| [middle + half * eigen.values[k], mass * eigen.vectors[(k, 0)].powi(2)])
+        .collect()
 }

@@ -3,11 +3,10 @@
 use std::f64::consts::{PI, TAU};
 
 use mutua_core::{Error, Estimate, Result, wrap_angle};
-use mutua_quadrature::{Cubature, Marginal};
 
-use crate::options::tail_outside;
+use super::{Cubature, Marginal};
 
-/// The marginal distribution of one entry, from [`Probability::marginal`](super::Probability::marginal).
+/// The marginal distribution of one entry, which may be an angle, with an error in each quantile.
 ///
 /// The circle of an angle is cut opposite its circular mean, and its quantiles are in (−π, π].
 #[derive(Debug, Clone)]
@@ -18,8 +17,11 @@ pub struct MarginalLaw {
 }
 
 impl MarginalLaw {
-    /// `centre` is given for an angle.
-    pub(crate) fn new(cubature: &Cubature<'_>, entry: usize, centre: Option<f64>) -> Result<Self> {
+    /// That of one `entry` under a cubature's field. `centre` is given for an angle.
+    ///
+    /// # Errors
+    /// As for [`Cubature::marginal`].
+    pub fn new(cubature: &Cubature<'_>, entry: usize, centre: Option<f64>) -> Result<Self> {
         let law = cubature.marginal(entry)?;
         let unwrapped = |centre: f64| law.quantile(0.5).map(|at| at + wrap_angle(centre - at));
         Ok(Self { centre: centre.map(unwrapped).transpose()?, law })
@@ -68,12 +70,15 @@ impl MarginalLaw {
     /// # Errors
     /// As for [`quantile`](Self::quantile), or `level` is not between 0 and 0.999999.
     pub fn interval(&self, level: f64) -> Result<[Estimate; 2]> {
-        let tail = tail_outside(level)?;
+        if !(level > 0.0 && level <= 0.999_999) {
+            return Err(Error::invalid_parameter("level", "above 0 and at most 0.999999", level));
+        }
+        let tail = 0.5 * (1.0 - level);
         Ok([self.quantile(tail)?, self.quantile(1.0 - tail)?])
     }
 
     /// The value of the [`quantile`](Self::quantile) alone.
-    pub(crate) fn place(&self, probability: f64) -> Result<f64> {
+    fn place(&self, probability: f64) -> Result<f64> {
         if self.centre.is_none() || !(probability > 0.0 && probability < 1.0) {
             return self.law.quantile(probability);
         }
@@ -81,8 +86,16 @@ impl MarginalLaw {
         Ok(wrap_angle(self.law.quantile(share.clamp(margin, 1.0 - margin))?))
     }
 
+    /// The entry whose distribution function is `uniform`, or the nearest that has a quantile.
+    ///
+    /// # Errors
+    /// `uniform` is NaN.
+    pub fn invert(&self, uniform: f64) -> Result<f64> {
+        self.place(uniform.clamp(self.margin(), 1.0 - self.margin()))
+    }
+
     /// How near to 0 or 1 a probability may be and still have a quantile.
-    pub(super) fn margin(&self) -> f64 {
+    fn margin(&self) -> f64 {
         (2.0 * self.law.cdf(0.0).error).clamp(f64::EPSILON, 0.5)
     }
 

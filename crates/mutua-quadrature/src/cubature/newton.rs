@@ -1,5 +1,6 @@
 //! Newton's method by finite differences, in a basis that is whitened as it goes.
 
+use mutua_core::SymmetricEigen;
 use mutua_core::{Error, Points, Result, wrap_angle};
 use nalgebra::{DMatrix, DVector};
 use smallvec::SmallVec;
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 use super::factor::Axis;
 use super::piece::Piece;
 
-const MOST_STEPS: usize = 400;
+pub(super) const MAX_STEPS: usize = 400;
 /// The multiples of a Newton step that are tried: 1 and longer ones, then shorter ones.
 const MULTIPLES: [f64; 16] =
     [1.0, 1.5, 2.2, 4.0, 8.0, 32.0, 256.0, 4096.0, 0.7, 0.4, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8];
@@ -19,11 +20,18 @@ const LONGEST_LOG_STEP: f64 = 16.0;
 pub(super) struct Peak {
     pub(super) free: DVector<f64>,
     pub(super) ln_value: f64,
-    /// Columns along which the logarithm has a curvature of about −1, and no cross terms.
+    /// Columns along which the logarithm has a curvature of about −1, and no cross terms. With
+    /// fewer columns than axes, the search keeps to the slice that they span.
     pub(super) basis: DMatrix<f64>,
 }
 
 impl Peak {
+    /// A start for a search.
+    pub(super) fn new(piece: &Piece<'_>, free: Vec<f64>) -> Self {
+        let ln_value = piece.ln_densities(Points::new(&free, 1))[0];
+        Self::at(DVector::from_vec(free), ln_value)
+    }
+
     pub(super) fn at(free: DVector<f64>, ln_value: f64) -> Self {
         let basis = DMatrix::identity(free.len(), free.len());
         Self { free, ln_value, basis }
@@ -72,7 +80,7 @@ impl Peak {
 
     /// The rises a `step` forward and back along each column, then along each sum of two.
     fn stencil(&self, piece: &Piece<'_>, step: f64) -> Vec<f64> {
-        let size = self.free.len();
+        let size = self.basis.ncols();
         let singles = (0..size).map(|i| (i, i));
         let mut pairs = SmallVec::<[_; 16]>::from_iter(singles);
         (0..size).for_each(|i| pairs.extend((0..i).map(|j| (i, j))));
@@ -137,14 +145,14 @@ fn mirror_at_walls(rises: &mut [f64]) {
     }
 }
 
-/// Finds the length of one column by steps that shorten whenever they change direction.
+/// Scales one column to unit curvature, by steps that shorten whenever they change direction.
 #[derive(Clone, Copy)]
-struct Stretcher {
+struct ColumnScaler {
     reach: f64,
     last: f64,
 }
 
-impl Stretcher {
+impl ColumnScaler {
     fn factor(&mut self, curvature: f64) -> f64 {
         let wanted = curvature.abs().sqrt().recip();
         let has_turned = (wanted - 1.0) * (self.last - 1.0) < 0.0;
@@ -155,13 +163,18 @@ impl Stretcher {
     }
 }
 
-/// Climbs to within a small part of an sd of a maximum. The basis describes the density over about
+/// Moves to within a small part of an sd of a maximum. The basis describes the density over about
 /// half an sd, which suits a kink or a flat top as well as a smooth peak.
-pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
-    let size = peak.free.len();
-    let mut stretchers = vec![Stretcher { reach: 16.0, last: 1.0 }; size];
+pub(super) fn maximise(piece: &Piece<'_>, peak: Peak) -> Result<Peak> {
+    maximise_within(piece, peak, MAX_STEPS)
+}
+
+/// The same in at most this many `steps`.
+pub(super) fn maximise_within(piece: &Piece<'_>, mut peak: Peak, steps: usize) -> Result<Peak> {
+    let (size, axes) = (peak.basis.ncols(), 0..peak.free.len());
+    let mut scalers = vec![ColumnScaler { reach: 16.0, last: 1.0 }; size];
     let (mut rests, mut has_risen_far) = (0, false);
-    for _ in 0..MOST_STEPS {
+    for _ in 0..steps {
         let step = (1e3 * peak.noise()).sqrt().max(0.5);
         let mut rises = peak.stencil(piece, step);
         mirror_at_walls(&mut rises[..2 * size]);
@@ -178,18 +191,18 @@ pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
         let is_balanced = |curvature: &f64| (0.25..4.0).contains(curvature);
         let is_scaled = curvature.diagonal().iter().all(|bend| is_balanced(&bend.abs()));
         let (newton, stretch, is_white) = if is_scaled {
-            let eigen = curvature.symmetric_eigen();
-            let bends = eigen.eigenvalues.map(|bend| bend.abs().max(1e-4));
-            let newton =
-                &eigen.eigenvectors * eigen.eigenvectors.tr_mul(&gradient).component_div(&bends);
+            let eigen = SymmetricEigen::new(size, |i, j| curvature[(i, j)])?;
+            let vectors = DMatrix::from_column_slice(size, size, eigen.vectors.entries());
+            // Along a flat or upturned direction the step is long, but not infinite.
+            let bends = DVector::from_fn(size, |i, _| eigen.values[i].abs().max(1e-4));
+            let newton = &vectors * vectors.tr_mul(&gradient).component_div(&bends);
             let lengths =
                 DMatrix::from_diagonal(&bends.map(|bend| bend.sqrt().recip().clamp(0.3, 16.0)));
-            let stretch = &eigen.eigenvectors * lengths * eigen.eigenvectors.transpose();
-            (newton, stretch, eigen.eigenvalues.iter().all(is_balanced))
+            (newton, &vectors * lengths * vectors.transpose(), eigen.values.iter().all(is_balanced))
         } else {
             let newton =
                 gradient.zip_map(&curvature.diagonal(), |slope, bend| slope / bend.abs().max(1e-4));
-            let lengths = DVector::from_fn(size, |i, _| stretchers[i].factor(curvature[(i, i)]));
+            let lengths = DVector::from_fn(size, |i, _| scalers[i].factor(curvature[(i, i)]));
             (newton, DMatrix::from_diagonal(&lengths), false)
         };
 
@@ -215,8 +228,8 @@ pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
             return Ok(peak);
         }
         let extent = |axis: usize| peak.free[axis].abs().max(1e-3 * peak.basis.row(axis).amax());
-        has_risen_far |= (0..size).any(|axis| extent(axis) > 30.0);
-        if (0..size).any(|axis| extent(axis) > piece.axes()[axis].limit()) {
+        has_risen_far |= axes.clone().any(|axis| extent(axis) > 30.0);
+        if axes.clone().any(|axis| extent(axis) > piece.axes()[axis].limit()) {
             break;
         }
     }
@@ -229,8 +242,13 @@ pub(super) fn climb(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
 
 /// Finds a maximum, and the curvature at it, as accurately as rounding allows.
 pub(super) fn polish(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
-    let size = peak.free.len();
-    let widest = (0..size).filter(|&axis| piece.axes()[axis] != Axis::Linear);
+    if refine(piece, &mut peak) { Ok(peak) } else { pattern_search(piece, peak) }
+}
+
+/// Takes Newton steps of fourth order, and says whether they converged, as they do on a smooth peak.
+pub(super) fn refine(piece: &Piece<'_>, peak: &mut Peak) -> bool {
+    let size = peak.basis.ncols();
+    let widest = (0..peak.free.len()).filter(|&axis| piece.axes()[axis] != Axis::Linear);
     let widest = widest.fold(1.0_f64, |widest, axis| widest.max(peak.basis.row(axis).amax()));
     for _ in 0..if size == 0 { 0 } else { 30 } {
         let step = peak.noise().powf(0.2) * 2.0 / widest;
@@ -254,10 +272,10 @@ pub(super) fn polish(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
             if let Some(whitened) = factor.l().solve_lower_triangular(&peak.basis.transpose()) {
                 peak.basis = whitened.transpose();
             }
-            return Ok(peak);
+            return true;
         }
     }
-    pattern_search(piece, peak)
+    false
 }
 
 /// Closes in on a maximum at a kink, along the axes and the columns in turn.
@@ -265,7 +283,7 @@ fn pattern_search(piece: &Piece<'_>, mut peak: Peak) -> Result<Peak> {
     let size = peak.free.len();
     let sds = DMatrix::from_diagonal(&peak.covariance().diagonal().map(f64::sqrt));
     let mut length = 1.0;
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let mut gain = 0.0;
         for (column, sign) in (0..size).flat_map(|column| [(column, 1.0), (column, -1.0)]) {
             gain += peak.advance(piece, &(sds.column(column) * (sign * length)));

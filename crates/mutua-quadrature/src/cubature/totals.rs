@@ -2,10 +2,10 @@
 
 use mutua_core::{Error, Estimate, Method, Points, Result, Tolerance};
 
-use super::climb::Peak;
+use super::newton::Peak;
 use super::piece::Piece;
-use super::profile::Profile;
-use super::{Expectations, MOST_AXES, gauss, importance, iterated, lattice};
+use super::sinc::Profile;
+use super::{Expectations, MAX_AXES, gauss, importance, iterated, lattice};
 use crate::cube::Functions;
 
 /// What is to be integrated, besides the density itself.
@@ -19,6 +19,8 @@ pub(super) struct Job<'a> {
     pub(super) is_smooth: bool,
     /// Whether a marginal is wanted. No fallback is then tried, as it would have no profile.
     pub(super) keeps_profiles: bool,
+    /// The most points, where a smaller error is not worth more.
+    pub(super) budget: Option<usize>,
 }
 
 /// One integral.
@@ -40,7 +42,7 @@ impl Part {
 
 /// The integrals of the density and of its product with each function, in units of `e^level`.
 #[derive(Debug, Clone)]
-pub(super) struct Tally {
+pub(super) struct Totals {
     pub(super) level: f64,
     pub(super) parts: Vec<Part>,
     pub(super) method: Method,
@@ -53,7 +55,7 @@ fn rounding(level: f64) -> f64 {
 }
 
 impl Job<'_> {
-    pub(super) fn over(&self, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Tally> {
+    pub(super) fn over(&self, piece: &Piece<'_>, peaks: &[Peak]) -> Result<Totals> {
         if let Some(sum) = piece.last_long_sum() {
             return iterated::sum(self, sum, piece, peaks);
         }
@@ -63,52 +65,52 @@ impl Job<'_> {
         if dimension == 0 {
             return Ok(job.at_point(piece, level));
         }
-        let about_each_peak = |rule: fn(&Job<'_>, &Piece<'_>, &[Peak], usize) -> Tally| {
-            Tally::total((0..peaks.len()).map(|index| rule(&job, piece, peaks, index)).collect())
+        let about_each_peak = |rule: fn(&Job<'_>, &Piece<'_>, &[Peak], usize) -> Totals| {
+            Totals::sum((0..peaks.len()).map(|index| rule(&job, piece, peaks, index)).collect())
         };
-        if dimension > MOST_AXES {
+        if dimension > MAX_AXES {
             return Ok(about_each_peak(importance::integrate));
         }
         if let [peak] = peaks
-            && let Some(tally) = gauss::integrate(&job, piece, peak)
+            && let Some(totals) = gauss::integrate(&job, piece, peak)
         {
-            return Ok(tally);
+            return Ok(totals);
         }
-        let mut tally = about_each_peak(lattice::integrate);
+        let mut totals = about_each_peak(lattice::integrate);
         if !self.keeps_profiles
-            && tally.parts[0].failure.is_none()
-            && !tally.is_settled(job.tolerance)
+            && totals.parts[0].failure.is_none()
+            && !totals.is_settled(job.tolerance)
         {
             let other = match dimension {
-                1 | 2 => iterated::integrate(&job, piece, peaks, &tally),
+                1 | 2 => iterated::integrate(&job, piece, peaks, &totals),
                 _ => about_each_peak(importance::integrate),
             };
-            tally.improve(other, job.tolerance);
+            totals.improve(other, job.tolerance);
         }
-        Ok(tally)
+        Ok(totals)
     }
 
-    fn at_point(&self, piece: &Piece<'_>, level: f64) -> Tally {
+    fn at_point(&self, piece: &Piece<'_>, level: f64) -> Totals {
         let mut values = vec![1.0; 1 + self.count];
         (self.functions)(Points::new(&piece.point(&[]), 1), &mut values[1..]);
         let part = |value: f64| Part { value, magnitude: value.abs(), ..Part::default() };
-        Tally::new(level, values.into_iter().map(part).collect(), Method::Summation)
+        Totals::new(level, values.into_iter().map(part).collect(), Method::Summation)
     }
 }
 
-impl Tally {
+impl Totals {
     pub(super) fn new(level: f64, parts: Vec<Part>, method: Method) -> Self {
         Self { level, parts, method, profiles: Vec::new() }
     }
 
-    /// The sum of at least one tally.
-    pub(super) fn total(mut tallies: Vec<Self>) -> Self {
-        let level = tallies.iter().fold(f64::MIN, |level, tally| level.max(tally.level));
-        let mut total = tallies.swap_remove(0).at_level(level);
-        for mut tally in tallies {
-            total.profiles.append(&mut tally.profiles);
-            total.method = total.method.max(tally.method);
-            for (sum, part) in total.parts.iter_mut().zip(tally.at_level(level).parts) {
+    /// The sum of at least one.
+    pub(super) fn sum(mut all_totals: Vec<Self>) -> Self {
+        let level = all_totals.iter().fold(f64::MIN, |level, totals| level.max(totals.level));
+        let mut total = all_totals.swap_remove(0).at_level(level);
+        for mut totals in all_totals {
+            total.profiles.append(&mut totals.profiles);
+            total.method = total.method.max(totals.method);
+            for (sum, part) in total.parts.iter_mut().zip(totals.at_level(level).parts) {
                 sum.value += part.value;
                 sum.magnitude += part.magnitude;
                 sum.error += part.error + f64::EPSILON * sum.magnitude;

@@ -1,12 +1,12 @@
-//! A marginal density, interpolated between the layers of a lattice.
+//! Whittaker–Shannon (sinc) interpolation of a marginal density between the layers of a lattice.
 
 use std::f64::consts::{PI, TAU};
 
 use mutua_core::{Result, Tolerance};
 
 use super::frame::{FirstAxis, Frame};
-use super::tally::Tally;
 use super::tile::PHASE;
+use super::totals::Totals;
 use crate::{Cumulative, Integral};
 
 /// The sums over the layers of a lattice across its first axis. A lattice that has converged holds
@@ -61,14 +61,14 @@ impl Profile {
     }
 }
 
-/// The integral of the profiles together, in the units of their `tally`, up to each point of `span`.
+/// The integral of the profiles together, in the units of their `totals`, up to each point of `span`.
 pub(super) fn tabulate(
     profiles: &[Profile],
-    tally: &Tally,
+    totals: &Totals,
     span: [f64; 2],
     tolerance: f64,
 ) -> Result<Cumulative> {
-    let accuracy = Tolerance::new((0.5 * tolerance).max(1e-13))?.or_absolute(tally.parts[0].error);
+    let accuracy = Tolerance::new((0.5 * tolerance).max(1e-13))?.or_absolute(totals.parts[0].error);
     let mut integral = Integral::over(span[0], span[1]).with_tolerance(accuracy);
     for profile in profiles {
         for (centre, sd) in profile.axis.hints(span) {
@@ -78,7 +78,7 @@ pub(super) fn tabulate(
     integral.cumulative(|free, values| {
         for (value, &free) in values.iter_mut().zip(free) {
             let densities =
-                profiles.iter().map(|own| own.density(free) * (own.level - tally.level).exp());
+                profiles.iter().map(|own| own.density(free) * (own.level - totals.level).exp());
             *value = densities.sum();
         }
     })
