@@ -42,11 +42,10 @@ fn the_reduced_integrals_agree_with_the_whole_ones() {
         {
             assert_near(reduced.interval.unwrap()[0], whole.interval.unwrap()[0], 1e-6);
         }
-        assert_within(
-            reduced.population.ln_evidence.unwrap(),
-            whole.population.ln_evidence.unwrap(),
-            1e-7,
-        );
+        assert_eq!(reduced.population.status, whole.population.status);
+        let [found, expected] =
+            [reduced, whole].map(|own| own.population.ln_evidence.unwrap_or(0.0));
+        assert_within(found, expected, 1e-7);
     }
 }
 
