@@ -28,7 +28,10 @@ mod exact;
 mod fit;
 mod influence;
 mod lattice;
+mod least_squares;
+mod marginals;
 mod measure;
+mod meta_regression;
 mod mixture;
 mod normal;
 mod overlap;
@@ -37,15 +40,16 @@ pub(crate) mod reml;
 mod shape;
 mod slice;
 mod studies;
+mod terms;
 
-pub use classical::{
-    Coefficient, Consensus, KnappHartung, LikelihoodRatio, MetaRegression, SmallStudy,
-};
+pub use classical::{Consensus, KnappHartung, LikelihoodRatio, SmallStudy};
 pub use design::{MAX_COEFFICIENTS, Moderator, Values};
 pub use exact::MAX_EXACT_ROWS;
-pub use fit::{Fit, Law, Subgroup, Synthesis};
+pub use fit::Fit;
 pub use influence::{Influence, Influences};
+pub use marginals::{Law, Subgroup, Synthesis};
 pub use measure::{Measure, RawColumn};
+pub use meta_regression::{Coefficient, MetaRegression};
 pub use mixture::Quantiles;
 pub use pooler::Pooler;
 pub use shape::{Row, Shape};

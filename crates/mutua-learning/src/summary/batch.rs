@@ -65,10 +65,6 @@ pub(crate) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn trusted(columns: &'a [impl AsRef<[f64]>], weights: Option<&'a [f64]>) -> Self {
-        Self { columns: columns.iter().map(AsRef::as_ref).collect(), weights }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.columns.first().map_or(0, |column| column.len())
     }

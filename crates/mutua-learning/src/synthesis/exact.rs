@@ -11,10 +11,12 @@ use mutua_numerics::{Matrix, add_multiple, dot, exponentiate};
 
 use super::curve::Curve;
 use super::lattice::{Goal, Lattice, TauPrior};
+use super::least_squares::{Equations, LeastSquares, Regression, quadratic};
 use super::mixture::{Frame, Mixture};
-use super::normal::{Columns, Equations, LN_2PI, LeastSquares, Priors, Regression, quadratic};
+use super::normal::{LN_2PI, Priors};
 use super::overlap::Overlap;
 use super::slice::{Slice, normal_rule};
+use super::terms::Columns;
 
 /// The most rows with exact shapes in one posterior. Each takes about a millisecond and 40 kB.
 pub const MAX_EXACT_ROWS: usize = 10_000;

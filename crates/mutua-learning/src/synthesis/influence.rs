@@ -1,17 +1,19 @@
 //! Each row under the random-effects model: its weight, its shrunken value, and leave-one-out
 //! cross-validation.
 
-use mutua_core::{Error, Result, Tolerance, parallel};
-use mutua_numerics::dot;
-use mutua_numerics::special::{Shares, normal_quantile, normal_shares};
-use mutua_quadrature::Integral;
+mod exact;
 
-use super::curve::{Curve, Form};
-use super::exact::{Exact, first_axis};
-use super::fit::{Fit, Law, Model, SLACK};
-use super::lattice::{Goal, Lattice, TauPrior};
+use mutua_core::{Error, Result, parallel};
+use mutua_numerics::{Matrix, dot};
+
+use super::exact::first_axis;
+use super::fit::{Fit, Model, SLACK};
+use super::lattice::{Goal, TauPrior};
+use super::least_squares::{Equations, Regression, quadratic};
+use super::marginals::Law;
 use super::mixture::{Mixture, Quantiles};
-use super::normal::{Columns, NormalFit, Regression, Terms, quadratic};
+use super::normal::NormalFit;
+use super::terms::{Columns, Terms};
 use crate::diagnostics::{SIGNIFICANCE, chi_squared_tail};
 
 /// The error accepted in a probability here, for normal rows and for exact shapes.
@@ -48,9 +50,9 @@ type LeftOut = (Law, f64, f64);
 /// What all the rows' influences share.
 pub struct Influences<'a> {
     fit: &'a Fit<'a>,
-    /// The posterior median of τ, squared, and the normal rows' fit there, in the frame.
+    /// The posterior median of τ, squared, and the coefficients' covariance there, in the frame.
     tau_squared: f64,
-    plug_in: NormalFit,
+    covariance: Matrix,
     /// Of exact rows; otherwise the sum of the precisions is enough.
     shares: Vec<f64>,
     precision: f64,
@@ -73,7 +75,11 @@ impl Fit<'_> {
         let (rows, width, lattice) = (self.rows(), self.design.width(), self.lattice());
         let tau = lattice.quantiles(self.goal.tail, 1.0)?.median;
         let regression = Regression { rows, design: &self.design, frame: self.frame };
-        let plug_in = NormalFit::at_one_tau(regression, tau * tau, self.priors)?;
+        let precision = self.terms.terms.iter().map(|term| term[1] / (term[0] + tau * tau)).sum();
+        let mut equations =
+            if width == 1 { Equations::new(1) } else { regression.equations(tau * tau) };
+        let prior = self.priors.mean.map_or(0.0, |[_, variance]| variance.recip());
+        equations.add(&[1.0], prior + if width == 1 { precision } else { 0.0 }, 0.0);
         let shares = match &self.model {
             Model::Exact(exact, ..) => self.problem(exact, None, ERRORS[1]).shares(tau)?,
             Model::Normal(_) => Vec::new(),
@@ -85,15 +91,12 @@ impl Fit<'_> {
         Ok(Influences {
             fit: self,
             tau_squared: tau * tau,
-            plug_in,
+            covariance: equations.solve()?.1,
             outliers: (self.priors.tau == TauPrior::Zero)
                 .then(|| outliers(regression))
                 .transpose()?,
             shares,
-            precision: regression
-                .iter(tau * tau)
-                .map(|(_, _, variance, weight)| weight / variance)
-                .sum(),
+            precision,
             coefficients: (0..width).map(median).collect::<Result<_>>()?,
         })
     }
@@ -122,17 +125,32 @@ impl Influences<'_> {
     fn difference(&self, row: usize) -> [f64; 2] {
         let ([mean, variance, _], x) = (self.row(row), self.fit.design.row(row));
         let fitted = dot(x, &self.coefficients);
-        [mean - fitted, (variance + self.tau_squared - self.plug_in.covariance(0, x, x)).max(0.0)]
+        [mean - fitted, (variance + self.tau_squared - quadratic(&self.covariance, x)).max(0.0)]
     }
 
     /// The `count` rows with the largest shares, largest first.
     pub fn heaviest(&self, count: usize) -> Vec<usize> {
-        self.top(count, |row| self.share(row))
+        let rows = self.fit.rows();
+        match rows.weights {
+            // The most precise rows are then the heaviest, and ten million need no division.
+            None if self.shares.is_empty() => self.top(count, |row| -rows.sds[row]),
+            _ => self.top(count, |row| self.share(row)),
+        }
     }
 
     /// The `count` rows whose differences are largest for their uncertainties, largest first. Any
     /// that stand out are among the first.
     pub fn farthest(&self, count: usize) -> Vec<usize> {
+        let (rows, frame) = (self.fit.rows(), self.fit.frame);
+        if let ([mean], &[variance]) = (&self.coefficients[..], self.covariance.entries()) {
+            let (mean, rest, scale) =
+                (frame.outward(*mean), self.tau_squared - variance, frame.unit.recip());
+            let key = |row: usize| {
+                ((rows.means[row] - mean) * scale).powi(2)
+                    / ((rows.sds[row] * scale).powi(2) + rest).max(f64::MIN_POSITIVE)
+            };
+            return self.top(count, key);
+        }
         self.top(count, |row| {
             let [difference, variance] = self.difference(row);
             difference * difference / (variance + f64::MIN_POSITIVE)
@@ -259,9 +277,8 @@ impl Influences<'_> {
         let weights: Vec<f64> = (0..all.means.len())
             .map(|at| if removed.contains(&at) { 0.0 } else { all.weight(at) })
             .collect();
-        let (rows, mut terms, mut rest) =
-            (Columns { weights: Some(&weights), ..all }, Terms::default(), NormalFit::default());
-        terms.load_many(rows, design.width() == 1);
+        let (rows, mut rest) = (Columns { weights: Some(&weights), ..all }, NormalFit::default());
+        let terms = Terms::of(rows, true);
         let priors = self.fit.settings.priors(terms.frame)?;
         match design.width() {
             1 => rest.fit_terms(&terms, priors, goal)?,
@@ -273,110 +290,6 @@ impl Influences<'_> {
             )?,
         }
         Ok(rest)
-    }
-
-    fn exact_without(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<LeftOut> {
-        let (fit, mut lattice) = (self.fit, lattice.clone());
-        let (curve, weight) = (&exact.curves[row], fit.rows().weight(row));
-        let mut problem = fit.problem(exact, Some((row, -weight)), ERRORS[1]);
-        let power = fit.power - weight * f64::from(curve.mode.is_finite());
-        if fit.priors.tau == TauPrior::Jeffreys
-            && power < 1.0 + f64::from(curve.is_of_counts()) - SLACK
-        {
-            if !curve.is_of_counts() {
-                return Err(Error::Undefined("too few rows are left".into()));
-            }
-            problem.priors.tau = TauPrior::HalfNormal(fit.frame.unit.recip());
-            lattice.plan(problem.priors.tau, fit.reach, power, 0.5, &fit.goal);
-        }
-        let (goal, x) = (self.goal(problem.priors.tau, power), fit.design.row(row));
-        let slices = problem.resolve(&mut lattice, &goal)?;
-        let without = Law::of(
-            &slices.mixture(fit.frame, false),
-            f64::from(!slices.is_heavy) * goal.moments,
-            &goal,
-        )?;
-        let predicted = if x.len() == 1 { slices } else { problem.slices(&lattice, true, x)? }
-            .mixture(fit.frame, true);
-        // The signed root of the deviance is nearly normal, given the row's true value.
-        let root = |z: f64, ln: f64| (-2.0 * ln).max(0.0).sqrt().copysign(curve.mode - z);
-        let centre = (predicted.bulk()[0] - fit.rows().means[row]) / fit.rows().sds[row];
-        let side =
-            root(centre, curve.at(centre.clamp(curve.support[0], curve.support[1]))).signum();
-        let (integral, integrand) =
-            self.against(curve, row, &predicted, [f64::NEG_INFINITY, f64::INFINITY], |z, ln| {
-                normal_shares(side * root(z, ln)).above
-            });
-        let tail = integral
-            .with_tolerance(Tolerance::new(1e-4)?.or_absolute(1e-12))
-            .of_batch(integrand)?
-            .value;
-        let shares = Shares::from_above(tail.clamp(1e-12, 1.0 - 1e-12));
-        Ok((without, side * normal_quantile(shares), shares.smaller()))
-    }
-
-    /// The row's likelihood, times what the rows predict with one copy fewer of it. The prior of τ
-    /// stays that of them all.
-    fn exact_shrunken(&self, exact: &Exact, lattice: &Lattice, row: usize) -> Result<Quantiles> {
-        let (fit, curve) = (self.fit, &exact.curves[row]);
-        let others = fit.problem(exact, Some((row, -1.0)), ERRORS[1]);
-        let predicted =
-            others.slices(lattice, false, fit.design.row(row))?.mixture(fit.frame, true);
-        let (integral, integrand) =
-            self.against(curve, row, &predicted, curve.support, |_, ln| ln.exp());
-        let cumulative =
-            integral.with_tolerance(Tolerance::new(ERRORS[1])?).cumulative(integrand)?;
-        let (mean, sd, total, share) =
-            (fit.rows().means[row], fit.rows().sds[row], cumulative.total(), fit.goal.tail.share);
-        let (median, low, high) = (
-            cumulative.quantile(0.5)?,
-            cumulative.quantile(share)?,
-            cumulative.quantile(1.0 - share)?,
-        );
-        let density = cumulative.integrand(low).min(cumulative.integrand(high));
-        let error = sd * (total.error + predicted.error * total.value) / density;
-        Ok(Quantiles {
-            median: mean + sd * median,
-            interval: [low, high].map(|z| mean + sd * z),
-            error,
-        })
-    }
-
-    /// The integral over `range` of the `predicted` density of a row's true value, times a `factor`
-    /// of its `z` and of the curve there.
-    fn against<'b>(
-        &self,
-        curve: &'b Curve,
-        row: usize,
-        predicted: &'b Mixture,
-        range: [f64; 2],
-        factor: impl Fn(f64, f64) -> f64 + 'b,
-    ) -> (Integral, impl FnMut(&[f64], &mut [f64]) + 'b) {
-        let ([mean, variance, _], [centre, width]) = (self.row(row), predicted.bulk());
-        let (sd, own_sd) = (variance.sqrt(), self.fit.rows().sds[row]);
-        let (centre, width) = ((self.fit.frame.inward(centre) - mean) / sd, width / own_sd);
-        let mut integral =
-            Integral::over(range[0], range[1]).around(0.0, 1.0).around(centre, width);
-        integral = match curve.form {
-            Form::Density(_) => {
-                integral.break_at(curve.support[0].max(-1e9)).break_at(curve.support[1].min(1e9))
-            }
-            Form::Split(_) => integral.break_at(0.0).smooth(),
-            _ => integral.smooth(),
-        };
-        let integrand = move |points: &[f64], values: &mut [f64]| {
-            values.copy_from_slice(points);
-            curve.apply(values);
-            for (value, &z) in values.iter_mut().zip(points) {
-                let factor = factor(z, *value);
-                *value = if factor > 1e-200 {
-                    factor * sd * predicted.density_in_frame(mean + sd * z)
-                } else {
-                    0.0
-                };
-            }
-        };
-        (integral, integrand)
     }
 }
 
@@ -397,10 +310,18 @@ fn outliers(all: Regression<'_>) -> Result<Vec<usize>> {
                 (variance / weight - quadratic(&fit.covariance, x)).max(1e-12 * variance / weight);
             (y - dot(x, &fit.coefficients)).powi(2) / unexplained
         });
-        let Some((_, (row, ..))) = falls.zip(rest.rows.iter()).max_by(|a, b| a.0.total_cmp(&b.0))
+        let Some((fall, (row, ..))) =
+            falls.zip(rest.rows.iter()).max_by(|a, b| a.0.total_cmp(&b.0))
         else {
             break;
         };
+        // In a long table one row hardly masks another, so a Q this far off will stay so.
+        if count > 1000
+            && chi_squared_tail(df, (fit.squares - 2.0 * MAX_OUTLIERS as f64 * fall).max(0.0))
+                < SIGNIFICANCE
+        {
+            break;
+        }
         weights[row] = 0.0;
         removed.push(row);
     }

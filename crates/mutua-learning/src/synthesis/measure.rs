@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use mutua_core::{Error, Result};
-use mutua_numerics::special::stirling_remainder;
+use mutua_numerics::special::ln_gamma_half_step;
 
 use super::shape::{Row, Shape, cells, finite, positive, require};
 
@@ -227,10 +227,9 @@ impl Measure {
     }
 }
 
-/// `Γ(df/2) / (√(df/2) Γ((df − 1)/2))`, by Stirling's formula, since the two ln Γ would cancel.
+/// `Γ(df/2) / (√(df/2) Γ((df − 1)/2))`.
 fn hedges_correction(df: f64) -> f64 {
-    let remainders = stirling_remainder(0.5 * df) - stirling_remainder(0.5 * (df - 1.0));
-    (remainders - 0.5 - (0.5 * df - 1.0) * (-df.recip()).ln_1p()).exp()
+    (-ln_gamma_half_step(0.5 * (df - 1.0))).exp() * (1.0 - df.recip()).sqrt()
 }
 
 fn without_zeros<const N: usize>(cells: [f64; N]) -> [f64; N] {

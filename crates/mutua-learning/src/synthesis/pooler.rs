@@ -2,11 +2,13 @@
 
 use mutua_core::Result;
 
-use super::fit::{check_error, check_weight};
+use super::fit::check_weight;
 use super::lattice::Goal;
+use super::marginals::check_error;
 use super::mixture::{Mixture, Quantiles};
-use super::normal::{Columns, NormalFit, Terms};
+use super::normal::NormalFit;
 use super::studies::Settings;
+use super::terms::{Columns, Terms};
 
 /// Gives what [`Fit::brief`](super::Fit::brief) does, in microseconds and with no allocation once
 /// it has seen a group or two. Keep one for each thread.

@@ -11,8 +11,11 @@ use super::design::Moderator;
 use super::exact::MAX_EXACT_ROWS;
 use super::lattice::{Goal, TauPrior};
 use super::mixture::{Frame, Tail};
-use super::normal::{Columns, Priors};
+use super::normal::Priors;
 use super::shape::{Row, Shape, positive, require};
+use super::terms::{Columns, MAX_UNBINNED, Terms};
+use crate::Summary;
+use crate::summary::sums::Sums;
 
 /// How the rows' true values vary.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -96,6 +99,8 @@ pub struct Studies<'a> {
     weights: Option<Cow<'a, [f64]>>,
     shapes: Cow<'a, [Shape]>,
     densities: Vec<Arc<Curve>>,
+    /// Bins of the rows, if a summary had them.
+    binned: Option<Terms>,
     pub(super) moderators: Vec<Moderator>,
 }
 
@@ -170,7 +175,7 @@ impl<'a> Studies<'a> {
             .map_err(|error| in_row(row, &error))?;
         }
         positive("the total weight", weights.iter().sum())?;
-        Ok(Self { weights: Some(weights), ..self })
+        Ok(Self { weights: Some(weights), binned: None, ..self })
     }
 
     /// The rows' exact shapes. None at all says that they are normal.
@@ -194,6 +199,23 @@ impl<'a> Studies<'a> {
     #[must_use]
     pub fn with_moderators(self, moderators: Vec<Moderator>) -> Self {
         Self { moderators, ..self }
+    }
+
+    /// Takes the bins of a long table from a `summary` of the same rows and weights, which saves
+    /// passes over them. One of another number of rows is ignored.
+    #[must_use]
+    pub fn with_summary(self, summary: &Summary<impl Family>) -> Self {
+        let is_apt = self.len() > MAX_UNBINNED && summary.rows() == self.len() as u64;
+        let (Sums::Estimates(sums), true) = (&summary.sums, is_apt) else { return self };
+        let terms = |digest| Terms::of_digest(digest, sums.by_precision.mean.value(), sums.unit);
+        Self { binned: sums.digest.as_ref().map(terms), ..self }
+    }
+
+    pub(super) fn terms(&self, may_bin: bool) -> Terms {
+        self.binned
+            .clone()
+            .filter(|_| may_bin)
+            .unwrap_or_else(|| Terms::of(self.columns(), may_bin))
     }
 
     /// How many rows there are.

@@ -27,6 +27,9 @@ use crate::plot::Figure;
 use crate::pooled::Pooled;
 use crate::table::Data;
 
+/// A longer group is binned, which the path for many small ones does not do.
+const MAX_SMALL_GROUP: usize = 1 << 15;
+
 struct Estimates {
     /// For the random-effects posterior.
     settings: Settings,
@@ -87,6 +90,9 @@ impl Estimates {
         let columns = members.columns(first..kept.ends[groups.end - 1], &mut scratch);
         let of_group = |index: usize| {
             let range = kept.range(context.group(index).checked()?.index);
+            if range.len() > MAX_SMALL_GROUP {
+                return self.brief(context.group(index));
+            }
             let [means, sds] =
                 [0, 1].map(|column| &columns[column][range.start - first..range.end - first]);
             let weights = kept.weights(range);

@@ -1,11 +1,12 @@
 //! Which model answers for one group, and all that is worked out under it.
 
 use mutua_core::Error;
+use mutua_densities::Distribution;
 use mutua_learning::synthesis::{
-    Consensus, Fit, Influences, LikelihoodRatio, Measure, MetaRegression, Moderator, Quantiles,
-    Settings, SmallStudy, Studies, Synthesis, Tau, Values,
+    Consensus, Fit, Influences, LikelihoodRatio, MAX_EXACT_ROWS, Measure, MetaRegression,
+    Moderator, Quantiles, Settings, SmallStudy, Studies, Synthesis, Tau, Values,
 };
-use mutua_learning::{Heterogeneity, RandomEffects, Side};
+use mutua_learning::{Heterogeneity, RandomEffects, Side, Summary};
 
 use super::Estimates;
 use crate::failure::{Failure, Result};
@@ -55,6 +56,7 @@ impl Brief {
 struct Rows<'a> {
     exact: Studies<'a>,
     normal: Studies<'a>,
+    consensus: Consensus,
 }
 
 /// One group in full.
@@ -73,26 +75,23 @@ pub(super) struct Analysis<'a> {
     pub(super) likelihood_ratio: Option<LikelihoodRatio>,
 }
 
-/// A failure of the posterior, with the option that gets round it.
+/// A failure of the posterior, with the option that gets round a limit.
 pub(super) fn explained(error: Error) -> Failure {
-    let advice = match &error {
-        Error::Undefined(why) if why.contains("the mean unbounded") => {
-            "; bound it with --prior, such as 'normal(0, 2.5)'"
+    match error {
+        Error::LimitExceeded { limit: MAX_EXACT_ROWS, .. } => {
+            Failure::BadInput(format!("{error}; pool fewer with --by, or give --model common"))
         }
-        Error::LimitExceeded { what, .. } if what.contains("exact") => {
-            "; pool fewer with --by, or give --model common"
-        }
-        _ => "",
-    };
-    let cause = format!("{error}{advice}");
-    if error.is_bad_input() {
-        Failure::BadInput(cause)
-    } else {
-        Failure::NoAnswer(format!("for the random effects: {cause}"))
+        _ if error.is_bad_input() => error.into(),
+        _ => Failure::from(error).at("for the random effects"),
     }
 }
 
-fn with_rows<T>(group: Group, answer: impl FnOnce(Option<&Rows>) -> Result<T>) -> Result<T> {
+/// A `summary` of the same rows saves passes over them.
+fn with_rows<T>(
+    group: Group,
+    summary: Option<&Summary<Distribution>>,
+    answer: impl FnOnce(Option<&Rows>) -> Result<T>,
+) -> Result<T> {
     let Some((kept, range)) = group.kept() else { return answer(None) };
     let (Data::Members(members), mut scratch) = (&kept.data, Vec::new()) else {
         return answer(None);
@@ -109,8 +108,10 @@ fn with_rows<T>(group: Group, answer: impl FnOnce(Option<&Rows>) -> Result<T>) -
     if let Some(weights) = kept.weights(range.clone()) {
         normal = normal.with_weights(weights)?;
     }
+    normal = summary.into_iter().fold(normal, Studies::with_summary);
     let exact = normal.clone().with_shapes(kept.shapes.get(range).unwrap_or_default())?;
-    answer(Some(&Rows { exact, normal }))
+    let consensus = summary.map_or_else(|| normal.consensus(), Summary::consensus_of_estimates)?;
+    answer(Some(&Rows { exact, normal, consensus }))
 }
 
 impl Estimates {
@@ -138,7 +139,7 @@ impl Estimates {
     /// As [`brief_of`](Self::brief_of), for any group.
     fn start(&self, group: Group, rows: Option<&Rows>) -> Result<(Brief, Option<LikelihoodRatio>)> {
         let mut brief = self.brief_of(match rows {
-            Some(rows) => rows.normal.consensus()?,
+            Some(rows) => rows.consensus,
             None => group.summary()?.consensus_of_estimates()?,
         });
         if group.context.options.criterion().is_some() {
@@ -160,7 +161,13 @@ impl Estimates {
             _ if !self.is_enough(group.study().weight(group.index)) && !has_moderators => {
                 Err("less than two rows' weight says nothing of how true values vary; --tau-scale gives a prior for that".into())
             }
-            Some(rows) => Ok(rows.exact.fit(&self.settings).map_err(explained)?),
+            Some(rows) => match rows.exact.fit(&self.settings) {
+                // The weight is enough, so it is counts that leave the mean unbounded.
+                Err(Error::Undefined(why)) if !has_moderators => {
+                    return Err(Failure::NoAnswer(format!("{why}; bound it with --prior, such as 'normal(0, 2.5)'")));
+                }
+                fit => Ok(fit.map_err(explained)?),
+            },
             None => match group.summary()?.random_effects(&self.settings) {
                 Err(Error::Undefined(why)) => Err(why),
                 fit => Ok(fit.map_err(explained)?),
@@ -169,7 +176,7 @@ impl Estimates {
     }
 
     pub(super) fn brief(&self, group: Group) -> Result<Brief> {
-        with_rows(group, |rows| {
+        with_rows(group, None, |rows| {
             let mut brief = self.start(group, rows)?.0;
             if !self.is_common {
                 if let Ok(fit) = self.random(group, rows)? {
@@ -189,7 +196,7 @@ impl Estimates {
         show: &mut dyn FnMut(&Analysis) -> Result<T>,
     ) -> Result<T> {
         let group = pooled.group;
-        with_rows(group, |rows| {
+        with_rows(group, pooled.given.as_ref().map(|given| given.summary()), |rows| {
             let (mut brief, likelihood_ratio) = self.start(group, rows)?;
             let found = self.random(group, rows).and_then(|fit| match fit {
                 Ok(fit) => Ok(Ok((fit.synthesis().map_err(explained)?, fit))),
