@@ -54,7 +54,7 @@ fn one_row_or_optimal_weights_answer_with_the_consensus_and_say_why() {
 
 #[test]
 fn a_test_that_finds_nothing_does_not_read_as_agreement_beside_a_large_i_squared() {
-    let text = parts(run("learn -", "mean,se\n0,1\n2.7,1\n")).1;
+    let text = parts(run("learn -", "mean,se\n0,1\n2.7,1\n")).1.replace("\n  ", " ");
     assert!(text.contains("may well not") && text.contains("I² = 73%"), "{text}");
 }
 

@@ -256,7 +256,10 @@ pub(super) fn rounded_alike(
     Quantiles { median, interval, error }: Quantiles,
 ) -> [String; 2] {
     // A normal law's interval is 3.92 sds wide, and two digits of an sd are shown.
-    let precision = ((interval[1] - interval[0]) / 3.6).max(100.0 * error);
+    let sd = (interval[1] - interval[0]) / 3.6;
+    // Heavy tails must not round the median away.
+    let precision = if scale == Scale::Plain { sd.min(median.abs()).max(0.1 * sd) } else { sd };
+    let precision = precision.max(100.0 * error);
     let [low, high] = interval.map(|end| scale.shown(end));
     let room = match scale {
         Scale::Ratio => low,
