@@ -20,10 +20,10 @@ pub(crate) use mutua_study::table::Weights;
 use mutua_study::table::{Origin, Reader, Source};
 
 use self::blocks::Blocks;
-#[allow(unused_imports)]
-pub(crate) use self::collection::{Collection, collection, distributions, save};
+
+pub(crate) use self::collection::{Collection, collection, save};
 pub(crate) use self::matrix::{Matrix, matrix};
-pub(crate) use self::options::{Options, choice, positive};
+pub(crate) use self::options::{Options, choice};
 use crate::failure::{Failure, Result};
 use crate::{files, progress};
 

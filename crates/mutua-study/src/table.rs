@@ -94,7 +94,7 @@ pub fn read<T: Send + 'static>(
     options: &Options,
     request: &Request,
     work: impl Fn(Batch) -> Result<T> + Sync,
-    mut take: impl FnMut(T) -> Result<()>,
+    mut take: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<Reading> {
     // The results lose their type on the way, so that the reader is compiled only once.
     let work = |batch| Ok(Box::new(work(batch)?) as Box<dyn Any + Send>);

@@ -75,17 +75,6 @@ pub(crate) fn collection(path: &Path, options: &Options, weights: Weights) -> Re
     })
 }
 
-/// A table's rows as objects.
-pub(crate) struct Distributions {
-    pub(crate) labels: Vec<String>,
-    pub(crate) members: Vec<Distribution>,
-}
-
-pub(crate) fn distributions(path: &Path, options: &Options) -> Result<Distributions> {
-    let Collection { members, labels, .. } = collection(path, options, Weights::Ignored)?;
-    Ok(Distributions { labels, members: members.iter().collect() })
-}
-
 /// Writes `members` in a form that [`collection`] reads: CSV or an array by the extension of `path`,
 /// and otherwise JSON Lines. `weights`, `labels` and `classes` may be empty; an array holds none.
 pub(crate) fn save(

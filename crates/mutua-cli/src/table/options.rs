@@ -105,7 +105,7 @@ fn renaming(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().into(), column.trim().into()))
 }
 
-pub(crate) fn positive(text: &str) -> Result<f64, &'static str> {
+fn positive(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number: &f64| *number > 0.0 && number.is_finite());
     number.ok_or("it must be a positive number")
 }

@@ -115,6 +115,7 @@ fn a_level_in_a_heading_is_the_level() {
         assert_near(&learn(format!("mean,{limits}\n5,3,7\n"), ""), SD, 2.0 / Z_90, 1e-6);
     }
     assert_near(&learn("mean,lower (2.5%),upper (97.5%)\n5,3,7\n", ""), SD, 2.0 / Z_95, 1e-6);
+    assert_near(&learn("mean (m),lower (2.5%),upper (97.5%)\n5,3,7\n", ""), MEAN, 5.0, 0.0);
     assert_near(&learn("value,uncertainty (k=2)\n5,3\n", ""), SD, 1.5, 1e-15);
     assert_near(&learn("value,error (90%)\n5,3\n", ""), SD, 3.0 / Z_90, 1e-6);
     assert_refused("mean,L90,U90\n5,3,7\n", "--level 95", &["`L90`", "--level"]);

@@ -19,7 +19,8 @@ pub(super) fn unit(heading: &str) -> Option<String> {
     let (stem, note) = split_note(heading);
     let key = names::key(note);
     let is_description = key.split('_').any(|word| among(DESCRIPTIONS, word)) || RATIO.has(&key);
-    if note.is_empty() || is_description || coverage(heading).is_some() {
+    let is_level = note.contains('%') && note.contains(|symbol: char| symbol.is_ascii_digit());
+    if note.is_empty() || is_description || is_level || coverage(heading).is_some() {
         let suffix = names::key(stem).rsplit_once('_')?.1.to_owned();
         return among(SUFFIXES, &suffix).then_some(suffix);
     }
@@ -55,9 +56,9 @@ pub(super) fn says_ratio(heading: &str) -> bool {
             || key.ends_with("odds_ratio")
             || key.ends_with("hazard_ratio")
     };
-    // In brackets, `hr` is an hour.
     let note = split_note(heading).1;
-    !says_logarithm(heading) && (is_ratio(heading) || (note != "hr" && is_ratio(note)))
+    let is_in_hours = note == "hr" || heading.ends_with("_hr");
+    !(is_in_hours || says_logarithm(heading)) && (is_ratio(heading) || is_ratio(note))
 }
 
 /// Whether a heading says that its column holds the logarithms of ratios, or their errors.

@@ -21,8 +21,10 @@ const fn name(first: &'static str, usual: &'static str) -> Name {
     Name { first, usual }
 }
 
-pub(super) const MEAN: Name =
-    name("mean yi estimate", "beta effect effect_size es te value coef coefficient est md smd");
+pub(super) const MEAN: Name = name(
+    "mean yi estimate",
+    "beta effect effect_size effect_estimate es te value coef coefficient est md smd",
+);
 pub(super) const LOG_RATIO: Name = name(
     "",
     "log_or log_rr log_hr ln_or ln_rr ln_hr log_odds_ratio log_risk_ratio log_hazard_ratio",
@@ -67,7 +69,7 @@ const SUMMARIES: &str = "total totals grand_total sum overall pooled summary com
 
 /// Whether `key` is one of the words of `list`.
 pub(super) fn among(list: &str, key: &str) -> bool {
-    list.split_whitespace().any(|word| word == key)
+    list.split_ascii_whitespace().any(|word| word == key)
 }
 
 impl Name {
@@ -86,7 +88,13 @@ impl Name {
 /// `Std. Error (mm)` is `std_error`, `95% CI lower` is `lower`, and `L95` is `ci_l`.
 pub fn key(heading: &str) -> String {
     let mut spaced = String::new();
-    for symbol in split_note(heading).0.nfkc().flat_map(char::to_lowercase) {
+    let stem = split_note(heading).0;
+    let stem = if stem.is_ascii() {
+        stem.to_ascii_lowercase()
+    } else {
+        stem.nfkc().flat_map(char::to_lowercase).collect()
+    };
+    for symbol in stem.chars() {
         if symbol.is_ascii_digit() && spaced.ends_with(char::is_alphabetic) {
             spaced.push(' ');
         }
@@ -142,11 +150,16 @@ pub fn is_known(key: &str) -> bool {
 
 /// Whether a column with this key holds one of the numbers of a distribution, or its weight.
 pub fn holds_numbers(key: &str) -> bool {
-    let stem = key.trim_end_matches(|symbol: char| symbol.is_ascii_digit() || symbol == '_');
-    let names = [MEAN, LOG_RATIO, RATIO, SE, VARIANCE, SD, LOWER, UPPER, ANGLE, WEIGHT];
-    names.iter().any(|name| name.has(stem))
-        || stem == "cov"
-        || Distribution::families().iter().any(|family| family.parameters.contains(&stem))
+    static STEMS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let names = [MEAN, LOG_RATIO, RATIO, SE, VARIANCE, SD, LOWER, UPPER, ANGLE, WEIGHT];
+        let keys = names
+            .into_iter()
+            .flat_map(|name| [name.first, name.usual])
+            .flat_map(str::split_whitespace);
+        let parameters = Distribution::families().iter().flat_map(|family| family.parameters);
+        keys.chain(parameters.copied()).chain(["cov"]).collect()
+    });
+    STEMS.contains(key.trim_end_matches(|symbol: char| symbol.is_ascii_digit() || symbol == '_'))
 }
 
 /// Whether R or pandas made this column of row numbers.

@@ -1,5 +1,7 @@
 //! The blocks of a table in parallel, and what is learned about the whole as they go by.
 
+mod totals;
+
 use std::any::Any;
 use std::sync::{Mutex, PoisonError};
 
@@ -7,21 +9,20 @@ use mutua_core::parallel;
 use mutua_learning::synthesis::Measure;
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, Data, Skip};
+use self::totals::Totals;
+use super::batch::{Batch, Data};
 use super::form::Form;
 use super::header::{Header, Kind, Origin};
 use super::layout::{Layout, Role};
-use super::names::{self, listed, quoted};
+use super::names::{listed, quoted};
 use super::options::{Log, Options, Unit};
 use super::rows::{self, Rows};
 use super::weights::WeightProfile;
-use super::{Request, Source, Weights, heading, refuse, votes};
-use crate::failure::{Failure, Result};
+use super::{Request, Source, heading, refuse, votes};
+use crate::failure::Result;
 
 /// Enough that threads seldom wait for the slowest block of a round, in a few megabytes each.
-const BLOCKS_PER_THREAD: usize = 16;
-/// So many skipped lines are listed, and the rest are counted.
-const LISTED_LINES: usize = 100;
+const BLOCKS_PER_THREAD: usize = 8;
 
 /// What a table's numbers mean, beyond the distributions that they give.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +69,13 @@ type Outcome = Box<dyn Any + Send>;
 /// One block, as the work of giving its cells.
 type Fill<'a> = Box<dyn Fn(&mut Rows) -> Result<()> + Send + 'a>;
 
+/// What becomes of one block.
+enum Product {
+    Nothing,
+    Votes(Box<Batch>),
+    Worked(Outcome),
+}
+
 /// Turns the tables of a [`Source`] into batches.
 pub struct Reader<'a> {
     /// How the tables are to be read.
@@ -75,23 +83,12 @@ pub struct Reader<'a> {
     /// What is wanted of them.
     pub request: &'a Request<'a>,
     work: &'a (dyn Fn(Batch) -> Result<Outcome> + Sync),
-    take: &'a mut dyn FnMut(Outcome) -> Result<()>,
+    take: &'a mut (dyn FnMut(Outcome) -> Result<()> + Send),
     reading: Reading,
     /// What the first table holds, in words that every other must repeat.
     first: Option<[String; 5]>,
     /// Votes wait here until every class is known.
     votes: Vec<Batch>,
-}
-
-/// What the blocks of one table have told so far.
-#[derive(Default)]
-struct Totals {
-    rows: usize,
-    weights: WeightProfile,
-    /// How many lines were left out for each reason, and the first of them.
-    skipped: [(usize, Vec<String>); 3],
-    last_row: Option<(u64, Vec<u8>)>,
-    first_failure: Option<Failure>,
 }
 
 impl<'a> Reader<'a> {
@@ -100,7 +97,7 @@ impl<'a> Reader<'a> {
         options: &'a Options,
         request: &'a Request<'a>,
         work: &'a (dyn Fn(Batch) -> Result<Outcome> + Sync),
-        take: &'a mut dyn FnMut(Outcome) -> Result<()>,
+        take: &'a mut (dyn FnMut(Outcome) -> Result<()> + Send),
     ) -> Result<Reading> {
         options.check()?;
         let (reading, first, votes) = Default::default();
@@ -154,39 +151,44 @@ impl<'a> Reader<'a> {
             let (own, is_empty) =
                 (Totals::of(&mut batch), batch.is_empty() && batch.bad_rows.is_empty());
             Ok(match batch.data {
-                _ if is_empty => (own, None),
-                Data::Votes(_) => (own, Some(Err(batch))),
-                _ => (own, Some(Ok(work(batch)?))),
+                _ if is_empty => (own, Product::Nothing),
+                Data::Votes(_) => (own, Product::Votes(batch.into())),
+                _ => (own, Product::Worked(work(batch)?)),
             })
         };
-        let mut totals = Totals::default();
-        totals.weights.has_percent =
-            layout.weight.is_some_and(|at| layout.header.names[at].contains('%'));
         // A table of one block is done before threads could start.
-        let round = match blocks.size_hint() {
-            (_, Some(0 | 1)) => 1,
-            _ => BLOCKS_PER_THREAD * rayon::current_num_threads(),
-        };
-        let (blocks, mut is_last) = (Mutex::new(blocks.enumerate()), false);
-        while !is_last {
-            let results = parallel::map_indices(round, |_| {
+        let is_small = blocks.size_hint().1.is_some_and(|most| most <= 1);
+        let size = if is_small { 1 } else { BLOCKS_PER_THREAD * rayon::current_num_threads() };
+        let blocks = Mutex::new(blocks.enumerate());
+        let read_round = || {
+            let results = parallel::map_indices(size, |_| {
                 let (index, block) =
                     blocks.lock().unwrap_or_else(PoisonError::into_inner).next()?;
                 Some((index, block.and_then(on_block)))
             });
             let mut results: Vec<_> = results.into_iter().flatten().collect();
-            is_last = results.len() < round;
             results.sort_unstable_by_key(|(index, _)| *index);
-            for (_, result) in results {
-                let (own, outcome) = result?;
+            results
+        };
+        let (mut totals, mut round) = (Totals::new(&layout), read_round());
+        let mut take_round = |round: Vec<(usize, Result<_>)>| {
+            round.into_iter().try_for_each(|(_, result)| {
+                let (own, product) = result?;
                 totals.add(own);
-                match outcome {
-                    Some(Ok(outcome)) => (self.take)(outcome)?,
-                    Some(Err(votes)) => self.votes.push(votes),
-                    None => {}
+                match product {
+                    Product::Nothing => {}
+                    Product::Votes(batch) => self.votes.push(*batch),
+                    Product::Worked(outcome) => (self.take)(outcome)?,
                 }
-            }
+                Result::<()>::Ok(())
+            })
+        };
+        // One thread takes a round's results while the others read the next.
+        while !is_small && round.len() == size && round.iter().all(|(_, result)| result.is_ok()) {
+            let (taken, next) = parallel::join(|| take_round(round), read_round);
+            (_, round) = (taken?, next);
         }
+        take_round(round)?;
         self.conclude(totals, &layout, origin)
     }
 
@@ -228,7 +230,7 @@ impl<'a> Reader<'a> {
             self.first = Some(own);
             let reading = &mut self.reading;
             (reading.meaning, reading.by) = (meaning, layout.by.clone());
-            reading.first_number = usize::from(!(is_array || origin.counts_from_zero));
+            reading.first_number = usize::from(!is_array);
             return Ok(layout);
         };
         match own
@@ -244,59 +246,6 @@ impl<'a> Reader<'a> {
             }
             None => Ok(layout),
         }
-    }
-
-    /// Makes the checks that need every row of a table.
-    fn conclude(&mut self, totals: Totals, layout: &Layout, origin: &Origin) -> Result<()> {
-        if totals.rows == 0 {
-            let named = format!("{}: ", origin.name);
-            return match (totals.first_failure, totals.skipped.map(|(count, _)| count > 0)) {
-                (Some(failure), _) => refuse(failure.to_string().trim_start_matches(&named)),
-                (_, [_, _, true]) => refuse(
-                    "no study says anything of the ratio: each has no events, or only events",
-                ),
-                (_, [true, ..]) => refuse("every row has a missing value"),
-                (_, [_, true, _]) => {
-                    refuse("it has no rows of data, only comments that start with `# `")
-                }
-                _ => refuse("it has no rows of data"),
-            };
-        }
-        if let Some((line, label)) = totals.last_row.filter(|_| totals.rows > 2) {
-            let label = String::from_utf8_lossy(&label);
-            if names::is_summary(&label) {
-                return refuse(format!(
-                    "{} {line}: the last row is labelled {}, and seems to sum up the others; remove it, or rename it if it is a row of its own",
-                    layout.line,
-                    quoted(&label)
-                ));
-            }
-        }
-        if self.request.weights == Weights::Checked {
-            totals.weights.check()?;
-            self.reading.weights.merge(totals.weights);
-        }
-        for (reason, one, many) in [
-            (Skip::Missing, "row with a missing value", "rows with a missing value"),
-            (Skip::Comment, "comment", "comments"),
-            (
-                Skip::Uninformative,
-                "study with no events, or only events",
-                "studies with no events, or only events",
-            ),
-        ] {
-            let (count, lines) = &totals.skipped[reason as usize];
-            let (what, plural) = if *count == 1 { (one, "") } else { (many, "s") };
-            let more = if *count > lines.len() { ", …" } else { "" };
-            if *count > 0 {
-                let (line, lines) = (layout.line, lines.join(", "));
-                self.note(
-                    origin,
-                    format!("skipped {count} {what}, on {line}{plural} {lines}{more}"),
-                );
-            }
-        }
-        Ok(())
     }
 }
 
@@ -326,28 +275,4 @@ fn describe(layout: &Layout, meaning: &Meaning) -> [String; 5] {
         format!("text in the moderators [{}]", listed(subgroups.map(|(_, name)| name))),
         if layout.by.is_some() { "groups" } else { "no groups" }.into(),
     ]
-}
-
-impl Totals {
-    fn of(batch: &mut Batch) -> Self {
-        let (weights, remarks) = (WeightProfile::of(batch), std::mem::take(&mut batch.remarks));
-        Self {
-            rows: batch.len(),
-            weights,
-            skipped: remarks.skipped.map(|lines| (lines.len(), lines)),
-            last_row: remarks.last_row,
-            first_failure: batch.bad_rows.first().map(|row| row.failure.clone()),
-        }
-    }
-
-    fn add(&mut self, later: Self) {
-        self.rows += later.rows;
-        self.weights.merge(later.weights);
-        for ((count, lines), (more, later)) in self.skipped.iter_mut().zip(later.skipped) {
-            *count += more;
-            lines.extend(later.into_iter().take(LISTED_LINES - lines.len()));
-        }
-        self.last_row = later.last_row.or(self.last_row.take());
-        self.first_failure = self.first_failure.take().or(later.first_failure);
-    }
 }

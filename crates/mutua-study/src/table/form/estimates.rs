@@ -1,5 +1,7 @@
 //! Estimates with error bars, in the forms that papers and programs print them.
 
+mod scales;
+
 use mutua_learning::synthesis::Row;
 
 use super::limits::{self, Scales};
@@ -11,7 +13,7 @@ use crate::table::names::{
     self, DF, LOG_RATIO, LOG_SE, LOWER, MEAN, MINUS, Name, PLUS, RATIO, SD, SE, SIZE, UPPER,
     VARIANCE,
 };
-use crate::table::options::{Log, Options, SdOf};
+use crate::table::options::{Options, SdOf};
 use crate::table::{Request, heading, refuse};
 
 const ERROR_BARS: [Name; 4] = [SE, VARIANCE, SD, LOG_SE];
@@ -64,8 +66,9 @@ pub(super) fn fit(header: &Header, options: &Options, request: &Request) -> Resu
     let split = header.find(MINUS).zip(header.find(PLUS)).filter(|_| !request.mixes_families);
 
     let mut means: Vec<_> = header.all(MEAN.first.split(' ')).collect();
+    let has_first_mean = !means.is_empty();
     let is_fallback =
-        means.is_empty() || (first_bar.is_none() && first_limits.is_none() && split.is_none());
+        !has_first_mean || (first_bar.is_none() && first_limits.is_none() && split.is_none());
     for name in [MEAN, LOG_RATIO, RATIO] {
         if means.is_empty() {
             means.extend(header.usual(name));
@@ -74,11 +77,11 @@ pub(super) fn fit(header: &Header, options: &Options, request: &Request) -> Resu
     let Some(&mean) = means.first() else {
         return Err(lack("`mean`", &Vec::from_iter(bar.map(|(_, column)| column))));
     };
-    // Limits under our own names outrank an error bar under another's.
+    // An estimate and limits under our own names outrank an error bar under another's.
     let wants_limits = options.level.is_some()
         || is_chosen(LOWER)
         || is_chosen(UPPER)
-        || (first_bar.is_none() && first_limits.is_some());
+        || (has_first_mean && first_bar.is_none() && first_limits.is_some());
     let bar = bar.map(|(name, column)| error_bar(name, column, header, options, wants_limits));
     let df = header.find(DF).filter(|&column| header.has_numbers(column));
     let spread = match (&bar, limits, split) {
@@ -217,120 +220,6 @@ impl Estimates {
             .collect()
     }
 
-    /// The same, with its scales settled by the options, the headings and the sample.
-    fn settled(self, header: &Header, options: &Options) -> Result<Self> {
-        let (name, errors) = (&header.names[self.mean], self.errors());
-        if options.sd_of.is_some() && !matches!(self.spread, Spread::Bar(_)) && self.both.is_none()
-        {
-            return refuse("--sd-of needs the columns `sd` and `n`");
-        }
-        let headed = match (heading::says_ratio(name), heading::says_logarithm(name)) {
-            (true, _) => Some(Log::Ratios),
-            (_, true) => Some(Log::Logs),
-            _ => None,
-        };
-        let stated = options.log.filter(|&log| log != Log::Auto);
-        let log = stated.or(headed).or(options.log);
-        let scales = match (self.spread, log) {
-            _ if self.both.is_some() => self.shown_scales(log, header),
-            (_, Some(Log::Logs | Log::Off)) => Scales::Same,
-            (Spread::Limits(_), None)
-                if limits::are_ratios(&header.numbers(&self.on_one_scale())) =>
-            {
-                return refuse(
-                    "the limits are lopsided, as those of ratios are; give --log to pool them as ratios, or --log=off to pool them as they are",
-                );
-            }
-            (_, None) => Scales::Same,
-            (Spread::Limits(_), _) => Scales::Ratio,
-            (Spread::Split(_), _) => {
-                return refuse(
-                    "`minus` and `plus` cannot be the errors of a ratio's logarithm; give the ratio's `lower` and `upper` limits",
-                );
-            }
-            (_, _) if stated.is_some() => Scales::Ratio,
-            (_, Some(Log::Ratios))
-                if options.log.is_some() || heading::says_logarithm(&header.names[errors[0]]) =>
-            {
-                Scales::Ratio
-            }
-            (_, Some(Log::Ratios)) => {
-                return refuse(format!(
-                    "{} holds ratios, which are pooled as logarithms; give --log=ratios if {} belongs to their logarithms, or else add the ratios' `lower` and `upper` limits",
-                    header.shown(self.mean),
-                    header.shown(errors[0])
-                ));
-            }
-            _ if is_metafor(header, errors[0])
-                || header.numbers(&[self.mean]).iter().any(|row| row[0] < 0.0) =>
-            {
-                Scales::Same
-            }
-            _ => {
-                return refuse(format!(
-                    "give --log=logs if {} holds logarithms already, or --log=ratios if it holds ratios and {} belongs to their logarithms",
-                    header.shown(self.mean),
-                    header.shown(errors[0])
-                ));
-            }
-        };
-        errors.iter().try_for_each(|&error| heading::check_units(header, self.mean, error))?;
-        let is_logarithm = scales.has_ratio_estimate() || log.is_some_and(|log| log != Log::Off);
-        Ok(Self { scales, is_logarithm, ..self })
-    }
-
-    /// Of the scales that `log` allows, the first under which most of the sample's limits agree.
-    /// Where a round number such as 2 lets several agree, it is taken for 2.00.
-    fn shown_scales(&self, log: Option<Log>, header: &Header) -> Scales {
-        let allowed: &[_] = match log {
-            Some(Log::Ratios) => &[Scales::Ratio, Scales::RatioError],
-            Some(Log::Logs | Log::Off) => &[Scales::Same, Scales::RatioLimits],
-            Some(Log::Auto) => {
-                &[Scales::Ratio, Scales::Same, Scales::RatioError, Scales::RatioLimits]
-            }
-            None => &[Scales::Same, Scales::Ratio, Scales::RatioLimits, Scales::RatioError],
-        };
-        let columns: Vec<_> = self
-            .columns()
-            .iter()
-            .map(|&(column, _)| column)
-            .filter(|&column| Some(column) != self.df)
-            .collect();
-        let (mut row, mut misses) =
-            (vec![f64::NAN; header.names.len()], vec![[0, 0]; allowed.len()]);
-        for numbers in header.numbers(&columns) {
-            columns.iter().zip(numbers).for_each(|(&column, number)| row[column] = number);
-            for (&scales, misses) in allowed.iter().zip(&mut misses) {
-                // Ratios that nothing else points to must not be concluded from round numbers.
-                let is_unprompted = log.is_none() && scales != Scales::Same;
-                misses[0] += usize::from(!self.agrees(&row, scales, is_unprompted));
-                misses[1] += usize::from(!self.agrees(&row, scales, true));
-            }
-        }
-        allowed[(0..allowed.len()).min_by_key(|&index| misses[index]).unwrap_or(0)]
-    }
-
-    /// Whether the row's limits agree with its error bar, or it lacks one of them. If it `is_strict`,
-    /// the estimate and its limits have as many decimals as the longest of them.
-    fn agrees(&self, row: &[f64], scales: Scales, is_strict: bool) -> bool {
-        let Some((bar, [lower, upper])) = self.both else { return true };
-        let size = bar.size.map_or(1.0, |size| row[size]);
-        let printed = [self.mean, bar.column, lower, upper].map(|column| row[column]);
-        let numbers = [printed[0], bar.sd(printed[1], size), printed[2], printed[3]];
-        // Limits from Student's t are wider than those from the normal.
-        let agree = |slack| scales.agree(numbers, slack, self.z, self.df.or(bar.size).is_some());
-        numbers.iter().any(|number| !number.is_finite()) || agree([0.0; 4]) || {
-            let mut slack: [f64; 4] =
-                std::array::from_fn(|at| limits::rounding(printed[at]).min(self.max_rounding[at]));
-            if is_strict {
-                let finest = slack[0].min(slack[2]).min(slack[3]);
-                slack = [finest, slack[1], finest, finest];
-            }
-            slack[1] = numbers[1] - bar.sd((printed[1] - slack[1]).max(0.0), size);
-            agree(slack)
-        }
-    }
-
     /// Whether rows may be other than normal.
     #[inline]
     pub(super) fn has_shapes(&self) -> bool {
@@ -390,15 +279,5 @@ impl Estimates {
             }
             None => Ok(Row::normal(mean, sd)?),
         }
-    }
-
-    #[cold]
-    fn disagreement(&self, row: &[f64]) -> Flaw {
-        let (bar, [lower, upper]) = self.both.expect("there are limits beside an error bar");
-        let cause = format!(
-            "{:?} disagrees with the limits {:?} and {:?}, which should lie {:.2} standard errors from {:?}; give --level if they have another level, or --ignore either the limits or the error bar",
-            row[bar.column], row[lower], row[upper], self.z, row[self.mean]
-        );
-        Flaw { column: Some(bar.column), cause }
     }
 }
