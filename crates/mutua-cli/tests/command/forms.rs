@@ -85,7 +85,7 @@ fn angles_fuse_across_a_full_turn() {
 #[test]
 fn a_ratio_beyond_the_range_of_numbers_is_never_called_infinite() {
     let table = "yi,vi\n700,100\n";
-    assert_fails(run("learn - --log --json", table), 1, &["consensus", "64-bit"]);
+    assert_fails(run("learn - --log --json", table), 1, &["ratio", "64-bit"]);
     let text = String::from_utf8(run("learn - --log", table).stdout).unwrap();
     assert!(text.contains("exp(720)") && !text.contains("inf"), "{text}");
 }
