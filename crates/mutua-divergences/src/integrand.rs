@@ -174,7 +174,11 @@ impl Summand for Integrand<'_> {
             Self::Kl if ln_q.less(ln_p) && (R::EXTENDED || ln_p.above(-1e100)) => {
                 ln_p + (ln_p - ln_q).ln_1p()
             }
-            Self::Power(order) => larger.max(ln_between(ln_p, ln_q, order)),
+            Self::Power(order) => {
+                // Near an order of 0 or 1 it grows as the logarithm of the ratio does.
+                let limit = R::constant(order.min((1.0 - order).abs()).recip());
+                larger.max(ln_between(ln_p, ln_q, order)) + (ln_p - ln_q).abs().min(limit).ln_1p()
+            }
             Self::LnOverlap(order) => ln_between(ln_p, ln_q, order),
             Self::Custom(f) => {
                 let share = Share::at(f, ln_p, ln_q);

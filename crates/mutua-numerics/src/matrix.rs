@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use crate::{Real, add_multiple, dot, outlined};
 
 /// A row-major matrix for formulas that must be differentiated, vectorised or run in extended
-/// precision, which nalgebra's scalar traits do not allow. Plain `f64` work belongs to nalgebra.
+/// precision, which the scalar traits of matrix libraries do not allow.
 ///
 /// Sizes that do not fit each other are a bug in the caller, and panic.
 #[derive(Debug, Clone, PartialEq)]

@@ -17,7 +17,7 @@ pub use bregman::{
     ln_1p_remainder_given, ln_gamma_divergence, mass_divergence, stirling_divergence,
 };
 pub use gamma::{
-    digamma, digamma_remainder, ln_beta, ln_gamma, ln_gamma_half_step, polygamma,
+    STIRLING, digamma, digamma_remainder, ln_beta, ln_gamma, ln_gamma_half_step, polygamma,
     stirling_remainder,
 };
 pub use incomplete_beta::{beta_quantile, beta_quantile_odds, beta_shares, beta_shares_at_odds};

@@ -3,6 +3,7 @@
 mod elementary;
 mod significand;
 
+use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::real::Real;
@@ -62,6 +63,20 @@ impl Wide {
             Special(value) => value,
             Regular { negative: true, .. } => -1.0,
             Regular { negative: false, .. } => 1.0,
+        }
+    }
+
+    #[inline]
+    fn compare(self, other: Self) -> Option<Ordering> {
+        match (self.0, other.0) {
+            (
+                Regular { negative, exponent, significand },
+                Regular { negative: sign, exponent: scale, significand: digits },
+            ) if negative == sign => {
+                let sizes = (exponent, significand).cmp(&(scale, digits));
+                Some(if negative { sizes.reverse() } else { sizes })
+            }
+            _ => self.sign_or_special().partial_cmp(&other.sign_or_special()),
         }
     }
 
@@ -209,14 +224,11 @@ impl Real for Wide {
     }
 
     fn less(self, other: Self) -> bool {
-        (self - other).sign_or_special() < 0.0
+        self.compare(other) == Some(Ordering::Less)
     }
 
     fn equal(self, other: Self) -> bool {
-        match (self.0, other.0) {
-            (Special(a), Special(b)) => a == b,
-            _ => (self - other).sign_or_special() == 0.0,
-        }
+        self.compare(other) == Some(Ordering::Equal)
     }
 
     #[inline]

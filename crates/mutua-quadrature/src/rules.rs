@@ -1,9 +1,9 @@
 //! Nodes and weights of the classical rules.
 
-use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::f64::consts::{PI, TAU};
 use std::sync::OnceLock;
 
-use nalgebra::DMatrix;
+use mutua_core::SymmetricEigen;
 
 /// A rule `Σ weightsᵢ f(nodesᵢ)` for the integral of `f` from −1 to 1.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,21 +22,13 @@ pub fn gauss_legendre(count: usize) -> Rule {
     Rule { nodes, weights }
 }
 
-/// The `count` Chebyshev points `−cos(πk / (count − 1))`, from −1 to 1. A single point is 0.
-pub fn chebyshev_points(count: usize) -> Vec<f64> {
-    let last = count.saturating_sub(1) as f64;
-    // As a sine, the points are exactly symmetric.
-    (0..count).map(|k| (FRAC_PI_2 * (2.0 * k as f64 - last) / last.max(1.0)).sin()).collect()
-}
-
 /// The Gauss–Hermite rule of a few nodes for the whole line: exact for a standard normal density
 /// times a polynomial of degree below `2 count`. The weights have that density divided out.
 pub(crate) fn gauss_hermite(count: usize) -> Rule {
-    let recurrence = DMatrix::from_fn(count, count, |i, j| {
-        if i.abs_diff(j) == 1 { (i.max(j) as f64).sqrt() } else { 0.0 }
-    });
-    let mut nodes: Vec<f64> = recurrence.symmetric_eigenvalues().data.into();
-    nodes.sort_by(f64::total_cmp);
+    // Golub and Welsch: the nodes are the eigenvalues of the recurrence.
+    let recurrence = |i: usize, j: usize| if i == j + 1 { (i as f64).sqrt() } else { 0.0 };
+    let mut nodes =
+        SymmetricEigen::new(count, recurrence).expect("the matrix is a fixed one").values;
     // The last two orthonormal polynomials at `x`.
     let polynomials = |x: f64| {
         (0..count).map(|k| k as f64).fold((0.0, 1.0), |(previous, current), k| {

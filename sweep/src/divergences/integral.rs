@@ -166,6 +166,7 @@ impl Panel {
         });
         let top =
             (0..=DEGREE).fold(0, |top, k| if terms[k].level > terms[top].level { k } else { top });
+        let mut last = [0.0; 2];
         let (mut sum, mut rough) = (Scaled { level: terms[top].level, ..Scaled::ZERO }, 0.0);
         for (k, term) in
             terms.iter().enumerate().filter(|(_, term)| term.level >= terms[top].level - 700.0)
@@ -177,8 +178,13 @@ impl Panel {
                 * unit
                 * (term.error
                     + f64::EPSILON * (4.0 + term.level.abs() + span[1].abs()) * term.value.abs());
+            let signed =
+                term.value * unit * [2.0, -2.0][k % 2] / if k % DEGREE == 0 { 2.0 } else { 1.0 };
+            last = [last[0] + signed, last[1] + signed * (1.0 - 2.0 * nodes[k])];
             rough += if k % 2 == 0 { coarse[k / 2] * term.value * unit } else { 0.0 };
         }
+        // At a kink any one estimate may vanish by chance, so the last two Chebyshev coefficients join it.
+        let error = (sum.value - rough).abs() + (last[0].abs() + last[1].abs()) / DEGREE as f64;
         let drop = match top {
             1..DEGREE => {
                 sum.level
@@ -191,7 +197,7 @@ impl Panel {
             _ => 0.0,
         };
         let hidden = if drop > 10.0 { sum.level + drop } else { f64::NEG_INFINITY };
-        Self { ray, span, sum, error: (sum.value - rough).abs(), hidden }
+        Self { ray, span, sum, error, hidden }
     }
 }
 
@@ -215,14 +221,13 @@ pub(super) fn integrate(
             let is_felt = panel.sum.level + panel.error.ln() > size.ln_size() - 27.0;
             let is_divisible = panel.span[1] - panel.span[0] > 1e-11 * (1.0 + panel.span[1].abs());
             is_divisible
-                && (is_felt && panel.error > 2.0 * panel.sum.error
+                && (is_felt && panel.error > 4.0 * panel.sum.error
                     || panel.hidden > size.ln_size() - 30.0)
         };
         let rough: Vec<Panel> = panels.extract_if(.., |panel| is_rough(panel)).collect();
         if rough.is_empty() || panels.len() + rough.len() > MAX_PANELS {
-            // At a kink the two rules may agree by chance.
             let terms =
-                panels.iter().map(|it| Scaled { error: it.sum.error + 32.0 * it.error, ..it.sum });
+                panels.iter().map(|it| Scaled { error: it.sum.error + 2.0 * it.error, ..it.sum });
             let total = Scaled::total(terms);
             let total = Scaled { error: total.error + 1e-13 * size.value, ..total };
             return (

@@ -2,6 +2,7 @@
 
 pub(crate) mod pairs;
 
+use clap::ValueEnum;
 use mutua::Tolerance;
 use mutua::divergences::{Divergence, Kind};
 
@@ -41,7 +42,7 @@ pub(crate) struct Options {
     tolerance: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, ValueEnum)]
 #[value(rename_all = "snake_case")]
 enum KindName {
     /// KL(P‖Q) = ∫ p ln(p/q)
@@ -90,14 +91,9 @@ impl Options {
             (KindName::FisherRao, _) => {
                 return refuse("`mutua distance` gives the Fisher–Rao distance");
             }
-            (KindName::Kl, _) => Kind::Kl,
-            (KindName::CrossEntropy, _) => Kind::CrossEntropy,
-            (KindName::Jeffreys, _) => Kind::Jeffreys,
-            (KindName::JensenShannon, _) => Kind::JensenShannon,
-            (KindName::Hellinger, _) => Kind::Hellinger,
-            (KindName::Bhattacharyya, _) => Kind::Bhattacharyya,
-            (KindName::Chernoff, _) => Kind::Chernoff,
-            (KindName::TotalVariation, _) => Kind::TotalVariation,
+            (name, None) => {
+                Kind::named(name.to_possible_value().unwrap_or_default().get_name(), None)?
+            }
         };
         let divergence = Divergence::new(kind).with_route(self.method.into());
         Ok(self.tolerance()?.map_or(divergence, |tolerance| divergence.with_tolerance(tolerance)))

@@ -10,9 +10,10 @@ use super::layout::{Layout, Piece};
 use super::ray::{Chart, Ray};
 use crate::{Precision, View};
 
-/// How far below the integral, in nats, a stretch may be left out.
+/// How far below the integral, in nats, a stretch may be left out: 1e-15, with room for its length.
 pub(super) const NEGLIGIBLE: f64 = 45.0;
-/// A peak is resolved once its neighbours in the scan are no farther below it than this.
+/// A peak is resolved once its neighbours in the scan are no farther below it than this: for a
+/// normal peak, seven sds, which one panel of the adaptive rule covers.
 const STEEP: f64 = 25.0;
 
 /// Evaluates both densities along rays, with rounding bounds.

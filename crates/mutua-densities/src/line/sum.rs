@@ -11,7 +11,7 @@ use super::task::Task;
 use super::{Goal, MAX_EVALUATIONS, Node, Summand, unsettled};
 use crate::Precision;
 
-/// How far from 1 the mass of a density may come out.
+/// How far from 1 the mass of a density may come out. The masses are integrated to about 1e-8.
 const MASS_SLACK: f64 = 1e-6;
 /// A stretch is integrated for the sake of a mass if it may hold `exp` of this: far below the slack.
 const LN_NEGLIGIBLE_MASS: f64 = -25.0;
@@ -54,6 +54,11 @@ pub(super) fn add_up<R: Precision>(
     }
     if ln_scale > 900.0 && goal != Goal::Logarithm || ln_scale.is_infinite() {
         return Err(Error::Overflow("the integral".into()));
+    }
+    // Still rising where the range of `R` ends, it has a peak that was not seen.
+    let is_rising = |scan: &Scan<'_, R>| matches!(scan.stops[..], [.., before, last] if scan.is_open && before.height.less(last.height));
+    if scans.iter().any(is_rising) {
+        return Err(unsettled());
     }
     // The scale must be exactly the one that is multiplied back in.
     let level = R::constant(ln_scale);

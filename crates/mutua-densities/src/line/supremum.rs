@@ -63,7 +63,7 @@ fn search<R: Precision>(layout: &Layout<'_>) -> Result<Estimate> {
             }
             if scan.ray.chart == Chart::Counts {
                 let ends = [before.0, after.0].map(|v| scan.ray.steps(v));
-                climb_counts(ends, |steps| at((steps / scan.ray.spread.abs()).asinh()));
+                bisect_slope(ends, |steps| at((steps / scan.ray.spread.abs()).asinh()));
             } else {
                 // A smooth top loses the square of this, and a kink is at a feature.
                 let width = R::EPSILON.sqrt().max(2e-17) * (after.0 - before.0) / 64.0;
@@ -105,7 +105,7 @@ fn places<R>(scan: &Scan<'_, R>) -> Vec<f64> {
 }
 
 /// Evaluates `at` the highest whole number between two, by bisection on the sign of the slope.
-fn climb_counts<R: Precision>([mut low, mut high]: [f64; 2], at: impl Fn(f64) -> R) {
+fn bisect_slope<R: Precision>([mut low, mut high]: [f64; 2], at: impl Fn(f64) -> R) {
     while high - low > 1.0 && high < 9e15 {
         let middle = low.midpoint(high).floor();
         if at(middle).less(at(middle + 1.0)) { low = middle + 1.0 } else { high = middle }

@@ -7,7 +7,8 @@
 use mutua_core::{Error, Result};
 use mutua_densities::{Dirichlet, Family};
 use mutua_densities::{Precision, View};
-use mutua_numerics::{Accurate, DoubleDouble, Real, Tracked, Wide};
+use mutua_numerics::special::STIRLING;
+use mutua_numerics::{Accurate, DoubleDouble, Tracked, Wide};
 
 use super::mellin::Transform;
 
@@ -51,13 +52,10 @@ fn from_middle<R: Precision>(p: &Dirichlet, q: &Dirichlet) -> Option<[Accurate; 
 
 /// `−Re R(a, y)` and `Im R(a, y)`, in terms that do not cancel for a small `y`.
 fn remainder(mut a: f64, y: f64) -> [f64; 2] {
-    /// Stirling's series in odd powers of `1/a`, good to about 1e-14 from 12 up.
-    const STIRLING: [f64; 5] =
-        [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0];
     // The real part of ln(1 + iu), and what its imaginary part lacks of u.
     let logarithm = |u: f64| [0.5 * (u * u).ln_1p(), u - u.atan()];
     let (mut fall, mut phase) = (0.0, 0.0);
-    while a < 12.0 {
+    while a < 10.0 {
         let [real, lack] = logarithm(y / a);
         (fall, phase, a) = (fall + real, phase + lack, a + 1.0);
     }
@@ -66,12 +64,13 @@ fn remainder(mut a: f64, y: f64) -> [f64; 2] {
     fall += y * (u - lack) - (a - 0.5) * real;
     phase += y * real - (a - 0.5) * lack;
     // Dₙ = (1 + iu)⁻ⁿ − 1 + inu obeys Dₙ = (Dₙ₋₁ − nu²) / (1 + iu).
-    let (mut d, damping) = ([0.0; 2], (1.0 + u * u).recip());
+    let (mut d, damping, mut power) = ([0.0; 2], (1.0 + u * u).recip(), 1.0);
     for n in 1..2 * STIRLING.len() {
         let real = d[0] - n as f64 * u * u;
         d = [(real + u * d[1]) * damping, (d[1] - u * real) * damping];
+        power /= a;
         if n % 2 == 1 {
-            let coefficient = STIRLING[n / 2] * Real::powi(a, -(n as i32));
+            let coefficient = STIRLING[n / 2] * power;
             (fall, phase) = (fall - coefficient * d[0], phase + coefficient * d[1]);
         }
     }

@@ -49,7 +49,7 @@ const fn asymptotic_threshold<R: Real>() -> f64 {
 }
 
 /// Terms that are always taken: a term too small to change a value may still carry a derivative.
-const FEWEST_TERMS: u32 = 6;
+const MIN_TERMS: u32 = 6;
 
 fn power_series<R: Real>(order: f64, x: R) -> BesselI<R> {
     const LARGE: f64 = (1_u128 << 127) as f64;
@@ -64,7 +64,7 @@ fn power_series<R: Real>(order: f64, x: R) -> BesselI<R> {
             term = of_order * R::ratio(1.0, f64::from(k) + order + 1.0);
             tail += of_order;
             next += term;
-            if k >= FEWEST_TERMS && !(tail * (R::EPSILON / 1024.0)).less(of_order).any() {
+            if k >= MIN_TERMS && !(tail * (R::EPSILON / 1024.0)).less(of_order).any() {
                 break;
             }
             // By now the leading 1 is far below the precision, so the tail stands for the whole.
@@ -95,7 +95,7 @@ fn asymptotic_series<R: Real>(order: f64, x: R) -> BesselI<R> {
             next_term *= inverse * R::ratio(next, divisor);
             tail += term;
             gap += term - next_term;
-            if k >= FEWEST_TERMS
+            if k >= MIN_TERMS
                 && !(gap * (R::EPSILON / 1024.0)).less(term.abs() + next_term.abs()).any()
             {
                 break;

@@ -1,6 +1,6 @@
 //! What is left of a convex function after its tangent: the pieces of closed forms of KL.
 
-use super::gamma::relative_error;
+use super::gamma::{STIRLING, relative_error};
 use super::{digamma_remainder, ln_1p_remainder, ln_ratio, ratio_divergence, stirling_remainder};
 use crate::real::Bounded;
 use crate::{Mask, Real, inlined, outlined};
@@ -58,18 +58,7 @@ pub fn stirling_divergence<R: Real>(a: R, b: R) -> R {
     })
 }
 
-/// Stirling's series in `1/x`, highest power first, good to the last bit from [`SHIFT`] up.
-const STIRLING: [f64; 9] = [
-    43867.0 / 244_188.0,
-    -3617.0 / 122_400.0,
-    1.0 / 156.0,
-    -691.0 / 360_360.0,
-    1.0 / 1188.0,
-    -1.0 / 1680.0,
-    1.0 / 1260.0,
-    -1.0 / 360.0,
-    1.0 / 12.0,
-];
+/// How far a small argument is raised, for [`STIRLING`] to hold.
 const SHIFT: u32 = 10;
 
 /// [`stirling_divergence`] for `b` within three tenths of `a`.
@@ -99,7 +88,7 @@ fn close_divergence<R: Real>(a: R, b: R) -> R {
         let shift = R::select(small, R::constant(f64::from(SHIFT)), R::zero());
         let (u, v) = ((a + shift).recip(), (b + shift).recip());
         let mut series = [R::zero(); 3];
-        for coefficient in STIRLING {
+        for coefficient in STIRLING.into_iter().rev() {
             series = times_linear(series, u, v);
             series[0] = series[0] + coefficient;
             series = times_linear(series, u, v);

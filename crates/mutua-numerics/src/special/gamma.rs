@@ -26,6 +26,17 @@ const BERNOULLI: [(f64, f64); 17] = [
     (2577687858367.0, 6.0),
 ];
 
+/// The coefficients of `1/x`, `1/x³`, … in Stirling's series for [`stirling_remainder`]. From 10 up
+/// they give it to the last bit.
+pub const STIRLING: [f64; 9] = {
+    let (mut all, mut k) = ([0.0; 9], 0);
+    while k < all.len() {
+        all[k] = BERNOULLI[k].0 / (BERNOULLI[k].1 * ((2 * k + 2) * (2 * k + 1)) as f64);
+        k += 1;
+    }
+    all
+};
+
 /// The argument from which the series is exact to the precision of `R`, and how many terms it takes.
 const fn series_range<R: Real>() -> (u32, usize) {
     if R::EXTENDED { (320, 17) } else { (10, 9) }

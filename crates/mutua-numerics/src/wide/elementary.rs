@@ -49,6 +49,7 @@ pub(super) fn exp(x: Wide) -> Wide {
     if x.exponent().is_none() {
         return x.sign_or_special().exp().into();
     }
+    // Past 1e18 the exponent saturates.
     let mut rest = x.min(Wide::from(1e18)).max(Wide::from(-1e18));
     let mut doublings = 0;
     // Twice, because one f64 cannot count the doublings of a very large argument.

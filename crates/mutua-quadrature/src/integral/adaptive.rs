@@ -1,4 +1,4 @@
-//! The loop that splits panels and extends tails until the tolerance is met.
+//! Globally adaptive Gauss quadrature: panels are split, and tails extended, until the tolerance is met.
 
 use mutua_core::{Error, Estimate, Method, Result, parallel};
 use mutua_numerics::dispatch;

@@ -1,4 +1,5 @@
-//! Panels of whole numbers. Their edges lie halfway between two terms.
+//! Sums over panels of whole numbers, whose edges lie halfway between two terms. A long sum becomes
+//! the integral of a cell-averaged reconstruction, as in finite-volume methods.
 
 use mutua_numerics::{DoubleDouble, Real, dispatch};
 
@@ -6,7 +7,7 @@ use super::Integrand;
 use super::panel::{Edge, Panel, Summation, Sums, tail_bound};
 use crate::rules::PANEL;
 
-/// The most terms that are added one by one.
+/// The most terms that are added one by one: about the cost of integrating a panel and its halves twice.
 const SHORT: f64 = 1024.0;
 
 /// Row `j` is the weight of term `k + j − 2` in the quartic, in powers of `x − k`, whose integral

@@ -4,9 +4,10 @@ use mutua_core::{Error, Estimate, Method, Result, Tolerance};
 
 use super::{Domain, Hint, Integral};
 
-/// How far a logarithm may rise above the level that is taken out of the integral.
+/// How far a logarithm may rise above the level that is taken out of the integral, well short of overflow.
 const HEADROOM: f64 = 200.0;
 
+/// The last power of two in the scan for a peak.
 const FARTHEST_SCANNED: f64 = (1_u64 << 63) as f64;
 
 type LnIntegrand<'a> = dyn FnMut(&[f64], &mut [f64]) + 'a;

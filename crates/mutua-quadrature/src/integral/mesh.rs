@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::panel::{Edge, GROWTH, Panel};
 use super::{Domain, Hint, Integral};
 
-/// How many scales wide a panel at a hint may be.
+/// How many scales wide a panel at a hint may be: 32 nodes resolve a normal density over eight sds.
 const REACH: f64 = 8.0;
 
 pub(super) type Panels = SmallVec<[Panel; 24]>;

@@ -178,6 +178,7 @@ fn error_factor(panel: &Panel, share: f64, is_smooth: bool) -> f64 {
         // Splits that go so deep are closing in on a cusp, where the coefficients fall slowly.
         32.0
     } else if panel.stalls == 0 && share > 64.0 * node_rounding {
+        // Under a jump or a kink the coefficients swing, and the last few may be small by chance.
         4.0
     } else {
         1.0

@@ -3,7 +3,7 @@ use std::f64::consts::{PI, TAU};
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_numerics::formula;
 use mutua_numerics::special::ln_gamma;
-use mutua_quadrature::{Integral, Size, chebyshev_points, gauss_legendre};
+use mutua_quadrature::{Integral, Size, gauss_legendre};
 use proptest::prelude::*;
 
 use crate::{assert_honest, seeded};
@@ -31,7 +31,6 @@ fn gauss_legendre_is_exact_to_twice_its_size() {
         let sum: f64 = rule.nodes.iter().zip(&rule.weights).map(|(x, w)| w * x.powi(degree)).sum();
         assert!((sum * f64::from(degree + 1) / 2.0 - 1.0).abs() < 1e-13, "{count}: {sum}");
     }
-    assert_eq!(chebyshev_points(3), [-1.0, 0.0, 1.0]);
 }
 
 #[test]

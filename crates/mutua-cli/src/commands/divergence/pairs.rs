@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 
 use mutua::Estimate;
 use mutua::densities::Distribution;
-use rayon::prelude::*;
+use mutua::parallel::map_indices;
+use mutua_study::format::json::write_line;
+use mutua_study::format::rounding;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::failure::{Failure, Result};
 use crate::invocation::{Invocation, Phase};
-use crate::json::{EstimateJson, write_line};
-use crate::{files, progress, rounding};
+use crate::{files, progress};
 
 /// About how many bytes of a file are read, answered and written at a time.
 const BLOCK: usize = 1 << 20;
 /// The longest line, in bytes: room for two covariances of the largest size.
-const LONGEST_LINE: usize = 1 << 28;
+const MAX_LINE: usize = 1 << 28;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Pairs {
@@ -48,7 +49,7 @@ impl Pairs {
         let p = invocation.read_distribution("P", self.p.as_deref().unwrap_or_default())?;
         let q = invocation.read_distribution("Q", self.q.as_deref().unwrap_or_default())?;
         let found = invocation.timed(Phase::Compute, || measure(&p, &q))?;
-        invocation.answer(&EstimateJson::from(found), |output| {
+        invocation.answer(&found, |output| {
             let Estimate { value, error, method } = found;
             if value.is_infinite() {
                 return writeln!(output, "{title}: {value} (exact)");
@@ -68,20 +69,14 @@ struct Question<'a> {
     q: Distribution,
 }
 
-#[derive(Clone)]
+/// An estimate, or why there is none.
+#[derive(Clone, Serialize)]
 struct Answer<'a> {
     id: Option<&'a RawValue>,
-    outcome: Result<Estimate, String>,
-}
-
-/// An answer as it is printed.
-#[derive(Serialize)]
-struct Line<'a> {
-    id: Option<&'a RawValue>,
     #[serde(flatten)]
-    found: Option<EstimateJson>,
+    found: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<&'a String>,
+    failure: Option<String>,
 }
 
 /// A line's question, or the answer that says what is wrong with it.
@@ -96,7 +91,8 @@ fn read_line(number: usize, line: &[u8]) -> Result<Question<'_>, Answer<'_>> {
         let cause = message.trim_end_matches(&format!(" at line {} column {column}", error.line()));
         Answer {
             id: serde_json::from_slice(line).ok().and_then(|labelled: Labelled<'_>| labelled.id),
-            outcome: Err(format!("line {number}, column {column}: {cause}")),
+            found: None,
+            failure: Some(format!("line {number}, column {column}: {cause}")),
         }
     })
 }
@@ -105,8 +101,8 @@ fn read_line(number: usize, line: &[u8]) -> Result<Question<'_>, Answer<'_>> {
 fn read_block(input: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<()> {
     block.clear();
     input.take(BLOCK as u64).read_to_end(block)?;
-    if input.take(LONGEST_LINE as u64).read_until(b'\n', block)? == LONGEST_LINE {
-        return Err(io::Error::other(format!("a line is longer than {LONGEST_LINE} bytes")));
+    if input.take(MAX_LINE as u64).read_until(b'\n', block)? == MAX_LINE {
+        return Err(io::Error::other(format!("a line is longer than {MAX_LINE} bytes")));
     }
     Ok(())
 }
@@ -121,24 +117,34 @@ fn run_file(path: &Path, invocation: &Invocation, measure: Measure<'_>) -> Resul
         if block.is_empty() {
             break;
         }
-        let questions: Vec<_> = invocation.timed(Phase::Read, || {
-            let numbered = block.split_inclusive(|&byte| byte == b'\n').map(|line| {
-                lines_read += 1;
-                (lines_read, line.trim_ascii_end())
-            });
-            let lines: Vec<_> = numbered.filter(|(_, line)| !line.is_empty()).collect();
-            lines.into_par_iter().map(|(number, line)| read_line(number, line)).collect()
+        let numbered = block.split_inclusive(|&byte| byte == b'\n').map(|line| {
+            lines_read += 1;
+            (lines_read, line.trim_ascii_end())
         });
-        let answers = invocation.timed(Phase::Compute, || answer_all(&questions, measure, &bar));
-        let texts = invocation.timed(Phase::Write, || {
-            let outcomes = answers.par_chunks(256);
-            outcomes.map(write_lines).collect::<io::Result<Vec<_>>>()
-        })?;
+        let lines: Vec<_> = invocation
+            .timed(Phase::Read, || numbered.filter(|(_, line)| !line.is_empty()).collect());
+        // A task should cost more than its scheduling, but a few slow pairs must still be shared out.
+        let runs: Vec<_> = lines.chunks((lines.len() / 64).clamp(1, 64)).collect();
+        let questions: Vec<Vec<_>> = invocation.timed(Phase::Read, || {
+            map_indices(runs.len(), |run| {
+                runs[run].iter().map(|&(number, line)| read_line(number, line)).collect()
+            })
+        });
+        let answers: Vec<Vec<_>> = invocation.timed(Phase::Compute, || {
+            map_indices(runs.len(), |run| {
+                let answers = questions[run].iter().map(|it| answer(it, measure)).collect();
+                bar.inc(runs[run].len() as u64);
+                answers
+            })
+        });
+        let texts = invocation
+            .timed(Phase::Write, || map_indices(runs.len(), |run| write_lines(&answers[run])));
+        let texts = texts.into_iter().collect::<io::Result<Vec<_>>>()?;
         bar.suspend(|| {
             invocation.print(|output| texts.iter().try_for_each(|text| output.write_all(text)))
         })?;
-        answered += answers.len();
-        failed += answers.iter().filter(|answer| answer.outcome.is_err()).count();
+        answered += lines.len();
+        failed += answers.iter().flatten().filter(|answer| answer.failure.is_some()).count();
     }
     match failed {
         0 => Ok(()),
@@ -148,30 +154,16 @@ fn run_file(path: &Path, invocation: &Invocation, measure: Measure<'_>) -> Resul
     }
 }
 
-fn answer_all<'a>(
-    questions: &[Result<Question<'a>, Answer<'a>>],
-    measure: Measure<'_>,
-    bar: &indicatif::ProgressBar,
-) -> Vec<Answer<'a>> {
-    let answer = |(index, question): (usize, &Result<Question<'a>, Answer<'a>>)| {
-        // Counting every pair would cost as much as a closed form.
-        if index % 64 == 63 {
-            bar.inc(64);
-        }
-        let Question { id, p, q } = match question {
-            Ok(question) => question,
-            Err(answer) => return answer.clone(),
-        };
-        Answer { id: *id, outcome: measure(p, q).map_err(|error| error.to_string()) }
-    };
-    questions.par_iter().enumerate().map(answer).collect()
+fn answer<'a>(question: &Result<Question<'a>, Answer<'a>>, measure: Measure<'_>) -> Answer<'a> {
+    match question.as_ref().map(|Question { id, p, q }| (*id, measure(p, q))) {
+        Ok((id, Ok(found))) => Answer { id, found: Some(found), failure: None },
+        Ok((id, Err(error))) => Answer { id, found: None, failure: Some(error.to_string()) },
+        Err(unread) => unread.clone(),
+    }
 }
 
 fn write_lines(answers: &[Answer<'_>]) -> io::Result<Vec<u8>> {
     let mut text = Vec::with_capacity(96 * answers.len());
-    for Answer { id, outcome } in answers {
-        let found = outcome.as_ref().ok().map(|&found| found.into());
-        write_line(&mut text, &Line { id: *id, found, failure: outcome.as_ref().err() })?;
-    }
+    answers.iter().try_for_each(|answer| write_line(&mut text, answer))?;
     Ok(text)
 }

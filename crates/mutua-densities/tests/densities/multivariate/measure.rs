@@ -135,3 +135,14 @@ fn numeric_convolutions_match_known_densities() {
     assert_close(turned.ln_value(&[0.5]), -TAU.ln(), 1e-8);
     assert_close(skewed.mass().unwrap().value, 1.0, 1e-7);
 }
+
+#[test]
+fn diagonal_normals_combine_along_each_axis() {
+    let [p, q] = ["diagonal_normal([0, 1], [3, 1])", "diagonal_normal([25, 3], [4, 1])"].map(parse);
+    let (sum, product) = (p.convolve(&q).unwrap(), p.bayesian_product(&q).unwrap());
+    let expected = [25.0, 4.0, 5.0, 2_f64.sqrt(), 9.0, 2.0, 2.4, 0.5_f64.sqrt()];
+    for (found, expected) in sum.parameters().into_iter().chain(product.parameters()).zip(expected)
+    {
+        assert_close(found, expected, 1e-15);
+    }
+}

@@ -252,3 +252,20 @@ fn a_peak_where_the_logarithm_of_a_density_overflows_is_seen() {
     let expected = 64.0 * 128.0 + 1.0 - 7.0 * LN_2 - entropy;
     assert_value(Kind::Kl, "normal(64, 1)", "gumbel(0, 0.0078125)", expected);
 }
+
+/// The order 0 is `−ln Q(p > 0)`, and a geometric puts `2⁻²⁰¹` past 200.
+#[test]
+fn the_order_zero_feels_a_faint_tail_outside_the_support() {
+    let renyi = Divergence::new(Kind::Renyi(0.0));
+    let found = renyi.between(&parsed("binomial(200, 0.01)"), &parsed("geometric(0.5)")).unwrap();
+    assert!((found.value / 0.5_f64.powi(201) - 1.0).abs() < 1e-10, "{found}");
+}
+
+/// The terms peak near the count 6e45.
+#[test]
+fn a_peak_beyond_the_last_exact_count_is_not_summed() {
+    let (p, q) = (parsed("poisson(266)"), parsed("poisson(1.4)"));
+    let [closed, summed] = by_both_routes(Kind::Renyi(20.0), &p, &q);
+    assert!((closed.unwrap().value / (1.4 * 190_f64.powi(20) / 19.0) - 1.0).abs() < 1e-10);
+    assert!(matches!(summed, Err(Error::NotConverged(_))), "{summed:?}");
+}
