@@ -233,7 +233,9 @@ impl Problem<'_> {
             let mut at = |place: f64| note(ratio(self.laws, ray.point(place)));
             let mut points: Vec<[f64; 2]> = places.map(|place| [place, at(place)]).collect();
             points.dedup_by(|a, b| (a[0] - b[0]).abs() < 1e-9);
-            let last = points.len() - 1;
+            // Rounding may drown a ratio that is still rising.
+            points.retain(|point| point[1] > f64::MIN);
+            let Some(last @ 1..) = points.len().checked_sub(1) else { continue };
             is_whole &= !(ray.is_singular && points[0][1] > points[1][1] + 1e-9
                 || ray.end.is_infinite() && points[last][1] > points[last - 1][1] + 1e-9);
             for index in 0..=last {

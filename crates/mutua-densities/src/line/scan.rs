@@ -115,10 +115,10 @@ impl<'a, R: Precision> Scan<'a, R> {
             for other in neighbours.into_iter().flatten() {
                 let steep = (noise + STEEP).less(stop.height - other.height);
                 let middle = stop.v.midpoint(other.v);
-                let divisible = match self.ray.chart {
-                    Chart::Counts => (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs() > 1.0,
-                    _ => middle != stop.v && middle != other.v,
-                };
+                let steps = (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs();
+                let divisible = middle != stop.v
+                    && middle != other.v
+                    && (self.ray.chart != Chart::Counts || steps > 1.0);
                 if steep && divisible {
                     added.extend(self.stop(middle, probe, height));
                 }

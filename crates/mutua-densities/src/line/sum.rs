@@ -56,7 +56,10 @@ pub(super) fn add_up<R: Precision>(
         return Err(Error::Overflow("the integral".into()));
     }
     // Still rising where the range of `R` ends, it has a peak that was not seen.
-    let is_rising = |scan: &Scan<'_, R>| matches!(scan.stops[..], [.., before, last] if scan.is_open && before.height.less(last.height));
+    let is_rising = |scan: &Scan<'_, R>| match scan.stops[..] {
+        [.., before, last] if scan.is_open => before.height.min(level - 1.0).less(last.height),
+        _ => false,
+    };
     if scans.iter().any(is_rising) {
         return Err(unsettled());
     }
