@@ -58,15 +58,17 @@ impl Comparison {
         (p, q): (&Batch, Option<&Batch>),
         work: impl FnOnce(Pairwise<'_, Distribution>) -> mutua::Result<T> + Send,
     ) -> Result<T> {
-        let (p, q) = (p.lend(py), q.map(|q| q.lend(py)));
+        let (of_p, of_q) = (p.lend(py), q.map(|q| q.lend(py)));
         run(py, || {
-            let (rows, columns) = (p.members()?, q.as_ref().map(Loan::members).transpose()?);
+            let (rows, columns) = (of_p.members()?, of_q.as_ref().map(Loan::members).transpose()?);
             let (rows, columns) = (&*rows, columns.as_deref());
             let pairs = Pairwise::of(rows).numbered_from(0, 0);
             let pairs = columns.into_iter().fold(pairs, Pairwise::against_members);
             if let Some(divergence) = self.divergence {
                 return Ok(work(pairs.with_divergence(divergence))?);
             }
+            p.check_one_family(rows)?;
+            q.zip(columns).map_or(Ok(()), |(q, columns)| q.check_one_family(columns))?;
             let metric = self.metric(rows.like())?;
             let distances = metric.prepare(rows, columns)?;
             let runs = |row, columns, values: &mut [f64]| distances.fill(row, columns, values);

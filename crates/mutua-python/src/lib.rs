@@ -43,6 +43,9 @@ mod _native {
     };
 
     #[pymodule_export]
+    const MAX_ENTRIES: usize = mutua::divergences::MAX_ENTRIES;
+
+    #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "the name is Python's")]
     const __version__: &str = env!("CARGO_PKG_VERSION");
 }

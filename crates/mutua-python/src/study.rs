@@ -26,9 +26,11 @@ fn options(written: &str) -> Result<Options> {
         if cause.to_string().starts_with("unknown field") {
             return Err(PyTypeError::new_err(format!("there is no option `{name}`")).into());
         }
-        // A list may be given as its one entry.
-        *value = json!([value]);
-        check(value).map_err(|_| Fault::bad_input(format!("`{name}`: {cause}")))?;
+        // A choice may be spelt with underscores, and a list given as its one entry.
+        let others =
+            [value.as_str().map(|word| word.replace('_', "-").into()), Some(json!([value]))];
+        let other = others.into_iter().flatten().find(|other| check(other).is_ok());
+        *value = other.ok_or_else(|| Fault::bad_input(format!("`{name}`: {cause}")))?;
     }
     Ok(serde_json::from_value(keywords.into())?)
 }
@@ -110,9 +112,10 @@ impl Study {
             (Rows::Table(table), members) => {
                 let columns = table.columns();
                 match members {
-                    Some(batch) => {
-                        batch.with(py, |all| read(&columns.members(all.slice(0..all.len()))))
-                    }
+                    Some(batch) => batch.with(py, |all| {
+                        batch.check_one_family(all)?;
+                        read(&columns.members(all.slice(0..all.len())))
+                    }),
                     None => run(py, || read(&columns)),
                 }
             }

@@ -105,6 +105,7 @@ def test_an_array_that_went_bad_under_a_batch_is_refused() -> None:
         (lambda: mu.Normal([[0], [0]], [1, 1, 0]), ValueError, r"at index \(0, 2\): `sd`"),
         (lambda: mu.Normal(np.ma.masked_equal([0, 5], 5), 1), ValueError, "at index 1"),
         (lambda: mu.Normal([0, 0], [1, 1, 1]), ValueError, r"`mean` \(2,\), `sd` \(3,\)"),
+        (lambda: mu.Normal(np.zeros((10**5, 1)), np.ones(10**5)), ValueError, "limit"),
         (lambda: mu.Normal(1j, 1), TypeError, "`mean` must be real"),
         (lambda: mu.Normal("0", 1), TypeError, "`mean` must be real"),
         (lambda: mu.Normal(10**400, 1), (OverflowError, ValueError), "too large"),

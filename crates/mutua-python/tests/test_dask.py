@@ -117,7 +117,7 @@ def test_a_worker_that_dies_changes_nothing(frame: Any, client: Client, tmp_path
 
 def test_an_error_comes_back_from_its_worker() -> None:
     frame = SMALL.assign(se=np.r_[np.ones(299), -1])
-    with pytest.raises(ValueError, match="row 299.* column `se`"):
+    with pytest.raises(ValueError, match=r"row 299.* column `se`"):
         mutua.dask.learn(dd.from_pandas(frame, npartitions=3)).compute()
 
 

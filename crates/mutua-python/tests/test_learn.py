@@ -53,6 +53,7 @@ TABLES = [
     ({"cat": [3, 1], "dog": [0, 4]}, {"counts": True, "smooth": 0.5}, "--counts --smooth 0.5"),
     (VOTES, {"by": "item"}, "--by item"),
     ({"angle": [350, 10, 25]}, {"unit": "degrees"}, "--unit degrees"),
+    ({"rate": [1.0, 2.0]}, {"family": "poisson", "volume": "fisher_rao"}, "--family poisson"),
 ]
 
 
@@ -182,6 +183,7 @@ def test_sources_and_reliability_are_frames() -> None:
         (SITES | {"mean": [0, None] * 4}, {}, ValueError, "row 1.*skip_missing=True"),
         ({"mean": [1, 2], "sd": [1, 1], "n": [5, 6]}, {}, ValueError, 'sd_of="sample"'),
         (SITES, {"by": "sight"}, ValueError, "sight"),
+        (SITES, {"by": ["site"]}, TypeError, "one column"),
         (SITES, {"modle": "common"}, TypeError, "no option `modle`"),
         (SITES, {"model": "fixd"}, ValueError, "`model`.*common"),
         (SITES, {"forget": 2}, ValueError, "`forget`"),

@@ -1,9 +1,12 @@
 """Turning what users pass into the arrays that the extension reads."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ._native import MAX_ENTRIES
 
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -29,10 +32,14 @@ def numbers(values: ArrayLike, name: str) -> Array:
 def broadcast_shapes(shapes: dict[str, Shape]) -> Shape:
     """The shape to which all of these broadcast, or an error that names them."""
     try:
-        return np.broadcast_shapes(*shapes.values())
+        shape = np.broadcast_shapes(*shapes.values())
     except ValueError:
         listed = ", ".join(f"`{name}` {shape}" for name, shape in shapes.items())
         raise ValueError(f"the batch shapes do not broadcast: {listed}") from None
+    # Broadcasting costs nothing, so a slip can ask for far more than could ever be checked.
+    if math.prod(shape) > MAX_ENTRIES:
+        raise ValueError(f"the shape {shape} is beyond the limit of {MAX_ENTRIES} entries")
+    return shape
 
 
 def split_shape(array: Array, axes: int, name: str) -> tuple[Shape, Shape]:

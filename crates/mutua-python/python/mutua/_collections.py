@@ -21,6 +21,8 @@ def _weighted(p: Any, weights: ArrayLike | None) -> tuple[_native.Batch, Array |
     array = numbers(weights, "weights")
     if array.shape != members.shape:
         raise ValueError(f"`weights` has shape {array.shape}, but the batch {members.shape}")
+    if bad := np.argwhere(~(np.isfinite(array) & (array >= 0)))[:1].tolist():
+        raise ValueError(f"`weights{bad[0]}` must be finite and not negative")
     return members._batch, np.array(array).reshape(-1)
 
 

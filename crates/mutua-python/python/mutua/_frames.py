@@ -59,7 +59,8 @@ def read(data: Any, by: object) -> tuple[Rows, Mapping[str, Any]]:
         # Polars exports a column of nothing but nulls in a form that Arrow rejects.
         polars = importlib.import_module(library)
         data = data.cast({polars.Null: polars.String})
-    if hasattr(data, "__arrow_c_stream__"):
+    # A single column has a stream too, and a dtype.
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         table = Table.of_arrow(data.__arrow_c_stream__())
         return Rows(table), {name: data[name] for name in table.names if _is_frame(data, library)}
     if isinstance(data, list | tuple) or hasattr(data, "__array__"):

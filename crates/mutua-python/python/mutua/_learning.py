@@ -34,6 +34,13 @@ def _written(options: Mapping[str, Any]) -> str:
     return json.dumps(given, default=plain)
 
 
+def _name(by: object) -> str | None:
+    """A column's name as text: pandas also allows numbers."""
+    if isinstance(by, str | int | None):
+        return by if by is None else str(by)
+    raise TypeError(f"`by` must be the name of one column, not a {type(by).__name__}")
+
+
 def _read(rows: Rows, options: str, second: Rows | None = None) -> Study:
     members = None if rows.members is None else rows.members._batch
     others = None if second is None else _read(second, options)
@@ -106,7 +113,7 @@ def learn(data: Any, by: str | None = None, *, second: Any = None, **options: An
     >>> table["site"], table["estimate"]
     (array([7, 9]), array([10.1,  7.2]))
     """
-    written = _written({"by": by if by is None else str(by), **options})
+    written = _written({"by": _name(by), **options})
     rows, columns = _frames.read(data, by)
     source = (rows, written, None if second is None else _frames.read(second, None)[0])
     study = _read(*source)
@@ -257,7 +264,7 @@ class Summary:
         Those for the answer, such as `model`, are kept for `learn`, though not by `save`. In a
         sum, the first summary's have precedence.
         """
-        given = {"by": by if by is None else str(by), **options, "no_diagnostics": True}
+        given = {"by": _name(by), **options, "no_diagnostics": True}
         rows, columns = _frames.read(data, by)
         written = _written(given)
         study = _read(rows, written)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from ._arrays import Array, Indices, Shape
 
 __version__: str
+MAX_ENTRIES: int
 
 # A view of a report, and why some part of it has no answer.
 _Text: TypeAlias = tuple[str, str | None]
