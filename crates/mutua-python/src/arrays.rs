@@ -35,14 +35,15 @@ impl Strided {
 
     pub(crate) fn lend(&self, py: Python<'_>) -> Lent<'_> {
         let reach = self.shape.iter().zip(&self.strides).map(|(n, s)| n.saturating_sub(1) * s);
-        let span = if self.shape.contains(&0) { 0 } else { reach.sum::<usize>() + 1 };
-        let start = self.array.bind(py).data();
-        #[expect(unsafe_code, reason = "rust-numpy lends a slice only of a contiguous array")]
-        // SAFETY: The array is aligned and runs forwards, so its first and last entries bound a run
-        // of one allocation, which `self` keeps alive. As with NumPy's own functions, the caller
-        // must not write to it from another thread during a call.
-        let numbers =
-            if span == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, span) } };
+        let (start, span) = (self.array.bind(py).data(), reach.sum::<usize>() + 1);
+        let numbers = match self.shape.contains(&0) {
+            true => &[],
+            #[expect(unsafe_code, reason = "rust-numpy lends a slice only of a contiguous array")]
+            // SAFETY: The array is aligned and runs forwards, so its first and last entries bound a
+            // run of one allocation, which `self` keeps alive. As with NumPy's own functions, the
+            // caller must not write to it from another thread during a call.
+            false => unsafe { std::slice::from_raw_parts(start, span) },
+        };
         Lent { numbers, shape: &self.shape, strides: &self.strides }
     }
 }
