@@ -29,6 +29,18 @@ impl<'a> Connection<'a> {
         self.geometry.dimension()
     }
 
+    /// How many of the first coordinates reach to the last one that is no logarithm.
+    pub(crate) fn locations(&self) -> usize {
+        let (chart, entries) = (&self.geometry.chart, self.geometry.coordinates());
+        match self.geometry.declared {
+            Some(Metric::Information(_)) => entries
+                .iter()
+                .rposition(|&entry| chart.is_straight(entry))
+                .map_or(0, |last| last + 1),
+            _ => self.dimension(),
+        }
+    }
+
     /// The largest relative error that interpolation has put into a squared length so far.
     pub(crate) fn interpolation_error(&self) -> f64 {
         self.table.as_ref().map_or(0.0, Table::error)

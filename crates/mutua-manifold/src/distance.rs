@@ -27,7 +27,7 @@ pub(crate) use solver::{Route, Solver};
 /// The last method has up to 1024 nodes, and fails for a path too long or too sharply bent for them,
 /// which takes parameters that are many orders of magnitude apart.
 /// Where a family has positive curvature, a solved path is only known to be the shortest among its
-/// neighbours; far normals have several such paths, and the best from up to four starts is kept.
+/// neighbours; far normals have several such paths, and the best from up to five starts is kept.
 ///
 /// ```
 /// use mutua_densities::MultivariateNormal;

@@ -120,7 +120,9 @@ impl Grid {
 
     /// Polynomials that are constant.
     pub(crate) fn constants(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().flat_map(|&value| std::iter::repeat_n(value, self.len())).collect()
+        let mut all = Vec::with_capacity(values.len() * self.len());
+        values.iter().for_each(|&value| all.resize(all.len() + self.len(), value));
+        all
     }
 
     /// The value of each polynomial at one node.

@@ -145,7 +145,7 @@ pub(super) fn measured(random: &mut Random) -> Outcome {
         }
         _ => judge(
             &found,
-            measure(&path, [0.0, 1.0], direct.value, &mut (12 + (4.0 * direct.value) as usize)),
+            measure(&path, [0.0, 1.0], direct.value, &mut (24 + (6.0 * direct.value) as usize)),
             describe,
         ),
     };
@@ -180,7 +180,15 @@ fn measure(
     const MAX_LENGTH: f64 = 1.5;
     *budget = budget.checked_sub(1)?;
     let length = whole * (to - from);
-    if length < MAX_LENGTH {
+    if whole < 1e-9 {
+        // One step is enough, and a point between would be rounded by too much of it.
+        let step = squared_step(&path.point(from).ok()?, &path.point(to).ok()?).ok()?;
+        let value = step.value.sqrt();
+        return Some(Reference {
+            value,
+            error: 1e-11 * value + step.error / value.max(f64::MIN_POSITIVE),
+        });
+    } else if length < MAX_LENGTH {
         // A short span needs few steps, and many would only add the rounding of their ends.
         let steps = if length < 1e-4 {
             2
@@ -192,12 +200,14 @@ fn measure(
         let at = |k: usize| path.point(from + (to - from) * k as f64 / steps as f64).ok();
         let points: Vec<Distribution> = (0..=steps).map(at).collect::<Option<_>>()?;
         let (mut row, mut change, mut rounding) = (Vec::<f64>::new(), 0.0, 0.0);
+        let mut is_even = false;
         for stride in (0..=steps.ilog2()).map(|level| steps >> level) {
-            let mut next = vec![0.0];
+            let (mut next, mut extremes) = (vec![0.0], [f64::INFINITY, 0.0]);
             rounding = 0.0;
             for k in (0..steps).step_by(stride) {
                 let step = squared_step(&points[k], &points[k + stride]).ok()?;
                 next[0] += step.value.sqrt();
+                extremes = [extremes[0].min(step.value), extremes[1].max(step.value)];
                 rounding += step.error / step.value.sqrt().max(f64::MIN_POSITIVE);
             }
             for (order, earlier) in row.iter().enumerate() {
@@ -206,9 +216,10 @@ fn measure(
                 );
                 change = (next[order + 1] - earlier).abs();
             }
-            row = next;
+            // Steps that are far from equal join points that rounding has moved off the path.
+            (row, is_even) = (next, extremes[0] > 0.9 * extremes[1]);
         }
-        if change <= 3e-12 * length + rounding {
+        if is_even && change <= 3e-11 * length + rounding {
             return Some(Reference { value: *row.last()?, error: 2.0 * change + rounding });
         }
     }

@@ -14,7 +14,8 @@ use crate::geometry::Quantity;
 use crate::grid::Grid;
 use crate::symmetry::Symmetries;
 
-/// The width of a panel, in the free coordinate of the shape.
+/// The width of a panel, in the free coordinate of the shape. Special functions of its exponential
+/// are analytic within π of it, so 16 nodes on this width reach rounding.
 const WIDTH: f64 = 1.0;
 /// The level of the [`Grid`] on a panel.
 const LEVEL: usize = 1;

@@ -2,12 +2,11 @@
 
 use mutua_core::{Error, Estimate, Result, Space, Tolerance};
 use mutua_densities::{Metric, Precision, View, closed_form};
-use mutua_numerics::Real;
 
 use crate::Geometry;
 use crate::information::declared_metric;
 use crate::pairing::check_support;
-use crate::shortest::closed::{ArcLength, ClosedForm, chord_of_roots, sphere};
+use crate::shortest::closed::{ArcLength, ClosedForm, chord_of_roots, chord_of_trial, sphere};
 use crate::shortest::{
     self, DISTANCE, Ends, Goal, Path, Plane, Shortest, energy, no_convergence, within_tolerance,
 };
@@ -158,12 +157,7 @@ impl Solver {
                 found
             }
             Self::Sphere { radius, is_binomial: true } => {
-                let chord = chord!(|p, q| {
-                    chord_of_roots(
-                        &[p[last], p[last].complement()],
-                        &[q[last], q[last].complement()],
-                    )
-                });
+                let chord = chord!(|p, q| chord_of_trial(p[last], q[last]));
                 sphere(chord, radius, last, ends)
             }
             Self::Sphere { radius, .. } => {
@@ -183,7 +177,8 @@ impl Solver {
                 let geometry = geometry.at(ends.from)?.with_tolerance(tolerance);
                 match geometry.dimension() {
                     1 => shortest::one_parameter(&geometry, ends)?,
-                    _ => energy::automatic(&geometry, ends)?,
+                    _ if geometry.declared.is_none() => energy::automatic(&geometry, ends)?,
+                    _ => energy::from_either_end(&|ends| energy::automatic(&geometry, ends), ends)?,
                 }
             }
         };

@@ -14,7 +14,7 @@ use crate::shortest::{Goal, Path};
 use crate::vectors::advanced;
 use crate::{Geometry, Tensor};
 
-/// Newton's steps solve dense equations.
+/// Newton's steps solve dense equations, which take about half a second at this size.
 const MAX_UNKNOWNS: usize = 1200;
 
 impl Geometry {
@@ -119,7 +119,9 @@ impl Linearised {
 
 impl Collocation<'_> {
     fn solve(&self) -> Result<(Curve, f64)> {
+        /// A stride doubles after each success, so few of these are needed where a geodesic exists.
         const MAX_STAGES: usize = 60;
+        /// The accuracy of a stage, which only has to start the next.
         const ROUGH: f64 = 1e-3;
         /// Strides this short beside the way so far mean that the geodesic is ceasing to exist.
         const STALLED: f64 = 1e-3;
@@ -180,6 +182,7 @@ impl Collocation<'_> {
 
     /// The solution near `stage`, by Newton's method.
     fn settle(&self, mut stage: Stage, tolerance: f64) -> Result<Settled> {
+        /// With a kept Jacobian each step gains a factor of 4, so these reach any tolerance.
         const MAX_STEPS: usize = 40;
         let mut near = self.linearise(&stage)?;
         let (mut first, mut last, mut is_fresh) = (None, f64::INFINITY, true);

@@ -251,6 +251,12 @@ pub(crate) fn chord_of_roots<R: Real>(p: &[R], q: &[R]) -> R {
     crate::vectors::total(p.iter().zip(q).map(squared_gap)).sqrt()
 }
 
+/// The same for `[p, 1 − p]` and `[q, 1 − q]`, which differ, with no difference of the complements.
+pub(crate) fn chord_of_trial<R: Real>(p: R, q: R) -> R {
+    let of_class = |a: R, b: R| ((p - q) / (a.sqrt() + b.sqrt())).square();
+    (of_class(p, q) + of_class(p.complement(), q.complement())).sqrt()
+}
+
 /// The length over this `chord` of the unit sphere, on one of this `radius`. The textbook arccos
 /// of `Σ √(pq)` has no digits left for close vectors.
 pub(crate) fn arc_length(chord: Estimate, radius: f64) -> Estimate {

@@ -44,6 +44,8 @@ pub(crate) fn from_either_end(
 struct Problem<'a> {
     lagrangian: &'a dyn Lagrangian,
     grading: Grading,
+    /// About how many times softer than the preconditioner the metric is in its softest direction.
+    softness: f64,
     start: &'a [f64],
     gap: &'a [f64],
 }
@@ -65,31 +67,31 @@ impl Problem<'_> {
 
     fn solve(self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Curve)> {
         /// A smaller share of the energy is lost in its rounding.
-        const LEAST_SLACK: f64 = 1e-26;
+        const MIN_SLACK: f64 = 1e-26;
         /// A path whose energy grows this much as it is refined has gone rough beyond repair.
         const MAX_GROWTH: f64 = 100.0;
-        const LONG: f64 = 6.0;
-        let slack = goal.slack(tolerance).max(LEAST_SLACK);
-        let mut coarse = self.reach()?;
+        /// In the sweep, the error left by a descent has been up to 6 times its excess over the length.
+        const MARGIN: f64 = 12.0;
+        let slack = (0.5 * goal.slack(tolerance)).max(MIN_SLACK);
+        let mut coarse = self.continuation()?;
         let (is_short, ceiling) = (coarse.energy < 1.0, MAX_GROWTH * coarse.energy);
-        coarse.descend(self, if is_short { slack } else { slack.max(1e-5) });
+        // The coarsest grid resolves only a short path, so only that is worth polishing on it.
+        coarse.descend(self, if is_short { slack } else { slack.max(1e-5) }, goal);
         let mut level_slack = slack;
         loop {
             let grid = coarse.grid.finer().ok_or_else(no_convergence)?;
-            let mut fine = coarse.refined(self, grid)?;
+            let mut fine = coarse.refined(self, grid, self.gap)?;
             let moved = fine.decrement;
-            // On a long path the preconditioner is rough, and a decrement understates what is left.
-            let caution =
-                if coarse.energy > LONG * LONG && goal == Goal::Length { 30.0 } else { 1.0 };
-            fine.descend(self, level_slack / caution);
+            fine.descend(self, level_slack, goal);
             if fine.energy > ceiling {
                 return Err(no_convergence());
             }
-            let length = fine.energy.sqrt();
-            let unconverged =
-                4.0 * caution * fine.decrement / length + 32.0 * f64::EPSILON * length;
-            let error = (length - coarse.energy.sqrt()).abs() + unconverged;
-            let deviation = (moved + fine.decrement).sqrt() / length;
+            let (length, miss) = (fine.energy.sqrt(), fine.miss(self.gap));
+            let unconverged = MARGIN * fine.excess_energy() / length + 32.0 * f64::EPSILON * length;
+            // Two levels can agree by chance, but then the coarse path still has a gradient on the fine one.
+            let error =
+                2.0 * (length - coarse.energy.sqrt()).abs() + moved / length + unconverged + miss;
+            let deviation = ((moved + fine.decrement).sqrt() + miss) / length;
             let is_settled = match goal {
                 Goal::Length => error <= tolerance.allowed_error(length),
                 Goal::Path => deviation <= tolerance.relative(),
@@ -106,8 +108,11 @@ impl Problem<'_> {
     }
 
     /// A path to the end that is not much longer than the shortest.
-    fn reach(self) -> Result<Iterate> {
+    fn continuation(self) -> Result<Iterate> {
+        /// Enough for stages of a thousandth of the gap.
         const MAX_TRIALS: usize = 2000;
+        /// The share of the energy to which a stage is settled, since the next will move it anyway.
+        const ROUGH: f64 = 1e-3;
         /// How much longer one stage may make the path.
         const GROWTH: f64 = 12.0;
         let (coarsest, leaps) = (Grid::coarsest(), self.grading.leaps());
@@ -138,12 +143,14 @@ impl Problem<'_> {
             if is_last {
                 return Ok(trial);
             }
-            trial.descend(self, 1e-3);
+            trial.descend(self, ROUGH, Goal::Path);
+            // A node and a half for each unit of length keeps the path within reach of the next stage.
             while trial.leap > 0.5 * leaps.of_stage
                 || (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt()
             {
-                trial = trial.refined(self, trial.grid.finer().ok_or_else(no_convergence)?)?;
-                trial.descend(self, 1e-3);
+                let (grid, gap) = (trial.grid.finer(), trial.grid.totals(&trial.velocity));
+                trial = trial.refined(self, grid.ok_or_else(no_convergence)?, &gap)?;
+                trial.descend(self, ROUGH, Goal::Path);
             }
             (best, reached, stride) = (Some(trial), reached + stride, 4.0 * stride);
         }

@@ -59,7 +59,7 @@ pub(crate) fn between_normals(size: usize, ends: Ends<'_>) -> Result<Shortest> {
         ));
     }
     let quick = Whitened::<f64>::of_normals(size, from, to);
-    let is_enough = quick.rounding <= 0.25 * tolerance.allowed_error(quick.rough_distance());
+    let is_enough = quick.rounding <= 0.125 * tolerance.allowed_error(quick.rough_distance());
     let wide = || Whitened::<Wide>::of_normals(size, from, to);
     let precise = (!is_enough).then(wide);
     if goal == Goal::Length {
@@ -105,7 +105,7 @@ fn closed_length<R: Scalar>(pair: &Whitened<R>, shares_covariance: bool) -> Opti
     // Up to here the relative error of the series is below 1e-12.
     (pair.rough_distance() < 1e-3).then(|| {
         let value = lift::near_length(pair);
-        (value, (value.powi(4) + 8.0 * f64::EPSILON) * value + pair.rounding)
+        (value, (value.powi(4) + 8.0 * f64::EPSILON) * value + 4.0 * pair.rounding)
     })
 }
 
@@ -116,8 +116,12 @@ fn shifted_length<R: Scalar>(squared_shift: R) -> R {
 
 fn settle<R: Scalar>(pair: &Whitened<R>, lift: &Lift<R>, ends: Ends<'_>) -> Result<Shortest> {
     let value = lift.energy.sqrt();
-    let length =
-        within_tolerance(value, lift.error() + pair.rounding, Method::Solved, ends.tolerance)?;
+    let length = within_tolerance(
+        value,
+        lift.error() + 4.0 * pair.rounding,
+        Method::Solved,
+        ends.tolerance,
+    )?;
     let deviation = lift.deviation() + length.error;
     if ends.goal == Goal::Path {
         within_tolerance(value, deviation, Method::Solved, ends.tolerance)?;

@@ -112,6 +112,7 @@ impl Problem {
 
     /// Finds the arc that turns through the angle, by a safeguarded secant method in `ln y`.
     pub(super) fn solve(mut self, goal: Goal, tolerance: Tolerance) -> Result<Solution> {
+        /// Five are usual; bisection across the range of `f64` takes most of these.
         const MAX_STEPS: usize = 200;
         let ln_middle = self.ln_radius + 0.5 * self.rise;
         let (_, typical) = self.surface.at(ln_middle.exp());
@@ -142,8 +143,9 @@ impl Problem {
             let correction = leverage * (1.0 - turn.value);
             let bound = if arc.start < 0.0 && miss < 0.0 { 1.0 } else { arc.start.cosh() };
             let change = slope.map_or(bound, |_| (2.0 * step.abs()).exp_m1().min(bound));
-            let left = (correction.abs() * change)
-                .min((self.ln_radius + ln_angle).exp() * miss.exp_m1().abs());
+            let of_radius = (self.ln_radius + ln_angle).exp() * miss.exp_m1().abs();
+            // An infinite factor may meet a zero, and then the other bound stands.
+            let left = (correction.abs() * change).min(of_radius);
             let value = length.value + correction;
             let settled = match goal {
                 Goal::Length => left <= inner.allowed_error(value),
@@ -152,7 +154,11 @@ impl Problem {
             if settled {
                 // Where the angle hardly counts in the length, it hardly counts in the path.
                 let deviation = (miss.abs() * value).min(2.0 * (left * value).sqrt());
-                let rounding = f64::EPSILON * (8.0 + self.ln_radius.abs()) * value;
+                // Near the end of a surface, `k` magnifies the rounding of the radius.
+                let margin = -(2.0 * (self.surface.ln_least_radius() - self.ln_radius)).exp_m1();
+                let roundings = (64.0 + self.ln_radius.abs()) * value
+                    + 8.0 * (margin.recip() - 1.0) * value.min(1.0);
+                let rounding = f64::EPSILON * roundings;
                 let error = left + length.error + leverage * turn.error + rounding;
                 let length = within_tolerance(value, error, Method::Solved, tolerance)?;
                 return Ok(Solution { length, arc, deviation });

@@ -143,6 +143,47 @@ fn lopsided_betas_have_their_distances() {
 }
 
 #[test]
+fn the_error_covers_a_direction_that_the_descent_is_slow_in() {
+    // Each is the length of the geodesic by Romberg's method on Jeffreys divergences, with its error.
+    let cases = [
+        (
+            "dirichlet([2302.937478291534, 0.002948952550923782, 0.0004800860772358395, 0.0002759606466884779, 0.10677509922417915])",
+            "dirichlet([2303.1097254682804, 0.0059406991218562185, 0.00048008589968337673, 0.00018721342964870803, 0.10677510066961642])",
+            0.800_680_755_369_625,
+            1e-13,
+        ),
+        (
+            "beta(0.07611388907811033, 1978.7130532312726)",
+            "beta(0.27617090206618555, 1979.0323983558076)",
+            1.297_244_742_715_213,
+            3e-13,
+        ),
+    ];
+    for (p, q, expected, error) in cases {
+        let found = distance(&member(p), &member(q)).unwrap();
+        assert!(
+            (found.value - expected).abs() <= found.error + error,
+            "{found} should be {expected}"
+        );
+    }
+}
+
+#[test]
+fn the_end_of_a_path_does_not_drift() {
+    let (p, q) = (
+        "student_t(0, 142999012.36231494, 67.25707052702087)",
+        "student_t(375595.0328929636, 142999010.72819299, 9.631065912203963)",
+    );
+    assert_near(apart(p, q), apart(q, p), 2e-11);
+}
+
+#[test]
+fn tiny_probabilities_have_their_distance() {
+    // Near 0 the distance is 2 |√p − √q|.
+    assert_near(apart("bernoulli(1e-214)", "bernoulli(9e-214)") * 1e107, 4.0, 1e-14);
+}
+
+#[test]
 fn far_normals_take_the_shortest_of_their_geodesics() {
     let normal = |mean: [f64; 5], variances: [f64; 5]| {
         normal(
@@ -154,6 +195,10 @@ fn far_normals_take_the_shortest_of_their_geodesics() {
     let q = normal([37.0, 20.0, 110.0, 140.0, 7200.0], [4.4e-9, 0.12, 1.2, 5.0, 5.2e5]);
     // The least of SciPy's minima of the lifts' distance, from random starts. Another is 29.6304.
     assert_near(distance(&p, &q).unwrap().value, 29.251_910, 1e-7);
+    // Here the straight start and the fully staged one both lead to 25.3917. From BFGS at random starts.
+    let p = "multivariate_normal([0, 0, 0], [[5.960464477539063e-8, 0, 0], [0, 5.960464477539063e-8, 0], [0, 0, 5.960464477539063e-8]])";
+    let q = "multivariate_normal([0.0589213239873119, 0.001971198238876479, 2.1361258276071693], [[1.7862718171713178e-6, 0, 0], [0, 9.27250516129142e-16, 0], [0, 0, 0.5067327709623052]])";
+    assert_near(apart(p, q), 25.370_901_585, 1e-8);
 }
 
 #[test]

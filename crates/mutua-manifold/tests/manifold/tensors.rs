@@ -232,3 +232,13 @@ fn a_student_t_keeps_its_curvature_as_it_nears_the_normals() {
     assert_near(far.value, near.value, 3e-2);
     assert!(near.error < 1e-7);
 }
+
+#[test]
+fn the_curvature_of_dirichlets_equals_that_from_derivatives() {
+    let geometry = Geometry::of(&member("dirichlet([0.5, 2, 7])")).unwrap();
+    let (ricci, axes) =
+        (geometry.ricci(0.3).unwrap(), [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);
+    let raised = axes.map(|axis| geometry.natural_gradient(&axis).unwrap());
+    let trace = (0..9).map(|k| raised[k / 3][[k % 3]] * ricci[[k / 3, k % 3]]).sum();
+    assert_near(geometry.scalar_curvature(0.3).unwrap().value, trace, 1e-9);
+}

@@ -14,7 +14,7 @@ use crate::vectors::advanced;
 /// Any geometry, in its free coordinates.
 impl Lagrangian for Connection<'_> {
     fn first_logarithm(&self) -> usize {
-        self.dimension()
+        self.locations()
     }
 
     fn evaluate(&self, position: &[f64], velocity: &[f64], terms: &mut Terms) -> Result<()> {
@@ -37,9 +37,14 @@ pub(crate) fn automatic_curve(
 ) -> Result<(Estimate, Curve)> {
     let connection = Connection::new(geometry, 0.0)?;
     let (start, gap) = (geometry.chart.free(from), geometry.chart.gap(from, to));
-    let (length, curve) =
-        Problem { lagrangian: &connection, grading: Grading::Even, start: &start, gap: &gap }
-            .solve(goal, tolerance)?;
+    let (length, curve) = Problem {
+        lagrangian: &connection,
+        grading: Grading::Even,
+        softness: 1.0,
+        start: &start,
+        gap: &gap,
+    }
+    .solve(goal, tolerance)?;
     let mut error = length.error + 0.5 * connection.interpolation_error() * length.value;
     for t in [0.0, 1.0] {
         let metric = connection.metric(&advanced(&start, t, &gap))?;

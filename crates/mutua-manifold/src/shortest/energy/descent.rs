@@ -10,11 +10,14 @@ use super::grading::LONGEST_LEAP;
 use super::lagrangian::Terms;
 use super::preconditioner::Preconditioner;
 use crate::grid::Grid;
-use crate::shortest::no_convergence;
+use crate::shortest::{Goal, no_convergence};
 use crate::vectors::{advanced, difference};
 
 /// The relative rounding of an energy.
 const NOISE: f64 = 1e-13;
+
+/// Beyond this, a soft direction is more likely noise in a secant than a property of the metric.
+const MAX_SOFTNESS: f64 = 1e3;
 
 /// A path, with its energy and what is needed to improve it.
 pub(super) struct Iterate {
@@ -27,6 +30,8 @@ pub(super) struct Iterate {
     pub(super) leap: f64,
     /// Of half the energy, in the velocities, among the paths with the same ends.
     gradient: Vec<f64>,
+    /// The most by which the preconditioner has been found, or is known, to overstate a curvature.
+    softness: f64,
     stiffness: Vec<f64>,
     preconditioner: Preconditioner,
 }
@@ -38,13 +43,20 @@ fn scale_by_weights(grid: &Grid, values: &mut [f64], factor: impl Fn(f64) -> f64
     }
 }
 
-/// The largest change of a logarithm in one node's share of the path.
+/// The largest change of a logarithm in one node's share of the path. A path with a NaN has failed
+/// on its energy before this is asked.
 fn leap(problem: Problem<'_>, grid: &Grid, velocity: &[f64]) -> f64 {
-    let mut leap = 0.0_f64;
-    for row in velocity.chunks(grid.len()).skip(problem.lagrangian.first_logarithm()) {
-        leap = row.iter().zip(&grid.weights).fold(leap, |most, (v, w)| most.max(v.abs() * w));
+    // Whole blocks of nodes, so that the comparisons do not wait for each other.
+    let mut leaps = [0.0; 8];
+    for row in velocity.chunks_exact(grid.len()).skip(problem.lagrangian.first_logarithm()) {
+        for (rates, weights) in row.as_chunks::<8>().0.iter().zip(grid.weights.as_chunks::<8>().0) {
+            for k in 0..8 {
+                let own = rates[k].abs() * weights[k];
+                leaps[k] = if own > leaps[k] { own } else { leaps[k] };
+            }
+        }
     }
-    leap
+    leaps.into_iter().fold(0.0, f64::max)
 }
 
 /// One step that was taken, the change that it made in the gradient, and their product.
@@ -82,7 +94,24 @@ impl Iterate {
             return Err(no_convergence());
         }
         let leap = leap(problem, grid, &velocity);
-        Ok(Self { grid, velocity, energy, decrement, leap, gradient, stiffness, preconditioner })
+        Ok(Self {
+            grid,
+            velocity,
+            energy,
+            decrement,
+            leap,
+            gradient,
+            softness: problem.softness,
+            stiffness,
+            preconditioner,
+        })
+    }
+
+    /// How far the energy may be above its minimum. The decrement would tell that if the preconditioner
+    /// were the Hessian, but it leaves out the curvature of the space, which tells on a long path.
+    pub(super) fn excess_energy(&self) -> f64 {
+        let of_length = (self.energy / 9.0).powi(2).clamp(1.0, 30.0);
+        self.decrement * of_length.max(0.5 * self.softness)
     }
 
     /// The change in the velocities that moves the end by `gap` with the least energy.
@@ -90,8 +119,20 @@ impl Iterate {
         self.preconditioner.cheapest_change(self.grid, gap.to_vec())
     }
 
-    /// The same path on the next finer `grid`.
-    pub(super) fn refined(&self, problem: Problem<'_>, grid: &'static Grid) -> Result<Self> {
+    /// The length by which the path misses the end at `gap`. Steps keep the end only to their
+    /// rounding, which a secant of rounding noise can magnify.
+    pub(super) fn miss(&self, gap: &[f64]) -> f64 {
+        let drift = difference(gap, &self.grid.totals(&self.velocity));
+        dot(&self.preconditioner.momentum(drift.clone()), &drift).abs().sqrt()
+    }
+
+    /// The same path on the next finer `grid`, with its end at `gap`.
+    pub(super) fn refined(
+        &self,
+        problem: Problem<'_>,
+        grid: &'static Grid,
+        gap: &[f64],
+    ) -> Result<Self> {
         // A velocity may span many orders of magnitude, but in units of length it is tame.
         let grading = problem.grading;
         let mut stiffness = self.stiffness.clone();
@@ -103,9 +144,12 @@ impl Iterate {
         let mut velocity = grid.refined(&speeds);
         velocity.iter_mut().zip(&stiffness).for_each(|(speed, g)| *speed /= g.sqrt());
         grading.apply(grid, -1, &mut stiffness);
-        let drift = difference(&self.grid.totals(&self.velocity), &grid.totals(&velocity));
+        let drift = difference(gap, &grid.totals(&velocity));
         let change = Preconditioner::diagonal(grid, &stiffness).cheapest_change(grid, drift);
-        Self::new(problem, grid, advanced(&velocity, 1.0, &change))
+        Ok(Self {
+            softness: self.softness,
+            ..Self::new(problem, grid, advanced(&velocity, 1.0, &change))?
+        })
     }
 
     /// The quasi-Newton estimate of how far the velocities are past the minimum.
@@ -129,23 +173,28 @@ impl Iterate {
 
     /// Lowers the energy until the decrement is below `slack` times it, or rounding, the limit on
     /// work, or the need for more nodes stops it.
-    pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64) {
+    pub(super) fn descend(&mut self, problem: Problem<'_>, slack: f64, goal: Goal) {
+        /// The steps that are remembered: about as many as one level takes.
         const MEMORY: usize = 24;
         /// Steps in a row that may pass with no new low of the energy or of the decrement.
         const PATIENCE: usize = 30;
         let mut history = VecDeque::with_capacity(MEMORY);
         let (mut least, mut idle) = (f64::INFINITY, 0);
         for _ in 0..100 + 4 * self.grid.len().min(256) {
+            mutua_core::parallel::checkpoint();
             let excess = self.excess(&history);
             let slope = dot(&excess, &self.gradient);
-            if self.decrement.max(slope) <= slack * self.energy
+            // A path is judged by how far it moves between levels, and a length by what is left of it.
+            let caution =
+                if goal == Goal::Length { self.excess_energy() / self.decrement } else { 1.0 };
+            if self.decrement.max(slope) * caution.max(1.0) <= slack * self.energy
                 || idle > PATIENCE
                 || self.leap > 0.8 * LONGEST_LEAP
             {
                 self.decrement = self.decrement.max(slope);
                 return;
             }
-            let Some(next) = self.search(problem, &excess, slope) else {
+            let Some(mut next) = self.search(problem, &excess, slope) else {
                 if history.is_empty() {
                     return;
                 }
@@ -155,6 +204,12 @@ impl Iterate {
             let step = difference(&next.velocity, &self.velocity);
             let change = difference(&next.gradient, &self.gradient);
             let product = dot(&step, &change);
+            next.softness = self.softness;
+            // Far from the minimum, or within rounding of it, a secant says nothing of the Hessian there.
+            if product > NOISE * NOISE * self.energy && self.decrement < 1e-4 * self.energy {
+                let expected = self.preconditioner.diagonal_energy(self.grid, &step);
+                next.softness = self.softness.max((expected / product).min(MAX_SOFTNESS));
+            }
             if product > 0.0 {
                 if history.len() == MEMORY {
                     history.pop_front();
@@ -170,11 +225,14 @@ impl Iterate {
 
     /// Backtracks along `−excess`, on which half the energy falls at the rate `slope`.
     fn search(&self, problem: Problem<'_>, excess: &[f64], slope: f64) -> Option<Self> {
+        /// Each at least halves the step, so the last is a millionth of the first.
         const MAX_TRIALS: usize = 20;
         if slope.is_nan() || slope <= 0.0 {
             return None;
         }
-        let longest = problem.grading.leaps().of_step / leap(problem, self.grid, excess);
+        let limit = problem.grading.leaps().of_step;
+        let longest =
+            if limit.is_finite() { limit / leap(problem, self.grid, excess) } else { limit };
         let mut length = (0.5 * self.energy / slope).min(longest).min(1.0);
         for _ in 0..MAX_TRIALS {
             let trial = Self::new(problem, self.grid, advanced(&self.velocity, -length, excess))

@@ -23,7 +23,7 @@ impl Vectorised for Dirichlet {
     const FIRST_LOGARITHM: usize = 0;
 
     #[inline(always)]
-    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
+    fn terms<L: Lanes>(self, position: &mut [L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
         let classes = position.len() - 1;
         let (total, growth) = (position[classes].exp(), velocity[classes]);
         let mut largest = position[0];
@@ -32,16 +32,16 @@ impl Vectorised for Dirichlet {
         }
         let (mut sum, mut drift) = (L::zero(), L::zero());
         for i in 0..classes {
-            terms[i][2] = (position[i] - largest).exp();
-            sum += terms[i][2];
-            drift += terms[i][2] * velocity[i];
+            position[i] = (position[i] - largest).exp();
+            sum += position[i];
+            drift += position[i] * velocity[i];
         }
         let unit = total / sum;
         drift = drift / sum;
         let (mut squared_speed, mut pull, mut push, mut shape_stiffness) =
             (L::zero(), L::zero(), L::zero(), L::zero());
         for i in 0..classes {
-            let (alpha, y) = (terms[i][2] * unit, velocity[i] - drift);
+            let (alpha, y) = (position[i] * unit, velocity[i] - drift);
             let ((r, slope), rate) = (gamma_shape_with_slope(alpha), growth + y);
             let force = (alpha * y.square() + slope * rate.square()) * 0.5;
             squared_speed += alpha * y.square() + r * rate.square();
@@ -51,7 +51,7 @@ impl Vectorised for Dirichlet {
         // Each logit also moves every share, through the normalisation.
         let inverse = sum.recip();
         for i in 0..classes {
-            let share = (position[i] - largest).exp() * inverse;
+            let share = position[i] * inverse;
             terms[i][0] -= share * pull;
             terms[i][1] -= share * (push + pull * (velocity[i] - drift));
         }
@@ -90,13 +90,15 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     let logits = from.iter().map(|&alpha| ln_ratio(alpha, from[largest]));
     let start: Vec<f64> = logits.chain([total.ln()]).collect();
     let origin = start.clone();
-    Problem { lagrangian: &Dirichlet, grading: Grading::Even, start: &start, gap: &gap }.shortest(
-        ends,
-        move |offset| {
+    // The diagonal gives each logit and the total a stiffness near 1, but the largest class can change
+    // alone, at a cost that falls with the sum of the others.
+    let span = lopsided::least_span(from).min(lopsided::least_span(to));
+    let softness = if span < 1.0 { 2.0 * from.len() as f64 / span.powi(2) } else { 1.0 };
+    Problem { lagrangian: &Dirichlet, grading: Grading::Even, softness, start: &start, gap: &gap }
+        .shortest(ends, move |offset| {
             let mut point = advanced(&origin, 1.0, offset);
             let ln_total = point.pop().unwrap_or_default();
             let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
             point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
-        },
-    )
+        })
 }

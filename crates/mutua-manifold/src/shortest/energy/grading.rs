@@ -31,6 +31,7 @@ impl Grading {
     /// For a path of about this `length`, with a logarithm that at each end changes by 1 in as
     /// little length as `spans` says.
     pub(super) fn new(spans: [f64; 2], length: f64) -> Self {
+        /// Gauss nodes crowd toward the ends enough for any gentler change.
         const ABRUPT: f64 = 0.05;
         let [a, b] = spans.map(|span| (span / length).min(1.0));
         if a.min(b) < ABRUPT { Self::Graded { a, b } } else { Self::Even }

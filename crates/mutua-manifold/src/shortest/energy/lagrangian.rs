@@ -89,8 +89,9 @@ pub(super) struct NodeTerms {
 pub(super) trait Vectorised: Copy {
     const FIRST_LOGARITHM: usize;
 
-    /// Writes each coordinate's `[momentum, force, stiffness]`, and returns the squared speed.
-    fn terms<L: Lanes>(self, position: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L;
+    /// Writes each coordinate's `[momentum, force, stiffness]`, and returns the squared speed. It may
+    /// overwrite the position.
+    fn terms<L: Lanes>(self, position: &mut [L], velocity: &[L], terms: &mut [[L; 3]]) -> L;
 }
 
 struct AtNodes<'a, V> {

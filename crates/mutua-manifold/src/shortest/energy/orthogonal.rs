@@ -23,7 +23,7 @@ impl Vectorised for Orthogonal {
     const FIRST_LOGARITHM: usize = 1;
 
     #[inline(always)]
-    fn terms<L: Lanes>(self, x: &[L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
+    fn terms<L: Lanes>(self, x: &mut [L], velocity: &[L], terms: &mut [[L; 3]]) -> L {
         // Each entry depends on the last coordinate, and the first also on others through its unit.
         let last = x.len() - 1;
         let (entries, ln_unit_slopes) = outlined!(L, {
@@ -66,12 +66,18 @@ pub(crate) fn student_t(ends: Ends<'_>) -> Result<Shortest> {
     };
     let gap = [(ends.to[0] - location) / scale, ln_ratio(ends.to[1], scale) + heavier, heavier];
     let start = [0.0, tails, tails];
-    Problem { lagrangian: &Orthogonal::StudentT, grading: Grading::Even, start: &start, gap: &gap }
-        .shortest(ends, move |x| {
-            // Beside a nearly normal end, rounding must not carry the path past the normals.
-            let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
-            vec![location + scale * x[0], scale * (x[1] - x[2]).exp(), df]
-        })
+    Problem {
+        lagrangian: &Orthogonal::StudentT,
+        grading: Grading::Even,
+        softness: 1.0,
+        start: &start,
+        gap: &gap,
+    }
+    .shortest(ends, move |x| {
+        // Beside a nearly normal end, rounding must not carry the path past the normals.
+        let df = (tails + x[2]).exp_m1().max(0.5 / df.max(other_df)).recip();
+        vec![location + scale * x[0], scale * (x[1] - x[2]).exp(), df]
+    })
 }
 
 pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
@@ -80,15 +86,13 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
     let sharper = ln_cross_ratio([to[2], scale, shape, to[3]]);
     let gap = [(to[0] - mean) / unit, sharper, ln_ratio(to[1], count), ln_ratio(to[2], shape)];
     let (lagrangian, start) = (&Orthogonal::NormalInverseGamma, [0.0, 0.0, 0.0, shape.ln()]);
-    Problem { lagrangian, grading: Grading::Even, start: &start, gap: &gap }.shortest(
-        ends,
-        move |x| {
+    Problem { lagrangian, grading: Grading::Even, softness: 1.0, start: &start, gap: &gap }
+        .shortest(ends, move |x| {
             vec![
                 mean + unit * x[0],
                 count * x[2].exp(),
                 shape * x[3].exp(),
                 scale * (x[3] - x[1]).exp(),
             ]
-        },
-    )
+        })
 }

@@ -1,4 +1,4 @@
-//! The preconditioner of the descent: how a path yields to a force.
+//! The preconditioner of the descent: the metric along the path, with the ends held fixed.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -24,6 +24,17 @@ impl Preconditioner {
         Some(Self::Dense { whole: inverse(total.reduce(|sum, term| sum + term)?)?, nodes })
     }
 
+    /// The energy that a diagonal preconditioner gives these `velocities`. A dense one gives 0, since
+    /// it is the metric itself and overstates nothing.
+    pub(super) fn diagonal_energy(&self, grid: &Grid, velocities: &[f64]) -> f64 {
+        let Self::Diagonal { nodes, .. } = self else { return 0.0 };
+        let rows = velocities.chunks_exact(grid.len()).zip(nodes.chunks_exact(grid.len()));
+        rows.map(|(row, inverses)| {
+            integral(grid, row, inverses, |own, inverse| own * own / inverse)
+        })
+        .sum()
+    }
+
     /// The velocities that have these momenta.
     pub(super) fn velocities(&self, grid: &Grid, mut momenta: Vec<f64>) -> Vec<f64> {
         match self {
@@ -42,7 +53,7 @@ impl Preconditioner {
     }
 
     /// The constant momentum that moves the end by `gap`.
-    fn momentum(&self, mut gap: Vec<f64>) -> Vec<f64> {
+    pub(super) fn momentum(&self, mut gap: Vec<f64>) -> Vec<f64> {
         match self {
             Self::Diagonal { whole, .. } => {
                 gap.iter_mut().zip(whole).for_each(|(entry, factor)| *entry *= factor);
@@ -54,6 +65,14 @@ impl Preconditioner {
 
     /// Takes away the constant that leaves momenta which do not move the end.
     pub(super) fn anchor(&self, grid: &Grid, momenta: &mut [f64]) {
+        if let Self::Diagonal { nodes, whole } = self {
+            let rows = momenta.chunks_mut(grid.len()).zip(nodes.chunks(grid.len()));
+            for ((row, inverses), whole) in rows.zip(whole) {
+                let drift = whole * integral(grid, row, inverses, |own, inverse| own * inverse);
+                row.iter_mut().for_each(|entry| *entry -= drift);
+            }
+            return;
+        }
         let drift = self.momentum(grid.totals(&self.velocities(grid, momenta.to_vec())));
         for (row, drift) in momenta.chunks_mut(grid.len()).zip(drift) {
             row.iter_mut().for_each(|entry| *entry -= drift);
@@ -64,4 +83,14 @@ impl Preconditioner {
     pub(super) fn cheapest_change(&self, grid: &Grid, gap: Vec<f64>) -> Vec<f64> {
         self.velocities(grid, grid.constants(&self.momentum(gap)))
     }
+}
+
+/// The integral of a `term` of two polynomials, with sums that do not wait for each other.
+fn integral(grid: &Grid, first: &[f64], second: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let [first, second, weights] = [first, second, &grid.weights].map(|all| all.as_chunks::<4>().0);
+    let mut sums = [0.0; 4];
+    for block in 0..weights.len() {
+        (0..4).for_each(|k| sums[k] += term(first[block][k], second[block][k]) * weights[block][k]);
+    }
+    sums.iter().sum()
 }

@@ -15,6 +15,7 @@ pub(super) fn skew_part(matrix: DMatrix<f64>) -> DMatrix<f64> {
 
 /// The least lift near `start`, to the share `slack` of its energy.
 pub(super) fn descend<R: Scalar>(pair: &Whitened<R>, start: Lift<R>, slack: f64) -> Lift<R> {
+    /// Five are usual, and majorant steps from a far start have taken some dozens.
     const MAX_STEPS: usize = 200;
     let mut lift = start;
     let mut last_decrement = f64::INFINITY;

@@ -15,8 +15,9 @@ use super::whitening::Whitened;
 /// Only pairs farther apart than this have been seen to have a second minimum.
 const FAR: f64 = 6.0;
 /// How many ways of moving in two stages are measured, and how many of the shortest are improved.
+/// The sweep compares the result with a search from many starts.
 const MAX_CUTS: usize = 7;
-const MAX_DESCENTS: usize = 2;
+const MAX_DESCENTS: usize = 3;
 
 /// The shortest lift of `pair`, of which `plain` is the rounding.
 pub(super) fn least<R: Scalar>(pair: &Whitened<R>, plain: &Whitened<f64>, slack: f64) -> Lift<R> {
@@ -26,11 +27,8 @@ pub(super) fn least<R: Scalar>(pair: &Whitened<R>, plain: &Whitened<f64>, slack:
     }
     let stages = Stages::of(plain);
     let one_by_one = descend(pair, Lift::new(pair, stages.area(|_, _| true)), slack);
-    let uncertainty = straight.uncertainty() + one_by_one.uncertainty();
-    // Where the two extremes disagree, a way between them may be shorter than either.
-    let disagree =
-        pair.size() > 2 && (straight.energy - one_by_one.energy).abs() > 10.0 * uncertainty;
-    let cuts = if disagree { stages.widest_cuts() } else { Vec::new() };
+    // A way between the two extremes may be shorter than either, even where they lead to one minimum.
+    let cuts = if pair.size() > 2 { stages.widest_cuts() } else { Vec::new() };
     let in_two = |cut: usize| Lift::new(pair, stages.area(|i, j| (i < cut) != (j < cut)));
     let mut starts: Vec<Lift<R>> = cuts.into_iter().map(in_two).collect();
     starts.sort_by(|a, b| a.energy.total_cmp(&b.energy));

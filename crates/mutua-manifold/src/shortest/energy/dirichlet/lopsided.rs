@@ -36,11 +36,12 @@ pub(super) fn shortest(ends: Ends<'_>) -> Result<Shortest> {
     let origin = start.clone();
     let member =
         move |offset: &[f64]| origin.iter().zip(offset).map(|(a, b)| (a + b).exp()).collect();
-    Problem { lagrangian: &Lopsided, grading, start: &start, gap: &gap }.shortest(ends, member)
+    Problem { lagrangian: &Lopsided, grading, softness: 1.0, start: &start, gap: &gap }
+        .shortest(ends, member)
 }
 
 /// About the length in which the logarithm of the largest parameter changes by 1.
-fn least_span(alpha: &[f64]) -> f64 {
+pub(super) fn least_span(alpha: &[f64]) -> f64 {
     let largest = largest_class(alpha);
     (sum_without(largest, alpha.len(), |i| alpha[i]) * (1.0 + 2.0 / alpha[largest])).sqrt().min(1.0)
 }
