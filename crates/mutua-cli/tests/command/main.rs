@@ -1,6 +1,7 @@
 //! The `mutua` command, as an analyst meets it.
 
 mod ambiguous;
+mod collections;
 mod destinations;
 mod divergence;
 mod documents;

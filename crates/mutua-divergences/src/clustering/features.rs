@@ -10,6 +10,8 @@ use crate::centroid::{Weighted, centroid, rounded};
 
 /// The most lanes that there are.
 const LANES: usize = 8;
+/// The centres that share each load of the rows. Their sums take 12 of the 16 registers of AVX2.
+const CENTRES: usize = 6;
 /// The rows whose numbers are prepared in one task.
 const BLOCK: usize = 256;
 
@@ -158,7 +160,7 @@ impl Costs for Features<'_> {
 
     fn assign(&self, rows: &[Weighted], centres: &[Vec<f64>], found: &mut [Assigned]) {
         let (width, mut blocks) = (self.x.len(), Vec::new());
-        for block in centres.chunks(LANES) {
+        for block in centres.chunks(CENTRES) {
             let padding = |k: usize| if k == width { f64::INFINITY } else { 0.0 };
             let of_entry = |k: usize| {
                 std::array::from_fn(|lane| block.get(lane).map_or(padding(k), |centre| centre[k]))
@@ -176,11 +178,11 @@ impl Costs for Features<'_> {
     }
 }
 
-/// Each lane follows its own share of the centres, and the lanes are compared at the end.
+/// The costs of a row in each lane.
 struct Products<'a> {
     features: &'a Features<'a>,
     rows: &'a [Weighted],
-    centres: &'a [[f64; LANES]],
+    centres: &'a [[f64; CENTRES]],
     found: &'a mut [Assigned],
 }
 
@@ -189,44 +191,42 @@ impl Kernel for Products<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        /// The rows that share each load of the centres. Their sums fill half of the registers.
-        const ROWS: usize = 4;
         let width = self.features.x.len();
-        for (found, rows) in self.found.chunks_mut(ROWS).zip(self.rows.chunks(ROWS)) {
-            let x: [&[f64]; ROWS] =
-                std::array::from_fn(|k| self.features.row(rows[k.min(found.len() - 1)].0));
-            let mut leaders =
-                [[L::zero(), L::constant(f64::INFINITY), L::constant(f64::INFINITY)]; ROWS];
+        let mut tile = vec![[0.0; LANES]; width + 1];
+        for (found, rows) in self.found.chunks_mut(L::LEN).zip(self.rows.chunks(L::LEN)) {
+            for (lane, &(row, _)) in rows.iter().enumerate() {
+                let row = self.features.row(row);
+                (0..width + 1).for_each(|k| tile[k][lane % LANES] = row[k]);
+            }
+            let [mut nearest, mut best, mut second] =
+                [L::zero(), L::constant(f64::INFINITY), L::constant(f64::INFINITY)];
             for (block, centres) in self.centres.chunks_exact(width + 1).enumerate() {
-                for lane in (0..LANES).step_by(L::LEN) {
-                    let mut sums = [L::load(&centres[width][lane..]); ROWS];
-                    let entries = x[0].iter().zip(x[1]).zip(x[2].iter().zip(x[3]));
-                    for (y, ((&a, &b), (&c, &d))) in centres[..width].iter().zip(entries) {
-                        let y = L::load(&y[lane..]);
-                        for (sum, entry) in sums.iter_mut().zip([a, b, c, d]) {
-                            *sum = y.mul_add(L::constant(entry), *sum);
-                        }
+                let mut sums = [L::load(&tile[width]); CENTRES];
+                for k in 0..width {
+                    let (x, y) = (L::load(&tile[k]), &centres[k]);
+                    for centre in 0..CENTRES {
+                        sums[centre] = x.mul_add(L::constant(y[centre]), sums[centre]);
                     }
-                    for ([first, best, second], cost) in leaders.iter_mut().zip(sums) {
-                        let leads = cost.less(*best);
-                        *second =
-                            L::select(leads, *best, L::select(cost.less(*second), cost, *second));
-                        *first =
-                            L::select(leads, L::constant((block * LANES + lane) as f64), *first);
-                        *best = L::select(leads, cost, *best);
-                    }
+                }
+                for centre in 0..CENTRES {
+                    let cost = sums[centre] + centres[width][centre];
+                    let leads = cost.less(best);
+                    second = L::select(leads, best, L::select(cost.less(second), cost, second));
+                    nearest =
+                        L::select(leads, L::constant((block * CENTRES + centre) as f64), nearest);
+                    best = L::select(leads, cost, best);
                 }
             }
-            for ((found, leaders), x) in found.iter_mut().zip(leaders).zip(x) {
-                let mut lanes = [[0.0; LANES]; 3];
-                for (leader, lanes) in leaders.into_iter().zip(&mut lanes) {
-                    leader.store(lanes);
-                }
-                *found = Assigned::NONE;
-                for lane in 0..L::LEN {
-                    found.offer(lanes[0][lane] as usize + lane, lanes[1][lane] + x[width]);
-                    found.offer(0, lanes[2][lane] + x[width]);
-                }
+            let mut lanes = [[0.0; LANES]; 3];
+            nearest.store(&mut lanes[0]);
+            best.store(&mut lanes[1]);
+            second.store(&mut lanes[2]);
+            for (k, found) in found.iter_mut().enumerate() {
+                *found = Assigned {
+                    centre: lanes[0][k] as usize,
+                    cost: lanes[1][k],
+                    runner_up: lanes[2][k],
+                };
             }
         }
     }

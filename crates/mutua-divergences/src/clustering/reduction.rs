@@ -24,6 +24,11 @@ const MAX_NUMBERS: usize = 1 << 22;
 /// The points of one task, whose responsibilities stay in the cache.
 const BLOCK: usize = 1024;
 
+/// The relative errors of a KL in several dimensions, where each digit is dear: enough to choose
+/// between two mixtures, and to say what the better has lost.
+const ROUGH: f64 = 0.15;
+const FINE: f64 = 0.03;
+
 /// What [`reduce`] found.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reduced<F> {
@@ -63,6 +68,19 @@ pub fn reduce<F: Family>(
     if components >= rows.len() {
         return Ok(Reduced { mixture: original, kl: Estimate::exact(0.0) });
     }
+    let lost = |mixture: &Mixture<F>, relative: f64| {
+        let tolerance =
+            Tolerance::new(if members.like().view().is_univariate() { 1e-6 } else { relative })?;
+        match Divergence::new(Kind::Kl)
+            .with_tolerance(tolerance.or_absolute(1e-12))
+            .between(&original, mixture)
+        {
+            Err(Error::ToleranceMissed { value, error }) => {
+                Ok(Estimate { value, error, method: Method::MonteCarlo })
+            }
+            found => found,
+        }
+    };
     let mut best: Option<Reduced<F>> = None;
     for (weights, parameters) in candidates(members.view(), &rows, components, seed, progress)? {
         let parts: Vec<F> = parameters
@@ -70,18 +88,12 @@ pub fn reduce<F: Family>(
             .map(|own| members.like().with_parameters(own))
             .collect::<Result<_>>()?;
         let mixture = Mixture::new(&weights, parts)?;
-        // Three digits say what was lost, and in several dimensions each further one is dear.
-        let divergence =
-            Divergence::new(Kind::Kl).with_tolerance(Tolerance::new(1e-3)?.or_absolute(1e-12));
-        let kl = match divergence.between(&original, &mixture) {
-            Err(Error::ToleranceMissed { value, error }) => {
-                Estimate { value, error, method: Method::MonteCarlo }
-            }
-            found => found?,
-        };
+        let kl = lost(&mixture, ROUGH)?;
         best = best.filter(|best| best.kl.value <= kl.value).or(Some(Reduced { mixture, kl }));
     }
-    best.ok_or_else(|| Error::NotConverged("the reduction".into()))
+    let Reduced { mixture, kl } =
+        best.ok_or_else(|| Error::NotConverged("the reduction".into()))?;
+    Ok(Reduced { kl: if kl.error > FINE * kl.value { lost(&mixture, FINE)? } else { kl }, mixture })
 }
 
 /// Weights, and the parameters of their components.
@@ -175,7 +187,7 @@ fn refine(
 ) -> Option<Candidate> {
     /// EM converges slowly, and by then it gains less than the noise of its points.
     const MAX_ROUNDS: usize = 200;
-    const MIN_GAIN: f64 = 2e-6;
+    const MIN_GAIN: f64 = 1e-5;
     let (like, mut fit, mut last) =
         (Tracked::<f64>::formulas(members.like()), None, f64::NEG_INFINITY);
     for _ in 0..MAX_ROUNDS {

@@ -29,15 +29,14 @@ pub(super) trait Costs: Sync {
 /// A row's nearest centre, the cost there, and that at the next nearest.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Assigned {
-    centre: usize,
-    cost: f64,
-    runner_up: f64,
+    pub(super) centre: usize,
+    pub(super) cost: f64,
+    pub(super) runner_up: f64,
 }
 
 impl Assigned {
     pub(super) const NONE: Self = Self { centre: 0, cost: f64::INFINITY, runner_up: f64::INFINITY };
 
-    #[inline(always)]
     pub(super) fn offer(&mut self, centre: usize, cost: f64) {
         let leads = cost < self.cost;
         let loser = if leads { self.cost } else { cost };

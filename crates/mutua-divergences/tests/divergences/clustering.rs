@@ -185,12 +185,11 @@ fn a_reduction_loses_a_fifth_less_than_runnalls_merging() {
         let original = mixture(&parts);
         let rows = Members::of(original.components()).unwrap();
         let found = reduce(&rows, Some(original.weights()), 15, 0, &|| {}).unwrap();
-        let divergence = Divergence::new(Kind::Kl).with_tolerance(Tolerance::new(1e-3).unwrap());
+        let divergence = Divergence::new(Kind::Kl).with_tolerance(Tolerance::new(0.03).unwrap());
         let merged = divergence.between(&original, &mixture(&runnalls(parts, 15))).unwrap();
         assert_eq!(found.mixture.weights().len(), 15);
-        println!("{} against {merged}", found.kl);
         assert!(
-            found.kl.value + found.kl.error < 0.8 * merged.value,
+            found.kl.value + found.kl.error < 0.8 * (merged.value - merged.error),
             "{} against {merged}",
             found.kl
         );

@@ -1,9 +1,11 @@
 //! D §3: mutual learning of categorical, normal and von Mises distributions.
 
 use mutua_core::{Error, Result};
-use mutua_densities::{Categorical, Dirichlet, Family, MultivariateNormal, Normal, VonMises};
+use mutua_densities::{
+    Categorical, Dirichlet, Distribution, Family, MultivariateNormal, Normal, VonMises,
+};
 use mutua_divergences::kl;
-use mutua_learning::{Posterior, learn};
+use mutua_learning::{Learned, Options, Posterior, Summary, VolumeKind};
 use mutua_manifold::CholeskyPoint;
 use mutua_numerics::Real;
 use mutua_numerics::special::ln_gamma;
@@ -52,6 +54,13 @@ pub(super) const CHECKS: &[Check] = &[
         .when(|n| n == 1),
 ];
 
+/// Against the papers' volumes. The rows are `Distribution`s, for which learning is compiled already.
+fn learn<F: Clone + Into<Distribution>>(rows: &[F]) -> Result<Learned<Distribution>> {
+    let rows: Vec<Distribution> = rows.iter().cloned().map(F::into).collect();
+    let volume = rows[0].view().as_categorical().map(|_| VolumeKind::Coordinate);
+    Summary::of(&rows)?.learn(&Options { volume, ..Options::default() })
+}
+
 fn missing(what: &str) -> Error {
     Error::Undefined(format!("the posterior has no {what}"))
 }
@@ -93,7 +102,7 @@ fn modes(trial: &Trial) -> Result<f64> {
                 .flat_map(|row| point.iter().zip(row).map(|(&x, &datum)| term(x, datum)))
                 .sum()
         });
-        let found = residual(mode.ok_or_else(|| missing("mode"))?.probabilities(), &stated);
+        let found = residual(&mode.ok_or_else(|| missing("mode"))?.parameters(), &stated);
         worst([found, sum.d().size(&[stated[..trial.n].to_vec()])])
     }))
 }
