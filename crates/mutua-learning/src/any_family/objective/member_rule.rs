@@ -155,6 +155,7 @@ impl<'a> MemberRule<'a> {
             let is_smooth = matches!(self.support, Space::Interval { .. }) && !self.has_corner;
             match is_smooth.then(|| self.by_trapezoids(&density, bulk, accuracy)) {
                 Some(Ok(mean)) => Ok(mean),
+                Some(Err(rough)) if self.harmless_error(rough, accuracy) > 1.0 => Ok(rough),
                 Some(Err(rough)) => {
                     self.adaptively(&density, bulk, self.allowed_error(rough, accuracy))
                 }
@@ -270,7 +271,9 @@ impl<'a> MemberRule<'a> {
             };
             let error = (error + (mass - 1.0).abs() - 0.5 * ROUNDING) * scale;
             // A slow rule is not worth refining just to keep the noise low where there is no mass.
-            let is_slow = level >= 3 && error <= self.harmless_error(mean + 2.0 * error, accuracy);
+            // Mass beyond the nodes is where `L` is lowest, so leaving it out only overstates the mean.
+            let highest = mean + 2.0 * change * scale;
+            let is_slow = level >= 3 && error <= self.harmless_error(highest, accuracy);
             if is_slow || error <= self.allowed_error(mean, accuracy) {
                 return Ok(mean);
             }
