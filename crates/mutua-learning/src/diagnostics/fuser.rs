@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mutua_numerics::{Lanes, add_multiple, dot};
+use mutua_numerics::{Lanes, Mask, add_multiple, dot};
 
 use crate::summary::tracks::Packing;
 
@@ -71,6 +71,9 @@ impl<L: Lanes> Fuser<L> {
             pull.fill(L::zero());
             q = L::zero();
             for (track, &weight) in self.tracks.chunks_exact(packing.width()).zip(&self.weights) {
+                if weight.is_zero().all() {
+                    continue;
+                }
                 for i in 0..d {
                     (gap[i], pulled[i]) = (track[i] - self.mean[i], L::zero());
                 }

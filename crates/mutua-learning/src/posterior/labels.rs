@@ -1,6 +1,7 @@
 //! The posteriors of soft labels: Dirichlet for the population, and a tree of convolutions for the
 //! consensus.
 
+mod grid;
 mod split;
 mod tree;
 
@@ -17,8 +18,8 @@ use super::{Outcome, Setting, for_each_entry, integrate};
 use crate::summary::function::Peak;
 use crate::{Marginal, Route, Side, Status, VolumeKind};
 
-/// The consensus takes up to a millisecond for each class, and is not the answer.
-const MAX_INTEGRATED_CLASSES: usize = 5000;
+/// The consensus takes 0.1 to 1 ms for each class, and is not the answer.
+const MAX_INTEGRATED_CLASSES: usize = 10_000;
 
 /// The α for which the volume is `Π p^(α − 1)`.
 pub(crate) fn pseudo_count(volume: VolumeKind, classes: usize) -> f64 {

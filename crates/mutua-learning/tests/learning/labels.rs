@@ -167,3 +167,12 @@ fn tied_classes_share_a_row_and_prediction_follows_the_rule_of_succession() {
     };
     assert_all_near(next.probabilities(), &[0.4, 0.32, 0.28], 1e-14);
 }
+
+/// Up to a total weight of 500 the tables are on a fixed grid, and beyond it they are adaptive.
+#[test]
+fn the_fixed_grid_and_the_adaptive_tables_agree() {
+    let row = [label(&[50.0, 0.01, 3.0, 1e-5, 0.4])];
+    let [fixed, adaptive] =
+        [499.0 - 1e-9, 499.0 + 1e-9].map(|weight| learned(&weighted(&row, weight)).consensus);
+    assert_same(&fixed, &adaptive, 1e-8);
+}

@@ -10,7 +10,8 @@ use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 use mutua_quadrature::chebyshev::Sample;
 use mutua_quadrature::{Integral, Size};
 
-use super::tree::{Group, Problem, Rigour};
+use super::grid::clenshaw;
+use super::tree::{Group, LnMass, Problem, Rigour};
 use crate::posterior::laws::landmarks;
 use crate::{Marginal, MarginalErrors};
 
@@ -54,8 +55,8 @@ struct Top {
 /// `exp(−α |t|)` is thousands of units long under Perks' volume.
 #[inline(always)]
 fn stretched<R: Real>(x: R) -> (R, R) {
-    /// It nearly doubles the step at three sds of a normal density. Slower rates cost more nodes.
-    const RATE: f64 = 0.4;
+    /// Slower rates cost more nodes in the tails, and faster ones more halvings of the step.
+    const RATE: f64 = 0.55;
     let rising = (x.min(R::constant(100.0)).max(R::constant(-100.0)) * RATE).exp();
     let falling = rising.recip();
     ((rising - falling) * (0.5 / RATE), (rising + falling) * 0.5)
@@ -310,14 +311,21 @@ impl Kernel for Densities<'_> {
                 second.store(&mut shares[1][at..]);
             }
             for (group, shares) in split.groups.iter().zip(&mut shares) {
-                let Some(table) = &group.table else { continue };
-                let rate = split.weight * table.function.rate;
-                for at in starts.clone() {
-                    (L::load(&shares[at..]) * rate).ln_1p().store(&mut shares[at..]);
+                for at in starts.clone().filter(|_| group.classes > 1) {
+                    (L::load(&shares[at..]) * (split.weight * group.rate))
+                        .ln_1p()
+                        .store(&mut shares[at..]);
                 }
                 for at in starts.clone() {
-                    (L::load(&values[at..]) + table.at(L::load(&shares[at..])))
-                        .store(&mut values[at..]);
+                    let x = L::load(&shares[at..]);
+                    let ln_mass = match &group.ln_mass {
+                        LnMass::Zero => break,
+                        LnMass::Series { coefficients, end } => {
+                            clenshaw(coefficients, [x * (2.0 / end) - 1.0])[0]
+                        }
+                        LnMass::Table(table) => table.at(x),
+                    };
+                    (L::load(&values[at..]) + ln_mass).store(&mut values[at..]);
                 }
             }
             let Some(top) = top else { continue };

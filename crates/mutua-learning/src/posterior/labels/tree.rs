@@ -6,6 +6,7 @@
 //! `w(1 − ξ)`. `ln Z` is analytic and varies slowly, so it is tabulated. A binary tree gives every
 //! group from its halves, and the complement of each from its sibling and its parent's complement; a
 //! class against its complement gives its marginal. All the terms are positive, so nothing cancels.
+//! The tables are made on a fixed [`Grid`] where that resolves them, and adaptively otherwise.
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use mutua_core::{Error, Estimate, Method, Result};
 use mutua_numerics::special::ln_add_exp;
 use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
+use super::grid::Grid;
 use super::split::Split;
 use crate::Marginal;
 use crate::posterior::{Setting, for_each_entry};
@@ -45,9 +47,36 @@ pub(super) struct Group {
     pub(super) classes: usize,
     /// The logarithm of their total probability at the mode, and of the least among them.
     pub(super) ln_total: f64,
-    ln_least: f64,
-    /// `ln Z` against `ln(1 + w · rate)`. For one class it is 0.
-    pub(super) table: Option<Table<Union>>,
+    pub(super) ln_least: f64,
+    /// In proportion to the largest KL on their simplex, so that `Z` is flat below the weight `1/rate`.
+    pub(super) rate: f64,
+    pub(super) ln_mass: LnMass,
+}
+
+/// `ln Z` against `ln(1 + w · rate)`.
+#[derive(Debug)]
+pub(super) enum LnMass {
+    /// Of one class.
+    Zero,
+    /// From the [`Grid`]: a Chebyshev series from 0 to `end`.
+    Series {
+        coefficients: Vec<f64>,
+        end: f64,
+    },
+    Table(Table<Union>),
+}
+
+impl Group {
+    pub(super) fn single(ln_share: f64) -> Arc<Self> {
+        Self {
+            classes: 1,
+            ln_total: ln_share,
+            ln_least: ln_share,
+            rate: 0.0,
+            ln_mass: LnMass::Zero,
+        }
+        .into()
+    }
 }
 
 /// Two groups taken together.
@@ -55,8 +84,7 @@ pub(super) struct Group {
 pub(super) struct Union {
     parts: [Arc<Group>; 2],
     problem: Problem,
-    /// In proportion to the largest KL on their simplex, so that `Z` is flat below the weight `1/rate`.
-    pub(super) rate: f64,
+    rate: f64,
 }
 
 impl Smooth for Union {
@@ -68,7 +96,7 @@ impl Smooth for Union {
 impl Problem {
     fn group(self, ln_mode: &[f64]) -> Arc<Group> {
         if let [only] = *ln_mode {
-            return Group { classes: 1, ln_total: only, ln_least: only, table: None }.into();
+            return Group::single(only);
         }
         let (left, right) = ln_mode.split_at(ln_mode.len() / 2);
         self.join(self.group(left), self.group(right))
@@ -81,7 +109,7 @@ impl Problem {
         let rate = 0.25 * (ln_total - ln_least).max(0.5);
         let union = Union { parts: [first, second], problem: self, rate };
         let table = Table::new(union, (self.weight * rate).ln_1p().max(1e-100), CELL);
-        Group { classes, ln_total, ln_least, table: Some(table) }.into()
+        Group { classes, ln_total, ln_least, rate, ln_mass: LnMass::Table(table) }.into()
     }
 
     /// Lists each class of `group` with its complement, given the group's own.
@@ -91,7 +119,7 @@ impl Problem {
         outside: Option<Arc<Group>>,
         found: &mut Vec<[Arc<Group>; 2]>,
     ) {
-        let Some(table) = &group.table else {
+        let LnMass::Table(table) = &group.ln_mass else {
             return found.extend(outside.map(|outside| [group.clone(), outside]));
         };
         let [left, right] = &table.function.parts;
@@ -115,10 +143,9 @@ pub(super) fn integrate(
     setting: Setting<'_>,
 ) -> Result<(Estimate, Vec<Marginal>)> {
     let tolerance = setting.options.tolerance.relative();
-    let attempt = |rigour| {
-        let problem = Problem { weight, alpha, tolerance: 0.03 * tolerance.min(1e-8), rigour };
-        let mut pairs = Vec::new();
-        problem.complements(&problem.group(ln_mode), None, &mut pairs);
+    let problem = |rigour| Problem { weight, alpha, tolerance: 0.03 * tolerance.min(1e-8), rigour };
+    let from_pairs = |pairs: Vec<[Arc<Group>; 2]>| {
+        let problem = problem(Rigour::Extrapolate);
         let marginals = for_each_entry(pairs.len(), |class| {
             Split::new(problem, [&pairs[class][0], &pairs[class][1]], weight).marginal(setting.tail)
         });
@@ -140,5 +167,22 @@ pub(super) fn integrate(
         }
         Ok((Estimate { value, error, method: Method::Quadrature }, marginals))
     };
-    attempt(Rigour::Extrapolate).or_else(|_| attempt(Rigour::Verify))
+    // Two classes need no table. The longer series are for large weights, and classes far apart.
+    for points in [48, 72, 96].into_iter().filter(|_| ln_mode.len() > 2) {
+        let Some(grid) = Grid::new(ln_mode, weight, alpha, points) else { continue };
+        let (pairs, truncation) = grid.complements(ln_mode);
+        // `ln Z` grows with the number of classes, and its rounding too.
+        let accepted = 0.1 * tolerance.min(1e-8) + 1e-14 * ln_mode.len() as f64;
+        if truncation <= accepted
+            && let Ok(found) = from_pairs(pairs)
+        {
+            return Ok(found);
+        }
+    }
+    let adaptive = |rigour| {
+        let (problem, mut pairs) = (problem(rigour), Vec::new());
+        problem.complements(&problem.group(ln_mode), None, &mut pairs);
+        from_pairs(pairs)
+    };
+    adaptive(Rigour::Extrapolate).or_else(|_| adaptive(Rigour::Verify))
 }
