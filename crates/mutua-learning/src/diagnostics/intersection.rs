@@ -4,7 +4,7 @@
 //! Newton's method runs on a short list of rows, to which the most useful of the others is added until
 //! none is of any use.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use mutua_core::{Error, Result, parallel};
 use mutua_densities::Family;
@@ -85,16 +85,29 @@ impl<F: Family> Rows<F> {
                 place
             }));
         }
+        // Each coordinate is measured in its least sd, so that a vast variance overflows nothing.
+        let covariances = || triangles.chunks(packing.len());
+        let sd = |i| {
+            covariances()
+                .map(|own| packing.covariance(own[packing.diagonal(i)]))
+                .fold(f64::MAX, f64::min)
+                .sqrt()
+        };
+        let units: Vec<f64> = (0..dimension).map(sd).collect();
         let precision = |parameters: &[f64]| {
             let covariance = parameters.iter().map(|&entry| packing.covariance(entry)).collect();
             let mut matrix = Matrix::zeros(dimension, dimension);
             for ((i, j), entry) in packing.entries().zip(packing.inverse(covariance).0) {
+                let entry = entry * units[i] * units[j];
                 (matrix[(i, j)], matrix[(j, i)]) = (entry, entry);
             }
             matrix
         };
-        let precisions = triangles.chunks(triangles.len() / copies.len()).map(precision).collect();
-        let weights = Design { precisions, criterion }.minimise()?;
+        let largest = units.iter().copied().fold(0.0, f64::max);
+        let costs = units.iter().map(|unit| (unit / largest).powi(2)).collect();
+        let weights =
+            Design { precisions: covariances().map(precision).collect(), costs, criterion }
+                .minimise()?;
         Ok(place_of_row
             .into_iter()
             .map(|place| place.map_or(0.0, |at| weights[at] / copies[at]))
@@ -116,6 +129,8 @@ impl<F: Family> Rows<F> {
 
 struct Design {
     precisions: Vec<Matrix>,
+    /// What the variance of each coordinate counts for in the trace.
+    costs: Vec<f64>,
     criterion: Criterion,
 }
 
@@ -133,7 +148,14 @@ impl Design {
     fn minimise(&self) -> Result<Vec<f64>> {
         const SETTLED: f64 = 1e-11;
         const ACCEPTED: f64 = 1e-7;
-        let mut blend: Blend = vec![(0, 1.0)];
+        // One row may be blind along an axis, so the search starts from the sharpest along each.
+        let (rows, d) = (0..self.precisions.len(), self.costs.len());
+        let sharpest = |i| {
+            rows.clone()
+                .max_by(|&a, &b| self.precisions[a][(i, i)].total_cmp(&self.precisions[b][(i, i)]))
+        };
+        let first: BTreeSet<usize> = (0..d).filter_map(sharpest).collect();
+        let mut blend: Blend = first.iter().map(|&row| (row, 1.0 / first.len() as f64)).collect();
         let mut excess = f64::INFINITY;
         for _ in 0..100 + 4 * self.precisions[0].entries().len() {
             let rates = self.fuse(&blend).rates;
@@ -182,7 +204,8 @@ impl Design {
         let (slope, size) = match self.criterion {
             Criterion::Determinant => (covariance.clone(), d as f64),
             Criterion::Trace => {
-                (covariance.times(&covariance), (0..d).map(|i| covariance[(i, i)]).sum())
+                let costed = Matrix::from_fn(d, d, |i, j| self.costs[i] * covariance[(i, j)]);
+                (covariance.times(&costed), (0..d).map(|i| costed[(i, i)]).sum())
             }
         };
         Fused { rates: Matrix::from_fn(d, d, |i, j| slope[(i, j)] / size), covariance }

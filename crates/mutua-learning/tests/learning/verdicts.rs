@@ -172,6 +172,13 @@ fn a_vast_variance_on_an_unused_axis_leaves_the_fusion() {
         &[2.0, 5.0, 2.0, 0.0, 1.0],
         1e-14,
     );
+    // Half the weight goes to each axis, whichever row sees it.
+    let weights = kept.optimal_weights(mutua_learning::Criterion::Determinant).unwrap();
+    assert_all_near(&weights, &[0.25, 0.25, 0.5], 1e-6);
+    let blind = [1.0, 2.0].map(|variance| track([variance, 0.0], [variance, 0.0, f64::MAX]));
+    let fused =
+        Rows::of(&blind).unwrap().covariance_intersection(mutua_learning::Criterion::Determinant);
+    assert_all_near(&fused.unwrap().parameters()[..3], &[1.0, 0.0, 1.0], 1e-9);
     let population = learned(kept.summary()).population;
     assert!(population.status == Status::Improper && population.reason.unwrap().contains("64-bit"));
     assert_near(kept.sources().unwrap().get(0).unwrap().residual, 0.5_f64.sqrt(), 1e-13);
