@@ -24,7 +24,7 @@ pub use bayes::{
     Votes,
 };
 pub use diagnostics::*;
-use direction::{self as formulas, Direction};
+use direction::Direction;
 pub use forms::{faded_weights, normal_from_limits};
 pub use learned::{Learned, Marginal, MarginalErrors, Posterior, Side, Status, parameter_names};
 pub use learning::{Learning, learn};

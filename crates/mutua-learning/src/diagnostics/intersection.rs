@@ -87,7 +87,7 @@ impl<F: Family> Rows<F> {
         }
         // Each coordinate is measured in its least sd, so that a vast variance overflows nothing.
         let covariances = || triangles.chunks(packing.len());
-        let sd = |i| {
+        let sd = |i: usize| {
             covariances()
                 .map(|own| packing.covariance(own[packing.diagonal(i)]))
                 .fold(f64::MAX, f64::min)
@@ -150,7 +150,7 @@ impl Design {
         const ACCEPTED: f64 = 1e-7;
         // One row may be blind along an axis, so the search starts from the sharpest along each.
         let (rows, d) = (0..self.precisions.len(), self.costs.len());
-        let sharpest = |i| {
+        let sharpest = |i: usize| {
             rows.clone()
                 .max_by(|&a, &b| self.precisions[a][(i, i)].total_cmp(&self.precisions[b][(i, i)]))
         };

@@ -15,7 +15,7 @@ use self::estimates::Others;
 use self::ranking::Ranking;
 use self::tracks::Fusion;
 use super::{SIGNIFICANCE, chi_squared_tail};
-use crate::formulas::Direction;
+use crate::Direction;
 use crate::summary::bearings::fisher_information;
 use crate::summary::estimates::Estimates;
 use crate::summary::sums::Sums;

@@ -3,8 +3,8 @@
 use mutua_densities::{Formulas, Precision, View};
 use mutua_numerics::{Numbers, Tracked, Wide};
 
+use crate::Direction;
 use crate::Side;
-use crate::formulas::Direction;
 
 /// A family in the coordinates of one side, with its formulas run in some precision.
 pub(super) trait Chart {
