@@ -1,7 +1,7 @@
 use mutua_core::parallel;
 use mutua_manifold::densities::{Distribution, MultivariateNormal};
 use mutua_manifold::numerics::Matrix;
-use mutua_manifold::{distance, distance_bounds, frechet_mean};
+use mutua_manifold::{FisherRao, Tolerance, distance, distance_bounds, frechet_mean};
 use nalgebra::{DMatrix, DVector};
 use proptest::array::{uniform3, uniform4};
 use proptest::proptest;
@@ -174,7 +174,10 @@ fn the_end_of_a_path_does_not_drift() {
         "student_t(0, 142999012.36231494, 67.25707052702087)",
         "student_t(375595.0328929636, 142999010.72819299, 9.631065912203963)",
     );
-    assert_near(apart(p, q), apart(q, p), 2e-11);
+    let (p, q) = (member(p), member(q));
+    let metric = FisherRao::new(&p).unwrap().with_tolerance(Tolerance::new(1e-12).unwrap());
+    // From SciPy's BFGS on the energy of polynomial paths, in the textbook's metric.
+    assert_near(metric.distance(&q, &p).unwrap().value, 0.150_210_108, 1e-9);
 }
 
 #[test]
