@@ -99,3 +99,15 @@ fn the_perks_volume_is_for_soft_labels_only() {
         weighted(&[normal(0.0, 1.0)], 3.0).learn(&against(VolumeKind::Perks)).unwrap_err();
     assert!(refusal.is_bad_input() && refusal.to_string().contains("soft labels"));
 }
+
+/// A fortieth of this consensus has a `df` below 0.35, where a member's mass spans hundreds of decades.
+#[test]
+fn two_student_rows_have_a_consensus() {
+    let rows = rows("student_t", &[[1.2904, 1.0457, 5.4233], [-0.4516, 0.6809, 5.6068]]);
+    let summary = weighted(&rows, 1.0);
+    let found = Learning::from(&summary).side(Side::Consensus, &Options::default()).unwrap();
+    // From another route: a lattice over the parameters, with an adaptive integral for each KL.
+    assert_eq!(found.status, Status::Proper, "{:?}", found.reason);
+    assert_within(found.ln_evidence.unwrap(), 1.0452, found.error + 1e-3);
+    assert_within(marginal(&found, "scale").median.unwrap(), 0.2107, 0.01);
+}

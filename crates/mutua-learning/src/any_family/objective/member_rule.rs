@@ -16,8 +16,10 @@ use super::{place, sites};
 use crate::any_family::data::Weighted;
 use crate::any_family::modes::SEARCH_WEIGHT;
 
-/// The nodes of the coarsest rule. At a step of ½ they reach 1e23 widths, as a Cauchy tail needs.
+/// The nodes of the coarsest rule, and its step. They reach e²⁷⁰ widths, where squares still fit in
+/// `f64`. From two rows, a Student t with a `df` of 0.1 has mass, and needs most of that.
 const COARSEST: usize = 32;
+const STEP: f64 = 0.7;
 /// How often the step is halved before an adaptive rule takes over.
 const LEVELS: usize = 6;
 const BLOCKS: usize = 1 << (LEVELS - 1);
@@ -76,8 +78,8 @@ struct Block {
 static STANDARD: LazyLock<Vec<[f64; 2]>> = LazyLock::new(|| {
     let node = |level: usize, index: usize| {
         let steps = if level == 0 { index.div_ceil(2) } else { index | 1 };
-        let half =
-            steps as f64 / (4 << level) as f64 * if index.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let half = STEP * steps as f64 / f64::from(2_u32 << level)
+            * if index.is_multiple_of(2) { 1.0 } else { -1.0 };
         [(2.0 * half.sinh()).sinh(), (2.0 * half.sinh()).cosh() * half.cosh()]
     };
     (0..LEVELS)
@@ -188,10 +190,10 @@ impl<'a> MemberRule<'a> {
         let mut resolving = [0; COARSEST + 1];
         for row in &self.bulks {
             let bent = ((row.centre - centre) / width).abs().asinh();
-            let step = 0.5 * width * bent.cosh() * (0.5 * bent).hypot(1.0);
+            let step = STEP * width * bent.cosh() * (0.5 * bent).hypot(1.0);
             let (level, count) = (
                 (0.5 * step / row.spread).log2().ceil() as usize,
-                (8.0 * (0.5 * bent).asinh()) as usize,
+                (4.0 / STEP * (0.5 * bent).asinh()) as usize,
             );
             resolving.iter_mut().skip(count).for_each(|own| *own = level.max(*own));
         }
@@ -252,7 +254,7 @@ impl<'a> MemberRule<'a> {
                 });
                 sums = [sums[0] + own[0], sums[1] + own[1]];
             }
-            let (mass, mean) = (sums[0] / f64::from(2 << level), sums[1] / sums[0]);
+            let (mass, mean) = (sums[0] * STEP / f64::from(1_u32 << level), sums[1] / sums[0]);
             if level == 0 {
                 let size = |index: usize| {
                     (room[index] - mean * room[COARSEST + index]).abs() + room[COARSEST + index]
