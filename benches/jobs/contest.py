@@ -102,7 +102,7 @@ def write_table(path: str, columns: dict[str, ArrayLike], delimiter: str = ",") 
 
 
 def covariances(rng: np.random.Generator, shape: tuple[int, ...], dimension: int) -> Array:
-    """Wishart matrices with twice as many degrees of freedom as rows, whose mean is the identity."""
+    """Wishart matrices with a mean of I, and twice as many degrees of freedom as rows."""
     roots = rng.normal(size=(*shape, dimension, 2 * dimension))
     return np.asarray(roots @ roots.swapaxes(-1, -2) / (2 * dimension))
 

@@ -156,7 +156,7 @@ def tracks(setting: Setting) -> Contest:
         ours,
         call(by_hand),
         versions("numpy"),
-        lambda _, it: relative(read_table("fused.csv")["estimate_1"], it[0][:, 0]),
+        lambda _, it: relative(read_table("fused.csv")["mean_1"], it[0][:, 0]),
     )
 
 

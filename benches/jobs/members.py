@@ -14,7 +14,8 @@ def covariance_distances(setting: Setting) -> Contest:
     np.save("covariances.npy", matrices)
     return Contest(
         setting.computing(
-            "pairwise covariances.npy --family multivariate_normal --kind fisher_rao --output distances.npy"
+            "pairwise covariances.npy --family multivariate_normal --kind fisher_rao"
+            " --output distances.npy"
         ),
         call(lambda: pairwise_distance(matrices, metric="riemann")),
         versions("pyriemann"),

@@ -40,7 +40,7 @@ def one_kl(_: Setting) -> Contest:
     import torch
 
     def repeated(kl: Any, normal: Any) -> float:
-        return [float(kl(normal(0.0, 1.0), normal(1.0, 2.0))) for _ in range(2000)][0]
+        return [float(kl(normal(0.0, 1.0), normal(1.0, 2.0))) for _ in range(2000)][-1]
 
     return Contest(
         call(lambda: repeated(mutua.kl, mutua.Normal), 2000),

@@ -5,7 +5,6 @@ mod csv_output;
 mod failure;
 mod files;
 mod invocation;
-mod json;
 mod plot;
 mod progress;
 mod route;
@@ -14,8 +13,7 @@ mod table;
 use std::ffi::OsString;
 
 use clap::Parser;
-use mutua_study::format::rounding;
-use mutua_study::table as labels;
+use mutua_study::format::{json, rounding};
 
 use crate::commands::Command;
 use crate::invocation::{CommonOptions, Invocation};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use mutua_densities::Distribution;
 use mutua_learning::{
-    Concentration, Diagnostics, Learned, Learning, Marginal, Posterior, Rows, Side, Sources,
-    Summary,
+    Concentration, Diagnostics, Learned, Learning, Posterior, Rows, Side, Sources, Summary,
 };
 
 use crate::Study;
@@ -104,11 +103,6 @@ impl<'a> Pooled<'a> {
 
     pub(crate) fn side(&self, side: Side) -> &Posterior<Distribution> {
         self.learned.side(side)
-    }
-
-    /// Each side's marginal of the parameter with this `name`.
-    pub(crate) fn marginals(&self, name: &str) -> [Option<&Marginal>; 3] {
-        Side::ALL.map(|side| self.side(side).parameter(name))
     }
 
     pub(crate) fn sources(&self) -> Result<Option<Sources<'_, Distribution>>> {

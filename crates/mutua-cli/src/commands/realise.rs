@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use mutua::learning::{Realisation, realise};
 use serde::Serialize;
 
+use mutua_study::table::shortened;
+
 use crate::failure::{Failure, Result};
 use crate::invocation::{Invocation, Phase};
 use crate::json::{Number, write_line};
-use crate::{files, labels, table};
+use crate::{files, table};
 
 /// Find categorical distributions whose KL matrix is a given one, or say why there are none
 ///
@@ -77,8 +79,7 @@ fn describe(output: &mut dyn Write, answer: &Answer<'_>) -> io::Result<()> {
         "These distributions on {outcomes} outcomes have that KL matrix, to a relative {error:.0e}."
     )?;
     for (number, found) in (1_usize..).zip(distributions) {
-        let name =
-            found.label.map_or_else(|| number.to_string(), |label| labels::shortened(label, 40));
+        let name = found.label.map_or_else(|| number.to_string(), |label| shortened(label, 40));
         write!(output, "{name}: categorical(ln_probabilities=[")?;
         for (index, Number(entry)) in found.ln_probabilities.iter().enumerate() {
             write!(output, "{}{entry:?}", if index == 0 { "" } else { ", " })?;

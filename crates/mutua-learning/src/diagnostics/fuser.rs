@@ -91,8 +91,8 @@ impl<L: Lanes> Fuser<L> {
     #[inline(always)]
     pub(crate) fn distance(&mut self, slot: usize) -> L {
         let (d, track) = (self.packing.dimension, &self.tracks[slot * self.packing.width()..]);
-        for i in 0..d {
-            self.scratch[i] = track[i] - self.mean[i];
+        for ((gap, &own), &mean) in self.scratch.iter_mut().zip(&track[..d]).zip(&self.mean) {
+            *gap = own - mean;
         }
         self.packing.quadratic(&track[d..], &self.scratch)
     }
