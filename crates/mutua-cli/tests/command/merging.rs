@@ -54,8 +54,8 @@ fn a_truncated_foreign_mismatched_or_newer_file_is_refused_with_the_reason() {
     let good = save("a,b\n1,0\n", "--counts");
     let faults = [
         (&good[..good.len() / 2], "truncated"),
-        (r#"{"rows": 3}"#, "not a summary"),
-        (TRIALS, "not a summary"),
+        (r#"{"rows": 3}"#, "not a saved summary"),
+        (TRIALS, "not a saved summary"),
         (&good.replacen("\"version\":1", "\"version\":2", 1), "newer"),
         (&estimates, "different families"),
         (&renamed, "--classes"),

@@ -17,15 +17,14 @@ fn labels_stay_text_in_plots_tables_and_terminals() {
             && plot.contains(">$a$  [2J<")
             && !plot.contains("<script")
     );
-    assert!(read("rows.csv").contains("\n'=1+1,1,0.76190476190476"));
+    assert!(read("rows.csv").contains("\n'=1+1,2,0.5,1,"));
 
     let screen = run_in(folder.path(), "learn - --by label --output groups.csv", HOSTILE).stdout;
     assert!(screen.contains(&b'$') && !screen.contains(&0x1b));
     let groups = read("groups.csv");
-    assert!(groups.starts_with(
-        "group,rows,weight,disagree,consensus_mean_mode,consensus_mean_mean,consensus_mean_sd,"
-    ));
-    assert!(groups.contains("\n'=1+1,1,1,false,2,2,0.5,"), "{groups}");
+    assert!(groups.starts_with("group,estimate,lower,upper,"));
+    // 2 − 1.959964 × 0.5
+    assert!(groups.contains("\n'=1+1,2,1.020018"), "{groups}");
 }
 
 #[test]
@@ -45,10 +44,7 @@ fn each_kind_of_data_has_its_plot() {
             sample(table),
         ));
         let plot = fs::read_to_string(folder.path().join("plot.svg")).unwrap();
-        assert!(
-            plot.contains(word) && plot.contains("population") && !plot.contains("NaN"),
-            "{table}"
-        );
+        assert!(plot.contains(word) && plot.contains("95%") && !plot.contains("NaN"), "{table}");
     }
 }
 

@@ -25,7 +25,7 @@ impl<F: Family> FisherRao<F> {
     /// let (metric, mut values) = (FisherRao::new(rows.like())?, [0.0; 3]);
     /// metric.prepare(&rows, None)?.fill(0, 0..3, &mut values).map_err(|(_, cause)| cause)?;
     /// assert_eq!(values, [0.0, 2.0, 6.0]);
-    /// # Ok::<(), mutua_core::Error>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors

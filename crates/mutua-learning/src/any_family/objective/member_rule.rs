@@ -234,6 +234,9 @@ impl<'a> MemberRule<'a> {
         let (origin, negligible) = (self.origin(rule.centre), 0.01 * self.least_error(accuracy));
         let (mut sums, mut reach, mut scale, mut coarser) =
             ([0.0; 2], COARSEST, 1.0, [f64::NAN; 2]);
+        // The less of a member the nodes hold, the farther the rest lies, and the larger its KL.
+        // The mean over the nodes alone would level off, and look like a tail of infinite mass.
+        let extrapolated = |[mass, mean]: [f64; 2]| mean / (2.0 * mass).min(1.0);
         for level in 0..LEVELS {
             let count = (reach << level.saturating_sub(1)).next_multiple_of(8);
             for (index, start) in ((1 << level) / 2..).zip((0..count).step_by(COARSEST)) {
@@ -277,11 +280,11 @@ impl<'a> MemberRule<'a> {
             let highest = mean + 2.0 * change * scale;
             let is_slow = level >= 3 && error <= self.harmless_error(highest, accuracy);
             if is_slow || error <= self.allowed_error(mean, accuracy) {
-                return Ok(mean);
+                return Ok(extrapolated([mass, mean]));
             }
             coarser = [mass, mean];
         }
-        Err(coarser[1])
+        Err(extrapolated(coarser))
     }
 
     fn adaptively(&self, density: &Prepared<'_>, bulk: Bulk, accuracy: f64) -> Result<f64> {
