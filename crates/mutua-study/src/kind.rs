@@ -76,6 +76,7 @@ pub(crate) struct Headline {
     /// A heading and a cell for each column of the table on the screen.
     pub(crate) cells: Vec<(&'static str, String)>,
     /// What a figure draws of it.
+    #[cfg_attr(not(feature = "plots"), expect(dead_code))]
     pub(crate) mark: Option<Mark>,
 }
 
