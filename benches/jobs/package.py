@@ -7,8 +7,9 @@ from contest import Array, Contest, Setting, call, covariances, relative, versio
 
 
 def rowwise_kl(setting: Setting, family: str) -> Contest:
-    import mutua
     import torch
+
+    import mutua
 
     rng = setting.rng
 
@@ -36,8 +37,9 @@ def rowwise_kl(setting: Setting, family: str) -> Contest:
 
 
 def one_kl(_: Setting) -> Contest:
-    import mutua
     import torch
+
+    import mutua
 
     def repeated(kl: Any, normal: Any) -> float:
         return [float(kl(normal(0.0, 1.0), normal(1.0, 2.0))) for _ in range(2000)][-1]
@@ -52,9 +54,10 @@ def one_kl(_: Setting) -> Contest:
 
 def frame(setting: Setting) -> Contest:
     """statsmodels gets a twentieth of the groups, and its time is scaled up."""
-    import mutua
     import pandas as pd
     from statsmodels.stats.meta_analysis import combine_effects
+
+    import mutua
 
     groups, rows, judged = 100_000, 10, 5000
     errors = setting.rng.lognormal(0, 0.5, groups * rows)

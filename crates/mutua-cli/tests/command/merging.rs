@@ -56,7 +56,7 @@ fn a_truncated_foreign_mismatched_or_newer_file_is_refused_with_the_reason() {
         (&good[..good.len() / 2], "truncated"),
         (r#"{"rows": 3}"#, "not a saved summary"),
         (TRIALS, "not a saved summary"),
-        (&good.replacen("\"version\":1", "\"version\":2", 1), "newer"),
+        (&good.replacen("\"version\":2", "\"version\":3", 1), "newer"),
         (&estimates, "different families"),
         (&renamed, "--classes"),
     ];
