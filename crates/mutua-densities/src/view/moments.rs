@@ -1,8 +1,10 @@
 //! Means, variances, entropy, and the point that a member shrinks to.
 
+use std::cell::LazyCell;
+
 use mutua_core::{Error, Estimate, Result, Space, Tolerance};
 use mutua_numerics::special::Shares;
-use mutua_numerics::{Numbers, Real, Scalar, Tracked, Wide};
+use mutua_numerics::{Numbers, Real, Tracked, Wide};
 
 use super::{Precision, View, ends};
 use crate::{Growth, Moment, Site, closed_form};
@@ -82,23 +84,33 @@ impl View<'_> {
     /// The most probable counts, found by bisection from the median of each component.
     fn modes(self) -> Result<Vec<f64>> {
         self.check_univariate("the search for a mode")?;
-        let ln_density = Tracked::<Wide>::formulas(self).ln_density_function();
-        let at = |k: f64| ln_density(Site::at(Tracked::constant(k))).value;
+        let formulas = (Tracked::<f64>::formulas(self), Tracked::<Wide>::formulas(self));
+        let plain = formulas.0.ln_density_function();
+        let precise = LazyCell::new(|| formulas.1.ln_density_function());
         // Probabilities that differ only by the rounding of a parameter are tied.
         let tie = 8.0 * f64::EPSILON;
+        let rises = |counts: [f64; 2]| {
+            let [from, to] = counts.map(|k| plain(Site::at(Tracked::constant(k))));
+            let Tracked { value, error } = to - from;
+            if (value - tie).abs() > error {
+                return value > tie;
+            }
+            let [from, to] = counts.map(|k| (*precise)(Site::at(Tracked::constant(k))).value);
+            (to - from).above(tie)
+        };
         let [low, high] = ends(&self.support());
         let mut peaks = Vec::new();
         for (_, part) in self.parts::<f64>() {
             let start = part.quantile(Shares::from_below(0.5))?;
-            let peak = super::cumulative::first_count(start, [low, high], |k| {
-                Ok(!(at(k + 1.0) - at(k)).above(tie))
-            })?;
+            let peak =
+                super::cumulative::first_count(start, [low, high], |k| Ok(!rises([k, k + 1.0])))?;
             peaks.extend([peak, high.min(peak + 1.0)]);
         }
         peaks.sort_by(f64::total_cmp);
         peaks.dedup();
-        let best = peaks.iter().map(|&k| at(k)).fold(at(peaks[0]), Wide::max);
-        peaks.retain(|&k| (best - at(k)).to_f64() <= tie);
+        let best =
+            peaks[1..].iter().fold(peaks[0], |best, &k| if rises([best, k]) { k } else { best });
+        peaks.retain(|&k| k == best || !rises([k, best]));
         Ok(peaks)
     }
 }
