@@ -2,8 +2,19 @@
 
 use mutua_numerics::InstructionSet;
 
+/// The hardest of seed 1's million: far second peaks, double crossings, and errors that are easily understated.
+const HARD: [u64; 36] = [
+    13_576, 125_127, 165_823, 195_752, 197_372, 256_770, 286_527, 287_236, 290_743, 296_059,
+    312_906, 336_979, 374_430, 383_075, 391_472, 459_331, 462_966, 472_023, 491_664, 495_500,
+    513_930, 537_347, 556_525, 582_364, 609_901, 621_874, 622_622, 635_611, 641_645, 643_315,
+    685_100, 685_333, 734_615, 796_997, 802_302, 846_454,
+];
+
 #[test]
 fn no_number_is_wrong_on_the_widest_instruction_set_or_the_portable_one() {
+    let wrong = HARD.map(|case| mutua_sweep::sweep(1, case..case + 1).wrong).concat();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+
     for (seed, set) in [(1, InstructionSet::current()), (2, InstructionSet::Portable)] {
         InstructionSet::set_limit(set);
         let report = mutua_sweep::sweep(seed, 0..600);

@@ -243,26 +243,25 @@ impl<'a> Pair<'a> {
 
     /// The search is in the logit of the order, since the best order may be at either end.
     pub(crate) fn chernoff_information(self) -> Result<Estimate> {
-        let mut best = Estimate::exact(f64::NEG_INFINITY);
+        let of_order = |order| self.tightened(0.25).chernoff(order);
+        let middle = of_order(0.5)?;
+        // Zero and infinity are the same at every order.
+        if !middle.value.is_normal() {
+            return Ok(middle);
+        }
+        let mut best = middle;
         let at = |logit: f64| {
-            let found = self.tightened(0.25).chernoff(((-logit).exp() + 1.0).recip());
-            match found {
-                // Zero and infinity are the same at every order.
-                Ok(found) if !found.value.is_normal() && best.value < 0.0 => Err(Ok(found)),
-                Ok(found) => {
-                    best = if found.value > best.value { found } else { best };
-                    Ok(found.value)
-                }
-                Err(error) => Err(Err(error)),
-            }
+            let order = ((-logit).exp() + 1.0).recip();
+            let found = if order == 0.5 { middle } else { of_order(order)? };
+            best = if found.value > best.value { found } else { best };
+            Ok::<_, Error>(found.value)
         };
-        // By concavity, the loss from missing the best logit is at most about its square.
-        let tolerance = 0.5 * self.tolerance.relative().sqrt();
-        let width = match bracketed_maximum(at, [-36.0, 36.0], &[0.0, 1.0, -1.0], tolerance) {
-            Ok(maximum) => maximum.width,
-            Err(outcome) => return outcome,
-        };
-        let error = 2.0 * best.error + width * width * best.value;
+        // Missing the best logit by `w` loses a share of `w² sharpness`, and at most `w`: the top of
+        // a large divergence may be all but a corner.
+        let (sharpness, share) = (1.0 + middle.value, 0.25 * self.tolerance.relative());
+        let tolerance = (share / sharpness).sqrt().max(share);
+        let width = bracketed_maximum(at, [-36.0, 36.0], &[0.0, 1.0, -1.0], tolerance)?.width;
+        let error = 2.0 * best.error + width * (width * sharpness).min(1.0) * best.value;
         Ok(Estimate { error, method: best.method.max(Method::Solved), ..best })
     }
 }

@@ -25,6 +25,12 @@ const MIN_WEIGHT: f64 = 1e-6;
 /// A generous bound on the rounding of a log-density, for each unit of its terms.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
+/// These rules extrapolate their errors. The sweep finds one in 100,000 too small: by a few times
+/// near the tolerance, which a margin covers, and by up to 64 times far below it.
+const MAX_UNDERSTATEMENT: f64 = 256.0;
+/// The margin for two smooth densities, and for mixtures and kinks.
+const MARGINS: [f64; 2] = [3.0, 8.0];
+
 /// Two distributions whose parts all have outlines.
 pub(crate) struct Outlines<'a> {
     /// Those of `p`, and then those of `q`.
@@ -102,8 +108,9 @@ impl<'a> Outlines<'a> {
             if !controls[..form.masses()].iter().all(|mass| (mass - 1.0).abs() <= slack) {
                 return None;
             }
-            let error = error + form.noise(rounding, value);
-            if error <= tolerance.allowed_error(value) && value > 0.0 {
+            let (noise, allowed) = (form.noise(rounding, value), tolerance.allowed_error(value));
+            if error + noise <= allowed && value > 0.0 {
+                let error = (MAX_UNDERSTATEMENT * error + noise).min(allowed);
                 let is_sum = task.chart == Chart::Counts;
                 let method = if is_sum { Method::Summation } else { Method::Quadrature };
                 return Some(Estimate { value, error, method });
@@ -137,7 +144,8 @@ impl<'b> Task<'_, 'b> {
     /// What rounding leaves of the tolerance for the rule. There is no use in refining below it.
     fn allowed(&self, rounding: f64, value: f64) -> f64 {
         let noise = self.form.noise(rounding, value);
-        (self.tolerance.allowed_error(value) - noise).max(noise)
+        let margin = MARGINS[usize::from(self.is_mixed())];
+        ((self.tolerance.allowed_error(value) - noise) / margin).max(noise)
     }
 
     fn by_trapezoids(&self) -> Option<(Found, f64)> {
@@ -145,7 +153,10 @@ impl<'b> Task<'_, 'b> {
         let rounding = rounding(&densities, grid.magnification);
         let convergence = match self.chart {
             Chart::Counts => Convergence::Exact,
-            _ if self.is_mixed() => Convergence::Unknown,
+            // A root of a density has branch points, whose faint spectrum falls slowly.
+            _ if self.is_mixed() || matches!(self.form, Form::NonNegative(Integrand::Power(_))) => {
+                Convergence::Unknown
+            }
             _ => Convergence::Geometric,
         };
         let allowed = |found: &Found| self.allowed(rounding, found.value);
@@ -182,7 +193,7 @@ impl<'b> Task<'_, 'b> {
         // Rounding allows about this error in a value so small that it sets the limit.
         let floor =
             self.form.noise(rounding, rounding * rounding / self.tolerance.relative().powi(2));
-        let tolerance = self.tolerance.scaled(0.5).or_absolute(floor.min(rounding));
+        let tolerance = self.tolerance.scaled(MARGINS[1].recip()).or_absolute(floor.min(rounding));
         let integral = integral.with_tolerance(tolerance).relative_to(Size::Value);
         let found = terms::with_buffers(|buffers| {
             integral.of_several(1 + self.form.masses(), |offsets, values| {

@@ -216,6 +216,10 @@ fn measure(
                 );
                 change = (next[order + 1] - earlier).abs();
             }
+            if steps == 2 {
+                // Rounding moves the middle point about as far off the path as along it.
+                rounding += 64.0 * (extremes[1].sqrt() - extremes[0].sqrt()).powi(2) / length;
+            }
             // Steps that are far from equal join points that rounding has moved off the path.
             (row, is_even) = (next, extremes[0] > 0.9 * extremes[1]);
         }

@@ -31,11 +31,9 @@ impl Scaled {
             |sum, term| {
                 let unit = (term.level - level).exp();
                 let value = sum.value + term.value * unit;
-                Self {
-                    level,
-                    value,
-                    error: sum.error + term.error * unit + f64::EPSILON * (term.value * unit).abs(),
-                }
+                let size = (term.value * unit).abs();
+                let rounding = f64::EPSILON * size + size.min(0.5 * f64::EPSILON * value.abs());
+                Self { level, value, error: sum.error + term.error * unit + rounding }
             },
         )
     }
@@ -136,6 +134,8 @@ struct Panel {
     error: f64,
     /// The logarithm of how high a peak between its nodes could rise.
     hidden: f64,
+    /// Whether the integrand all but vanishes at a node, as beside two kinks that are close together.
+    dips: bool,
 }
 
 /// The weights of the rule of this degree on the Chebyshev points.
@@ -197,7 +197,11 @@ impl Panel {
             _ => 0.0,
         };
         let hidden = if drop > 10.0 { sum.level + drop } else { f64::NEG_INFINITY };
-        Self { ray, span, sum, error, hidden }
+        let dips = terms.windows(3).any(|three| {
+            let [before, here, after] = [0, 1, 2].map(|k| three[k].value);
+            here <= before.min(after) && 2.0 * here < before.max(after)
+        });
+        Self { ray, span, sum, error, hidden, dips }
     }
 }
 
@@ -205,6 +209,7 @@ impl Panel {
 pub(super) fn integrate(
     laws: &[Law; 2],
     integrand: &dyn Fn(Point<f64>) -> Scaled,
+    has_kinks: bool,
 ) -> (Scaled, bool) {
     let (mut panels, mut outermost) = (Vec::new(), f64::NEG_INFINITY);
     for ray in rays(laws) {
@@ -220,14 +225,19 @@ pub(super) fn integrate(
         let is_rough = |panel: &Panel| {
             let is_felt = panel.sum.level + panel.error.ln() > size.ln_size() - 27.0;
             let is_divisible = panel.span[1] - panel.span[0] > 1e-11 * (1.0 + panel.span[1].abs());
+            let may_hide_kinks = has_kinks
+                && panel.dips
+                && panel.span[1] - panel.span[0] > 0.01
+                && panel.sum.level > size.ln_size() - 20.0;
             is_divisible
-                && (is_felt && panel.error > 4.0 * panel.sum.error
+                && (may_hide_kinks
+                    || is_felt && panel.error > 4.0 * panel.sum.error
                     || panel.hidden > size.ln_size() - 30.0)
         };
         let rough: Vec<Panel> = panels.extract_if(.., |panel| is_rough(panel)).collect();
         if rough.is_empty() || panels.len() + rough.len() > MAX_PANELS {
             let terms =
-                panels.iter().map(|it| Scaled { error: it.sum.error + 2.0 * it.error, ..it.sum });
+                panels.iter().map(|it| Scaled { error: it.sum.error + 4.0 * it.error, ..it.sum });
             let total = Scaled::total(terms);
             let total = Scaled { error: total.error + 1e-13 * size.value, ..total };
             return (

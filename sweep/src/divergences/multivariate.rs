@@ -138,6 +138,8 @@ impl Frame {
         let (size, axis, own, other) =
             (self.map.len(), self.axis, self.own(random), self.own(random));
         let shift = (other - self.shared[axis]) * random.pick(&[0.0, 1.0, -1.0]);
+        // Rounded as the offset rounds it, so that the means are exact.
+        let shift = (shift.abs() + self.offset - self.offset).copysign(shift);
         let mean: Vec<f64> =
             (0..size).map(|i| self.map[i][axis] * shift + self.map[i][i] * self.offset).collect();
         let (df, count) = ((size - 1) as f64 + self.shared[size], self.shared[size + 1]);

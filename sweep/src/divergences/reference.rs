@@ -69,7 +69,9 @@ pub(super) fn divergence(kind: Kind, laws: &[Law; 2], may_be_huge: bool) -> Opti
                 error = error.max(found.error);
                 Ok::<_, ()>(-found.value)
             };
-            let top = bracketed_maximum(at, [-36.0, 36.0], &[0.0, 1.0, -1.0], 1e-4).ok()?;
+            // The top of a large divergence may be all but a corner.
+            let tolerance = (1e-4 / (1.0 - problem.ln_overlap(0.5)?.value).sqrt()).max(1e-8);
+            let top = bracketed_maximum(at, [-36.0, 36.0], &[0.0, 1.0, -1.0], tolerance).ok()?;
             Some(Reference {
                 value: top.value,
                 error: 2.0 * error + 1e-8 * top.value.min(f64::MAX),
@@ -105,7 +107,11 @@ impl Problem<'_> {
 
     fn integral(&self, integrand: Integrand) -> Option<Scaled> {
         let (total, is_whole) = match self.last_count() {
-            None => integrate(self.laws, &|x| self.at(integrand, x)),
+            None => integrate(
+                self.laws,
+                &|x| self.at(integrand, x),
+                integrand == Integrand::TotalVariation,
+            ),
             Some(MAX_TERMS..) => (Scaled::ZERO, false),
             Some(last) => {
                 let term = |k: u32| match last {
@@ -117,8 +123,11 @@ impl Problem<'_> {
                 else {
                     unreachable!()
                 };
+                // The terms that are left out fall at least as fast as the last.
+                let rest = end.value.abs() * (end.level - total.level).exp()
+                    / -(end.level - before.level).exp_m1();
                 (
-                    total,
+                    Scaled { error: total.error + rest.max(0.0), ..total },
                     end.value == 0.0
                         || end.level < before.level
                             && end.level < total.level + total.value.abs().ln() - 38.0,
@@ -140,7 +149,7 @@ impl Problem<'_> {
                         + x.ln_distance.value,
                 )
             };
-            if self.grows(&height) {
+            if self.grows(&height, -1e-3) {
                 return Some(Scaled { level: f64::MAX, value: 1.0, error: 0.0 });
             }
         }
@@ -149,8 +158,8 @@ impl Problem<'_> {
         (is_overflow || is_whole && total.level < 1e200 && total.error.is_finite()).then_some(total)
     }
 
-    /// Whether `height` fails to fall, far beyond the range of `f64` in some tail.
-    fn grows(&self, height: &dyn Fn(Point<Wide>) -> Option<Wide>) -> bool {
+    /// Whether `height` gains at least `least`, far beyond the range of `f64` in some tail.
+    fn grows(&self, height: &dyn Fn(Point<Wide>) -> Option<Wide>, least: f64) -> bool {
         // Even extended precision overflows in the doubly exponential tails of two Gumbels.
         let scales = self
             .laws
@@ -161,9 +170,10 @@ impl Problem<'_> {
             _ => [1e11, 1e12],
         };
         let grows = |ray: Ray, [near, far]: [f64; 2]| {
-            height(ray.point(near))
-                .zip(height(ray.point(far)))
-                .is_some_and(|(near, far)| (far - near).above(-1e-3) && far.above(-1e9))
+            // Rounding hides the fall of a vast height.
+            let gains = |(near, far): (Wide, Wide)| (far - near - far.abs() * 1e-60).above(least);
+            let heights = height(ray.point(near)).zip(height(ray.point(far)));
+            heights.is_some_and(|both| gains(both) && both.1.above(-1e9))
         };
         self.rays().into_iter().any(|ray| {
             ray.end.is_infinite() && grows(ray, far)
@@ -203,7 +213,7 @@ impl Problem<'_> {
                 .filter(|it| it.above(1e3) && !it.value.less(it.error))
                 .map(|it| it.value)
         };
-        if self.grows(&rise) {
+        if self.grows(&rise, 1.0) {
             return Some(INFINITE);
         }
         let (mut best, mut is_whole) = (Tracked::exact(0.0), true);

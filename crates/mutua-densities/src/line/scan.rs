@@ -16,6 +16,15 @@ pub(super) const NEGLIGIBLE: f64 = 45.0;
 /// normal peak, seven sds, which one panel of the adaptive rule covers.
 const STEEP: f64 = 25.0;
 
+/// How many peaks an integrand may have along one ray.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Peaks {
+    /// One at most, which wide steps cannot miss.
+    Single,
+    /// Several, with valleys between them.
+    Anywhere,
+}
+
 /// Evaluates both densities along rays, with rounding bounds.
 pub(super) struct Probe<'a, R> {
     members: [Option<View<'a>>; 2],
@@ -62,7 +71,12 @@ pub(super) type Height<'a, R> = &'a dyn Fn(Node<R>, &dyn Fn() -> Node<Tracked<Wi
 
 impl<'a, R: Precision> Scan<'a, R> {
     /// Stops at widening steps, as far as the formulas give numbers.
-    fn new(piece: &'a Piece, ray: &'a Ray, probe: &Probe<'_, R>, height: Height<'_, R>) -> Self {
+    fn new(
+        (piece, ray): (&'a Piece, &'a Ray),
+        probe: &Probe<'_, R>,
+        height: Height<'_, R>,
+        peaks: Peaks,
+    ) -> Self {
         mutua_core::parallel::checkpoint();
         let (reach, is_open) = ray.reach::<R>();
         let mut scan = Self { piece, ray, stops: Vec::with_capacity(24), is_open };
@@ -75,7 +89,13 @@ impl<'a, R: Precision> Scan<'a, R> {
             if v >= reach {
                 return scan;
             }
-            let step = if v < 20.0 { (0.4 * v).max(1.5) } else { v };
+            let step = match v {
+                ..50.0 if peaks == Peaks::Anywhere => 0.5,
+                // Nearly all of a sum may lie in the count next to the centre.
+                ..1.5 if ray.chart == Chart::Counts => 0.75,
+                ..20.0 => (0.4 * v).max(1.5),
+                _ => v,
+            };
             v = if v + 1.25 * step < reach { v + step } else { reach };
         }
     }
@@ -106,14 +126,16 @@ impl<'a, R: Precision> Scan<'a, R> {
                 continue;
             }
             // A concave function rises between two stops by no more than a few times its fall beside them.
-            let hope = drops.fold(R::zero(), R::max) * 4.0 + stop.height;
+            let drop = drops.fold(R::zero(), R::max);
+            let hope = drop * 4.0 + stop.height;
             if hope.less(*best - 2.0 * NEGLIGIBLE) {
                 continue;
             }
             // Rounding makes local maxima of its own, whose number would double at each step.
             let noise = stop.height.abs() * f64::max(1e-17, 256.0 * R::EPSILON);
+            // Both steps are halved, since the peak may lie between two stops of like height.
+            let steep = (noise + STEEP).less(drop);
             for other in neighbours.into_iter().flatten() {
-                let steep = (noise + STEEP).less(stop.height - other.height);
                 let middle = stop.v.midpoint(other.v);
                 let steps = (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs();
                 let divisible = middle != stop.v
@@ -136,10 +158,11 @@ pub(super) fn scan_all<'a, R: Precision>(
     layout: &'a Layout<'_>,
     probe: &Probe<'_, R>,
     height: Height<'_, R>,
+    peaks: Peaks,
 ) -> (Vec<Scan<'a, R>>, R) {
     let rays =
         layout.pieces.iter().flat_map(|piece| piece.rays.iter().map(move |ray| (piece, ray)));
-    let mut scans: Vec<_> = rays.map(|(piece, ray)| Scan::new(piece, ray, probe, height)).collect();
+    let mut scans: Vec<_> = rays.map(|ray| Scan::new(ray, probe, height, peaks)).collect();
     let heights = scans.iter().flat_map(|scan| &scan.stops).map(|stop| stop.height);
     let mut best = heights.fold(R::constant(f64::NEG_INFINITY), R::max);
     let mut unsettled: Vec<_> = scans.iter_mut().collect();

@@ -1,12 +1,14 @@
 //! Integrating the stretches that a scan has kept.
 
+use std::convert::Infallible;
+
 use mutua_core::{Error, Estimate, Method, Result, Tolerance, parallel};
-use mutua_numerics::{Scalar, bracketed_root};
+use mutua_numerics::{Scalar, bracketed_maximum, bracketed_root};
 use mutua_quadrature::{Integral, Size};
 
 use super::layout::Layout;
 use super::ray::Chart;
-use super::scan::{NEGLIGIBLE, Probe, Scan, Stop, scan_all};
+use super::scan::{Height, NEGLIGIBLE, Peaks, Probe, Scan, Stop, scan_all};
 use super::task::Task;
 use super::{Goal, MAX_EVALUATIONS, Node, Summand, unsettled};
 use crate::Precision;
@@ -27,13 +29,18 @@ pub(super) fn add_up<R: Precision>(
     let probe = Probe::<R>::new(layout.members);
     // Where ln q overflows, only more digits can tell whether the fall of p makes up for it.
     let overflows = |node: Node<R>| !R::EXTENDED && summand.ln_bound(node).above(f64::MAX);
-    let (scans, level) = scan_all(layout, &probe, &|node, again| match summand.ln_bound(node) {
+    // Far from any feature, a power of q raises peaks, and a steep ln q one for each part of p.
+    let is_mixed = layout.pieces.iter().any(|piece| piece.present[0].len() > 1);
+    let peaks =
+        if is_mixed || summand.goal() == Goal::Logarithm { Peaks::Anywhere } else { Peaks::Single };
+    let height: Height<'_, R> = &|node, again| match summand.ln_bound(node) {
         bound if R::EXTENDED || !bound.above(f64::MAX) => bound + node.ln_weight,
         _ => {
             let node = again();
             R::constant((summand.ln_bound(node) + node.ln_weight).to_f64())
         }
-    });
+    };
+    let (scans, level) = scan_all(layout, &probe, height, peaks);
     let discrete = scans.iter().any(|scan| scan.ray.chart == Chart::Counts);
     let method = if discrete { Method::Summation } else { Method::Quadrature };
     if scans.iter().any(|scan| scan.stops.is_empty()) {
@@ -254,7 +261,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
 
     /// Where the densities cross between two stops, if that matters.
     fn kinks(&self, scan: &Scan<'_, R>, from: f64, to: f64) -> Vec<f64> {
-        const STEPS: u32 = 8;
+        const STEPS: i32 = 8;
         if !self.summand.has_kink() || scan.piece.present.iter().any(Vec::is_empty) {
             return Vec::new();
         }
@@ -263,10 +270,20 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             (node.ln_p - node.ln_q).to_f64()
         };
         let step = (to - from) / f64::from(STEPS);
-        let points: Vec<_> = (0..=STEPS)
-            .map(|k| to.min(from + f64::from(k) * step))
-            .map(|v| (v, excess(v)))
-            .collect();
+        let mut points: Vec<_> =
+            (-1..=STEPS + 1).map(|k| from + f64::from(k) * step).map(|v| (v, excess(v))).collect();
+        // Densities that all but touch at a point may cross twice beside it.
+        let dip = |three: &[(f64, f64)]| {
+            let sign = three[1].1.signum();
+            let [before, gap, after] = [0, 1, 2].map(|index| sign * three[index].1);
+            (gap <= before.min(after) && 2.0 * gap < before.max(after)).then_some(())?;
+            let overshoot = |v| Ok::<_, Infallible>(-sign * excess(v));
+            let Ok(top) = bracketed_maximum(overshoot, [three[0].0, three[2].0], &[], 1e-6 * step);
+            Some((top.point, -sign * top.value))
+        };
+        let dips: Vec<_> = points.windows(3).filter_map(dip).collect();
+        points.extend(dips);
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let crossings = points.windows(2).filter(|pair| pair[0].1.signum() * pair[1].1 < 0.0);
         let roots =
             crossings.filter_map(|pair| bracketed_root(excess, pair[0].0, pair[1].0, 1e-13 * step));

@@ -8,7 +8,7 @@ use mutua_numerics::{Tracked, Wide, bracketed_maximum};
 
 use super::layout::Layout;
 use super::ray::Chart;
-use super::scan::{Probe, Scan, scan_all};
+use super::scan::{Peaks, Probe, Scan, scan_all};
 use super::unsettled;
 use crate::{Precision, View};
 
@@ -35,7 +35,7 @@ fn search<R: Precision>(layout: &Layout<'_>) -> Result<Estimate> {
     let (probe, nothing) = (Probe::<R>::new(layout.members), R::constant(f64::NEG_INFINITY));
     // The highest ratio seen, and the highest that rounding would allow.
     let (best, ceiling) = (Cell::new(R::zero()), Cell::new(0.0_f64));
-    for scan in scan_all(layout, &probe, &|_, _| R::zero()).0 {
+    for scan in scan_all(layout, &probe, &|_, _| R::zero(), Peaks::Single).0 {
         let at = |v: f64| {
             let node = probe.at(scan.piece, scan.ray.site(v));
             let (ratio, found) = (node.ln_p - node.ln_q, (node.ln_p - node.ln_q).accurate());

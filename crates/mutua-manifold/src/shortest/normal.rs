@@ -118,7 +118,7 @@ fn settle<R: Scalar>(pair: &Whitened<R>, lift: &Lift<R>, ends: Ends<'_>) -> Resu
     let value = lift.energy.sqrt();
     let length = within_tolerance(
         value,
-        lift.error() + 4.0 * pair.rounding,
+        2.0 * lift.error() + 4.0 * pair.rounding,
         Method::Solved,
         ends.tolerance,
     )?;

@@ -23,6 +23,11 @@ pub(super) enum Surface {
 }
 
 impl Surface {
+    /// How many roundings its metric may be off by. `A′(κ)` cancels by `κ²` until its series takes over.
+    fn roundings(self) -> f64 {
+        if matches!(self, Self::Directional { .. }) { 2048.0 } else { 64.0 }
+    }
+
     /// The shape or the concentration at which the radius is `f`, and `k` there.
     fn at<R: Real>(self, f: R) -> (R, R) {
         outlined!(R, {
@@ -156,7 +161,7 @@ impl Problem {
                 let deviation = (miss.abs() * value).min(2.0 * (left * value).sqrt());
                 // Near the end of a surface, `k` magnifies the rounding of the radius.
                 let margin = -(2.0 * (self.surface.ln_least_radius() - self.ln_radius)).exp_m1();
-                let roundings = (64.0 + self.ln_radius.abs()) * value
+                let roundings = (self.surface.roundings() + self.ln_radius.abs()) * value
                     + 8.0 * (margin.recip() - 1.0) * value.min(1.0);
                 let rounding = f64::EPSILON * roundings;
                 let error = left + length.error + leverage * turn.error + rounding;

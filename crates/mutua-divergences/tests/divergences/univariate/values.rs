@@ -14,7 +14,7 @@ fn assert_value(kind: Kind, p: &str, q: &str, expected: f64) {
         let slack = found.error + 1e-15 * expected.abs();
         let is_right = found.value == expected || (found.value - expected).abs() <= slack;
         assert!(
-            is_right && found.error <= 1e-10 * expected.abs() + 1e-50,
+            is_right && found.error <= 1e-10 * found.value.abs() + 1e-50,
             "{kind:?} of {p} and {q}: {found}"
         );
     }
@@ -150,7 +150,7 @@ fn the_method_and_the_tolerance_are_honoured() {
     assert_eq!(kl(&p, &q).unwrap().method, Method::ClosedForm);
     let fine = Divergence::default().with_tolerance(Tolerance::new(1e-13).unwrap());
     let found = fine.between(&parsed("student_t(0, 1, 4)"), &parsed("student_t(1, 2, 7)")).unwrap();
-    assert!(found.method == Method::Quadrature && found.error < 1e-13 * found.value);
+    assert!(found.method == Method::Quadrature && found.error <= 1e-13 * found.value);
 }
 
 /// Mori's *Global Geometry of Bayesian Statistics*, (6).
