@@ -171,7 +171,9 @@ impl Problem<'_> {
         };
         let grows = |ray: Ray, [near, far]: [f64; 2]| {
             // Rounding hides the fall of a vast height.
-            let gains = |(near, far): (Wide, Wide)| (far - near - far.abs() * 1e-60).above(least);
+            let gains = |(near, far): (Wide, Wide)| {
+                (far - near - far.abs().min(1e300.into()) * 1e-60).above(least)
+            };
             let heights = height(ray.point(near)).zip(height(ray.point(far)));
             heights.is_some_and(|both| gains(both) && both.1.above(-1e9))
         };

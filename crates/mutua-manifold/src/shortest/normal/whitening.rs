@@ -115,7 +115,8 @@ impl<R: Scalar> Whitened<R> {
             shrink,
             frame,
             conditioning: self.conditioning,
-            rounding: self.rounding,
+            // Entries near 1 are rounded by this much, however close the pair.
+            rounding: self.rounding + f64::EPSILON * self.size() as f64,
         }
     }
 }
