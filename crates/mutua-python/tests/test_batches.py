@@ -190,10 +190,10 @@ def test_the_stubs_have_the_families_parameters() -> None:
         assert names == list(inspect.signature(getattr(mu, node.name)).parameters)
 
 
-def test_long_arrays_are_compared_and_checked_in_every_part():
+def test_a_long_array_that_changes_is_checked_again() -> None:
     means, sds = np.linspace(1, 2, 600_000)[::2], np.ones(300_000)
-    p, q = mutua.Normal(means, 1.0), mutua.Normal(0.0, sds)
-    np.testing.assert_allclose(mutua.kl(p, q), means**2 / 2, rtol=1e-14)
+    p, q = mu.Normal(means, 1.0), mu.Normal(0.0, sds)
+    assert_allclose(mu.kl(p, q), means**2 / 2, rtol=1e-14)
     sds[290_000] = -1
     with pytest.raises(ValueError, match="290000"):
-        mutua.kl(p, q)
+        mu.kl(p, q)
