@@ -214,17 +214,17 @@ impl<'a> Cubature<'a> {
         let angles = piece.angle_entries();
         let about_centre = |points: Points<'_>, values: &mut [f64]| {
             let (offsets, squares) = values.split_at_mut(values.len() / 2);
-            for (entry, offsets) in offsets.chunks_mut(points.count()).enumerate() {
-                let origin = centre[entry];
-                offsets.iter_mut().zip(points.coordinate(entry)).for_each(|(d, x)| *d = x - origin);
-                if angles.contains(&entry) {
-                    offsets.iter_mut().for_each(|offset| *offset = mutua_core::wrap_angle(*offset));
+            let rows = offsets.chunks_mut(points.count()).zip(squares.chunks_mut(points.count()));
+            for (entry, (offsets, squares)) in rows.enumerate() {
+                let (origin, is_angle) = (centre[entry], angles.contains(&entry));
+                for ((offset, square), x) in
+                    offsets.iter_mut().zip(squares).zip(points.coordinate(entry))
+                {
+                    *offset =
+                        if is_angle { mutua_core::wrap_angle(x - origin) } else { x - origin };
+                    *square = *offset * *offset;
                 }
             }
-            squares
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(square, offset)| *square = *offset * *offset);
         };
         let Expectations { ln_mass, means } =
             self.integrate(&survey, 2 * centre.len(), &about_centre)?;

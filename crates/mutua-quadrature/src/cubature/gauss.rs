@@ -61,7 +61,15 @@ fn nearly_normal(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Vec<Pa
     }
     let (centre, directions) = (peak.free.as_slice(), peak.basis.as_slice());
     RULES.converge(
-        &Product { job, piece, level: peak.ln_value, centre, directions, bends },
+        &Product {
+            job,
+            piece,
+            level: peak.ln_value,
+            centre,
+            directions,
+            bends,
+            is_separable: false,
+        },
         6..=22,
         2,
     )
@@ -97,6 +105,7 @@ fn wide_and_bounded(job: &Job<'_>, piece: &Piece<'_>, peak: &Peak) -> Option<Vec
         centre,
         directions: identity.as_slice(),
         bends: [Bend::NONE; MAX_AXES],
+        is_separable: true,
     };
     // Their error may fall only as a power of the order, so that it takes a longer step to show it.
     RULES.converge(&product, (nodes as usize).max(12).next_multiple_of(2)..=MAX_NODES, 4)

@@ -36,7 +36,7 @@ impl LongSum {
 
 #[derive(Clone)]
 pub(super) struct Piece<'a> {
-    field: &'a dyn Field,
+    pub(super) field: &'a dyn Field,
     density: Density,
     /// A point with the discrete entries filled in.
     template: Vec<f64>,

@@ -1,7 +1,9 @@
 //! Tensor-product rules: one rule along each of some directions, summed over their grid.
 
+use std::iter::repeat_n;
+
 use mutua_core::Points;
-use mutua_numerics::{Kernel, Lanes, add_multiple, dispatch};
+use mutua_numerics::{Kernel, Lanes, dispatch};
 
 use super::MAX_AXES;
 use super::piece::Piece;
@@ -22,6 +24,9 @@ pub(super) struct Product<'a> {
     pub(super) directions: &'a [f64],
     /// How the nodes are moved along each.
     pub(super) bends: [Bend; MAX_AXES],
+    /// Whether each direction is a logit of its own. Every entry of a point, and the Jacobian, is
+    /// then a product of one factor for each, so the chart is evaluated along the axes alone.
+    pub(super) is_separable: bool,
 }
 
 /// The increasing map `z + square · z² + cube · z³`.
@@ -50,6 +55,9 @@ impl Bend {
     }
 }
 
+/// The map `x ↦ factor · x + step` by which one node of one axis changes one number of a point.
+type Affine = [f64; 2];
+
 impl Product<'_> {
     /// The sums of `rule`, unless a term is not finite.
     pub(super) fn sums(&self, rule: &Rule) -> Option<Vec<Part>> {
@@ -58,69 +66,90 @@ impl Product<'_> {
         let (size, order) = (self.centre.len(), rule.nodes.len());
         let inner = (BATCH.ilog(order) as usize).min(size);
         let count = order.pow(inner as u32).next_multiple_of(8);
-        let mut room = vec![0.0; (2 * size + 3 + self.job.count) * count];
-        let (grid, room) = room.split_at_mut((size + 1) * count);
-        let (free, room) = room.split_at_mut(size * count);
+        let (origin, maps) = self.maps(rule);
+        let mut room = vec![0.0; (2 * origin.len() + 1 + self.job.count) * count];
+        let (grid, room) = room.split_at_mut(origin.len() * count);
+        let (moved, room) = room.split_at_mut((origin.len() - 1) * count);
         let (ln_jacobians, room) = room.split_at_mut(count);
         let (ln_field, functions) = room.split_at_mut(count);
-        self.write_grid(rule, inner, grid);
-        let (grid, weights) = grid.split_at(size * count);
 
-        let mut points = self.piece.blank_points(count);
+        let of_rows = || maps.chunks(size * order);
+        for ((values, maps), &start) in grid.chunks_mut(count).zip(of_rows()).zip(&origin) {
+            write_grid(start, maps.chunks(order).take(inner), values);
+        }
+        let (grid, weights) = grid.split_at_mut(moved.len());
+        weights[order.pow(inner as u32)..].fill(0.0);
+
+        let mut charted = self.piece.blank_points(count);
         let mut parts = vec![Part::default(); 1 + self.job.count];
         for batch in 0..order.pow((size - inner) as u32) {
-            let (mut shift, mut factor) = ([0.0; MAX_AXES], 1.0);
-            shift[..size].copy_from_slice(self.centre);
-            for axis in inner..size {
-                let index = batch / order.pow((axis - inner) as u32) % order;
-                let [node, weight] = self.bends[axis].node(rule, index);
-                add_multiple(&mut shift, node, self.direction(axis));
-                factor *= weight;
+            let mut outer = of_rows().map(|maps| {
+                let places = (0..).map(|axis| batch / order.pow(axis) % order);
+                let own = maps.chunks(order).skip(inner).zip(places).map(|(maps, at)| maps[at]);
+                own.fold([1.0, 0.0], |[a, b], [factor, step]| [a * factor, b * factor + step])
+            });
+            for (moved, grid) in moved.chunks_mut(count).zip(grid.chunks(count)) {
+                let [factor, step] = outer.next()?;
+                moved.iter_mut().zip(grid).for_each(|(moved, grid)| *moved = grid * factor + step);
             }
-            for ((free, grid), shift) in free.chunks_mut(count).zip(grid.chunks(count)).zip(shift) {
-                free.iter_mut().zip(grid).for_each(|(free, grid)| *free = grid + shift);
+            let mut points = Points::new(moved, count);
+            if self.is_separable {
+                self.piece.field.ln_values(points, ln_field);
+            } else {
+                ln_jacobians.fill(0.0);
+                self.piece.evaluate(points, &mut charted, ln_field, ln_jacobians);
+                points = Points::new(&charted, count);
             }
-            ln_jacobians.fill(0.0);
-            self.piece.evaluate(Points::new(free, count), &mut points, ln_field, ln_jacobians);
-            (self.job.functions)(Points::new(&points, count), functions);
-            let (level, parts) = (self.level, &mut parts[..]);
+            (self.job.functions)(points, functions);
+            let (level, parts, factor) = (self.level, &mut parts[..], outer.next()?[0]);
             dispatch(Adding { level, ln_field, ln_jacobians, weights, factor, functions, parts });
         }
         parts.iter().all(|part| part.magnitude.is_finite()).then_some(parts)
     }
 
-    fn direction(&self, axis: usize) -> &[f64] {
-        let size = self.centre.len();
-        &self.directions[axis * size..][..size]
-    }
-
-    /// Writes over zeros each coordinate of the grid along the first `axes` directions, and then
-    /// its weights.
-    fn write_grid(&self, rule: &Rule, axes: usize, grid: &mut [f64]) {
-        let size = self.centre.len();
-        let count = grid.len() / (size + 1);
-        grid[size * count] = 1.0;
-        for (row, values) in grid.chunks_mut(count).enumerate() {
-            let mut length = 1;
-            for axis in 0..axes {
-                let (bend, entry) = (self.bends[axis], self.direction(axis).get(row));
-                let at_node = |index: usize| {
-                    let [node, weight] = bend.node(rule, index);
-                    entry.map_or([weight, 0.0], |entry| [1.0, node * entry])
-                };
-                // The grid so far is repeated for each node, and is itself changed last.
-                let (so_far, rest) = values[..length * rule.nodes.len()].split_at_mut(length);
-                for (node, copy) in (1..).zip(rest.chunks_exact_mut(length)) {
-                    let [factor, step] = at_node(node);
-                    copy.iter_mut()
-                        .zip(&*so_far)
-                        .for_each(|(copy, value)| *copy = value * factor + step);
-                }
-                let [factor, step] = at_node(0);
-                so_far.iter_mut().for_each(|value| *value = *value * factor + step);
-                length *= rule.nodes.len();
-            }
+    /// The numbers at the centre, and their maps by number, axis and node. They are the free
+    /// coordinates, or the entries of a separable point; and last the weight.
+    fn maps(&self, rule: &Rule) -> (Vec<f64>, Vec<Affine>) {
+        let (size, order) = (self.centre.len(), rule.nodes.len());
+        let node = |k: usize| self.bends[k / order].node(rule, k % order);
+        let step = |row: usize, k: usize| node(k)[0] * self.directions[k / order * size + row];
+        let (nodes, count) = (size * order, size * order + 1);
+        let places = (0..size).flat_map(|row| (0..nodes).map(move |k| (row, k)));
+        if !self.is_separable {
+            let steps = places.map(|(row, k)| [1.0, step(row, k)]);
+            let weights = (0..nodes).map(|k| [node(k)[1], 0.0]);
+            return ([self.centre, &[1.0]].concat(), steps.chain(weights).collect());
         }
+        // The centre follows the nodes.
+        let mut free: Vec<f64> = self.centre.iter().flat_map(|&x| repeat_n(x, count)).collect();
+        places.for_each(|(row, k)| free[row * count + k] += step(row, k));
+        let (mut points, mut ln) = (self.piece.blank_points(count), vec![0.0; count]);
+        self.piece.evaluate(Points::new(&free, count), &mut points, &mut ln.clone(), &mut ln);
+        let ratios = points.chunks(count).flat_map(|values| {
+            values[..nodes].iter().map(|&value| match values[nodes] {
+                central if central == value => [1.0, 0.0],
+                0.0 => [0.0, value],
+                central => [value / central, 0.0],
+            })
+        });
+        let weights = (0..nodes).map(|k| [node(k)[1] * (ln[k] - ln[nodes]).exp(), 0.0]);
+        let origin = points.chunks(count).map(|values| values[nodes]).chain([ln[nodes].exp()]);
+        (origin.collect(), ratios.chain(weights).collect())
+    }
+}
+
+/// Writes one number of every point of a grid, from its `start` and the maps of each axis.
+fn write_grid<'a>(start: f64, axes: impl Iterator<Item = &'a [Affine]>, values: &mut [f64]) {
+    values.fill(start);
+    let mut length = 1;
+    for maps in axes {
+        // The grid so far is repeated for each node, and is itself changed last.
+        let (so_far, rest) = values[..length * maps.len()].split_at_mut(length);
+        for (copy, [factor, step]) in rest.chunks_exact_mut(length).zip(&maps[1..]) {
+            copy.iter_mut().zip(&*so_far).for_each(|(copy, value)| *copy = value * factor + step);
+        }
+        so_far.iter_mut().for_each(|value| *value = *value * maps[0][0] + maps[0][1]);
+        length *= maps.len();
     }
 }
 
