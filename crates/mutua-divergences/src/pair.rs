@@ -132,10 +132,11 @@ impl<'a> Pair<'a> {
             })
         };
         settled((self.route == Route::Auto).then(from_moments).flatten()).unwrap_or_else(|| {
-            match &outlines {
-                Some(outlines) => self.on_line(Integrand::Kl, Some(outlines)),
-                None => self.bounded(Integrand::Kl, f64::INFINITY),
-            }
+            let found = match p.is_univariate() {
+                true => self.on_line(Integrand::Kl, outlines.as_ref())?,
+                false => self.integral(Integrand::Kl)?,
+            };
+            Ok(Estimate { value: found.value.max(0.0), ..found })
         })
     }
 
@@ -199,10 +200,13 @@ impl<'a> Pair<'a> {
         }
         // An overlap near 1 keeps its digits as the shortfall from 1, and any other as a logarithm.
         let logarithm = |pair: Self| times(pair.integral(Integrand::LnOverlap(order))?, -1.0);
-        let rough = Self { tolerance: self.tolerance.or_absolute(0.1), ..self };
-        if order > 1.0 && self.p.is_univariate() && logarithm(rough).is_ok_and(|it| it.value < -1.0)
-        {
-            return logarithm(self.tightened(0.9));
+        if order > 1.0 && self.p.is_univariate() {
+            // Below −1 this floor is within the tolerance, and above it the logarithm is not used.
+            let floor = self.tolerance.allowed_error(1.0);
+            let pair = Self { tolerance: self.tolerance.or_absolute(floor), ..self };
+            if let Ok(found @ Estimate { value: ..-1.0, .. }) = logarithm(pair.tightened(0.9)) {
+                return Ok(found);
+            }
         }
         let shortfall = self.tightened(0.5).bounded(Integrand::Power(order), f64::INFINITY);
         match shortfall.and_then(|power| times(power, order * (1.0 - order))) {

@@ -25,12 +25,6 @@ const MIN_WEIGHT: f64 = 1e-6;
 /// A generous bound on the rounding of a log-density, for each unit of its terms.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
-/// These rules extrapolate their errors. The sweep finds one in 100,000 too small: by a few times
-/// near the tolerance, which a margin covers, and by up to 64 times far below it.
-const MAX_UNDERSTATEMENT: f64 = 256.0;
-/// The margin for two smooth densities, and for mixtures and kinks.
-const MARGINS: [f64; 2] = [3.0, 8.0];
-
 /// Two distributions whose parts all have outlines.
 pub(crate) struct Outlines<'a> {
     /// Those of `p`, and then those of `q`.
@@ -110,10 +104,9 @@ impl<'a> Outlines<'a> {
             }
             let (noise, allowed) = (form.noise(rounding, value), tolerance.allowed_error(value));
             if error + noise <= allowed && value > 0.0 {
-                let error = (MAX_UNDERSTATEMENT * error + noise).min(allowed);
                 let is_sum = task.chart == Chart::Counts;
                 let method = if is_sum { Method::Summation } else { Method::Quadrature };
-                return Some(Estimate { value, error, method });
+                return Some(Estimate { value, error: error + noise, method });
             }
         }
         None
@@ -144,8 +137,7 @@ impl<'b> Task<'_, 'b> {
     /// What rounding leaves of the tolerance for the rule. There is no use in refining below it.
     fn allowed(&self, rounding: f64, value: f64) -> f64 {
         let noise = self.form.noise(rounding, value);
-        let margin = MARGINS[usize::from(self.is_mixed())];
-        ((self.tolerance.allowed_error(value) - noise) / margin).max(noise)
+        (self.tolerance.allowed_error(value) - noise).max(noise)
     }
 
     fn by_trapezoids(&self) -> Option<(Found, f64)> {
@@ -172,9 +164,11 @@ impl<'b> Task<'_, 'b> {
     fn by_panels(&self) -> Option<(Found, f64)> {
         /// How many spreads from the origin a peak may lie, before its nodes lose too many digits.
         const MAX_DISTANCE: f64 = 1e3;
+        /// The first panels then reach past the tails of a normal density, and need no extending.
+        const WIDENING: f64 = 1.1;
         let (origin, mut distance) = (self.pair.outlines[0].bulk.centre, 0.0_f64);
         let mut integral = Integral::line().smooth();
-        for outline in &self.pair.outlines {
+        for (index, outline) in self.pair.outlines.iter().enumerate() {
             let Bulk { centre, spread, smooth } = outline.bulk;
             // An exponential in ln q can raise a second peak far out in the tail of p.
             let is_steep = |decay| matches!(decay, Decay::Faster(Growth::Exponential(_)));
@@ -185,7 +179,10 @@ impl<'b> Task<'_, 'b> {
             {
                 return None;
             }
-            integral = integral.around(centre - origin, spread);
+            // Where only the logarithm of q counts, a break point is all that its kink needs.
+            if smooth || index < self.pair.covered(self.form).len() {
+                integral = integral.around(centre - origin, WIDENING * spread);
+            }
             integral = if smooth { integral } else { integral.break_at(centre - origin) };
         }
         let densities = self.densities();
@@ -193,7 +190,7 @@ impl<'b> Task<'_, 'b> {
         // Rounding allows about this error in a value so small that it sets the limit.
         let floor =
             self.form.noise(rounding, rounding * rounding / self.tolerance.relative().powi(2));
-        let tolerance = self.tolerance.scaled(MARGINS[1].recip()).or_absolute(floor.min(rounding));
+        let tolerance = self.tolerance.scaled(0.75).or_absolute(floor.min(rounding));
         let integral = integral.with_tolerance(tolerance).relative_to(Size::Value);
         let found = terms::with_buffers(|buffers| {
             integral.of_several(1 + self.form.masses(), |offsets, values| {

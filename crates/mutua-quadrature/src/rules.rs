@@ -1,6 +1,6 @@
 //! Nodes and weights of the classical rules.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{FRAC_1_SQRT_2, PI, TAU};
 use std::sync::OnceLock;
 
 use mutua_core::SymmetricEigen;
@@ -98,7 +98,29 @@ fn gauss_nodes(count: usize, closed: [bool; 2]) -> Vec<f64> {
     closed[0].then_some(-1.0).into_iter().chain(inner).chain(closed[1].then_some(1.0)).collect()
 }
 
-pub(crate) use crate::trapezoid::eighths_of_spectrum;
+/// The size of the Fourier transform of a trapezoid rule's terms at ⅛, ¼, ⅜ and ½ of its sampling
+/// frequency, from the sums `s` over every eighth node. Of the last, only the real part is seen, and
+/// it may be small by chance. The others are no less than `floor`.
+#[inline]
+pub(crate) fn eighths_of_spectrum(s: [f64; 8], floor: f64) -> [f64; 4] {
+    let [a, b, c, d] = [s[0] - s[4], s[1] - s[5], s[2] - s[6], s[3] - s[7]];
+    let [e, f, g, h] = [s[0] + s[4], s[1] + s[5], s[2] + s[6], s[3] + s[7]];
+    let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
+    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + floor;
+    [
+        size(a + real, c + imaginary),
+        size(e - g, f - h),
+        size(a - real, c - imaginary),
+        (e - f + g - h).abs(),
+    ]
+}
+
+/// What to report of an `estimate` that was extrapolated, and is within the error `allowed`. Far
+/// below that, the sweep finds some to be 64 times too small.
+#[inline]
+pub(crate) fn extrapolated_error(estimate: f64, allowed: f64) -> f64 {
+    (256.0 * estimate).min(allowed)
+}
 
 /// The nodes in one panel: four blocks of SIMD lanes.
 pub(crate) const PANEL: usize = 32;

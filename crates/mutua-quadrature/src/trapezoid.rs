@@ -6,10 +6,9 @@
 
 mod table;
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use mutua_numerics::max_or_nan;
 
+use crate::rules::{eighths_of_spectrum, extrapolated_error};
 use table::Table;
 
 /// Nodes come in whole runs of this many: the lanes of a vector, and the classes of the spectrum.
@@ -44,6 +43,14 @@ pub enum Convergence {
     /// A faint singularity may lie near the line, as where two terms of a logarithm's argument
     /// cross. Nothing is extrapolated.
     Unknown,
+}
+
+impl Convergence {
+    /// The factor on an estimate of aliasing. Without it, the sweep finds one error in 100,000 a few
+    /// times too small.
+    fn margin(self) -> f64 {
+        if self == Self::Unknown { 8.0 } else { 3.0 }
+    }
 }
 
 /// A batch of nodes `start + scale · zᵢ`, in increasing order. Their number is a multiple of eight.
@@ -133,12 +140,13 @@ impl Trapezoid {
             let found = Found {
                 value: sums.classes.iter().sum::<f64>() * unit,
                 magnitude: sums.magnitude * unit,
-                error: sums.aliasing(convergence) * unit + beyond,
+                error: convergence.margin() * sums.aliasing(convergence) * unit + beyond,
                 controls: sums.controls.map(|sum| sum * unit),
             };
             let allowed = allowed(&found);
             if found.error <= allowed && found.magnitude.is_finite() {
-                return Some(found);
+                let error = extrapolated_error(found.error, allowed);
+                return Some(Found { error, ..found });
             }
             let is_curable = beyond < allowed && found.error.is_finite();
             if !is_curable
@@ -232,21 +240,4 @@ impl Sums {
         let fall = if convergence == Convergence::Geometric { 64.0 * edge.sqrt() } else { 1.0 };
         self.magnitude * edge * fall.min(1.0)
     }
-}
-
-/// The size of the Fourier transform of a trapezoid rule's terms at ⅛, ¼, ⅜ and ½ of its sampling
-/// frequency, from the sums `s` over every eighth node. Of the last, only the real part is seen, and
-/// it may be small by chance. The others are no less than `floor`.
-#[inline]
-pub(crate) fn eighths_of_spectrum(s: [f64; 8], floor: f64) -> [f64; 4] {
-    let [a, b, c, d] = [s[0] - s[4], s[1] - s[5], s[2] - s[6], s[3] - s[7]];
-    let [e, f, g, h] = [s[0] + s[4], s[1] + s[5], s[2] + s[6], s[3] + s[7]];
-    let (real, imaginary) = (FRAC_1_SQRT_2 * (b - d), FRAC_1_SQRT_2 * (b + d));
-    let size = |x: f64, y: f64| (x * x + y * y).sqrt() + floor;
-    [
-        size(a + real, c + imaginary),
-        size(e - g, f - h),
-        size(a - real, c - imaginary),
-        (e - f + g - h).abs(),
-    ]
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::mesh::Panels;
 use super::panel::{Edge, GROWTH, Panel, Summation, Sums};
 use super::{Domain, Integral, Integrand, counts};
-use crate::rules::PANEL;
+use crate::rules::{PANEL, extrapolated_error};
 
 /// The most panels in one call of the integrand.
 const BATCH: usize = 4;
@@ -65,7 +65,13 @@ impl<'a> Adaptive<'a> {
             _ => Method::Quadrature,
         };
         let total = self.totals[function];
-        Estimate { value: total.value, error: total.total_error(), method }
+        let allowed = self.integral.allowed_error(total.value, total.magnitude, total.magnitude);
+        let spare = allowed - total.total_error();
+        let doubt = match self.integral.is_smooth && spare > 0.0 {
+            true => extrapolated_error(total.error, spare),
+            false => 0.0,
+        };
+        Estimate { value: total.value, error: total.total_error() + doubt, method }
     }
 
     pub(super) fn run(&mut self, integrand: &mut Integrand<'_>) -> Result<()> {

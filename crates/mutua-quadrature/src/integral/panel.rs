@@ -173,7 +173,8 @@ impl Kernel for Summation<'_> {
 fn error_factor(panel: &Panel, share: f64, is_smooth: bool) -> f64 {
     let node_rounding = f64::EPSILON * (panel.anchor + panel.middle()).abs() / panel.half_width();
     if is_smooth && share > 64.0 * node_rounding {
-        (100.0 * share.sqrt()).clamp(0.03, 1.0)
+        // Set by the sweep, on mixtures and kinked densities.
+        (800.0 * share.sqrt()).clamp(0.24, 8.0)
     } else if panel.depth >= 3 && panel.stalls == 0 && share > 64.0 * node_rounding {
         // Splits that go so deep are closing in on a cusp, where the coefficients fall slowly.
         32.0
