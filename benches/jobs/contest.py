@@ -107,13 +107,22 @@ def covariances(rng: np.random.Generator, shape: tuple[int, ...], dimension: int
     return np.asarray(roots @ roots.swapaxes(-1, -2) / (2 * dimension))
 
 
+def take_turn(side: Side) -> Run:
+    """The fastest run in a third of a second, once the other side's threads have stopped spinning."""
+    time.sleep(0.2)
+    end, best = time.perf_counter() + 0.3, side()
+    while time.perf_counter() < end:
+        best = min(best, side(), key=lambda run: run.seconds)
+    return best
+
+
 def hold(contest: Contest, rounds: int) -> dict[str, object]:
     """Each side's fastest turn. A side that takes over five seconds has only one."""
     runs: tuple[list[Run], list[Run]] = ([], [])
     for _ in range(rounds):
         for side, turns in zip((contest.ours, contest.theirs), runs, strict=True):
             if not turns or turns[0].seconds < 5:
-                turns.append(side())
+                turns.append(take_turn(side))
     ours, theirs = (min(turns, key=lambda run: run.seconds) for turns in runs)
     return {
         "version": contest.version,
