@@ -198,16 +198,19 @@ impl Tolerance {
     }
 
     /// The relative bound.
+    #[inline]
     pub fn relative(self) -> f64 {
         self.relative
     }
 
     /// The absolute bound.
+    #[inline]
     pub fn absolute(self) -> f64 {
         self.absolute
     }
 
     /// The largest error accepted in `value`.
+    #[inline]
     pub fn allowed_error(self, value: f64) -> f64 {
         (self.relative * value.abs()).max(self.absolute)
     }

@@ -1,20 +1,29 @@
 //! Lower-triangular matrices of any [`Real`], as Cholesky factors are. Sizes that do not fit panic.
 
 use mutua_numerics::{Matrix, Real, add_multiple, dot, outlined};
+use smallvec::SmallVec;
 
 /// The Cholesky factor `L` of the matrix with this upper `triangle`, and an estimate of `‖L⁻¹ δL‖`
 /// for its rounding error `δL`, which also covers a solve with it. That is NaN if it is indefinite.
 pub fn factorise<R: Real>(size: usize, triangle: &[R]) -> (Matrix<R>, R) {
     outlined!(R, {
-        let matrix = Matrix::from_upper_triangle(size, triangle);
-        let (factor, mut sds) = (matrix.cholesky(), Matrix::zeros(size, size));
-        for i in 0..size {
-            sds[(i, i)] = matrix[(i, i)].sqrt();
-        }
+        let factor = Matrix::from_upper_triangle(size, triangle).into_cholesky();
         // The backward error is a few units in each entry of the correlation matrix, and the trace
         // of the inverse of that is a condition number that ignores units.
-        let whitened = solve_triangular(&factor, sds);
-        (factor, whitened.dot(&whitened) * (4.0 * f64::EPSILON))
+        let mut room = SmallVec::<[R; 32]>::from_elem(R::zero(), 2 * size);
+        let (pivots, column) = room.split_at_mut(size);
+        for (i, pivot) in pivots.iter_mut().enumerate() {
+            *pivot = -factor[(i, i)].recip();
+        }
+        let (mut trace, mut diagonal) = (R::zero(), 0);
+        for j in 0..size {
+            column[j] = triangle[diagonal].sqrt() * pivots[j];
+            for i in j + 1..size {
+                column[i] = dot(&factor.row(i)[j..i], &column[j..i]) * pivots[i];
+            }
+            (trace, diagonal) = (trace + dot(&column[j..], &column[j..]), diagonal + size - j);
+        }
+        (factor, trace * (4.0 * f64::EPSILON))
     })
 }
 

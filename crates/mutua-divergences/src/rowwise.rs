@@ -6,13 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mutua_core::parallel::{checkpoint, map_chunks_mut};
 use mutua_core::{Error, Estimate, Method};
-use mutua_densities::{Family, Members, MembersView, RowError};
+use mutua_densities::{Family, Members, MembersView, Operand, RowError, View};
+use smallvec::SmallVec;
 
-use crate::{Accuracy, Divergence};
+use crate::{Accuracy, Divergence, Kind, Route};
 use closed::{ClosedForm, underflows};
 
 /// How many numbers of each side a thread takes at a time: they stay in the cache.
 const TASK_NUMBERS: usize = 8192;
+const QUICK_ROWS: usize = TASK_NUMBERS / 4;
 /// How many rows it takes where each is an integral, of a microsecond or much more.
 const TASK_INTEGRALS: usize = 8;
 
@@ -111,6 +113,32 @@ impl Divergence {
         })?;
         Ok(methods.into_iter().max().unwrap_or(Method::ClosedForm))
     }
+
+    /// Tries the same on `columns` that nobody has checked, for the family of `like`, each of whose
+    /// parameters must be one number. It is true only if a quick formula answered every row, and
+    /// that proves them members. It spares [`Members`] their pass over the memory, which for
+    /// normals is a quarter of the time.
+    pub fn try_rowwise(self, like: View<'_>, columns: [&[&[f64]]; 2], values: &mut [f64]) -> bool {
+        let (len, width) = (values.len(), like.signature().len());
+        let fits = |side: &[&[f64]]| {
+            side.len() == width && side.iter().all(|own| own.len() == len || own.len() == 1)
+        };
+        let attempt = |task: usize, values: &mut [f64]| {
+            let rows = task * QUICK_ROWS..task * QUICK_ROWS + values.len();
+            let [p, q] = columns.map(|side| -> SmallVec<[&[f64]; 4]> {
+                side.iter()
+                    .map(|&own| if own.len() == 1 { own } else { &own[rows.clone()] })
+                    .collect()
+            });
+            let (pairs, errors) = ([&p, &q].map(|own| Operand::exact(own)), &mut [0.0; QUICK_ROWS]);
+            let found = [values, &mut errors[..rows.len()]];
+            like.quick_kls(pairs, self.tolerance().relative(), found).then_some(()).ok_or(())
+        };
+        (self.kind(), self.route()) == (Kind::Kl, Route::Auto)
+            && like.parameters().len() == width
+            && columns.into_iter().all(fits)
+            && try_chunks(values, QUICK_ROWS, attempt).is_ok()
+    }
 }
 
 struct Job<'a> {
@@ -135,10 +163,10 @@ impl Job<'_> {
         if let Some(closed) = &self.closed {
             let (mut first_room, mut second_room) = (Vec::new(), Vec::new());
             let of_p = p.columns(of_p.clone(), &mut first_room);
-            closed.evaluate(&of_p, &q.columns(of_q.clone(), &mut second_room), values, errors);
-            let both = values.iter().zip(&*errors);
-            let is_sure =
-                both.fold(true, |all, (&value, &error)| all & closed.accepts(value, error));
+            let of_q = q.columns(of_q.clone(), &mut second_room);
+            let accepts = |all, (&value, &error)| all & closed.accepts(value, error);
+            let is_sure = closed.evaluate(&of_p, &of_q, values, errors)
+                || values.iter().zip(&*errors).fold(true, accepts);
             if is_sure && !p.has_originals() && !q.has_originals() {
                 return Ok(method);
             }

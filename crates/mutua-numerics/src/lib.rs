@@ -21,6 +21,6 @@ pub use maxima::{Maximum, bracketed_maximum};
 pub use real::{Mask, Numbers, Real, Scalar, max_or_nan, min_or_nan};
 pub use roots::{Root, bracketed_root};
 pub use simd::{InstructionSet, Kernel, Lanes, dispatch};
-pub use slices::{add_multiple, dot, exponentiate};
+pub use slices::{add_in_logarithms, add_multiple, dot, exponentiate};
 pub use tracked::Tracked;
 pub use wide::Wide;

@@ -45,9 +45,17 @@ impl<R: Real> Matrix<R> {
 
     /// The symmetric matrix with this upper triangle, given row by row.
     pub fn from_upper_triangle(size: usize, triangle: &[R]) -> Self {
-        Self::from_fn(size, size, |i, j| {
-            let (row, column) = (i.min(j), i.max(j));
-            triangle[row * size - row * (row + 1) / 2 + column]
+        outlined!(R, {
+            let mut entries = Vec::with_capacity(size * size);
+            let mut rest = triangle;
+            for i in 0..size {
+                for j in 0..i {
+                    entries.push(entries[j * size + i]);
+                }
+                entries.extend_from_slice(&rest[..size - i]);
+                rest = &rest[size - i..];
+            }
+            Self { rows: size, columns: size, entries }
         })
     }
 
@@ -100,16 +108,25 @@ impl<R: Real> Matrix<R> {
     ///
     /// Where `self` is not positive definite, a diagonal entry of `L` is zero or NaN.
     pub fn cholesky(&self) -> Self {
-        let mut factor = Self::zeros(self.rows, self.rows);
+        self.clone().into_cholesky()
+    }
+
+    /// The same, in the place of `self`.
+    pub fn into_cholesky(mut self) -> Self {
         outlined!(R, {
-            for i in 0..self.rows {
-                for j in 0..i + 1 {
-                    let rest = self[(i, j)] - dot(&factor.row(i)[..j], &factor.row(j)[..j]);
-                    factor[(i, j)] = if i == j { rest.sqrt() } else { rest / factor[(j, j)] };
+            // The entries of a column do not wait for each other's divisions, as those of a row do.
+            for j in 0..self.rows {
+                let (done, rest) = self.entries.split_at_mut((j + 1) * self.columns);
+                let (own, pivot) = done[j * self.columns..].split_at_mut(j);
+                let diagonal = (pivot[0] - dot(own, own)).sqrt();
+                pivot.fill(R::zero());
+                pivot[0] = diagonal;
+                for row in rest.chunks_exact_mut(self.columns) {
+                    row[j] = (row[j] - dot(&row[..j], own)) / diagonal;
                 }
             }
         });
-        factor
+        self
     }
 
     /// `self⁻¹ · right`, for lower-triangular `self`.

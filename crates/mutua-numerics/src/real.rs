@@ -109,6 +109,13 @@ pub trait Real:
         F::value(arguments)
     }
 
+    /// `self − ln(ratio)` for `ratio = 1 + self`, where each has its own digits. On lanes it costs
+    /// no more than the logarithm.
+    #[inline(always)]
+    fn minus_ln(self, ratio: Self) -> Self {
+        crate::special::ln_1p_remainder_given(self, ratio.ln())
+    }
+
     /// `self · factor + addend`, fused where that is faster.
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {

@@ -1,5 +1,6 @@
 //! Arithmetic on whole slices.
 
+use crate::special::ln_add_exp;
 use crate::{Kernel, Lanes, Real, dispatch, inlined};
 
 /// `Σ aᵢ bᵢ`, as far as the shorter goes.
@@ -56,4 +57,22 @@ pub fn exponentiate(values: &mut [f64], level: f64) {
         }
     }
     dispatch(Exponentiate(values, level));
+}
+
+/// Replaces each sum `s` by `ln(eˢ + weight · eᵗ)` for its term `t`, computed on SIMD lanes.
+pub fn add_in_logarithms(sums: &mut [f64], weight: f64, terms: &[f64]) {
+    struct Add<'a>(&'a mut [f64], f64, &'a [f64]);
+
+    impl Kernel for Add<'_> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<L: Lanes>(self) {
+            for (sums, terms) in self.0.chunks_mut(L::LEN).zip(self.2.chunks(L::LEN)) {
+                ln_add_exp(L::load_padded(sums), L::load_padded(terms) + self.1)
+                    .store_truncated(sums);
+            }
+        }
+    }
+    dispatch(Add(sums, weight.ln(), terms));
 }

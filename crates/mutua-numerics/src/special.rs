@@ -14,7 +14,8 @@ mod shares;
 
 pub use bessel::{BesselI, bessel_i};
 pub use bregman::{
-    ln_1p_remainder_given, ln_gamma_divergence, mass_divergence, stirling_divergence,
+    ln_1p_remainder_given, ln_gamma_divergence, ln_gamma_ratio, mass_divergence,
+    stirling_divergence,
 };
 pub use gamma::{
     STIRLING, digamma, digamma_remainder, ln_beta, ln_gamma, ln_gamma_half_step, polygamma,

@@ -61,6 +61,13 @@ impl<'a> Lent<'a> {
         Array::strided(self.numbers, self.shape, self.strides)
     }
 
+    /// Its numbers, if it is one contiguous column.
+    pub(crate) fn column(self) -> Option<&'a [f64]> {
+        matches!(self.strides, [0 | 1])
+            .then_some(self.numbers)
+            .filter(|own| own.len() == self.shape[0])
+    }
+
     /// Every entry, in row-major order.
     pub(crate) fn to_vec(self) -> Vec<f64> {
         let (count, mut all) = (self.shape.iter().product(), Vec::new());
@@ -153,10 +160,10 @@ pub(crate) fn entries(shape: &[usize]) -> Result<usize> {
     Ok(count)
 }
 
-/// Room for an answer. NumPy allocates it, so that it gets huge pages, or a `MemoryError`.
-pub(crate) fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> Result<Numpy<'py>> {
+/// Room for an answer, which must all be written. NumPy allocates it, so that it gets huge pages, or a `MemoryError`.
+pub(crate) fn empty<'py>(py: Python<'py>, shape: &[usize]) -> Result<Numpy<'py>> {
     entries(shape)?;
-    Ok(py.import("numpy")?.call_method1("zeros", (shape,))?.cast_into().map_err(PyErr::from)?)
+    Ok(py.import("numpy")?.call_method1("empty", (shape,))?.cast_into().map_err(PyErr::from)?)
 }
 
 /// These `values` as an array, with no copy.

@@ -45,6 +45,13 @@ impl<'a> Loan<'a> {
         members.map(Cow::Owned).map_err(|error| self.batch.fault(error))
     }
 
+    /// The family and its columns, unchecked, if each parameter is one contiguous column.
+    pub(crate) fn columns(&self) -> Option<(&'static FamilyName, Vec<&'a [f64]>)> {
+        let Storage::Arrays(family, _) = self.batch.storage else { return None };
+        let column = |name: &&str| self.arrays.iter().find(|own| own.0 == *name)?.1.column();
+        Some((family, family.parameters.iter().map(column).collect::<Option<_>>()?))
+    }
+
     fn read(&self, family: &FamilyName) -> std::result::Result<Members<'a>, RowError> {
         if let [(name, array)] = self.arrays[..]
             && let Some((_, convert)) = SOFT_LABELS.iter().find(|(own, _)| *own == name)

@@ -9,7 +9,7 @@ use numpy::PyArrayMethods;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::arrays::{Broadcast, Numpy, common_shape, shaped, zeros};
+use crate::arrays::{Broadcast, Numpy, common_shape, empty, shaped};
 use crate::batch::{Batch, Loan};
 use crate::fault::{Fault, Result};
 use crate::threads::{positive, run, run_here};
@@ -49,6 +49,12 @@ impl Comparison {
             None => self.metric(p.like())?.rowwise(p, q, values, errors),
         }
         .map(drop)
+    }
+
+    fn try_unchecked(&self, [p, q]: &[Loan; 2], values: &mut [f64]) -> Option<bool> {
+        let ((family, p), (other, q)) = (p.columns()?, q.columns()?);
+        let like = family.like(1).ok().filter(|_| family.name == other.name)?;
+        Some(self.divergence?.try_rowwise(like.view(), [&p, &q], values))
     }
 
     /// [Runs](run) `work` on all pairs of `p` and `q`, or of `p` alone.
@@ -114,12 +120,18 @@ impl Comparison {
         }
         let shape = common_shape(py, &p.shape, &q.shape)?;
         let (values, errors) =
-            (zeros(py, &shape)?, zeros(py, if with_errors { &shape } else { &[0] })?);
+            (empty(py, &shape)?, empty(py, if with_errors { &shape } else { &[0] })?);
         {
             let (mut values, mut errors) = (values.readwrite(), errors.readwrite());
             let (values, errors) = (values.as_slice_mut()?, errors.as_slice_mut()?);
             let loans = [p.lend(py), q.lend(py)];
             run(py, || {
+                if !with_errors
+                    && p.shape == q.shape
+                    && self.try_unchecked(&loans, values) == Some(true)
+                {
+                    return Ok(());
+                }
                 let members = [loans[0].members()?, loans[1].members()?];
                 let sides = [
                     Broadcast::new(&members[0], &p.shape, &shape),
@@ -147,7 +159,7 @@ impl Comparison {
         p: &Batch,
         q: Option<&Batch>,
     ) -> Result<(Numpy<'py>, f64)> {
-        let matrix = zeros(py, &p.shape_with(&q.unwrap_or(p).shape))?;
+        let matrix = empty(py, &p.shape_with(&q.unwrap_or(p).shape))?;
         let mut room = matrix.readwrite();
         let room = room.as_slice_mut()?;
         let accuracy = self.of_pairs(py, (p, q), |pairs| pairs.matrix_into(room))?;

@@ -195,5 +195,6 @@ def test_a_long_array_that_changes_is_checked_again() -> None:
     p, q = mu.Normal(means, 1.0), mu.Normal(0.0, sds)
     assert_allclose(mu.kl(p, q), means**2 / 2, rtol=1e-14)
     sds[290_000] = -1
-    with pytest.raises(ValueError, match="290000"):
-        mu.kl(p, q)
+    for other in (p, mu.Normal(means.copy(), 1.0)):
+        with pytest.raises(ValueError, match="290000"):
+            mu.kl(other, q)

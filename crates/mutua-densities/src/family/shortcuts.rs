@@ -20,7 +20,8 @@ pub trait Shortcuts {
     }
 
     /// Writes the KL of many `pairs` of members of this family, and bounds on its errors, into the
-    /// two slices of `found`. It tells whether it did.
+    /// two slices of `found`. It tells whether it did. Where each parameter is one number, a pair
+    /// that is not of members must get no finite value with a finite bound.
     fn quick_kls(&self, _pairs: [Operand<'_>; 2], _found: [&mut [f64]; 2]) -> bool {
         false
     }

@@ -77,9 +77,10 @@ impl<'a> Array<'a> {
         let (size, [row_step, down, across]) = (self.shape[1], [0, 1, 2].map(|k| self.strides[k]));
         let offsets = |(i, j)| (i * down + j * across, j * down + i * across);
         let mirrored: Vec<_> = positions(size).map(offsets).collect();
+        let apart: Vec<_> = mirrored.iter().copied().filter(|(a, b)| a != b).collect();
         let is_symmetric = |row: usize| {
             let own = &self.numbers[row * row_step..];
-            mirrored.iter().fold(true, |all, &(upper, lower)| all & (own[upper] == own[lower]))
+            apart.iter().fold(true, |all, &(upper, lower)| all & (own[upper] == own[lower]))
         };
         let (len, length) = (self.shape[0], TASK_NUMBERS.div_ceil(mirrored.len()));
         let rows = |task: usize| task * length..len.min((task + 1) * length);

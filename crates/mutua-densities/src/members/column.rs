@@ -1,6 +1,7 @@
 //! One number for each row, at any stride.
 
 use std::borrow::Cow;
+use std::hint::black_box;
 use std::ops::Range;
 
 /// One entry of the parameters of many [`Members`](crate::Members), borrowed or owned.
@@ -57,6 +58,27 @@ impl<'a> Column<'a> {
     pub fn iter(&self) -> impl Iterator<Item = f64> {
         let (numbers, stride) = (&*self.numbers, self.stride);
         (0..self.len).map(move |row| numbers[row * stride])
+    }
+
+    /// Reads the arrays that some `columns` are interleaved in, from end to end. The processor fetches
+    /// ahead only for reading in order, so this halves the time of transposing them afterwards.
+    pub(super) fn prefetch(columns: &[Self]) {
+        const CACHE_LINE: usize = 8;
+        let mut fetched: &[f64] = &[];
+        for Self { numbers, stride, len } in columns {
+            let is_dense = (CACHE_LINE..=2 * columns.len()).contains(stride);
+            if is_dense && !fetched.as_ptr_range().contains(&numbers.as_ptr()) {
+                fetched = &numbers[..numbers.len().min(len * stride)];
+                black_box(fetched.iter().step_by(CACHE_LINE).fold(0, |all, x| all ^ x.to_bits()));
+            }
+        }
+    }
+
+    /// Fills `room` with the rows from `first` on.
+    #[inline]
+    pub(super) fn copy_into(&self, first: usize, room: &mut [f64]) {
+        let (numbers, stride) = (&self.numbers[first * self.stride..], self.stride);
+        room.iter_mut().enumerate().for_each(|(row, room)| *room = numbers[row * stride]);
     }
 
     /// The number in every row, if it is stored only once.

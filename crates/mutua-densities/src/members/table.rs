@@ -79,16 +79,18 @@ impl<'a> ParameterTable<'a> {
         let copied = || (0..self.width).filter(|&entry| found[entry].is_none());
         let count = rows.len().max(1);
         scratch.resize(copied().count() * count, 0.0);
-        for start in rows.clone().step_by(TILE) {
-            let tile = start..rows.end.min(start + TILE);
-            for (entry, room) in copied().zip(scratch.chunks_mut(count)) {
-                let room = &mut room[start - rows.start..][..tile.len()];
-                let given = self.part_of_column(entry, tile.clone());
-                room.iter_mut().zip(given.iter()).for_each(|(room, given)| *room = given);
-                if let Some((_, sizes)) = divisor(entry) {
-                    let sizes = sizes.slice(tile.clone());
-                    room.iter_mut().zip(sizes.iter()).for_each(|(room, size)| *room /= size);
-                }
+        let sources: SmallVec<[_; 8]> =
+            copied().map(|entry| self.part_of_column(entry, rows.clone())).collect();
+        Column::prefetch(&sources);
+        for start in (0..rows.len()).step_by(TILE) {
+            for (source, room) in sources.iter().zip(scratch.chunks_exact_mut(count)) {
+                source.copy_into(start, &mut room[start..count.min(start + TILE)]);
+            }
+        }
+        for (entry, room) in copied().zip(scratch.chunks_exact_mut(count)) {
+            if let Some((_, sizes)) = divisor(entry) {
+                let sizes = sizes.slice(rows.clone());
+                room.iter_mut().zip(sizes.iter()).for_each(|(room, size)| *room /= size);
             }
         }
         let mut copies = scratch.chunks(count);

@@ -135,7 +135,7 @@ pub(crate) fn positions(size: usize) -> impl Iterator<Item = (usize, usize)> {
 
 /// The Cholesky factor of the matrix with this upper triangle.
 pub(super) fn factor_of<R: Real>(size: usize, triangle: &[R]) -> Matrix<R> {
-    Matrix::from_upper_triangle(size, triangle).cholesky()
+    Matrix::from_upper_triangle(size, triangle).into_cholesky()
 }
 
 /// The logarithm of the determinant of the matrix with this Cholesky factor.

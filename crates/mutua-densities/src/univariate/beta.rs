@@ -95,7 +95,7 @@ impl Family for Beta {
             Moment::VarianceOfLn => polygamma(1, a) - polygamma(1, total),
             Moment::MeanOfLnComplement => mean_of_ln(b, a),
             Moment::LnPower(power) => {
-                gamma::ln_gamma_ratio(a, power) - gamma::ln_gamma_ratio(total, power)
+                ln_gamma_ratio(a, power) - ln_gamma_ratio(total, power)
             }
             _ => return None,
         })

@@ -113,7 +113,7 @@ impl Shortcuts for Gamma {
     quick_entropies!(entropy);
 
     fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
-        quick!(pairs, found, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
+        quick!(pairs, found, width = 2, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
     }
 }
 
@@ -185,10 +185,7 @@ pub(super) fn moment_of<R: Scalar>([shape, rate]: [R; 2], moment: Moment<R>) -> 
     })
 }
 
-/// `ln Γ(x + step) − ln Γ(x)`.
-pub(super) fn ln_gamma_ratio<R: Real>(x: R, step: R) -> R {
-    ln_gamma_divergence(x, x + step) + step * digamma(x)
-}
+
 
 /// The shape and rate that give these means of `ln x` and `x`.
 pub(super) fn from_means<R: Scalar>(mean_of_ln: R, mean: R) -> Option<Numbers<R>> {

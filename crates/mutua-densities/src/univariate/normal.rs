@@ -132,7 +132,7 @@ impl Shortcuts for Normal {
     quick_entropies!(entropy);
 
     fn quick_kls(&self, pairs: [Operand<'_>; 2], found: [&mut [f64]; 2]) -> bool {
-        quick!(pairs, found, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
+        quick!(pairs, found, width = 2, |p, q, _| quick_kl([p[0], p[1]], [q[0], q[1]]))
     }
 }
 
@@ -141,12 +141,12 @@ fn entropy<R: Real>(parameters: &[R]) -> R {
     Normal::STANDARD.ln_normalizer(parameters) + 0.5
 }
 
-/// KL with one division. Its terms are positive, and the worst is where the series gives way.
+/// KL with one division. Its terms are positive, and lose most at a ratio of sds near √2.
 #[inline(always)]
 pub(crate) fn quick_kl<R: Real>(p: [R; 2], q: [R; 2]) -> Tracked<R> {
     let inverse = q[1].recip();
     let (shift, stretch) = ((p[0] - q[0]) * inverse, (p[1] - q[1]) * inverse);
-    let value = ln_1p_remainder_given(stretch, (p[1] * inverse).ln())
+    let value = stretch.minus_ln(p[1] * inverse)
         + (shift.square() + stretch.square()) * 0.5;
     if_moderate(Tracked { value, error: value * (32.0 * f64::EPSILON) }, [p[1], q[1], p[1], q[1]])
 }

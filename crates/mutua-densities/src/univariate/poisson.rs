@@ -1,6 +1,6 @@
 //! The Poisson distribution.
 
-use super::gamma;
+
 use super::prelude::*;
 
 family! {
@@ -26,8 +26,10 @@ impl Family for Poisson {
         inlined!(R, {
             let (rate, none) = (constants[0], x.value().is_zero());
             let count = R::select(none, R::one(), x.value());
-            let fall = mass_divergence(count, rate, -x.minus(rate));
-            R::select(none, -rate, -(fall + gamma::ln_normalizer(count) + count.ln()))
+            let inverse = count.recip();
+ let fall = count * (-x.minus(rate) * inverse).minus_ln(rate * inverse);
+            let stirling = (R::ln_2pi() + count.ln()) * 0.5 + stirling_remainder(count);
+            R::select(none, -rate, -(fall + stirling))
         })
     }
 

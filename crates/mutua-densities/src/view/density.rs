@@ -3,7 +3,7 @@
 use mutua_core::parallel::map_chunks_mut;
 use mutua_core::{Error, Points, Result, Space, Tolerance};
 use mutua_numerics::special::ln_add_exp;
-use mutua_numerics::{Matrix, Numbers, Real, Tracked, Wide};
+use mutua_numerics::{Matrix, Numbers, Real, Tracked, Wide, add_in_logarithms};
 
 use super::{Precision, Prepared, View};
 use crate::{Site, closed_form};
@@ -172,16 +172,11 @@ impl View<'_> {
     }
 
     fn ln_densities_of_parts(self, points: Points<'_>, values: &mut [f64]) -> Result<()> {
-        let count = values.len();
-        // The sum so far, and then the next term.
-        let mut both = vec![f64::NEG_INFINITY; 2 * count];
+        let mut terms = vec![0.0; values.len()];
+        values.fill(f64::NEG_INFINITY);
         for (weight, part) in self.parts::<f64>() {
-            part.ln_densities(points, &mut both[count..])?;
-            let ln_weight = weight.ln();
-            let add =
-                mutua_numerics::formula!([ln_weight: f64] |x| ln_add_exp(x[0], x[1] + *ln_weight));
-            Points::new(&both, count).evaluate(&add, values);
-            both[..count].copy_from_slice(values);
+            part.ln_densities(points, &mut terms)?;
+            add_in_logarithms(values, weight, &terms);
         }
         Ok(())
     }

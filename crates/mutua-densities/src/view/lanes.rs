@@ -77,21 +77,26 @@ impl View<'_> {
     }
 
     /// The same with bounds on the rounding, which may stop tightening once they are below the
-    /// fraction `enough` of their values. An infinite value may be an overflow.
-    pub fn bounded_kls(self, pairs: [Operand<'_>; 2], enough: f64, found: [&mut [f64]; 2]) {
+    /// fraction `enough` of their values. An infinite value may be an overflow. It is true if all
+    /// are finite and have such bounds for certain.
+    pub fn bounded_kls(self, pairs: [Operand<'_>; 2], enough: f64, found: [&mut [f64]; 2]) -> bool {
         let [values, errors] = found;
         if !self.shortcuts().quick_kls(pairs, [values, errors]) {
-            return self.0.on_lanes(pairs, Task::BoundedKl(values, errors));
+            self.0.on_lanes(pairs, Task::BoundedKl(values, errors));
+            return false;
+        }
+        if dispatch(AllWithin(enough, values, errors)) {
+            return true;
         }
         let is_enough = |(&value, &error): (&f64, &f64)| error < enough * value;
-        if values.iter().zip(&*errors).fold(true, |all, found| all & is_enough(found)) {
-            return;
-        }
         let rows: Vec<_> =
             (0..values.len()).filter(|&at| !is_enough((&values[at], &errors[at]))).collect();
         let mut numbers = Vec::with_capacity(2 * rows.len() * pairs[0].columns.len());
         for column in pairs.iter().flat_map(|operand| operand.columns) {
             numbers.extend(rows.iter().map(|&row| column[row.min(column.len() - 1)]));
+        }
+        if rows.is_empty() {
+            return false;
         }
         let columns: Vec<&[f64]> = numbers.chunks(rows.len()).collect();
         let (p, q) = columns.split_at(pairs[0].columns.len());
@@ -103,12 +108,34 @@ impl View<'_> {
                 (values[row], errors[row]) = (value, error);
             }
         }
+        false
+    }
+
+    /// Whether the family's [quick formula](crate::Shortcuts::quick_kls) alone gives such bounds.
+    pub fn quick_kls(self, pairs: [Operand<'_>; 2], enough: f64, found: [&mut [f64]; 2]) -> bool {
+        let [values, errors] = found;
+        self.shortcuts().quick_kls(pairs, [values, errors])
+            && dispatch(AllWithin(enough, values, errors))
     }
 
     /// Writes the log-density of each member at its own point, which must be in its support. Both
     /// are by column, as for [`kls`](Self::kls). A mixture gives NaN.
     pub fn ln_density_of_each(self, members: &[&[f64]], at: &[&[f64]], values: &mut [f64]) {
         self.0.on_lanes([members, at].map(Operand::exact), Task::LnDensity(values));
+    }
+}
+
+/// Whether all values are finite, with errors below this fraction of them.
+struct AllWithin<'a>(f64, &'a [f64], &'a [f64]);
+
+impl Kernel for AllWithin<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) -> bool {
+        let is_within =
+            |(&value, &error): (&f64, &f64)| (error < self.0 * value) & (value < f64::INFINITY);
+        self.1.iter().zip(self.2).fold(true, |all, found| all & is_within(found))
     }
 }
 

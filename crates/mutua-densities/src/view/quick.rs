@@ -7,16 +7,21 @@ use super::Operand;
 
 /// A function of the parameters of two members, with a bound on its error.
 pub(crate) trait Quick {
+    /// How many parameters a member has, if that is at most 2. They then stay in registers.
+    const WIDTH: Option<usize> = None;
+
     fn evaluate<R: Real>(p: &[R], q: &[R], rounding: f64) -> Tracked<R>;
 }
 
 /// The body of a batch method of [`Shortcuts`](crate::Shortcuts), from closure syntax for a [`Quick`].
 /// The last argument is the relative error of the parameters, and the scalar type is `R`.
 macro_rules! quick {
-    ($operands:expr, $found:expr, |$p:pat_param, $q:pat_param, $rounding:pat_param| $body:expr) => {{
+    ($operands:expr, $found:expr, $(width = $width:literal,)? |$p:pat_param, $q:pat_param, $rounding:pat_param| $body:expr) => {{
         struct Closure;
 
         impl $crate::view::quick::Quick for Closure {
+            $(const WIDTH: Option<usize> = Some($width);)?
+
             #[inline(always)]
             fn evaluate<R: Real>($p: &[R], $q: &[R], $rounding: f64) -> mutua_numerics::Tracked<R> {
                 $body
@@ -73,8 +78,13 @@ impl<Q: Quick> Kernel for OnLanes<'_, '_, Q> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         let Self(_, [first, second], [values, errors]) = self;
-        let mut room = vec![L::zero(); first.columns.len() + second.columns.len()];
-        let (p, q) = room.split_at_mut(first.columns.len());
+        let (mut few, mut many) = ([L::zero(); 4], Vec::new());
+        let (p, q) = if let Some(width) = Q::WIDTH {
+            few[..2 * width].split_at_mut(width)
+        } else {
+            many.resize(first.columns.len() + second.columns.len(), L::zero());
+            many.split_at_mut(first.columns.len())
+        };
         for start in (0..values.len()).step_by(L::LEN) {
             first.load(start, p);
             second.load(start, q);

@@ -1,9 +1,11 @@
 //! The search for the Jeffreys centroid: conjugate gradients in the natural parameters, preconditioned
 //! by the Fisher metric. In extended precision a difference quotient is as good as a derivative.
 
+use std::convert::Infallible;
+
 use mutua_core::{Error, Result};
 use mutua_densities::{Precision, View};
-use mutua_numerics::{Real, Tracked, Wide, dot};
+use mutua_numerics::{Real, Tracked, Wide, bracketed_maximum, dot};
 
 type Vector = Vec<Wide>;
 
@@ -109,24 +111,8 @@ fn line_minimum(
     while high.1.less(best.1) {
         (low, best, high) = (best, high, at(high.0 * 2.0));
     }
-    // The vertex of the parabola through the bracket, or a bisection where the family ends inside it.
-    for _ in 0..40 {
-        let (below, above) =
-            ((best.0 - low.0) * (high.1 - best.1), (high.0 - best.0) * (low.1 - best.1));
-        let vertex =
-            best.0 + ((high.0 - best.0) * above - (best.0 - low.0) * below) / (below + above) * 0.5;
-        let (is_inside, is_last) =
-            (high.1.is_finite(), (vertex - best.0).abs().less(best.0 * 0.01));
-        let tried = at(if is_inside { vertex } else { (best.0 + high.0) * 0.5 });
-        match (tried.1.less(best.1), tried.0.less(best.0)) {
-            (true, true) => (high, best) = (best, tried),
-            (true, false) => (low, best) = (best, tried),
-            (false, true) => low = tried,
-            (false, false) => high = tried,
-        }
-        if is_inside && is_last {
-            break;
-        }
-    }
-    Some(best)
+    let [low, guess, high] = [low.0, best.0, high.0].map(f64::from);
+    let gain = |length: f64| Ok::<_, Infallible>(-at(length.into()).1);
+    let Ok(top) = bracketed_maximum(gain, [low, high], &[guess], 0.02 * guess);
+    Some((top.point.into(), -top.value))
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, Tolerance};
 use mutua_densities::{Family, MultivariateNormal};
 use mutua_densities::{Prepared, View};
-use mutua_numerics::special::ln_add_exp;
-use mutua_numerics::{Formula, Numbers, Real, formula, max_or_nan};
+
+use mutua_numerics::{Formula, Numbers, Real, add_in_logarithms, max_or_nan};
 use mutua_quadrature::{Cubature, UnitCube};
 
 use super::sampling::Sampler;
@@ -103,18 +103,11 @@ impl Parts<'_> {
 
     /// The [`logarithms`](Self::logarithms), from a function that writes those of one part.
     pub(super) fn sum_parts(&self, count: usize, ln_part: &dyn Fn(usize, &mut [f64])) -> Vec<f64> {
-        let (mut sums, mut pair) = (vec![f64::NEG_INFINITY; 3 * count], vec![0.0; 2 * count]);
+        let (mut sums, mut terms) = (vec![f64::NEG_INFINITY; 3 * count], vec![0.0; count]);
         for (part, weights) in self.weights.iter().enumerate() {
-            ln_part(part, &mut pair[count..]);
-            for (sums, weight) in
-                sums.chunks_mut(count).zip(weights).filter(|(_, weight)| **weight > 0.0)
-            {
-                let ln_weight = weight.ln();
-                pair[..count].copy_from_slice(sums);
-                Points::new(&pair, count).evaluate(
-                    &formula!([ln_weight: f64] |x| ln_add_exp(x[0], x[1] + *ln_weight)),
-                    sums,
-                );
+            ln_part(part, &mut terms);
+            for (sums, &weight) in sums.chunks_mut(count).zip(weights).filter(|own| *own.1 > 0.0) {
+                add_in_logarithms(sums, weight, &terms);
             }
         }
         sums

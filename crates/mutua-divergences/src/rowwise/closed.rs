@@ -86,14 +86,15 @@ impl<'a> ClosedForm<'a> {
         (error < self.tolerance.relative() * value.abs()) & (value.is_finite() | self.supports_move)
     }
 
-    /// Writes the divergence of each pair, and a bound on its error. Either may be NaN.
+    /// Writes the divergence of each pair, and a bound on its error. Either may be NaN. It is true if
+    /// all are known to be [accepted](Self::accepts).
     pub(crate) fn evaluate(
         &self,
         p: Columns<'_>,
         q: Columns<'_>,
         values: &mut [f64],
         errors: &mut [f64],
-    ) {
+    ) -> bool {
         let (count, pair) = (values.len(), [p, q].map(|columns| self.operand(columns)));
         if self.kind == Kind::Kl {
             return self.like.bounded_kls(pair, self.tolerance.relative(), [values, errors]);
@@ -120,6 +121,7 @@ impl<'a> ClosedForm<'a> {
         for ((value, error), found) in values.iter_mut().zip(errors).zip(found) {
             (*value, *error) = (found.value, found.error);
         }
+        false
     }
 
     fn operand<'c>(&self, columns: Columns<'c>) -> Operand<'c> {

@@ -87,9 +87,9 @@ fn split_exponent<S: Token>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
     (k, from_bits((shifted & ((1_u64 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()))
 }
 
-/// `k ln 2 + ln(1 + f)` for `√½ ≤ 1 + f < √2`, where `s` is `f / (2 + f)`.
+/// `(ln(1 + f) − f) / s` for `√½ ≤ 1 + f < √2`, where `s` is `f / (2 + f)`.
 #[inline(always)]
-fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>, s: Vector<S>) -> Vector<S> {
+fn ln_excess<S: Token>(f: Vector<S>, s: Vector<S>) -> Vector<S> {
     // (2 atanh(s) / s − 2) / s², in even and odd powers of s².
     const EVEN: [f64; 4] =
         [0.666666666666667, 0.2857142862600327, 0.18182889455674947, 0.14616585424888623];
@@ -98,7 +98,13 @@ fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>, s: Vector<S>) -> Vector<S> {
     let fourth = square * square;
     let series = fourth.polynomial(&ODD).mul_add(square, fourth.polynomial(&EVEN));
     // 2s = f − s f, which keeps the division's rounding out of the leading term.
-    scaled_sum(LN_2[0], k, s.mul_add(series.mul_add(square, -f), f))
+    series.mul_add(square, -f)
+}
+
+/// `k ln 2 + ln(1 + f)`, for the same `f` and `s`.
+#[inline(always)]
+fn reduced_ln<S: Token>(k: Vector<S>, f: Vector<S>, s: Vector<S>) -> Vector<S> {
+    scaled_sum(LN_2[0], k, s.mul_add(ln_excess(f, s), f))
 }
 
 /// Applies a scalar function to each lane, for the rare arguments that a reduction cannot take.
@@ -141,6 +147,16 @@ pub(super) fn ln_1p<S: Token>(x: Vector<S>) -> Vector<S> {
     let lost_in_sum = x - (sum - 1.0);
     let f = lost_in_sum.mul_add(inverse_power, m - 1.0);
     with_rare_lanes(x.above(-1.0) & x.below(1e307), reduced_ln(k, f, f / (f + 2.0)), x, f64::ln_1p)
+}
+
+#[inline(always)]
+pub(super) fn minus_ln<S: Token>(gap: Vector<S>, ratio: Vector<S>) -> Vector<S> {
+    let (k, m) = split_exponent(ratio);
+    let f = Vector::select(k.is_zero(), gap, m - 1.0);
+    let s = f / (f + 2.0);
+    let value = (-s).mul_add(ln_excess(f, s), scaled_sum(-LN_2[0], k, gap - f));
+    let usual = ratio.above(f64::MIN_POSITIVE) & ratio.below(f64::INFINITY);
+    with_rare_lanes(usual, value, ratio, |ratio| ratio - 1.0 - ratio.ln())
 }
 
 #[inline(always)]

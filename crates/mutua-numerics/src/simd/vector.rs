@@ -146,6 +146,11 @@ impl<S: Token> Real for Vector<S> {
         Self(self.0.sqrt())
     }
 
+    #[inline(always)]
+    fn minus_ln(self, ratio: Self) -> Self {
+        crate::inlined!(Self, elementary::minus_ln(self, ratio))
+    }
+
     forward_to_elementary!(exp -> Self, exp_m1 -> Self, ln -> Self, ln_1p -> Self, sin_cos -> (Self, Self));
 }
 

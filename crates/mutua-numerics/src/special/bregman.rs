@@ -1,7 +1,9 @@
 //! What is left of a convex function after its tangent: the pieces of closed forms of KL.
 
 use super::gamma::{STIRLING, relative_error};
-use super::{digamma_remainder, ln_1p_remainder, ln_ratio, ratio_divergence, stirling_remainder};
+use super::{
+    digamma, digamma_remainder, ln_1p_remainder, ln_ratio, ratio_divergence, stirling_remainder,
+};
 use crate::real::Bounded;
 use crate::{Mask, Real, inlined, outlined};
 
@@ -37,6 +39,11 @@ pub fn mass_divergence<R: Real>(p: R, q: R, gap: R) -> R {
 /// `ln Γ(b) − ln Γ(a) − (b − a) ψ(a)`, which is KL between gammas of shapes `a` and `b` and one rate.
 pub fn ln_gamma_divergence<R: Real>(a: R, b: R) -> R {
     outlined!(R, stirling_divergence(a, b) + b * ratio_divergence(a, b))
+}
+
+/// `ln Γ(x + step) − ln Γ(x)`, which keeps its digits for a large `x`.
+pub fn ln_gamma_ratio<R: Real>(x: R, step: R) -> R {
+    ln_gamma_divergence(x, x + step) + step * digamma(x)
 }
 
 /// `F(b) − F(a) − (b − a) F′(a)` for `F(x) = ln Γ(x) − x ln x + x`, which is KL between gammas of

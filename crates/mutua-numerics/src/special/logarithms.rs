@@ -24,11 +24,13 @@ impl Bounded<1> for RemainderSeries {
             // With s = x / (2 + x), ln(1 + x) = 2s + 2s³/3 + …, and x − 2s = s x.
             let s = x / (x + 2.0);
             let square = s.square();
-            let mut series = R::zero();
-            for k in (1..13).rev() {
-                series = series.mul_add(square, R::ratio(2.0, f64::from(2 * k + 1)));
+            // The even and the odd powers of s² do not wait for each other.
+            let (fourth, mut even, mut odd) = (square.square(), R::zero(), R::zero());
+            for k in (0..6).rev() {
+                even = even.mul_add(fourth, R::ratio(2.0, f64::from(4 * k + 3)));
+                odd = odd.mul_add(fourth, R::ratio(2.0, f64::from(4 * k + 5)));
             }
-            s * (x - series * square)
+            s * (x - odd.mul_add(square, even) * square)
         })
     }
 }

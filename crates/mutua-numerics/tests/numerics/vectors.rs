@@ -56,6 +56,16 @@ proptest! {
     }
 
     #[test]
+    fn a_gap_less_its_logarithm_keeps_its_digits(size in -12.0..3.0_f64, is_below: bool) {
+        let gap = 10_f64.powf(size);
+        let gap = if is_below { -gap / (1.0 + gap) } else { gap };
+        let expected = f64::from(Wide::from(gap) - Wide::from(gap).ln_1p());
+        for found in on_every_instruction_set(&formula!(|x| x[0].minus_ln(x[0] + 1.0)), &[gap]) {
+            prop_assert!((found / expected - 1.0).abs() < 16.0 * f64::EPSILON, "{found:e} at {gap:e}");
+        }
+    }
+
+    #[test]
     fn wide_arithmetic_rounds_to_that_of_f64(a in prop::num::f64::ANY, ratio in -4.0..4.0_f64, far in any::<f64>()) {
         for b in [a * ratio, far] {
             let (x, y) = (Wide::from(a), Wide::from(b));

@@ -3,7 +3,6 @@
 //! An entry of mean `u` and sd `r` has the features `u` and `u² + r² − 1` in a row, and `−u / r²`
 //! and `(1/r² − 1) / 2` in a column.
 
-use mutua_numerics::special::ln_1p_remainder_given;
 use mutua_numerics::{Kernel, Lanes, Real, dispatch};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
@@ -84,7 +83,7 @@ impl Kernel for Standardised<'_> {
             };
             first.store_truncated(&mut firsts[at..]);
             second.store_truncated(&mut seconds[at..]);
-            let kl = ln_1p_remainder_given(stretch, ratio.ln()) + (u * u + stretch.square()) * 0.5;
+            let kl = stretch.minus_ln(ratio) + (u * u + stretch.square()) * 0.5;
             let is_entry = L::load(&LANE_NUMBERS).below((size - at) as f64);
             offset += L::select(is_entry, kl, L::zero());
             square += L::select(is_entry, first.square() + magnitude.square(), L::zero());

@@ -5,7 +5,7 @@
 //! `H = −(L + Δ)⁻¹ Δ`. Only their lower triangles are features, which halves the product.
 
 use mutua_densities::triangular::{are_close, factor_difference, factorise, solve_triangular};
-use mutua_numerics::special::ln_1p_remainder_given;
+
 use mutua_numerics::{Kernel, Lanes, Mask, Matrix, Numbers, Real, Wide, dispatch, dot, outlined};
 
 use super::{Care, Embedder, Embedding, Side, Terms, mean, sample};
@@ -219,8 +219,7 @@ fn whitened<R: Real>(
         let (gap, mut stretch, mut of_factor) = (gap.entries(), R::zero(), R::zero());
         for i in 0..size {
             of_factor += dot(&factor.row(i)[..i + 1], factor.row(i));
-            stretch +=
-                ln_1p_remainder_given(factor[(i, i)] * sign, (top[(i, i)] / bottom[(i, i)]).ln());
+            stretch += (factor[(i, i)] * sign).minus_ln(top[(i, i)] / bottom[(i, i)]);
         }
         let of_gap = dot(gap, gap);
 

@@ -110,3 +110,28 @@ fn the_split_normals_formula_is_its_integral() {
     assert_eq!((closed.method, integrated.method), (Method::ClosedForm, Method::Quadrature));
     closed.values.iter().zip(integrated.values).for_each(|(&a, b)| assert_close(a, b, 1e-9));
 }
+
+#[test]
+fn unchecked_columns_are_answered_only_if_they_are_members() {
+    let odd = [0.0, -0.0, -1.0, -2.5, f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
+    for name in ["normal", "gamma", "beta"] {
+        let family = mutua_divergences::densities::FamilyName::find(name).unwrap();
+        let good = [1.5, 2.0, 4.0, 0.5];
+        // Each subset of the four numbers is spoilt, since two wrong signs may cancel.
+        for (spoilt, odd) in (0..16).flat_map(|bits| odd.map(|odd| (bits, odd))) {
+            let [a, b, c, d] =
+                [0, 1, 2, 3].map(|k| if spoilt >> k & 1 == 1 { odd * good[k] } else { good[k] });
+            let (like, mut found) = (family.like(1).unwrap(), [0.0]);
+            let columns: [&[&[f64]]; 2] = [&[&[a], &[b]], &[&[c], &[d]]];
+            let is_answered = Divergence::default().try_rowwise(like.view(), columns, &mut found);
+            assert!(is_answered || spoilt > 0, "{name}");
+            if is_answered {
+                let [p, q] = [[a, b], [c, d]].map(|own| family.from_numbers(&own).unwrap());
+                let expected =
+                    Divergence::default().with_route(mutua_divergences::Route::Quadrature);
+                let expected = expected.between(&p, &q).unwrap().value;
+                assert!((found[0] / expected - 1.0).abs() < 1e-9, "{p} {q}");
+            }
+        }
+    }
+}
