@@ -179,8 +179,8 @@ impl<'b> Task<'_, 'b> {
             {
                 return None;
             }
-            // Where only the logarithm of q counts, a break point is all that its kink needs.
-            if smooth || index < self.pair.covered(self.form).len() {
+            // Where only the logarithm of q counts, and is no sum, a break point is all that it needs.
+            if smooth || self.is_mixed() || index < self.pair.covered(self.form).len() {
                 integral = integral.around(centre - origin, WIDENING * spread);
             }
             integral = if smooth { integral } else { integral.break_at(centre - origin) };
