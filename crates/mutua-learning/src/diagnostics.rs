@@ -15,9 +15,10 @@ use mutua_densities::Family;
 pub use self::intersection::Criterion;
 pub use self::random_effects::RandomEffects;
 pub use self::sources::{Source, Sources};
-pub use self::verdict::{GTest, Heterogeneity, MAX_AGREEING_INFORMATION, Rayleigh};
-pub(crate) use self::verdict::{SIGNIFICANCE, chi_squared_tail};
+pub(crate) use self::verdict::chi_squared_tail;
+pub use self::verdict::{GTest, Heterogeneity, MAX_AGREEING_INFORMATION, Rayleigh, SIGNIFICANCE};
 use crate::options::normal_half_width;
+use crate::summary::memo::recall;
 use crate::summary::sums::Sums;
 use crate::{Rows, Side, Summary};
 
@@ -156,6 +157,15 @@ impl<F: Family> Summary<F> {
     }
 
     fn mean_divergence(&self, side: Side) -> Result<Option<f64>> {
+        match self.sums {
+            Sums::Kept(_) => {
+                recall(&self.memo.of(side).mean_divergence, || self.divergence_at_mode(side))
+            }
+            _ => self.divergence_at_mode(side),
+        }
+    }
+
+    fn divergence_at_mode(&self, side: Side) -> Result<Option<f64>> {
         let function = self.sums.function(self.like().view(), side, None);
         let ln_height = match function.as_ref().ok().and_then(|function| function.peak()) {
             Some(peak) => peak.ln_height,

@@ -7,6 +7,7 @@ mod diagnostics;
 mod direction;
 mod forms;
 pub mod groups;
+mod largest;
 mod learned;
 mod learning;
 mod options;

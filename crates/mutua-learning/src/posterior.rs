@@ -18,8 +18,12 @@ use mutua_divergences::kl;
 pub use self::predictive::Predictive;
 use crate::any_family::{self, Data};
 use crate::summary::function::{Function, Terms};
+use crate::summary::memo::recall;
 use crate::summary::sums::Sums;
 use crate::{Options, Posterior, Route, Side, Summary, VolumeKind};
+
+/// So many divergences are worth a thread.
+const ROWS_IN_TASK: usize = 256;
 
 /// Which posterior is wanted. It names no family, so that the closed forms are compiled once.
 #[derive(Clone, Copy)]
@@ -75,7 +79,11 @@ impl<F: Family> Summary<F> {
                 Ok(integrate(like, &peak.clone().into(), setting)?.with_mode(None))
             }
             (Function::Terms(terms), _) => {
-                return integrate(like, terms, setting)?.checked(setting.options.tolerance);
+                let found = integrate(like, terms, setting)?;
+                if prior.is_none() && matches!(self.sums, Sums::Kept(_)) {
+                    self.memo.of(side).mode.get_or_init(|| found.mode.as_ref().map(F::parameters));
+                }
+                return found.checked(setting.options.tolerance);
             }
         };
         let outcome = match outcome {
@@ -88,10 +96,15 @@ impl<F: Family> Summary<F> {
     }
 
     pub(crate) fn mode(&self, side: Side) -> Result<Option<F>> {
-        match self.sums.function(self.like().view(), side, None) {
+        let find = || match self.sums.function(self.like().view(), side, None) {
             Err(Error::Undefined(_)) => Ok(None),
             function => self.mode_of(&function?, side),
+        };
+        if !matches!(self.sums, Sums::Kept(_)) {
+            return find();
         }
+        let mode = recall(&self.memo.of(side).mode, || Ok(find()?.as_ref().map(F::parameters)))?;
+        mode.map(|mode| self.like().with_parameters(&mode)).transpose()
     }
 
     pub(crate) fn mode_of(&self, function: &Function, side: Side) -> Result<Option<F>> {
@@ -132,13 +145,21 @@ impl<F: Family> Summary<F> {
         let mut sum =
             Estimate { value: terms.ln_constant, error: terms.error, method: Method::ClosedForm };
         self.unwrap_towards(&mut terms.rows.numbers, &member.parameters());
-        for (row, weight) in terms.rows.iter() {
+        let rows: Vec<_> = terms.rows.iter().collect();
+        let apart = |&(row, _): &(&[f64], f64)| {
             let row = self.like().with_parameters(row)?;
-            let apart = match (&exact_mode, side) {
+            match (&exact_mode, side) {
                 (Some(mode), _) => kl(member, mode),
                 (None, Side::Consensus) => kl(member, &row),
                 (None, _) => kl(&row, member),
-            }?;
+            }
+        };
+        let runs: Vec<_> = rows.chunks(ROWS_IN_TASK).collect();
+        let found = parallel::map_indices(runs.len(), |run| {
+            runs[run].iter().map(apart).collect::<Vec<_>>()
+        });
+        for (apart, (_, weight)) in found.into_iter().flatten().zip(&rows) {
+            let apart = apart?;
             sum.value -= weight * apart.value;
             sum.error += weight * apart.error;
             sum.method = sum.method.max(apart.method);

@@ -8,6 +8,7 @@ pub(crate) mod function;
 mod insertion;
 pub(crate) mod items;
 mod labels;
+pub(crate) mod memo;
 mod pooled;
 mod removal;
 #[cfg(feature = "serde")]
@@ -25,6 +26,7 @@ use mutua_densities::{Family, VonMises};
 use self::batch::check_size;
 use self::bearings::Bearings;
 pub use self::bearings::Concentration;
+use self::memo::Memo;
 use self::sums::Sums;
 use self::total::Total;
 use self::tracks::Tracks;
@@ -63,6 +65,7 @@ pub struct Summary<F> {
     pub(crate) sums: Sums,
     /// The largest that each of the sums' sizes has been at a removal, which bounds their rounding.
     largest_sizes: Vec<f64>,
+    pub(crate) memo: Memo,
 }
 
 impl<F: Family> Summary<F> {
@@ -72,7 +75,14 @@ impl<F: Family> Summary<F> {
     }
 
     fn holding(like: F, sums: Sums) -> Self {
-        Self { like, rows: 0, weight: Total::default(), sums, largest_sizes: Vec::new() }
+        Self {
+            like,
+            rows: 0,
+            weight: Total::default(),
+            sums,
+            largest_sizes: Vec::new(),
+            memo: Memo::default(),
+        }
     }
 
     /// The summary of `rows`, each with weight 1.
@@ -223,6 +233,7 @@ impl<F: Family> Summary<F> {
     fn absorb(&mut self, rows: u64, weight: Total, sums: &Sums) {
         self.rows = self.rows.saturating_add(rows);
         self.weight += weight;
+        self.memo = Memo::default();
         self.sums.merge(self.like.view(), sums);
     }
 

@@ -27,5 +27,5 @@ pub use logarithms::{
     exp_remainder, ln_1m_exp, ln_1p_remainder, ln_add_exp, ln_ratio, ratio_divergence, softplus,
     versine,
 };
-pub use normal::{normal_quantile, normal_shares};
+pub use normal::{NORMAL_PEAK, ln_normal_cdf, normal_quantile, normal_shares, scaled_normal_tail};
 pub use shares::Shares;

@@ -5,7 +5,7 @@ mod table;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use mutua_numerics::Real;
+use mutua_numerics::{Real, add_multiple};
 
 pub use self::table::{Sample, Smooth, Table};
 
@@ -17,6 +17,37 @@ static COSINES: LazyLock<[f64; 2 * MAX_DEGREE]> = LazyLock::new(|| {
     let quarter_turns = |k: usize| 0.5 - k.min(2 * MAX_DEGREE - k) as f64 / MAX_DEGREE as f64;
     std::array::from_fn(|k| (PI * quarter_turns(k)).sin())
 });
+
+/// For each degree that is a power of 2, what each value adds to each coefficient: a discrete cosine
+/// transform.
+static TRANSFORMS: LazyLock<[Vec<f64>; MAX_DEGREE.ilog2() as usize + 1]> = LazyLock::new(|| {
+    std::array::from_fn(|power| {
+        let degree = 1_usize << power;
+        let halved = |k: usize| if k.is_multiple_of(degree) { 0.5 } else { 1.0 };
+        let entry = |k: usize, order: usize| {
+            let cosine = COSINES[k * order * (MAX_DEGREE / degree) % COSINES.len()];
+            cosine * halved(k) * halved(order) * 2.0 / degree as f64
+        };
+        (0..=degree).rev().flat_map(|k| (0..=degree).map(move |order| entry(k, order))).collect()
+    })
+});
+
+/// The sum of Chebyshev polynomials with these `coefficients` at `N` places in [−1, 1], by Clenshaw's
+/// recurrence. The places do not wait for each other.
+#[inline(always)]
+pub fn clenshaw<R: Real, const N: usize>(coefficients: &[f64], places: [R; N]) -> [R; N] {
+    let (mut next, mut after) = ([R::zero(); N], [R::zero(); N]);
+    for &coefficient in coefficients[1..].iter().rev() {
+        for k in 0..N {
+            let rest = R::constant(coefficient) - after[k];
+            (next[k], after[k]) = ((places[k] + places[k]).mul_add(next[k], rest), next[k]);
+        }
+    }
+    for k in 0..N {
+        next[k] = places[k].mul_add(next[k], R::constant(coefficients[0]) - after[k]);
+    }
+    next
+}
 
 /// The polynomial through a function's values at the Chebyshev [`points`](Self::points) of a span.
 ///
@@ -52,16 +83,12 @@ impl Series {
             return Self { span, coefficients: vec![f64::NAN; 3] };
         }
         // Taking out a constant keeps its rounding from every other coefficient.
-        let (level, cosines) = (values[degree / 2], &*COSINES);
-        let halved = |k: usize| if k == 0 || k == degree { 0.5 } else { 1.0 };
-        let coefficient = |order: usize| {
-            let stride = order * MAX_DEGREE / degree;
-            let terms = values.iter().rev().enumerate().map(|(k, value)| {
-                (value - level) * halved(k) * cosines[k * stride % cosines.len()]
-            });
-            terms.sum::<f64>() * halved(order) * 2.0 / degree as f64
-        };
-        let mut coefficients: Vec<f64> = (0..=degree).map(coefficient).collect();
+        let (level, mut coefficients) = (values[degree / 2], vec![0.0; degree + 1]);
+        for (value, row) in
+            values.iter().zip(TRANSFORMS[degree.ilog2() as usize].chunks(degree + 1))
+        {
+            add_multiple(&mut coefficients, value - level, row);
+        }
         coefficients[0] += level;
         Self { span, coefficients }
     }
@@ -103,16 +130,11 @@ impl Series {
         self.coefficients.iter().rev().take(2).map(|coefficient| coefficient.abs()).sum()
     }
 
-    /// The value at `x`, by Clenshaw's recurrence.
+    /// The value at `x`.
     #[inline(always)]
     pub fn at<R: Real>(&self, x: R) -> R {
         let [low, high] = self.span;
-        let x = (x - low) * (2.0 / (high - low)) - 1.0;
-        let (twice, mut next, mut after) = (x + x, R::zero(), R::zero());
-        for &coefficient in self.coefficients[1..].iter().rev() {
-            (next, after) = (twice.mul_add(next, R::constant(coefficient) - after), next);
-        }
-        x.mul_add(next, R::constant(self.coefficients[0]) - after)
+        clenshaw(&self.coefficients, [(x - low) * (2.0 / (high - low)) - 1.0])[0]
     }
 
     /// Its integral from the start of the span.

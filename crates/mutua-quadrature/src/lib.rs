@@ -15,7 +15,7 @@ pub use mutua_core::{
     Error, Estimate, Field, LnFn, LnFormula, Method, Points, Result, Space, Tolerance,
 };
 pub use mutua_numerics as numerics;
-pub use rules::{Rule, gauss_legendre, legendre};
+pub use rules::{Rule, gauss_legendre, gauss_of_atoms, legendre};
 
 /// Multiplies each function's values by the weights. Where a weight is zero, the value need not exist.
 fn weigh(values: &mut [f64], weights: &[f64]) {

@@ -160,3 +160,42 @@ impl PanelRule {
         rule
     }
 }
+
+/// The Gauss rule of a discrete measure, whose atoms are `[place, mass]`.
+///
+/// It has at most `size` atoms, with the first `2 size` moments of `atoms`, by the methods of Stieltjes and
+/// of Golub and Welsch.
+pub fn gauss_of_atoms(atoms: &[[f64; 2]], size: usize) -> Vec<[f64; 2]> {
+    let atoms: Vec<[f64; 2]> = atoms.iter().copied().filter(|atom| atom[1] > 0.0).collect();
+    let ends =
+        atoms.iter().fold([f64::MAX, f64::MIN], |[a, b], atom| [a.min(atom[0]), b.max(atom[0])]);
+    if atoms.len() <= size || ends[0] == ends[1] {
+        return atoms;
+    }
+    let (middle, half) = (ends[0].midpoint(ends[1]), 0.5 * (ends[1] - ends[0]));
+    let mass: f64 = atoms.iter().map(|atom| atom[1]).sum();
+    let x: Vec<f64> = atoms.iter().map(|atom| (atom[0] - middle) / half).collect();
+    // The last two orthonormal polynomials at each atom, times the root of its share.
+    let mut current: Vec<f64> = atoms.iter().map(|atom| (atom[1] / mass).sqrt()).collect();
+    let mut previous = vec![0.0; atoms.len()];
+    let (mut jacobi, mut link, mut order) = (vec![[0.0; 2]; size], 0.0, 0);
+    while order < size && (order == 0 || link > 1e-9) {
+        let mean: f64 = x.iter().zip(&current).map(|(x, p)| x * p * p).sum();
+        jacobi[order] = [mean, link];
+        for ((next, x), p) in previous.iter_mut().zip(&x).zip(&current) {
+            *next = (x - mean) * p - link * *next;
+        }
+        link = previous.iter().map(|p| p * p).sum::<f64>().sqrt();
+        previous.iter_mut().for_each(|p| *p /= link);
+        std::mem::swap(&mut previous, &mut current);
+        order += 1;
+    }
+    // Should the decomposition fail, the atoms themselves are still a rule.
+    let Ok(eigen) = SymmetricEigen::new(order, |i, j| jacobi[i].get(i - j).map_or(0.0, |own| *own))
+    else {
+        return atoms;
+    };
+    (0..order)
+        .map(|k| [middle + half * eigen.values[k], mass * eigen.vectors[(k, 0)].powi(2)])
+        .collect()
+}

@@ -59,7 +59,7 @@ impl Family for SplitNormal {
                 kl = near_kl(p, q, R::select(is_far, R::zero(), t));
             }
             if is_far.any() {
-                kl = R::select(is_far, far_kl(p, q, R::select(is_far, t, R::constant(FAR))), kl);
+                kl = R::select(is_far, far_kl(p, q, R::select(is_far, t, R::constant(4.0 * FAR))), kl);
             }
             Some(kl)
         })
@@ -180,7 +180,11 @@ fn near_kl<R: Real>(p: [R; 2], q: [R; 2], t: R) -> R {
 fn far_kl<R: Real>(p: [R; 2], q: [R; 2], t: R) -> R {
     // Miller's backward recurrence for hₙ = ∫ₜ (z − t)ⁿ φ(z) dz / n!, where h₋₁ = φ(t). From the
     // order n its error falls as exp(−2t√n). Scaling hₙ by tⁿ keeps it from overflowing.
-    let (order, inverse) = ((R::EPSILON.ln() / (2.0 * FAR) - 1.8).powi(2) as u32, t.recip());
+    let mut least = FAR;
+    while least < 3.0 * FAR && !t.below(1.4 * least).any() {
+        least *= 1.4;
+    }
+    let (order, inverse) = ((R::EPSILON.ln() / (2.0 * least) - 1.8).powi(2) as u32 + 2, t.recip());
     let (mut h, mut higher, mut second) = (R::one(), R::zero(), R::zero());
     for n in (0..order).rev() {
         second = if n == 2 { h } else { second };

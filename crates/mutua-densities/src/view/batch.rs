@@ -35,9 +35,16 @@ impl<'a> Prepared<'a> {
     /// The density of `member`, times `weight`.
     #[inline]
     pub fn new(member: View<'a>, weight: f64) -> Self {
-        let (constants, ln_normalizer) = member.0.constants_and_normalizer();
+        let (constants, ln_normalizer) = member.0.constants_and_normalizer(None);
         let ln_weight = if weight == 1.0 { 0.0 } else { weight.ln() };
         Self { member, constants, shift: ln_weight - ln_normalizer }
+    }
+
+    /// The density of the member of this `family` with these `parameters`, which are not checked.
+    /// A mixture gives its own.
+    pub fn with_parameters(family: View<'a>, parameters: &[f64]) -> Self {
+        let (constants, ln_normalizer) = family.0.constants_and_normalizer(Some(parameters));
+        Self { member: family, constants, shift: -ln_normalizer }
     }
 
     /// Writes its logarithm at each point. They must be inside the support.

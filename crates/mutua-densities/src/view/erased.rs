@@ -110,11 +110,11 @@ erase! {
         self.draw(rng, point)
     }
 
-    fn constants_and_normalizer() -> (Numbers, f64) {
+    fn constants_and_normalizer(parameters: Option<&[f64]>) -> (Numbers, f64) {
         if const { matches!(F::KERNEL, KernelKind::OfComponents) } {
             return (Numbers::new(), 0.0);
         }
-        let parameters = self.precise_parameters();
+        let parameters = parameters.map_or_else(|| self.precise_parameters(), Numbers::from_slice);
         (self.kernel_constants(&parameters), self.ln_normalizer(&parameters))
     }
 

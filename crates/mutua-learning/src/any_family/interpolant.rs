@@ -15,7 +15,7 @@ use super::problem::Problem;
 /// With fewer rows, or less weight, the sums are as cheap as the series, or the box is too wide.
 const MIN_ROWS: usize = 200;
 const MAX_AXES: usize = 3;
-/// The degrees that are tried.
+/// The degrees that are tried along each axis.
 const DEGREES: [usize; 2] = [8, 16];
 /// Half the width of the box, in sds; and its depth from a wall, in means of the distance from it.
 const HALF_WIDTH: f64 = 10.0;
@@ -30,7 +30,7 @@ pub(super) struct Interpolant {
     centre: Vec<f64>,
     /// From offsets to the cube from −1 to 1.
     whitening: Matrix,
-    degree: usize,
+    degrees: Vec<usize>,
     /// Those of the last axis are adjacent.
     coefficients: Vec<f64>,
     /// A point where the mass is.
@@ -107,18 +107,25 @@ impl Interpolant {
             is_logarithm,
             centre,
             whitening,
-            degree: 0,
+            degrees: vec![DEGREES[0]; size],
             coefficients: Vec::new(),
             peak: peak.clone(),
             level: 0.0,
             error: 0.0,
         };
-        for degree in DEGREES {
-            own.fit(&function, &factor, &walls, degree)?;
-            if own.error <= (0.3 * tolerance).max(20.0 * f64::EPSILON * own.level.abs()) {
+        loop {
+            let errors = own.fit(&function, &factor, &walls)?;
+            let wanted = (0.3 * tolerance).max(20.0 * f64::EPSILON * own.level.abs());
+            // Only an axis that makes much of the error gains from more nodes.
+            let raised = |(&degree, error): (&usize, f64)| {
+                if own.error > wanted && error > 0.3 * own.error { DEGREES[1] } else { degree }
+            };
+            let degrees: Vec<usize> = own.degrees.iter().zip(errors).map(raised).collect();
+            if std::mem::replace(&mut own.degrees, degrees) == own.degrees {
                 break;
             }
         }
+
         // The more rows there are, the less a sum at every node can be afforded.
         let allowed = tolerance.max(1e-15 * (count as f64).powi(2)).max(1e-14 * weight);
         let allowed = if is_given {
@@ -129,23 +136,25 @@ impl Interpolant {
         (own.error <= allowed).then_some(own)
     }
 
+    /// Fits the series of its degrees, and gives the error along each axis.
     fn fit(
         &mut self,
         function: &dyn Field,
         factor: &Matrix,
         walls: &[Option<f64>],
-        degree: usize,
-    ) -> Option<()> {
-        let (size, side) = (self.centre.len(), degree + 1);
+    ) -> Option<Vec<f64>> {
+        let (size, degrees) = (self.centre.len(), &self.degrees);
         // Rounding must not carry a node through a wall.
-        let nodes: Vec<f64> =
-            Series::points([-1.0, 1.0], degree).map(|z| z * (1.0 - 1e-9)).collect();
-        let count = side.pow(size as u32);
-        let strides = || (0..size).rev().map(|power| side.pow(power as u32));
-        let digits = |index: usize| strides().map(move |stride| index / stride % side);
+        let along = |&degree: &usize| {
+            Series::points([-1.0, 1.0], degree).map(|z| z * (1.0 - 1e-9)).collect()
+        };
+        let nodes: Vec<Vec<f64>> = degrees.iter().map(along).collect();
+        let stride = |axis: usize| nodes[axis..].iter().map(Vec::len).product::<usize>();
+        let (count, strides) = (stride(0), (1..=size).map(stride).collect::<Vec<_>>());
+        let digit = |index: usize, axis: usize| index / strides[axis] % nodes[axis].len();
+        let node = |index: usize, axis: usize| nodes[axis][digit(index, axis)];
         let entry = |axis: usize, index: usize| {
-            let offsets =
-                digits(index).zip(factor.row(axis)).map(|(digit, part)| part * nodes[digit]);
+            let offsets = (0..size).map(|own| factor[(axis, own)] * node(index, own));
             let at = self.centre[axis] + offsets.sum::<f64>();
             if self.is_logarithm[axis] { at.exp() } else { at }
         };
@@ -154,27 +163,32 @@ impl Interpolant {
         function.ln_values(Points::new(&points, count), &mut series);
         let level = series.iter().copied().fold(f64::MIN, f64::max);
         series.iter_mut().for_each(|value| *value -= level);
-        let is_open = |(digit, wall): (usize, &Option<f64>)| {
-            digit.is_multiple_of(degree) && *wall != Some(nodes[digit].signum())
+
+        let is_open = |index: usize, axis: usize| {
+            digit(index, axis).is_multiple_of(degrees[axis])
+                && walls[axis] != Some(node(index, axis).signum())
         };
-        let is_low = |index: usize| series[index] < -FALL || !digits(index).zip(walls).any(is_open);
+        let is_low =
+            |index: usize| series[index] < -FALL || !(0..size).any(|axis| is_open(index, axis));
         (0..count).all(|index| series[index].is_finite() && is_low(index)).then_some(())?;
-        for stride in strides() {
-            for start in (0..count).filter(|index| (index / stride).is_multiple_of(side)) {
-                let values: Vec<f64> = (0..side).map(|k| series[start + k * stride]).collect();
+        for (axis, &stride) in strides.iter().enumerate() {
+            for start in (0..count).filter(|&index| digit(index, axis) == 0) {
+                let values: Vec<f64> =
+                    (0..=degrees[axis]).map(|k| series[start + k * stride]).collect();
                 let line = Series::through([-1.0, 1.0], &values);
-                series[start..]
-                    .iter_mut()
-                    .step_by(stride)
-                    .zip(line.coefficients())
-                    .for_each(|(to, from)| *to = *from);
+                let places = series[start..].iter_mut().step_by(stride);
+                places.zip(line.coefficients()).for_each(|(to, from)| *to = *from);
             }
         }
-        let last = (0..count).filter(|&index| digits(index).any(|digit| digit + 1 >= degree));
-        self.error = last.fold(0.0, |norm: f64, index| norm.hypot(series[index]))
-            + 4.0 * f64::EPSILON * level.abs();
-        (self.degree, self.coefficients, self.level) = (degree, series, level);
-        Some(())
+        let error = |axis: usize| {
+            let last = (0..count).filter(|&index| digit(index, axis) + 1 >= degrees[axis]);
+            last.fold(0.0, |norm: f64, index| norm.hypot(series[index]))
+        };
+        let errors: Vec<f64> = (0..size).map(error).collect();
+        self.error =
+            errors.iter().copied().fold(0.0, f64::hypot) + 4.0 * f64::EPSILON * level.abs();
+        (self.coefficients, self.level) = (series, level);
+        Some(errors)
     }
 }
 
@@ -194,8 +208,8 @@ impl Formula for Interpolant {
             }
             extent = extent.max(z.abs());
             let own = &mut chebyshev[axis + MAX_AXES - x.len()];
-            (own[1], sides[axis + MAX_AXES - x.len()]) = (z, self.degree + 1);
-            for order in 2..self.degree + 1 {
+            (own[1], sides[axis + MAX_AXES - x.len()]) = (z, self.degrees[axis] + 1);
+            for order in 2..self.degrees[axis] + 1 {
                 own[order] = own[order - 1] * z * 2.0 - own[order - 2];
             }
         }

@@ -27,6 +27,8 @@ const MAX_INTEGRALS: usize = 1 << 22;
 const FAR: f64 = 1e5;
 
 type Columns<'a> = SmallVec<[&'a [f64]; 8]>;
+/// For the terms of one block.
+type Room = [f64; BLOCK];
 
 /// How the sum over the rows is had.
 enum RowSum<'a> {
@@ -113,9 +115,7 @@ impl<'a> Objective<'a> {
     pub(super) fn error_at(&self, parameters: &[f64], accuracy: f64) -> f64 {
         match &self.row_sum {
             RowSum::Closed => 0.0,
-            RowSum::FromRows(rule) => {
-                self.family.with_parameters(parameters).map_or(0.0, |y| rule.error(y.view()))
-            }
+            RowSum::FromRows(rule) => rule.error(self.family, parameters),
             RowSum::ToRows(rule) => rule.error(accuracy),
         }
     }
@@ -131,10 +131,11 @@ impl<'a> Objective<'a> {
             let terms = rows.len() + if self.has_running_sums() { 0 } else { points.len() };
             let length = TASK.div_ceil(terms.max(64));
             parallel::map_chunks_mut(values, length, |chunk, values| {
+                let room = &mut [0.0; BLOCK];
                 for (index, value) in (chunk * length..).zip(values) {
                     let member = members.point(index);
-                    *value = if by_row { 0.0 } else { self.row_sum_at(&member, accuracy) };
-                    *value += if by_point { 0.0 } else { self.likelihood_at(&member) };
+                    *value = if by_row { 0.0 } else { self.row_sum_at(&member, accuracy, room) };
+                    *value += if by_point { 0.0 } else { self.likelihood_at(&member, room) };
                 }
             });
         }
@@ -164,30 +165,27 @@ impl<'a> Objective<'a> {
         }
     }
 
-    fn row_sum_at(&self, member: &[f64], accuracy: f64) -> f64 {
+    fn row_sum_at(&self, member: &[f64], accuracy: f64, terms: &mut Room) -> f64 {
         match &self.row_sum {
             RowSum::Closed => {
-                let (rows, member, mut terms) =
-                    (self.data.rows.items(), columns(Points::new(member, 1)), [0.0; BLOCK]);
+                let (rows, member) = (self.data.rows.items(), columns(Points::new(member, 1)));
                 let of_block = |(block, weights): (usize, &[f64])| {
                     let rows: Columns<'_> = (0..member.len())
                         .map(|place| &rows.coordinate(place)[block * BLOCK..][..weights.len()])
                         .collect();
                     let (p, q) = self.data.direction.order(&member, &rows);
                     self.family.kls(p, q, &mut terms[..weights.len()]);
-                    -dot(weights, &terms)
+                    -dot(weights, terms)
                 };
                 self.data.rows.weights.chunks(BLOCK).enumerate().map(of_block).sum()
             }
             _ if self.integrals.fetch_add(1, Ordering::Relaxed) > MAX_INTEGRALS => f64::NAN,
-            RowSum::FromRows(rule) => {
-                self.family.with_parameters(member).map_or(f64::NAN, |y| rule.value(y.view()))
-            }
+            RowSum::FromRows(rule) => rule.value(self.family, member, terms),
             RowSum::ToRows(rule) => rule.value(member, accuracy),
         }
     }
 
-    fn likelihood_at(&self, member: &[f64]) -> f64 {
+    fn likelihood_at(&self, member: &[f64], room: &mut Room) -> f64 {
         let points = &self.data.points;
         match (&self.running_sums, member) {
             _ if points.is_empty() => 0.0,
@@ -199,10 +197,7 @@ impl<'a> Objective<'a> {
                 let deviation = (2.0 * below[0] - all[0]) * location + (all[1] - 2.0 * below[1]);
                 -deviation / scale - all[0] * (2.0 * scale).ln()
             }
-            _ => self
-                .family
-                .with_parameters(member)
-                .map_or(f64::NAN, |y| ln_likelihood(y.view(), points)),
+            _ => ln_likelihood(self.family, member, points, room),
         }
     }
 }
@@ -256,20 +251,23 @@ fn subtract_kls(
     }
 }
 
-/// `Σ w ln h(point)`.
-fn ln_likelihood(member: View<'_>, points: &Weighted) -> f64 {
-    if !member.is_univariate() {
+/// `Σ w ln h(point)`, for the `member` of this `family` that has these parameters.
+fn ln_likelihood(family: View<'_>, member: &[f64], points: &Weighted, terms: &mut Room) -> f64 {
+    if !(family.is_univariate() && family.has_fixed_support()) {
         let mut terms = vec![0.0; points.len()];
-        let found = member.ln_densities(points.items(), &mut terms);
+        let found = family
+            .with_parameters(member)
+            .and_then(|member| member.view().ln_densities(points.items(), &mut terms));
         return found.map_or(f64::NAN, |()| dot(&points.weights, &terms));
     }
-    let (density, mut terms) = (Prepared::new(member, 1.0), [0.0; BLOCK]);
+    let density = Prepared::with_parameters(family, member);
     let blocks = points.items().coordinate(0).chunks(BLOCK).zip(points.weights.chunks(BLOCK));
     let of_block = |(x, weights): (&[f64], &[f64])| {
-        density.ln_at(sites(x), &mut terms);
-        dot(weights, &terms)
+        density.ln_at(sites(x), terms);
+        dot(weights, terms)
     };
-    blocks.map(of_block).sum()
+    // No density is infinite but by the overflow of a parameter.
+    Some(blocks.map(of_block).sum()).filter(|&sum| sum < f64::INFINITY).unwrap_or(f64::NAN)
 }
 
 fn sites(x: &[f64]) -> Sites<'_> {

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use mutua_numerics::special::gamma_shares;
 
 /// The chance of a false alarm that a verdict accepts.
-pub(crate) const SIGNIFICANCE: f64 = 0.05;
+pub const SIGNIFICANCE: f64 = 0.05;
 
 /// The mutual information, in nats, above which soft labels disagree: half a bit. Between a normal
 /// row and a draw from it, it is `−½ ln(1 − I²)`, so this is the customary I² of 50%.

@@ -3,7 +3,7 @@
 use mutua_core::{Estimate, Method};
 use mutua_numerics::Real;
 use mutua_numerics::special::{
-    Shares, beta_quantile, beta_quantile_odds, gamma_quantile, ln_1p_remainder, ln_ratio,
+    Shares, beta_quantile, beta_quantile_odds, gamma_quantile, ln_gamma_half_step, ln_ratio,
     normal_quantile, stirling_remainder,
 };
 
@@ -133,8 +133,7 @@ impl Law {
 
 /// `ln(E χ / √df)`. The variances are small differences of squares, and keep their digits through it.
 fn ln_chi_mean_shortfall(df: f64) -> f64 {
-    let half = 0.5 * df;
-    stirling_remainder(half + 0.5) - stirling_remainder(half) - half * ln_1p_remainder(df.recip())
+    -ln_gamma_half_step(0.5 * df)
 }
 
 /// `ln Γ(h + δ) − h ln h + h`, for `h ≥ 0`: what is left of a normaliser once the peak's height has

@@ -4,7 +4,7 @@ use mutua_core::{Error, Result};
 use mutua_densities::{Family, Members};
 
 use super::batch::{Weighted, check_size};
-use super::{NEGLIGIBLE_WEIGHT, Summary, Sums, no_rows};
+use super::{Memo, NEGLIGIBLE_WEIGHT, Summary, Sums, no_rows};
 
 impl<F: Family> Summary<F> {
     /// Multiplies the weight of every row so far by `factor`. Called before each new row, it makes a
@@ -21,6 +21,7 @@ impl<F: Family> Summary<F> {
         } else {
             self.weight = self.weight.scaled(factor);
             self.sums.reweigh(factor);
+            self.memo = Memo::default();
             self.largest_sizes.iter_mut().for_each(|size| *size *= factor);
         }
         Ok(())
@@ -46,7 +47,7 @@ impl<F: Family> Summary<F> {
     pub(crate) fn subtract(&mut self, all: Weighted<'_>, row: usize) -> Result<()> {
         const MIN_SHARE_LEFT: f64 = 1e-6;
         let (parameters, weight) = (all.members.parameters(row), all.weight(row));
-        let mut rest = self.clone();
+        let mut rest = Self { memo: Memo::default(), ..self.clone() };
         rest.rows = self.rows.checked_sub(1).ok_or_else(no_rows)?;
         rest.weight = self.weight - weight.into();
         if rest.rows == 0 && rest.weight().abs() <= 1e-9 * weight {

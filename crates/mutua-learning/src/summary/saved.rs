@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use mutua_densities::{Family, VonMises};
+use mutua_densities::{Family, Pooling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::{Summary, Sums, Total};
@@ -71,15 +71,14 @@ impl<'de, F: Family + Deserialize<'de>> Deserialize<'de> for Summary<F> {
         format.ok_or_else(foreign)?;
         let missing = de::Error::missing_field;
         version.filter(|&version| version > 0).ok_or_else(|| missing("version"))?;
+        let like = like.ok_or_else(|| missing("like"))?.into_owned();
         let summary = Self {
-            like: like.ok_or_else(|| missing("like"))?.into_owned(),
             rows: rows.ok_or_else(|| missing("rows"))?,
             weight: weight.ok_or_else(|| missing("weight"))?,
-            sums: sums.ok_or_else(|| missing("sums"))?.into_owned(),
-            largest_sizes: Vec::new(),
+            ..Self::holding(like, sums.ok_or_else(|| missing("sums"))?.into_owned())
         };
         let is_of_family = match &summary.sums {
-            Sums::Bearings(_) => summary.like.view().downcast_ref::<VonMises>().is_some(),
+            Sums::Bearings(_) => summary.like.facts().pooling == Pooling::VonMises,
             sums => {
                 std::mem::discriminant(sums) == std::mem::discriminant(&Sums::new(&summary.like))
             }

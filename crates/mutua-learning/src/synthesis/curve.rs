@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use mutua_core::{Error, Points, Result, Space};
 use mutua_densities::Family;
-use mutua_numerics::special::{ln_beta, normal_shares, softplus, stirling_remainder};
+use mutua_numerics::special::{ln_beta, ln_gamma_ratio, normal_shares, softplus};
 use mutua_numerics::{Kernel, Lanes, Real, bracketed_maximum, dispatch};
 use mutua_quadrature::chebyshev::{Sample, Smooth, Table};
 
-use super::normal::LN_2PI;
 use super::shape::{Row, Shape};
 
 /// A function on the whole line, tabulated where it is asked for, in `asinh((x − centre) / width)`.
@@ -117,7 +116,7 @@ impl Curve {
             Self::new(
                 Form::Split([minus / sd, plus / sd]),
                 0.0,
-                -0.5 * LN_2PI - minus.midpoint(plus).ln(),
+                -0.5 * f64::ln_2pi() - minus.midpoint(plus).ln(),
             )
         };
         let level_side = |events: f64, [least, most]: [f64; 2]| match events {
@@ -293,13 +292,7 @@ impl Margins {
         }
         let pairs = self.cells(first).into_iter().zip(self.cells(likeliest));
         let factorials: f64 =
-            pairs.map(|(own, other)| ln_gamma_ratio(other + 1.0, own + 1.0)).sum();
+            pairs.map(|(own, other)| ln_gamma_ratio(own + 1.0, other - own)).sum();
         factorials + (first - likeliest) * ln_odds_ratio - others.ln_1p()
     }
-}
-
-/// `ln Γ(a) − ln Γ(b)`, by Stirling's formula so that large arguments keep their digits.
-fn ln_gamma_ratio(a: f64, b: f64) -> f64 {
-    (b - 0.5) * ((a - b) / b).ln_1p() + (a - b) * (a.ln() - 1.0) + stirling_remainder(a)
-        - stirling_remainder(b)
 }

@@ -7,13 +7,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use mutua_core::{Error, Result, parallel};
-use mutua_numerics::{Matrix, add_multiple, dot, exponentiate};
+use mutua_numerics::{Matrix, Real, add_multiple, dot, exponentiate};
 
 use super::curve::Curve;
 use super::lattice::{Goal, Lattice, TauPrior};
 use super::least_squares::{Equations, LeastSquares, Regression, quadratic};
 use super::mixture::{Frame, Mixture};
-use super::normal::{LN_2PI, Priors};
+use super::normal::Priors;
 use super::overlap::Overlap;
 use super::slice::{Slice, normal_rule};
 use super::terms::Columns;
@@ -255,7 +255,7 @@ impl Problem<'_> {
             }
             if let Some([mean, variance]) = self.priors.mean {
                 etas(&[1.0], firsts, &mut terms);
-                let constant = LN_2PI + variance.ln();
+                let constant = f64::ln_2pi() + variance.ln();
                 sums.iter_mut().zip(&terms).for_each(|(sum, eta)| {
                     *sum -= 0.5 * (constant + (eta - mean).powi(2) / variance)
                 });

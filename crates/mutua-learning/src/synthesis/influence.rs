@@ -3,7 +3,7 @@
 
 mod exact;
 
-use mutua_core::{Error, Result, parallel};
+use mutua_core::{Error, Result};
 use mutua_numerics::{Matrix, dot};
 
 use super::exact::first_axis;
@@ -15,6 +15,7 @@ use super::mixture::{Mixture, Quantiles};
 use super::normal::NormalFit;
 use super::terms::{Columns, Terms};
 use crate::diagnostics::{SIGNIFICANCE, chi_squared_tail};
+use crate::largest::largest;
 
 /// The error accepted in a probability here, for normal rows and for exact shapes.
 const ERRORS: [f64; 2] = [1e-8, 3e-5];
@@ -173,22 +174,10 @@ impl Influences<'_> {
     }
 
     fn top(&self, count: usize, key: impl Fn(usize) -> f64 + Sync) -> Vec<usize> {
-        const RUN: usize = 1 << 15;
-        let (rows, order) =
-            (self.fit.rows().means.len(), |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0));
-        let of_run = |run: usize| {
-            let mut best: Vec<(f64, usize)> = Vec::new();
-            for own in (run * RUN..rows.min((run + 1) * RUN)).map(|row| (key(row), row)) {
-                if best.len() < count || best.last().is_some_and(|last| own.0 > last.0) {
-                    best.insert(best.partition_point(|other| other.0 >= own.0), own);
-                    best.truncate(count);
-                }
-            }
-            best
-        };
-        let mut best = parallel::map_indices(rows.div_ceil(RUN), of_run).concat();
-        best.sort_by(order);
-        best.into_iter().take(count).map(|(_, row)| row).collect()
+        /// So many keys stay in the cache.
+        const RUN: usize = 1 << 13;
+        let sizes = [self.fit.rows().means.len(), RUN];
+        largest(count, sizes, &|run| Ok(run.map(&key).collect())).unwrap_or_default()
     }
 
     /// One row's part.

@@ -8,10 +8,11 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 
 use mutua_core::{Error, Result, Tolerance};
+use mutua_numerics::special::NORMAL_PEAK;
 use mutua_numerics::{Kernel, Lanes, Real, dispatch, exponentiate};
 use mutua_quadrature::Integral;
 
-use super::mixture::{NORMAL_PEAK, Quantiles, Tail};
+use super::mixture::{Quantiles, Tail};
 
 /// The binomial coefficients of the 12th difference, with their signs.
 const DIFFERENCE: [f64; 13] =

@@ -2,10 +2,9 @@
 
 use super::design::Design;
 use super::mixture::Frame;
-use super::normal::LN_2PI;
 use super::terms::Columns;
 use mutua_core::{Error, Result};
-use mutua_numerics::{Matrix, add_multiple, dot};
+use mutua_numerics::{Matrix, Real, add_multiple, dot};
 
 /// A weighted least-squares fit, with weights `w / (sd² + τ²)`, in a frame.
 #[derive(Debug, Clone)]
@@ -49,10 +48,11 @@ impl Regression<'_> {
         let [mut squares, mut ln_variances, mut information] = [0.0; 3];
         for (x, y, variance, weight) in self.iter(tau_squared) {
             squares += weight * (y - dot(x, &coefficients)).powi(2) / variance;
-            ln_variances += weight * (LN_2PI + variance.ln());
+            ln_variances += weight * (f64::ln_2pi() + variance.ln());
             information += weight * (reference / variance).powi(2);
         }
-        let ln_likelihood = 0.5 * (width as f64 * LN_2PI - ln_determinant - ln_variances - squares);
+        let ln_likelihood =
+            0.5 * (width as f64 * f64::ln_2pi() - ln_determinant - ln_variances - squares);
         let ln_information = information.ln() - 2.0 * reference.ln();
         Ok(LeastSquares { coefficients, covariance, squares, ln_likelihood, ln_information })
     }

@@ -3,13 +3,10 @@
 //! The weights are those of a quadrature rule, and a few may be negative.
 
 use mutua_core::{Error, Result};
-use mutua_numerics::special::{Shares, normal_quantile};
-use mutua_numerics::{Kernel, Lanes, Real, dispatch};
+use mutua_numerics::special::{NORMAL_PEAK, Shares, normal_quantile, scaled_normal_tail};
+use mutua_numerics::{Kernel, Lanes, dispatch};
 
-/// `1/√(2π)`.
-pub(super) const NORMAL_PEAK: f64 = 0.398_942_280_401_432_7;
-
-/// The relative error of [`scaled_tail`], with room for the rounding of a sum of such terms.
+/// The relative error of [`scaled_normal_tail`], with room for the rounding of a sum of such terms.
 const TAIL_ERROR: f64 = 1e-13;
 
 /// A posterior's median and central interval.
@@ -38,36 +35,6 @@ impl Frame {
     pub(super) fn outward(self, value: f64) -> f64 {
         self.origin + value * self.unit
     }
-}
-
-/// `exp(z²/2) (1 − Φ(z))` for `z ≥ 0`: Mills' ratio over `√(2π)`.
-#[inline(always)]
-fn scaled_tail<R: Real>(z: R) -> R {
-    // A Chebyshev fit of `z + 5` times it, in `(z − 5)/(z + 5)`, in even and odd powers.
-    #[rustfmt::skip]
-    const EVEN: [f64; 10] = [
-        0.7691930497500528, 0.495305615972024, 0.16502036610253326, 0.020795067675161153,
-        -0.0007978751567242743, -5.9353852044996657e-5, 1.6630253456782802e-5,
-        -2.695048632468576e-6, 3.6683714494504565e-7, -3.2332263523967834e-8,
-    ];
-    #[rustfmt::skip]
-    const ODD: [f64; 10] = [
-        -0.6653825028900581, -0.3135331566710513, -0.06911863871473506, -0.002993376659754915,
-        0.0005448983126114349, -4.9759820036009125e-5, 3.97345780650044e-6,
-        -3.247876070123155e-7, 3.047112299669294e-8, -2.497583186983635e-9,
-    ];
-    let inverse = (z + 5.0).recip();
-    let t = (inverse * 10.0).complement();
-    t.square().polynomial(&ODD).mul_add(t, t.square().polynomial(&EVEN)) * inverse
-}
-
-/// `ln Φ(z)`, which stays finite where `Φ(z)` underflows.
-#[inline(always)]
-pub(super) fn ln_normal_cdf<R: Real>(z: R) -> R {
-    let (scaled, exponent) = (scaled_tail(z.abs()), z.square() * -0.5);
-    let is_low = z.below(0.0);
-    let factor = R::select(is_low, scaled, (scaled * exponent.exp()).complement());
-    factor.ln() + R::select(is_low, exponent, R::zero())
 }
 
 /// Its arrays are kept from one use to the next, and padded to whole vectors.
@@ -259,7 +226,7 @@ impl<const SHARE: bool> Kernel for At<'_, SHARE> {
             let own = height * inverse;
             density += own;
             if SHARE {
-                let tail = height * scaled_tail(z.abs());
+                let tail = height * scaled_normal_tail(z.abs());
                 share += L::select(z.below(0.0), tail, weight - tail);
                 slope -= own * inverse * z;
                 sharpness = own.abs().mul_add(inverse.square(), sharpness);

@@ -8,8 +8,6 @@ use super::least_squares::Regression;
 use super::mixture::{Frame, Mixture};
 use super::terms::Terms;
 
-pub(super) const LN_2PI: f64 = 1.837_877_066_409_345_5;
-
 /// The posterior: at each node of the lattice, a normal distribution of the coefficients.
 #[derive(Debug, Clone, Default)]
 pub(super) struct NormalFit {
@@ -165,7 +163,7 @@ fn condition(
     let nodes = coefficients.chunks_mut(width).zip(covariances.chunks_mut(width * width));
     for ((beta, covariance), ln_likelihood) in nodes.zip(ln_likelihood) {
         let (gap, total) = (mean - beta[0], covariance[0] + variance);
-        *ln_likelihood -= 0.5 * (LN_2PI + total.ln() + gap * gap / total);
+        *ln_likelihood -= 0.5 * (f64::ln_2pi() + total.ln() + gap * gap / total);
         add_multiple(beta, gap / total, &covariance[..width]);
         // The first row and column are scaled, since a subtraction would cancel for a tight prior.
         for at in (0..width * width).rev() {
@@ -214,7 +212,7 @@ impl Kernel for Pool<'_> {
             }
             let (mean, ln_reference) = (first / total, Real::ln(reference));
             let squares = (second - first * mean) / reference;
-            let twice = ln - total.ln() - (ln_reference + LN_2PI) * (weight - 1.0) - squares;
+            let twice = ln - total.ln() - (ln_reference + f64::ln_2pi()) * (weight - 1.0) - squares;
             (twice * 0.5).store_truncated(&mut self.nodes.ln_likelihood[at..]);
             (information.ln() - ln_reference * 2.0)
                 .store_truncated(&mut self.nodes.ln_information[at..]);

@@ -4,13 +4,11 @@
 use std::sync::Arc;
 
 use mutua_core::{Error, Tolerance};
-use mutua_numerics::special::ln_add_exp;
-use mutua_numerics::{Kernel, Lanes, dispatch, exponentiate};
+use mutua_numerics::special::{ln_add_exp, ln_normal_cdf};
+use mutua_numerics::{Kernel, Lanes, Real, dispatch, exponentiate};
 use mutua_quadrature::Integral;
 
 use super::curve::{Curve, Form, Function, LineTable};
-use super::mixture::ln_normal_cdf;
-use super::normal::LN_2PI;
 
 /// Its logarithm, with η and τ measured as the curve's `z` is.
 pub(super) enum Overlap {
@@ -99,7 +97,7 @@ fn integrate(curve: &Curve, eta: f64, tau: f64, accuracy: f64) -> f64 {
             (integral, is_alone) = (integral.around(other - centre, own_width), false);
         }
     }
-    let ln_scale = height - 0.5 * LN_2PI - tau.ln();
+    let ln_scale = height - 0.5 * f64::ln_2pi() - tau.ln();
     if height < MIN_HEIGHT {
         return ln_scale + width.ln();
     }

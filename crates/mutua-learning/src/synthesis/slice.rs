@@ -4,11 +4,9 @@
 use std::ops::Range;
 
 use mutua_core::{Error, Result};
-use mutua_numerics::special::{Shares, normal_quantile};
+use mutua_numerics::special::{NORMAL_PEAK, Shares, normal_quantile};
 use mutua_numerics::{dot, exponentiate};
 use mutua_quadrature::Sobol;
-
-use super::mixture::NORMAL_PEAK;
 
 /// The grid is nearly even within this many sds, and geometric beyond.
 const EVEN_REACH: f64 = 4.0;

@@ -4,11 +4,11 @@
 //! The mean is taken by nested double-exponential trapezoid rules. Members of about one centre and
 //! one width share a rule, so `L` is summed over the rows only once for each of its nodes.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use mutua_core::{Error, Result, Space, Tolerance};
-use mutua_densities::{AnyMember, Bulk, Parameter, Prepared, Role, Sites, View};
+use mutua_densities::{Bulk, Parameter, Prepared, Role, Sites, View};
 use mutua_numerics::{Kernel, Lanes, Numbers, add_multiple, dispatch};
 use mutua_quadrature::{Integral, Size};
 
@@ -38,7 +38,7 @@ const MEAN_GROWTH: f64 = 6.0;
 pub(super) struct MemberRule<'a> {
     family: View<'a>,
     /// Each with its share of the weight.
-    rows: Vec<(AnyMember<'static>, f64)>,
+    rows: Vec<(Prepared<'a>, f64)>,
     weight: f64,
     /// Where some of the rows have their mass.
     bulks: Vec<Bulk>,
@@ -50,7 +50,7 @@ pub(super) struct MemberRule<'a> {
     standard: Option<(usize, Bulk)>,
     /// The centre and the width of the sharpest row.
     sharpest: Bulk,
-    rules: Mutex<HashMap<[u64; 2], Arc<Rule>>>,
+    rules: Mutex<BTreeMap<[u64; 2], Arc<Rule>>>,
     /// The mean at one of the rows, which is no more than its maximum.
     attained: f64,
 }
@@ -92,14 +92,15 @@ static STANDARD: LazyLock<Vec<[f64; 2]>> = LazyLock::new(|| {
 impl<'a> MemberRule<'a> {
     pub(super) fn new(family: View<'a>, rows: &Weighted, has_corner: bool) -> Result<Self> {
         let (weight, standard) = (rows.total(), standard_bulk(family));
-        let member = |(row, own): (Numbers, f64)| Ok((family.with_parameters(&row)?, own / weight));
+        let member =
+            |(row, own): (Numbers, f64)| (Prepared::with_parameters(family, &row), own / weight);
         let bulk = |(row, _): (Numbers, f64)| {
             bulk_of(family.with_parameters(&row)?.view(), &row, standard)
         };
         let bulks: Vec<Bulk> = rows.thinned(MAX_SAMPLED).iter().map(bulk).collect::<Result<_>>()?;
         let mut rule = Self {
             family,
-            rows: rows.iter().map(member).collect::<Result<_>>()?,
+            rows: rows.iter().map(member).collect(),
             weight,
             sharpest: bulks
                 .iter()
@@ -341,7 +342,7 @@ impl<'a> MemberRule<'a> {
     fn mean_ln_density(&self, at: Sites<'_>) -> Vec<f64> {
         let (mut means, mut terms) = (vec![0.0; at.offsets.len()], vec![0.0; at.offsets.len()]);
         for (row, share) in &self.rows {
-            Prepared::new(row.view(), 1.0).ln_at(at, &mut terms);
+            row.ln_at(at, &mut terms);
             add_multiple(&mut means, *share, &terms);
         }
         means

@@ -8,12 +8,12 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use mutua_core::{Error, Result, Space, SymmetricEigen, parallel};
+use mutua_core::{Error, Result, Space, parallel};
 use mutua_densities::{Bulk, Prepared, View};
-use mutua_numerics::{Numbers, exponentiate};
-use mutua_quadrature::{Rule, gauss_legendre};
+use mutua_numerics::{Kernel, Lanes, Numbers, dispatch};
+use mutua_quadrature::{Rule, gauss_legendre, gauss_of_atoms};
 
-use super::{ln_likelihood, place, sites};
+use super::{BLOCK, Room, ln_likelihood, place, sites};
 use crate::any_family::data::Weighted;
 
 /// The nodes in a panel of the rule, and of the finer one that measures its error.
@@ -24,6 +24,8 @@ static LEGENDRE: LazyLock<Rule> = LazyLock::new(|| gauss_legendre(SAMPLES));
 /// The share of the mass that may lie outside the rule.
 const NEGLIGIBLE: f64 = 1e-16;
 const ROWS_IN_TASK: usize = 256;
+/// How many spreads beyond every row the first mesh reaches. That holds an exponential tail.
+const MIN_REACH: f64 = 100.0;
 /// The most counts that are summed on each side of a row's peak.
 const MAX_COUNTS: usize = 1 << 16;
 
@@ -42,26 +44,14 @@ impl MixtureRule {
         if matches!(support, Space::Counts { .. }) {
             return Self::on_counts(family, rows);
         }
-        let bulk = |(row, weight): (Numbers, f64)| {
-            Ok((family.with_parameters(&row)?.view().bulk()?, weight))
+        // A few rows tell how far the tails reach, which spares passes over all.
+        let reach = match rows.len() > ROWS_IN_TASK {
+            true => covering(family, &rows.thinned(8), MIN_REACH)?.1,
+            false => MIN_REACH,
         };
-        let bulks: Vec<(Bulk, f64)> = rows.iter().map(bulk).collect::<Result<_>>()?;
-        let mut reach = 100.0_f64;
-        let deposit = loop {
-            let mesh = Mesh::new(&support, &bulks, reach);
-            let deposit = mesh.deposit(family, rows, &bulks)?;
-            let mass = |panel: &Vec<Atom>| panel.iter().map(|atom| atom[1]).sum::<f64>();
-            let at_ends = mass(&deposit.panels[0]) + mass(&deposit.panels[mesh.spans.len() - 1]);
-            if support == Space::Circle || at_ends <= NEGLIGIBLE * rows.total() {
-                break deposit;
-            }
-            reach = reach.powi(2);
-            if reach.is_infinite() {
-                return Err(Error::NotConverged("the search for the rows' tails".into()));
-            }
-        };
+        let (deposit, _) = covering(family, rows, reach)?;
         let rule = |size: usize| {
-            let atoms = deposit.panels.iter().flat_map(|panel| gauss_rule(panel, size));
+            let atoms = deposit.panels.iter().flat_map(|panel| gauss_of_atoms(panel, size));
             let heavy = atoms.filter(|atom| atom[1] > 1e-3 * NEGLIGIBLE * rows.total());
             Weighted::new(
                 heavy.map(|[free, mass]| (Numbers::from_slice(&[place(&support, free).0]), mass)),
@@ -93,14 +83,32 @@ impl MixtureRule {
     }
 
     /// `−Σ w KL(row ‖ y)`.
-    pub(super) fn value(&self, y: View<'_>) -> f64 {
-        ln_likelihood(y, &self.rules[0]) + self.entropy
+    pub(super) fn value(&self, family: View<'_>, y: &[f64], room: &mut Room) -> f64 {
+        ln_likelihood(family, y, &self.rules[0], room) + self.entropy
     }
 
-    pub(super) fn error(&self, y: View<'_>) -> f64 {
-        let [rough, fine] = self.rules.each_ref().map(|rule| ln_likelihood(y, rule));
+    pub(super) fn error(&self, family: View<'_>, y: &[f64]) -> f64 {
+        let [rough, fine] =
+            self.rules.each_ref().map(|rule| ln_likelihood(family, y, rule, &mut [0.0; BLOCK]));
         2.0 * (rough - fine).abs() + 1e-14 * fine.abs()
     }
+}
+
+/// The `rows` on a mesh that holds their mass, and its reach, which is `reach` or more.
+fn covering(family: View<'_>, rows: &Weighted, mut reach: f64) -> Result<(Deposit, f64)> {
+    let bulk =
+        |(row, weight): (Numbers, f64)| Ok((family.with_parameters(&row)?.view().bulk()?, weight));
+    let (support, bulks) = (family.support(), rows.iter().map(bulk).collect::<Result<Vec<_>>>()?);
+    while reach.is_finite() {
+        let deposit = Mesh::new(&support, &bulks, reach).deposit(family, rows, &bulks);
+        let ends = [0, deposit.panels.len() - 1].into_iter().flat_map(|end| &deposit.panels[end]);
+        let at_ends: f64 = ends.map(|atom| atom[1]).sum();
+        if support == Space::Circle || at_ends <= NEGLIGIBLE * rows.total() {
+            return Ok((deposit, reach));
+        }
+        reach *= reach;
+    }
+    Err(Error::NotConverged("the search for the rows' tails".into()))
 }
 
 /// Panels in the free coordinate of the support.
@@ -154,67 +162,112 @@ impl<'a> Mesh<'a> {
         Self { support, spans: edges.windows(2).map(|pair| [pair[0], pair[1]]).collect() }
     }
 
-    fn deposit(&self, family: View<'_>, rows: &Weighted, bulks: &[(Bulk, f64)]) -> Result<Deposit> {
-        let task = |chunk: usize| -> Result<Deposit> {
-            let shared =
-                self.spans.iter().map(|&span| nodes(span).map(|[at, _]| [at, 0.0]).collect());
-            let mut deposit = Deposit { panels: shared.collect(), entropy: 0.0 };
+    /// Where a row is smooth across a panel it shares that panel's nodes with the other rows.
+    /// Elsewhere it has its own, on parts that narrow towards its peak.
+    fn deposit(&self, family: View<'_>, rows: &Weighted, bulks: &[(Bulk, f64)]) -> Deposit {
+        let shared = Samples::on(self.support, &self.spans);
+        let task = |chunk: usize| {
+            let (mut shared, mut entropy) = (shared.clone(), 0.0);
+            let (mut panels, mut parts) = (vec![Vec::new(); self.spans.len()], Vec::new());
             for (index, &(bulk, weight)) in
                 bulks.iter().enumerate().skip(chunk * ROWS_IN_TASK).take(ROWS_IN_TASK)
             {
-                let row = family.with_parameters(&rows.items().point(index))?;
-                self.add(&Prepared::new(row.view(), 1.0), bulk, weight, &mut deposit);
+                let row = Prepared::with_parameters(family, &rows.items().point(index));
+                row.ln_at(sites(&shared.points), &mut shared.ln_densities);
+                for (panel, &span) in self.spans.iter().enumerate() {
+                    parts.clear();
+                    self.divide(span, bulk, &mut parts);
+                    if parts.len() > 1 {
+                        shared.ln_densities[panel * SAMPLES..][..SAMPLES].fill(f64::NEG_INFINITY);
+                        let mut own = Samples::on(self.support, &parts);
+                        row.ln_at(sites(&own.points), &mut own.ln_densities);
+                        entropy += dispatch(AddMass(&mut own, weight));
+                        panels[panel].extend(own.atoms());
+                    }
+                }
+                entropy += dispatch(AddMass(&mut shared, weight));
             }
-            deposit.panels.iter_mut().for_each(|panel| *panel = gauss_rule(panel, NODES[1]));
-            Ok(deposit)
+            let mut atoms = shared.atoms();
+            for panel in &mut panels {
+                *panel = gauss_of_atoms(panel, NODES[1]);
+                panel.extend(atoms.by_ref().take(SAMPLES));
+            }
+            Deposit { panels, entropy }
         };
         let mut total = Deposit { panels: vec![Vec::new(); self.spans.len()], entropy: 0.0 };
         for part in parallel::map_indices(rows.len().div_ceil(ROWS_IN_TASK), task) {
-            let part = part?;
             total.entropy += part.entropy;
             total.panels.iter_mut().zip(part.panels).for_each(|(all, own)| all.extend(own));
         }
-        Ok(total)
+        total
     }
 
-    /// Adds one row. Where it is smooth across a panel it shares that panel's first atoms with the
-    /// other rows; elsewhere the panel is halved towards its peak.
-    fn add(&self, row: &Prepared<'_>, bulk: Bulk, weight: f64, deposit: &mut Deposit) {
-        for (&whole, atoms) in self.spans.iter().zip(&mut deposit.panels) {
-            let mut pending = smallvec::SmallVec::<[[f64; 2]; 8]>::from_slice(&[whole]);
-            while let Some(span @ [low, high]) = pending.pop() {
-                let mut centre = bulk.centre;
-                if *self.support == Space::Circle {
-                    centre = low + mutua_core::wrap_angle(centre - low);
-                }
-                let distance = (low - centre).max(centre - high).max(0.0);
-                let is_kinked = !bulk.smooth && low < centre && centre < high;
-                let cut = if is_kinked { centre } else { low.midpoint(high) };
-                if (is_kinked || high - low > 3.0 * bulk.spread + 2.0 * distance)
-                    && low < cut
-                    && cut < high
-                {
-                    pending.extend([[low, cut], [cut, high]]);
-                    continue;
-                }
-                let (mut x, mut masses) = ([0.0; SAMPLES], [0.0; SAMPLES]);
-                for (i, [free, length]) in nodes(span).enumerate() {
-                    let (point, jacobian) = place(self.support, free);
-                    (x[i], masses[i]) = (point, weight * length * jacobian);
-                }
-                let mut ln_densities = [0.0; SAMPLES];
-                row.ln_at(sites(&x), &mut ln_densities);
-                let mut densities = ln_densities;
-                exponentiate(&mut densities, 0.0);
-                for (i, [free, _]) in nodes(span).enumerate() {
-                    let mass = masses[i] * densities[i];
-                    if mass > 1e-6 * NEGLIGIBLE * weight && mass.is_finite() {
-                        deposit.entropy -= mass * ln_densities[i];
-                        if span == whole { atoms[i][1] += mass } else { atoms.push([free, mass]) }
-                    }
-                }
-            }
+    /// Lists the `parts` of a span on which a row with this `bulk` is smooth.
+    fn divide(&self, [low, high]: [f64; 2], bulk: Bulk, parts: &mut Vec<[f64; 2]>) {
+        let centre = match self.support {
+            Space::Circle => low + mutua_core::wrap_angle(bulk.centre - low),
+            _ => bulk.centre,
+        };
+        let distance = (low - centre).max(centre - high).max(0.0);
+        let is_kinked = !bulk.smooth && low < centre && centre < high;
+        let cut = if is_kinked { centre } else { low.midpoint(high) };
+        if (is_kinked || high - low > 3.0 * bulk.spread + 2.0 * distance) && low < cut && cut < high
+        {
+            self.divide([low, cut], bulk, parts);
+            self.divide([cut, high], bulk, parts);
+        } else {
+            parts.push([low, high]);
         }
+    }
+}
+
+/// The Gauss–Legendre nodes of some spans, and the mass that rows have put on them.
+#[derive(Clone)]
+struct Samples {
+    points: Vec<f64>,
+    /// The rule's weights, times the Jacobian.
+    lengths: Vec<f64>,
+    /// Of the latest row.
+    ln_densities: Vec<f64>,
+    frees: Vec<f64>,
+    masses: Vec<f64>,
+}
+
+impl Samples {
+    fn on(support: &Space, spans: &[[f64; 2]]) -> Self {
+        let zeros = vec![0.0; spans.len() * SAMPLES];
+        let [mut points, mut lengths, mut frees, ln_densities, masses] =
+            [(); 5].map(|()| zeros.clone());
+        for (at, [free, length]) in spans.iter().copied().flat_map(nodes).enumerate() {
+            let (point, jacobian) = place(support, free);
+            (frees[at], points[at], lengths[at]) = (free, point, length * jacobian);
+        }
+        Self { points, lengths, ln_densities, frees, masses }
+    }
+
+    fn atoms(&self) -> impl Iterator<Item = Atom> {
+        self.frees.iter().zip(&self.masses).map(|(&free, &mass)| [free, mass])
+    }
+}
+
+/// Adds the latest row's mass, at this weight, and returns its entropy times that.
+struct AddMass<'a>(&'a mut Samples, f64);
+
+impl Kernel for AddMass<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) -> f64 {
+        let (Samples { lengths, ln_densities, masses, .. }, mut entropy) = (self.0, L::zero());
+        for at in (0..masses.len()).step_by(L::LEN) {
+            let ln_density = L::load(&ln_densities[at..]);
+            let share = ln_density.exp() * L::load(&lengths[at..]);
+            let counts = share.above(1e-6 * NEGLIGIBLE) & share.below(f64::INFINITY);
+            let mass = L::select(counts, share * self.1, L::zero());
+            entropy -= L::select(counts, mass * ln_density, L::zero());
+            (L::load(&masses[at..]) + mass).store(&mut masses[at..]);
+        }
+        entropy.sum()
     }
 }
 
@@ -222,41 +275,4 @@ impl<'a> Mesh<'a> {
 fn nodes([low, high]: [f64; 2]) -> impl Iterator<Item = Atom> {
     let (middle, half) = (low.midpoint(high), 0.5 * (high - low));
     LEGENDRE.nodes.iter().zip(&LEGENDRE.weights).map(move |(x, w)| [middle + half * x, half * w])
-}
-
-/// At most `size` atoms with the first `2 size` moments of `atoms`, by the methods of Stieltjes and
-/// of Golub and Welsch.
-fn gauss_rule(atoms: &[Atom], size: usize) -> Vec<Atom> {
-    let atoms: Vec<Atom> = atoms.iter().copied().filter(|atom| atom[1] > 0.0).collect();
-    let ends =
-        atoms.iter().fold([f64::MAX, f64::MIN], |[a, b], atom| [a.min(atom[0]), b.max(atom[0])]);
-    if atoms.len() <= size || ends[0] == ends[1] {
-        return atoms;
-    }
-    let (middle, half) = (ends[0].midpoint(ends[1]), 0.5 * (ends[1] - ends[0]));
-    let mass: f64 = atoms.iter().map(|atom| atom[1]).sum();
-    let x: Vec<f64> = atoms.iter().map(|atom| (atom[0] - middle) / half).collect();
-    // The last two orthonormal polynomials at each atom, times the root of its share.
-    let mut current: Vec<f64> = atoms.iter().map(|atom| (atom[1] / mass).sqrt()).collect();
-    let mut previous = vec![0.0; atoms.len()];
-    let (mut jacobi, mut link, mut order) = (vec![[0.0; 2]; size], 0.0, 0);
-    while order < size && (order == 0 || link > 1e-9) {
-        let mean: f64 = x.iter().zip(&current).map(|(x, p)| x * p * p).sum();
-        jacobi[order] = [mean, link];
-        for ((next, x), p) in previous.iter_mut().zip(&x).zip(&current) {
-            *next = (x - mean) * p - link * *next;
-        }
-        link = previous.iter().map(|p| p * p).sum::<f64>().sqrt();
-        previous.iter_mut().for_each(|p| *p /= link);
-        std::mem::swap(&mut previous, &mut current);
-        order += 1;
-    }
-    // Should the decomposition fail, the atoms themselves are still a rule.
-    let Ok(eigen) = SymmetricEigen::new(order, |i, j| jacobi[i].get(i - j).map_or(0.0, |own| *own))
-    else {
-        return atoms;
-    };
-    (0..order)
-        .map(|k| [middle + half * eigen.values[k], mass * eigen.vectors[(k, 0)].powi(2)])
-        .collect()
 }

@@ -1,12 +1,15 @@
-//! The few rows that matter most among many, found without holding a key for each.
+//! The few rows that matter most among many.
 
-use mutua_core::{Result, parallel};
+use std::ops::Range;
+
+use mutua_core::Result;
 use mutua_densities::Family;
 use mutua_numerics::dispatch;
 
 use super::estimates::EstimateKeys;
 use super::{Gauge, Source, Sources};
-use crate::summary::batch::{Batch, cut};
+use crate::largest::largest;
+use crate::summary::batch::Batch;
 
 impl<F: Family> Sources<'_, F> {
     /// The `count` rows with the largest shares, largest first.
@@ -31,32 +34,11 @@ impl<F: Family> Sources<'_, F> {
     }
 
     fn top(&self, count: usize, ranking: Ranking) -> Result<Vec<Source>> {
-        let keep_best = |keyed: &mut Vec<(f64, usize)>| {
-            keyed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            keyed.truncate(count);
+        let keys = |run: Range<usize>| {
+            self.keys(run.start, &self.rows.block(run, &mut Vec::new()), ranking)
         };
-        let runs: Vec<_> = cut(0..self.rows.len(), self.summary.block_rows()).collect();
-        let of_run = |run: usize| {
-            let (start, mut scratch) = (runs[run].start, Vec::new());
-            let run = self.rows.block(runs[run].clone(), &mut scratch);
-            let (mut keyed, mut to_beat) = (Vec::new(), f64::NEG_INFINITY);
-            for (key, index) in self.keys(start, &run, ranking)?.into_iter().zip(start..) {
-                if key > to_beat {
-                    keyed.push((key, index));
-                    if keyed.len() / 2 > count {
-                        keep_best(&mut keyed);
-                        to_beat = keyed.last().map_or(f64::INFINITY, |last| last.0);
-                    }
-                }
-            }
-            Ok(keyed)
-        };
-        let mut keyed = parallel::map_indices(runs.len(), of_run)
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        keep_best(&mut keyed);
-        keyed.into_iter().map(|(_, index)| self.get(index)).collect()
+        let found = largest(count, [self.rows.len(), self.summary.block_rows()], &keys)?;
+        found.into_iter().map(|index| self.get(index)).collect()
     }
 
     /// For each row of a run, its share or the square of its residual.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use mutua_core::parallel;
 use mutua_numerics::special::{ln_add_exp, softplus};
 use mutua_numerics::{Kernel, Lanes, dispatch, dot};
+use mutua_quadrature::chebyshev::clenshaw;
 
 use super::tree::{Group, LnMass};
 
@@ -152,24 +153,6 @@ impl Grid {
         }
         .into()
     }
-}
-
-/// A Chebyshev series at `N` vectors of places in [−1, 1].
-#[inline(always)]
-pub(super) fn clenshaw<L: Lanes, const N: usize>(coefficients: &[f64], places: [L; N]) -> [L; N] {
-    let (mut next, mut after) = ([L::zero(); N], [L::zero(); N]);
-    for &coefficient in coefficients[1..].iter().rev() {
-        for k in 0..N {
-            (next[k], after[k]) = (
-                (places[k] + places[k]).mul_add(next[k], L::constant(coefficient) - after[k]),
-                next[k],
-            );
-        }
-    }
-    for k in 0..N {
-        next[k] = places[k].mul_add(next[k], L::constant(coefficients[0]) - after[k]);
-    }
-    next
 }
 
 struct Sample<'a> {

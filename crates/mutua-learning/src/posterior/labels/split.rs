@@ -7,10 +7,9 @@ use std::ops::Range;
 use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_numerics::special::{exp_remainder, softplus};
 use mutua_numerics::{Kernel, Lanes, Real, dispatch};
-use mutua_quadrature::chebyshev::Sample;
+use mutua_quadrature::chebyshev::{Sample, clenshaw};
 use mutua_quadrature::{Integral, Size};
 
-use super::grid::clenshaw;
 use super::tree::{Group, LnMass, Problem, Rigour};
 use crate::posterior::laws::landmarks;
 use crate::{Marginal, MarginalErrors};

@@ -130,7 +130,7 @@ impl Profile {
         let mut profile = Self { panels: Vec::new(), level, lost, moment_error, tolerance };
         // Between many kinks the logarithm is all but straight.
         let (stretches, mut splits) = (survey.stretches(), -SPLITS_PER_DIGIT * tolerance.log10());
-        let degree = if stretches.len() > 32 { 4 } else { 8 };
+        let degree = if stretches.len() > 32 || guide.kinks.len() > 4 { 4 } else { 8 };
         let draft = |stretch, earlier_error| Draft {
             map: Map::new(stretch),
             degree,

@@ -16,8 +16,6 @@ use crate::group::Group;
 use crate::pooled::Pooled;
 use crate::table::{self, Data};
 
-/// The chance of a false alarm that a verdict accepts.
-pub(super) const SIGNIFICANCE: f64 = 0.05;
 /// How many sds a normal 95% interval reaches on each side.
 pub(super) const Z: f64 = 1.959_963_984_540_054;
 
@@ -48,7 +46,7 @@ pub(super) struct Brief {
 
 impl Brief {
     pub(super) fn disagree(&self) -> bool {
-        self.p_value.is_some_and(|p_value| p_value < SIGNIFICANCE)
+        self.p_value.is_some_and(|p_value| p_value < mutua_learning::SIGNIFICANCE)
     }
 }
 
