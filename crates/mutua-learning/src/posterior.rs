@@ -80,7 +80,7 @@ impl<F: Family> Summary<F> {
             }
             (Function::Terms(terms), _) => {
                 let found = integrate(like, terms, setting)?;
-                if prior.is_none() && matches!(self.sums, Sums::Kept(_)) {
+                if prior.is_none() && self.keeps_rows() {
                     self.memo.of(side).mode.get_or_init(|| found.mode.as_ref().map(F::parameters));
                 }
                 return found.checked(setting.options.tolerance);
@@ -100,7 +100,7 @@ impl<F: Family> Summary<F> {
             Err(Error::Undefined(_)) => Ok(None),
             function => self.mode_of(&function?, side),
         };
-        if !matches!(self.sums, Sums::Kept(_)) {
+        if !self.keeps_rows() {
             return find();
         }
         let mode = recall(&self.memo.of(side).mode, || Ok(find()?.as_ref().map(F::parameters)))?;

@@ -173,6 +173,11 @@ impl<F: Family> Summary<F> {
         self.weight.value()
     }
 
+    /// Whether it keeps the rows themselves, as it must for a family that is not exponential.
+    pub fn keeps_rows(&self) -> bool {
+        matches!(self.sums, Sums::Kept(_))
+    }
+
     /// Whether it is [of bearings](Self::of_bearings).
     pub fn is_of_bearings(&self) -> bool {
         matches!(self.sums, Sums::Bearings(_))
@@ -271,7 +276,9 @@ impl<F: Family> Summary<F> {
             return Err(no_rows());
         }
         check_total_weight(self.weight())?;
-        if self.is_valid()
+        // Rows that are kept were checked as they came.
+        if self.keeps_rows()
+            || self.is_valid()
             || matches!(&self.sums, Sums::Tracks(sums) if sums.has_consensus(sums.packing()))
         {
             Ok(())

@@ -22,7 +22,7 @@ pub use gamma::{
     stirling_remainder,
 };
 pub use incomplete_beta::{beta_quantile, beta_quantile_odds, beta_shares, beta_shares_at_odds};
-pub use incomplete_gamma::{gamma_quantile, gamma_shares};
+pub use incomplete_gamma::{chi_squared_tail, gamma_quantile, gamma_shares};
 pub use logarithms::{
     exp_remainder, ln_1m_exp, ln_1p_remainder, ln_add_exp, ln_ratio, ratio_divergence, softplus,
     versine,

@@ -1,5 +1,6 @@
 //! Rows in their groups, and each view of their answer.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use mutua_study::table::{self, Array, Source};
@@ -70,9 +71,17 @@ fn to_python(py: Python<'_>, sheet: Sheet) -> PyResult<PythonSheet> {
     let convert = |name: &str, cells| match cells {
         Cells::Numbers(numbers) => PyArray1::from_vec(py, numbers).into_py_any(py),
         Cells::Texts(texts) => {
-            let spelt = |text: &str| if name == "failure" { respelt(text) } else { text.into() };
-            Vec::from_iter(texts.iter().map(|text| (!text.is_empty()).then(|| spelt(text))))
-                .into_py_any(py)
+            let mut latest = ("", py.None());
+            // A text that repeats is made once.
+            let cells = texts.iter().map(|text| {
+                if text != latest.0 {
+                    let spelt =
+                        if name == "failure" { respelt(text).into() } else { Cow::from(text) };
+                    latest = (text, Some(spelt).filter(|_| !text.is_empty()).into_py_any(py)?);
+                }
+                Ok(latest.1.clone_ref(py))
+            });
+            cells.collect::<PyResult<Vec<_>>>()?.into_py_any(py)
         }
         Cells::Truths(truths) => {
             let are = |sought| PyArray1::from_iter(py, truths.iter().map(|&truth| truth == sought));

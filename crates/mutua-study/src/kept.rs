@@ -50,7 +50,11 @@ fn extend<T: Clone>(column: &mut Vec<T>, before: usize, more: &[T], rows: usize,
 /// The entries of `column`, each `width` long, at these `places`.
 fn reorder<T: Clone>(column: &mut Vec<T>, places: &[usize]) {
     let width = column.len() / places.len();
-    *column = places.iter().flat_map(|place| &column[place * width..][..width]).cloned().collect();
+    *column = match width {
+        0 => return,
+        1 => places.iter().map(|&place| column[place].clone()).collect(),
+        _ => places.iter().flat_map(|place| &column[place * width..][..width]).cloned().collect(),
+    };
 }
 
 pub(crate) fn mismatch() -> Failure {
@@ -108,15 +112,13 @@ impl Kept {
         for pair in self.moderators.iter_mut().zip(&batch.moderators) {
             match pair {
                 (Moderator::Numbers(numbers), Moderator::Numbers(more)) => numbers.extend(more),
-                (Moderator::Levels(levels), Moderator::Levels(more)) => {
-                    more.iter().for_each(|level| levels.push(level))
-                }
+                (Moderator::Levels(levels), Moderator::Levels(more)) => levels.append(more),
                 _ => return Err(mismatch()),
             }
         }
         if !batch.labels.is_empty() {
             (self.labels.len()..before).for_each(|_| self.labels.push(""));
-            batch.labels.iter().for_each(|label| self.labels.push(label));
+            self.labels.append(&batch.labels);
         }
         Ok(())
     }
@@ -181,9 +183,28 @@ impl Kept {
         !self.labels.is_empty()
     }
 
+    /// The distinct labels, and each row's among them, if there are at most half as many as rows.
+    pub(crate) fn recurring_labels(&self) -> Option<(Dictionary, Vec<u32>)> {
+        let mut labels = Dictionary::default();
+        // They are read in the table's order, in which they lie in memory and mostly repeat.
+        let number = |place| {
+            Some(labels.number(&self.label_at(place)) as u32)
+                .filter(|&number| 2 * (number as usize) < self.len)
+        };
+        let mut numbers = (0..self.len).map(number).collect::<Option<Vec<_>>>()?;
+        if !self.places.is_empty() {
+            reorder(&mut numbers, &self.places);
+        }
+        Some((labels, numbers))
+    }
+
     /// A row's label, or else its number in the table.
     pub(crate) fn label(&self, row: usize) -> Cow<'_, str> {
-        let place = self.places.get(row).copied().unwrap_or(row);
+        self.label_at(self.places.get(row).copied().unwrap_or(row))
+    }
+
+    #[inline]
+    fn label_at(&self, place: usize) -> Cow<'_, str> {
         match self.labels.get(place) {
             "" => (place + self.first_number).to_string().into(),
             label => label.into(),

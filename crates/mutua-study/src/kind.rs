@@ -21,6 +21,9 @@ use crate::plot::Figure;
 use crate::pooled::Pooled;
 use crate::report::sources;
 
+/// How many sds a normal 95% interval reaches on each side.
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
+
 /// How rows of one kind are answered and shown.
 ///
 /// A method that takes a [`Pooled`] group may use all three posteriors and the diagnostics. The others

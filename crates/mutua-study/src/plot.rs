@@ -46,7 +46,7 @@ pub fn dots(points: impl IntoIterator<Item = (f64, f64)>, colour: &str) -> Scatt
 }
 
 /// kuva keeps three decimals, so that close ticks would read alike. This drops only rounding noise.
-fn tick(value: f64) -> String {
+pub(crate) fn tick(value: f64) -> String {
     rounding::rounded(format!("{value:.13e}").parse().unwrap_or(value), 0.0)
 }
 

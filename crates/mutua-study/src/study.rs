@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mutua_densities::{Distribution, Family};
+use mutua_densities::Distribution;
 use mutua_learning::{Summary, parameter_names};
 
 use crate::Options;
@@ -96,12 +96,13 @@ impl Study {
     /// What must be brought together to give the [`table`](crate::Report::table) of a larger study
     /// whose rows are like these.
     pub fn needs(&self, options: &Options) -> Needs {
-        let like = self.empty.like();
-        let is_exponential = like.natural_parameters(&like.parameters()).is_some();
         let needs_rows = options.forget.is_some() || options.criterion().is_some() || options.all;
         match self.kept().map(|kept| &kept.data) {
             Some(Data::Votes(_)) => Needs::Table,
-            _ if needs_rows || !is_exponential || self.check_rows_fit_summaries().is_err() => {
+            _ if needs_rows
+                || self.empty.keeps_rows()
+                || self.check_rows_fit_summaries().is_err() =>
+            {
                 Needs::Groups
             }
             _ => Needs::Summaries,

@@ -50,8 +50,7 @@ pub(super) fn save(
     classes: &[String],
 ) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    invocation
-        .timed(Phase::Write, || table::save(path, &Members::of(members)?, weights, &[], classes))
+    invocation.timed(Phase::Write, || table::save(path, &Members::of(members)?, weights, classes))
 }
 
 /// A number to at most four digits, and none that its error does not support.

@@ -76,22 +76,18 @@ pub(crate) fn collection(path: &Path, options: &Options, weights: Weights) -> Re
 }
 
 /// Writes `members` in a form that [`collection`] reads: CSV or an array by the extension of `path`,
-/// and otherwise JSON Lines. `weights`, `labels` and `classes` may be empty; an array holds none.
+/// and otherwise JSON Lines. `weights` and `classes` may be empty; an array holds none.
 pub(crate) fn save(
     path: &Path,
     members: &Members,
     weights: &[f64],
-    labels: &[String],
+
     classes: &[String],
 ) -> Result<()> {
     let object = |row: usize| -> Result<Map<String, Value>> {
-        let mut object =
-            Map::from_iter(labels.get(row).map(|label| ("label".into(), label.as_str().into())));
-        if let Value::Object(own) =
-            serde_json::to_value(members.get(row)).map_err(io::Error::from)?
-        {
-            object.extend(own);
-        }
+        let mut object: Map<_, _> = serde_json::to_value(members.get(row))
+            .and_then(serde_json::from_value)
+            .map_err(io::Error::from)?;
         object.extend(weights.get(row).map(|&weight| ("weight".into(), weight.into())));
         Ok(object)
     };
@@ -119,9 +115,7 @@ fn flatten(name: String, value: Value, cells: &mut Vec<(String, String)>) -> Res
                 .try_for_each(|(entry, index)| flatten(format!("{name}_{index}"), entry, cells));
         }
         Value::Object(_) => return needs_json(),
-        Value::String(text) if name == "label" => {
-            cells.push((name, mutua_study::format::csv::inert(&text).into()))
-        }
+
         Value::String(text) => cells.push((name, text)),
         number => cells.push((name, number.to_string())),
     }
@@ -151,7 +145,7 @@ fn write_csv(
         let mut cells = Vec::new();
         object?.into_iter().try_for_each(|(name, value)| flatten(name, value, &mut cells))?;
         let (names, cells): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
-        let at_family = usize::from(names[0] == "label");
+
         if headings.is_empty() {
             let mut classes = classes.iter();
             let heading = |name| {
@@ -162,8 +156,8 @@ fn write_csv(
                 }
             };
             writer.write_record(names.iter().map(String::as_str).map(heading)).map_err(failed)?;
-            (headings, family) = (names, Some(cells[at_family].clone()));
-        } else if names != headings || Some(&cells[at_family]) != family.as_ref() {
+            (headings, family) = (names, Some(cells[0].clone()));
+        } else if names != headings || Some(&cells[0]) != family.as_ref() {
             return needs_json();
         }
         writer.write_record(cells).map_err(failed)?;
@@ -215,13 +209,7 @@ mod tests {
         let members = Members::from_vec(rows.map(|row| row.parse().unwrap()).into()).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
-        save(
-            &path,
-            &members,
-            &[0.25, 0.75],
-            &["a, b".into(), "c".into()],
-            &["cat".into(), "dog".into()],
-        )?;
+        save(&path, &members, &[0.25, 0.75], &["cat".into(), "dog".into()])?;
         let flags = Options::augment_args(clap::Command::new("").no_binary_name(true))
             .get_matches_from(flags.split_whitespace());
         let read =
@@ -244,10 +232,7 @@ mod tests {
         ] {
             for name in ["rows.csv", "rows.jsonl"] {
                 let read = round_trip(rows, name, "").unwrap();
-                assert_eq!(
-                    (read.weights, read.labels),
-                    (vec![0.25, 0.75], vec!["a, b".into(), "c".into()])
-                );
+                assert_eq!(read.weights, [0.25, 0.75]);
             }
             let family = format!("--family {}", rows[0].split('(').next().unwrap());
             assert_eq!(round_trip(rows, "rows.npy", &family).unwrap().labels, ["0", "1"]);

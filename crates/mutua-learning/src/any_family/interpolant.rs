@@ -5,7 +5,7 @@
 
 use mutua_core::{Field, LnFn, Points, Space};
 use mutua_numerics::{Formula, Matrix, Real};
-use mutua_quadrature::chebyshev::Series;
+use mutua_quadrature::chebyshev::{MAX_DEGREE, Series};
 use mutua_quadrature::{Cubature, Mode};
 
 use super::domain::Domain;
@@ -15,8 +15,8 @@ use super::problem::Problem;
 /// With fewer rows, or less weight, the sums are as cheap as the series, or the box is too wide.
 const MIN_ROWS: usize = 200;
 const MAX_AXES: usize = 3;
-/// The degrees that are tried along each axis.
-const DEGREES: [usize; 2] = [8, 16];
+/// The degree along each axis starts here, and doubles.
+const MIN_DEGREE: usize = 8;
 /// Half the width of the box, in sds; and its depth from a wall, in means of the distance from it.
 const HALF_WIDTH: f64 = 10.0;
 const WALL_DEPTH: f64 = 40.0;
@@ -107,33 +107,35 @@ impl Interpolant {
             is_logarithm,
             centre,
             whitening,
-            degrees: vec![DEGREES[0]; size],
+            degrees: vec![MIN_DEGREE; size],
             coefficients: Vec::new(),
             peak: peak.clone(),
             level: 0.0,
             error: 0.0,
         };
+        // The more rows there are, the less a sum at every node can be afforded.
+        let lenient = 100.0 * tolerance.max(1e-15 * (count as f64).powi(2)).max(1e-14 * weight);
         loop {
             let errors = own.fit(&function, &factor, &walls)?;
-            let wanted = (0.3 * tolerance).max(20.0 * f64::EPSILON * own.level.abs());
+            let rounding = f64::EPSILON * own.level.abs();
+            let allowed = if is_given { 0.5 * tolerance + 8.0 * rounding } else { lenient };
+            // The highest degree is for a faint kink, which it misses by a tenth as much.
+            let is_near = allowed < own.error && own.error < 10.0 * allowed;
+            let most = if is_near { MAX_DEGREE } else { MAX_DEGREE / 2 };
+            let is_rough = own.error > (0.3 * tolerance).max(20.0 * rounding);
             // Only an axis that makes much of the error gains from more nodes.
             let raised = |(&degree, error): (&usize, f64)| {
-                if own.error > wanted && error > 0.3 * own.error { DEGREES[1] } else { degree }
+                if is_rough && degree < most && error > 0.3 * own.error {
+                    2 * degree
+                } else {
+                    degree
+                }
             };
             let degrees: Vec<usize> = own.degrees.iter().zip(errors).map(raised).collect();
             if std::mem::replace(&mut own.degrees, degrees) == own.degrees {
-                break;
+                return (own.error <= allowed).then_some(own);
             }
         }
-
-        // The more rows there are, the less a sum at every node can be afforded.
-        let allowed = tolerance.max(1e-15 * (count as f64).powi(2)).max(1e-14 * weight);
-        let allowed = if is_given {
-            0.5 * tolerance + 8.0 * f64::EPSILON * own.level.abs()
-        } else {
-            100.0 * allowed
-        };
-        (own.error <= allowed).then_some(own)
     }
 
     /// Fits the series of its degrees, and gives the error along each axis.
@@ -195,7 +197,7 @@ impl Interpolant {
 impl Formula for Interpolant {
     #[inline(always)]
     fn evaluate<R: Real>(&self, x: &[R]) -> R {
-        const SIDE: usize = DEGREES[1] + 1;
+        const SIDE: usize = MAX_DEGREE + 1;
         // Missing axes come first, and have the one polynomial 1.
         let (mut chebyshev, mut sides) = ([[R::one(); SIDE]; MAX_AXES], [1; MAX_AXES]);
         let (mut extent, mut offsets) = (R::zero(), [R::zero(); MAX_AXES]);

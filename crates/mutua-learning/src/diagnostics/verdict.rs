@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use mutua_numerics::special::gamma_shares;
+pub(crate) use mutua_numerics::special::chi_squared_tail;
 
 /// The chance of a false alarm that a verdict accepts.
 pub const SIGNIFICANCE: f64 = 0.05;
@@ -132,8 +132,4 @@ impl Rayleigh {
 /// Weights that add up to 1 must not pass for more by their rounding.
 fn has_second_row(weight: f64) -> bool {
     weight > 1.0 + 1e-9
-}
-
-pub(crate) fn chi_squared_tail(df: f64, statistic: f64) -> f64 {
-    gamma_shares(0.5 * df, 0.5 * statistic).above
 }

@@ -12,6 +12,8 @@ use crate::summary::tracks::Packing;
 
 /// The scales settle on so many groups, and a last round uses them all.
 const SAMPLE: usize = 2048;
+/// The last round is shared out in so many parts, each of which has sums for every source.
+const PARTS: usize = 8;
 /// Enough to part a source that is a thousand times too sure from its sound neighbours.
 const ROUNDS: usize = 12;
 /// A source is failing where it stands out nearer this often than at the rate of false alarms.
@@ -61,6 +63,14 @@ struct Sums {
 }
 
 impl Sums {
+    fn add(&mut self, other: Self) {
+        self.squares += other.squares;
+        self.redundancy += other.redundancy;
+        self.squared_redundancy += other.squared_redundancy;
+        self.pull += other.pull;
+        self.precision += other.precision;
+    }
+
     /// The real variance over the claimed. The claim counts as one row.
     fn scale(&self) -> f64 {
         (self.squares + 1.0) / (self.redundancy + 1.0)
@@ -191,8 +201,16 @@ impl Groups<'_> {
                 .zip(&mut sums)
                 .for_each(|(trust, sums)| *trust = std::mem::take(sums).scale().recip());
         }
-        for run in cut(0..groups, SAMPLE) {
-            Marginals::of(self, packing, sources, run).add_to(&mut sums, &trust, d);
+        let parts: Vec<_> = cut(0..groups, groups.div_ceil(PARTS).max(SAMPLE)).collect();
+        let of_part = |part: usize| {
+            let mut own = sums.clone();
+            for run in cut(parts[part].clone(), SAMPLE) {
+                Marginals::of(self, packing, sources, run).add_to(&mut own, &trust, d);
+            }
+            own
+        };
+        for part in parallel::map_indices(parts.len(), of_part) {
+            sums.iter_mut().zip(part).for_each(|(sum, own)| sum.add(own));
         }
         let calibration = |sums: &Sums| {
             (sums.precision > 0.0).then(|| Calibration {

@@ -68,12 +68,15 @@ pub(super) struct Nodes<'a> {
 pub(super) struct Lattice {
     pub(super) prior: TauPrior,
     origin: f64,
-    knee: f64,
+    /// `e^−knee`.
+    bend: f64,
     step: f64,
     /// The nodes are these multiples of the step.
     span: Range<i64>,
     pub(super) taus: Vec<f64>,
     ln_taus: Vec<f64>,
+    /// The derivatives of those in `v`.
+    slopes: Vec<f64>,
     pub(super) ln_likelihood: Vec<f64>,
     pub(super) ln_information: Vec<f64>,
     /// Of the posterior in `v`, but for its normaliser.
@@ -101,8 +104,9 @@ impl Lattice {
             }
         };
         (self.prior, self.step, self.origin) = (prior, step, least.ln() - 1.0);
-        self.knee = most.ln() - self.origin + to_knee;
-        let [first, last] = [-(depth / rise).ln(), self.knee + past_knee].map(|v| v / step);
+        let knee = most.ln() - self.origin + to_knee;
+        self.bend = (-knee).exp();
+        let [first, last] = [-(depth / rise).ln(), knee + past_knee].map(|v| v / step);
         self.span = first.floor() as i64..(last + 1.0).ceil() as i64;
     }
 
@@ -126,6 +130,7 @@ impl Lattice {
             for column in [
                 &mut self.taus,
                 &mut self.ln_taus,
+                &mut self.slopes,
                 &mut self.ln_likelihood,
                 &mut self.ln_information,
                 &mut self.ln_density,
@@ -280,7 +285,7 @@ impl Lattice {
     #[inline(always)]
     fn map<R: Real>(&self, v: R) -> (R, R) {
         let rise = v.exp();
-        let (below, above) = (rise.recip(), rise * (-self.knee).exp());
+        let (below, above) = (rise.recip(), rise * self.bend);
         (v + self.origin - below + above, below + above + 1.0)
     }
 
@@ -328,7 +333,8 @@ impl Kernel for Place<'_> {
     fn run<L: Lanes>(self) {
         let is_free = f64::from(self.0.prior != TauPrior::Zero);
         for at in (0..self.0.taus.len()).step_by(L::LEN) {
-            let ln_tau = self.0.map(self.0.positions::<L>(at)).0;
+            let (ln_tau, slope) = self.0.map(self.0.positions::<L>(at));
+            slope.store_truncated(&mut self.0.slopes[at..]);
             ln_tau.store_truncated(&mut self.0.ln_taus[at..]);
             (ln_tau.exp() * is_free).store_truncated(&mut self.0.taus[at..]);
         }
@@ -345,7 +351,8 @@ impl Kernel for Density<'_> {
     fn run<L: Lanes>(self) {
         let own = self.0;
         for at in (0..own.taus.len()).step_by(L::LEN) {
-            let (ln_tau, slope) = own.map(own.positions::<L>(at));
+            let (ln_tau, slope) =
+                (L::load_padded(&own.ln_taus[at..]), L::load_padded(&own.slopes[at..]));
             let ln_prior = match own.prior {
                 TauPrior::Jeffreys => {
                     slope.ln() + ln_tau * 2.0 + L::load_padded(&own.ln_information[at..]) * 0.5

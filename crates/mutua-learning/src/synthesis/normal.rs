@@ -140,14 +140,12 @@ impl NormalFit {
 
     /// As [`mixture`](Self::mixture) where there are no moderators, into room that exists.
     pub(super) fn write_mean(&self, is_new: bool, mixture: &mut Mixture) {
-        let spread = f64::from(is_new);
-        mixture.set(
-            self.frame,
-            self.lattice.error,
-            self.lattice.iter().map(|(node, weight, tau)| {
-                [weight, self.coefficients[node], self.covariances[node] + spread * tau * tau]
-            }),
-        );
+        let (spread, lattice) = (f64::from(is_new), &self.lattice);
+        let [means, variances, taus] = [&self.coefficients, &self.covariances, &lattice.taus]
+            .map(|all| &all[lattice.kept.clone()]);
+        let variances =
+            variances.iter().zip(taus).map(|(variance, tau)| variance + spread * tau * tau);
+        mixture.set(self.frame, lattice.error, [&lattice.weights, means], variances);
     }
 }
 

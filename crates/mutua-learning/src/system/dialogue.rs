@@ -85,7 +85,7 @@ impl<F: Family> Dialogue<F> {
 
     fn add(&mut self, agent: usize, row: &F, weight: f64) -> Result<()> {
         self.agents[agent].summary.add(row, weight)?;
-        let is_exponential = row.natural_parameters(&row.parameters()).is_some();
+        let is_exponential = !self.agents[agent].summary.keeps_rows();
         let centroid = is_exponential.then(|| self.mode(agent)).transpose()?;
         let own = &mut self.agents[agent];
         let start = centroid.as_ref().unwrap_or(row).parameters();

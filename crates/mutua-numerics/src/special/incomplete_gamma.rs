@@ -58,3 +58,28 @@ fn ln_shares(a: f64, x: f64) -> LnShares {
     }
     found
 }
+
+/// The probability that χ² with `df` degrees of freedom exceeds `statistic`.
+pub fn chi_squared_tail(df: f64, statistic: f64) -> f64 {
+    /// Up to here a whole `df` has a sum that is quicker than the general method, and that cannot
+    /// underflow.
+    const MAX_SUMMED: [f64; 2] = [64.0, 1200.0];
+    let (whole, x) = (df as u32, 0.5 * statistic);
+    if !(f64::from(whole) == df
+        && (1.0..=MAX_SUMMED[0]).contains(&df)
+        && (0.0..MAX_SUMMED[1]).contains(&statistic))
+    {
+        return gamma_shares(0.5 * df, x).above;
+    }
+    let (mut sum, mut term, first) = match whole % 2 {
+        0 => (0.0, (-x).exp(), 1.0),
+        _ => {
+            (pxfm::f_erfc(x.sqrt()), (-x).exp() * x.sqrt() * std::f64::consts::FRAC_2_SQRT_PI, 1.5)
+        }
+    };
+    for k in 0..whole / 2 {
+        sum += term;
+        term *= x / (first + f64::from(k));
+    }
+    sum.min(1.0)
+}

@@ -188,7 +188,10 @@ class Result:
         if by is not None and "group" in columns:
             groups = columns.pop("group")
             if keys is not None:
-                groups = _frames.take(own, keys, self._study.numbers_of(groups))
+                # A table has one row for each group, in order.
+                is_table = "disagree" in columns
+                places = np.arange(len(groups)) if is_table else self._study.numbers_of(groups)
+                groups = _frames.take(own, keys, places)
                 groups = groups if library in (None, own) else np.asarray(groups)
             columns = {"group" if by in columns else by: groups, **columns}
         return _frames.to_frame(library or own, columns)

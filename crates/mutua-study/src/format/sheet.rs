@@ -131,9 +131,7 @@ impl Sheet {
         for ((_, cells), (_, more)) in self.columns.iter_mut().zip(lower.columns) {
             match (cells, more) {
                 (Cells::Numbers(numbers), Cells::Numbers(more)) => numbers.extend(more),
-                (Cells::Texts(texts), Cells::Texts(more)) => {
-                    more.iter().for_each(|text| texts.push(text))
-                }
+                (Cells::Texts(texts), Cells::Texts(more)) => texts.append(&more),
                 (Cells::Truths(truths), Cells::Truths(more)) => truths.extend(more),
                 _ => unreachable!("a column has one type in every part of a table"),
             }

@@ -14,7 +14,7 @@ use mutua_learning::{Rows, Side, Summary, parameter_names};
 use serde::Serialize;
 
 pub(super) use self::sensors::reliability;
-use super::{Answers, Headline, Kind, Mark, Reliability};
+use super::{Answers, Headline, Kind, Mark, Reliability, Z};
 use crate::Study;
 use crate::failure::Result;
 use crate::format::Sheet;
@@ -29,9 +29,6 @@ use crate::report::json::GroupJson;
 use crate::report::sources;
 use crate::report::text::row_name;
 use crate::table::Data;
-
-/// A normal law holds 95% within so many sds of its mean.
-const HALF_WIDTH: f64 = 1.959_963_984_540_054;
 
 #[derive(Clone, Copy)]
 struct Tracks {
@@ -229,7 +226,7 @@ impl Kind for Tracks {
         self.with_answers(group.context, group.index..group.index + 1, |answers| {
             let (_, Answer { fused, verdict, .. }) = answers[0].as_ref().map_err(Clone::clone)?;
             let outliers = some_of(verdict.outliers.iter().map(|&row| row_name(group, row)), 1);
-            let interval = [-HALF_WIDTH, HALF_WIDTH].map(|sds| fused[0] + sds * self.sd(fused, 0));
+            let interval = [-Z, Z].map(|sds| fused[0] + sds * self.sd(fused, 0));
             let mark = Mark {
                 axis: "mean_1".into(),
                 note: None,

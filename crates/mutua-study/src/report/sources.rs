@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use mutua_densities::{Distribution, Family, Pooling, Precision};
+use mutua_core::parallel;
+use mutua_densities::{Distribution, Family, Pooling};
 use mutua_learning::{Rows, Source, Sources};
-use mutua_numerics::Tracked;
+
 use serde::Serialize;
 
 use crate::failure::Result;
@@ -15,6 +16,8 @@ use crate::pooled::Pooled;
 /// The JSON of a longer table lists only its rows of largest share, and those that lie farthest out.
 pub(crate) const MAX_LISTED: usize = 1000;
 pub(crate) const TOP_LISTED: usize = 20;
+/// Up to this many rows, each gets a search for the mode without it.
+const SHORT: usize = 30;
 /// So many rows of a table are held at once.
 pub(crate) const RUN: usize = 4096;
 
@@ -49,13 +52,11 @@ pub(crate) fn without(
     source: &Source,
     listed: usize,
 ) -> Option<Distribution> {
-    const SHORT: usize = 30;
     let like = pooled.like();
     if like.facts().pooling == Pooling::Categorical {
         return sources.summary_without(source.index).ok()?.population_mode().ok()?;
     }
-    let is_cheap = Tracked::<f64>::formulas(like.view()).natural().is_some()
-        || pooled.summary().rows() <= SHORT as u64;
+    let is_cheap = !pooled.summary().keeps_rows() || pooled.summary().rows() <= SHORT as u64;
     let is_wanted = is_cheap || listed == 1 || source.share * SHORT as f64 > 1.0;
     is_wanted.then(|| sources.without(source.index).ok()?).flatten()
 }
@@ -98,9 +99,15 @@ pub(crate) fn json<'a>(pooled: &Pooled<'a>) -> Result<Option<SourcesJson<SourceJ
     };
     listed.sort_unstable_by_key(|source| source.index);
     listed.dedup_by_key(|source| source.index);
-    let described = listed
-        .iter()
-        .map(|source| describe(pooled, &sources, given.as_ref(), source, listed.len()));
+    // Each row may take a search, which is then worth a thread.
+    let runs: Vec<_> = listed
+        .chunks(if pooled.summary().keeps_rows() && rows <= SHORT { 1 } else { MAX_LISTED })
+        .collect();
+    let of_run = |run: usize| {
+        let of_row = |source| describe(pooled, &sources, given.as_ref(), source, listed.len());
+        runs[run].iter().map(of_row).collect::<Vec<_>>()
+    };
+    let described = parallel::map_indices(runs.len(), of_run).into_iter().flatten();
     Ok(Some(SourcesJson {
         sources: described.collect::<Result<_>>()?,
         sources_omitted: rows - listed.len(),

@@ -24,6 +24,13 @@ impl Texts {
         self.ends.push(self.joined.len());
     }
 
+    /// Adds all of `later` at the end.
+    pub fn append(&mut self, later: &Self) {
+        let start = self.joined.len();
+        self.joined.push_str(&later.joined);
+        self.ends.extend(later.ends.iter().map(|end| start + end));
+    }
+
     /// How many texts there are.
     pub fn len(&self) -> usize {
         self.ends.len()

@@ -3,7 +3,6 @@
 mod end;
 
 use std::fmt::Display;
-use std::io::Write;
 
 use mutua_densities::{Distribution, Members};
 
@@ -155,9 +154,11 @@ impl<'a> Rows<'a> {
     fn number_as_text(&mut self, column: usize, number: f64) {
         let (text, whole) = (&mut self.texts[column], number as i64);
         text.clear();
-        // Writing to a vector cannot fail, and integers are written far faster.
-        let _ =
-            if whole as f64 == number { write!(text, "{whole}") } else { write!(text, "{number}") };
+        // Integers are written far faster.
+        match whole as f64 == number {
+            true => text.extend(itoa::Buffer::new().format(whole).bytes()),
+            false => text.extend(number.to_string().bytes()),
+        }
     }
 
     /// Text without its padding. It may spell a number or a missing value.

@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use mutua::parallel::map_indices;
 use npyz::WriterBuilder;
-use rayon::prelude::*;
+
 use serde::Serialize;
 use serde_json::json;
 
@@ -22,13 +23,14 @@ fn in_parallel(
 ) -> io::Result<()> {
     let (rows, run): (Vec<usize>, _) =
         ((0..answer.height()).collect(), (16_384 / answer.width().max(1)).max(1));
-    let mut texts = vec![Vec::new(); 8 * rayon::current_num_threads()];
-    for batch in rows.chunks(run * texts.len()) {
-        batch.par_chunks(run).zip(&mut texts).try_for_each(|(rows, text)| format(rows, text))?;
-        for text in &mut texts {
-            output.write_all(text)?;
-            text.clear();
-        }
+    for batch in rows.chunks(run).collect::<Vec<_>>().chunks(8 * rayon::current_num_threads()) {
+        let of_run = |run: usize| {
+            let mut text = Vec::new();
+            format(batch[run], &mut text).map(|()| text)
+        };
+        map_indices(batch.len(), of_run)
+            .into_iter()
+            .try_for_each(|text| output.write_all(&text?))?;
     }
     Ok(())
 }

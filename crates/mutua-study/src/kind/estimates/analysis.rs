@@ -13,11 +13,9 @@ use crate::failure::{Failure, Result};
 use crate::format::rounding::rounded;
 use crate::format::scale::Scale;
 use crate::group::Group;
+pub(super) use crate::kind::Z;
 use crate::pooled::Pooled;
 use crate::table::{self, Data};
-
-/// How many sds a normal 95% interval reaches on each side.
-pub(super) const Z: f64 = 1.959_963_984_540_054;
 
 /// The one thing to act on, on the scale that is pooled.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use mutua_learning::groups::{self, Calibration};
 use serde_json::json;
 
 use super::all_groups;
-use crate::dictionary::Dictionary;
+
 use crate::failure::Result;
 use crate::format::Sheet;
 use crate::format::page::{Page, cells, name, some_of};
@@ -28,13 +28,7 @@ pub(in crate::kind) fn reliability(context: &Context) -> Result<Option<Reliabili
     let study = context.study;
     let kept = study.kept().filter(|kept| study.groups() > 1 && kept.has_labels());
     let Some((kept, all)) = kept.zip(all_groups(study)) else { return Ok(None) };
-    let (rows, mut labels) = (kept.range(study.groups() - 1).end, Dictionary::default());
-    let number = |row| {
-        Some(labels.number(&kept.label(row)))
-            .filter(|number| 2 * number < rows)
-            .map(|number| number as u32)
-    };
-    let Some(numbers) = (0..rows).map(number).collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let Some((labels, numbers)) = kept.recurring_labels() else { return Ok(None) };
     let sources: Vec<Source> = (0..)
         .map(|number| labels.name(number))
         .take(labels.len())
@@ -77,7 +71,7 @@ pub(in crate::kind) fn reliability(context: &Context) -> Result<Option<Reliabili
                 own.coordinates[i].map(|found| found.error_ratio_sd)
             });
     }
-    let page = if rows >= MIN_SHOWN_ROWS * sources.len() {
+    let page = if numbers.len() >= MIN_SHOWN_ROWS * sources.len() {
         describe(context, &sources)
     } else {
         Page::default()

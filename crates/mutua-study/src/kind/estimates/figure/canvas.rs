@@ -4,9 +4,9 @@ use kuva::render::render::{PathData, Primitive, Scene, TextAnchor};
 use kuva::render::render_utils::generate_ticks;
 
 use crate::failure::{Failure, Result};
-use crate::format::rounding::rounded;
+
 use crate::format::scale::Scale;
-use crate::plot::Figure;
+use crate::plot::{Figure, tick};
 
 pub(super) const INK: &str = "#000000";
 pub(super) const FONT_SIZE: f64 = 12.0;
@@ -221,14 +221,14 @@ impl Axis {
                     Scale::Bounded(measure) => measure.pooled(reported),
                     _ => reported,
                 };
-                // The digits past these are rounding noise, as is a 0 that was reached by steps.
+                // A 0 that was reached by steps has rounding noise.
                 let reported = if reported.abs() < 1e-9 * (high - low) && self.scale == Scale::Plain
                 {
                     0.0
                 } else {
                     reported
                 };
-                let label = rounded(format!("{reported:.13e}").parse().unwrap_or(reported), 0.0);
+                let label = tick(reported);
                 let is_clear = |(pixel, other): &(f64, String)| {
                     (pixel - self.at(value)).abs() >= room(other).midpoint(room(&label))
                 };
