@@ -10,7 +10,7 @@ use mutua_core::{Error, Estimate, Result, Tolerance};
 use mutua_densities::{AnyMember, Distribution, Family, View};
 
 pub use batch::Distances;
-pub(crate) use solver::{Route, Solver};
+pub(crate) use solver::{SolvedPath, Solver};
 
 /// The length of the shortest path between `p` and `q` within the whole of their family, where
 /// `ds² = g` is the Fisher metric. The relative error is below 1e-10.

@@ -206,8 +206,10 @@ impl Problem<'_> {
     /// The greatest `ln(p/q)` on a fine mesh, refined about each local maximum.
     fn ln_supremum(&self) -> Option<Reference> {
         fn ratio<R: Scalar>([p, q]: &[Law; 2], x: Point<R>) -> Option<Tracked<R>> {
-            let (p, q) =
-                (p.at(x)?, q.at(x).unwrap_or((Tracked::constant(f64::NEG_INFINITY), None)));
+            // However small p is where q is zero, the ratio is infinite.
+            let (p, Some(q)) = (p.at(x)?, q.at(x)) else {
+                return Some(Tracked::constant(f64::INFINITY));
+            };
             p.1.is_none().then(|| p.0 - q.0)
         }
         let rise = |x| {

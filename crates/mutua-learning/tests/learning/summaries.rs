@@ -182,3 +182,22 @@ fn weights_that_have_decayed_past_the_range_of_f64_do_no_harm() {
     summary.add_columns(&columns(&rows), Some(&weights)).unwrap();
     assert_same_sums(&summary, &by_columns(&rows[2990..]), 1e-12);
 }
+
+#[test]
+fn a_mode_that_was_searched_for_follows_every_change_of_the_rows() {
+    let row = |at: f64| Distribution::from(mutua_densities::Logistic::new(at, 1.0).unwrap());
+    // The rows are symmetric about the location of their mode.
+    let assert_centre = |summary: &Summary<Distribution>, centre: f64| {
+        assert_within(summary.consensus_mode().unwrap().unwrap().parameters()[0], centre, 1e-6);
+    };
+    let mut summary = Summary::of(&[row(0.0), row(1.0)]).unwrap();
+    assert_centre(&summary, 0.5);
+    summary.add(&row(2.0), 1.0).unwrap();
+    assert_centre(&summary, 1.0);
+    summary.merge(&Summary::of(&[row(3.0)]).unwrap()).unwrap();
+    assert_centre(&summary, 1.5);
+    summary.add_columns(&[[4.0], [1.0]], None).unwrap();
+    assert_centre(&summary, 2.0);
+    summary.remove(&row(0.0), 1.0).unwrap();
+    assert_centre(&summary, 2.5);
+}

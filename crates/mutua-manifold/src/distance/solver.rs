@@ -36,7 +36,7 @@ pub(crate) enum Solver {
 }
 
 /// A [`Shortest`] whose path was the goal.
-pub(crate) struct Route {
+pub(crate) struct SolvedPath {
     pub(crate) length: Estimate,
     pub(crate) deviation: f64,
     pub(crate) path: Path,
@@ -121,9 +121,14 @@ impl Solver {
     }
 
     /// The shortest path, as the parameters at each fraction of its length.
-    pub(crate) fn route(&self, p: View<'_>, q: View<'_>, tolerance: Tolerance) -> Result<Route> {
+    pub(crate) fn route(
+        &self,
+        p: View<'_>,
+        q: View<'_>,
+        tolerance: Tolerance,
+    ) -> Result<SolvedPath> {
         let Shortest { length, deviation, path } = self.shortest(p, q, Goal::Path, tolerance)?;
-        Ok(Route { length, deviation, path: path.ok_or_else(no_convergence)? })
+        Ok(SolvedPath { length, deviation, path: path.ok_or_else(no_convergence)? })
     }
 
     fn shortest(

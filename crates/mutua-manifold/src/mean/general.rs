@@ -5,7 +5,7 @@ use mutua_densities::{AnyMember, MembersView};
 
 use super::{BLOCK, Manifold};
 use crate::chart::angle_gap;
-use crate::distance::{Route, Solver};
+use crate::distance::{SolvedPath, Solver};
 use crate::geodesic::beyond_range;
 use crate::vectors::{advanced, difference};
 
@@ -65,7 +65,7 @@ impl Manifold for General<'_> {
         /// With steps of 0.02 in the metric, this order leaves about 1e-12.
         const ORDER: usize = 7;
         let (from, to) = (self.member(point)?, self.members.member(row));
-        let Route { length, path, .. } =
+        let SolvedPath { length, path, .. } =
             self.solver.route(from.view(), to.view(), self.tolerance)?;
         let (start, mut step) = (path(0.0)?, (0.02 / length.value).min(1.0 / ORDER as f64));
         for _ in 0..12 {

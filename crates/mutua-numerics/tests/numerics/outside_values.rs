@@ -167,3 +167,35 @@ fn the_half_step_of_the_gamma_function_has_its_values_at_whole_numbers() {
         ratio *= n / (n + 0.5);
     }
 }
+
+#[test]
+fn chi_squared_tails_agree_with_mpmath() {
+    for (df, statistic, tail) in [
+        (1.0, 0.5, 0.4795001221869535),
+        (2.0, 3.0, 0.22313016014842982),
+        (3.0, 1e-8, 0.999999999999734),
+        (4.0, 30.0, 4.8944371280292126e-6),
+        (7.0, 700.0, 6.896512574090327e-147),
+        (63.0, 70.0, 0.2543673051527195),
+        (64.0, 1100.0, 1.5827127988652894e-188),
+        (65.0, 70.0, 0.3135147742883791),
+        (2.5, 4.0, 0.19484695835948726),
+    ] {
+        assert!((chi_squared_tail(df, statistic) / tail - 1.0).abs() < 1e-13, "{df}, {statistic}");
+    }
+}
+
+#[test]
+fn the_logarithm_of_the_normal_cdf_agrees_with_mpmath() {
+    for (z, ln) in [
+        (-1000.0, -500007.82669481216),
+        (-30.0, -454.3212439563432),
+        (-2.5, -5.08164827727869),
+        (1.0, -0.17275377902344988),
+        (7.0, -1.279812543886654e-12_f64),
+    ] {
+        for found in on_every_instruction_set(&formula!(|x| ln_normal_cdf(x[0])), &[z]) {
+            assert!((found - ln).abs() < 2e-13 + 1e-15 * ln.abs(), "{z}");
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mutua_core::{LnFn, Space};
 use mutua_numerics::special::{ln_add_exp, ln_gamma};
-use mutua_quadrature::Cubature;
+use mutua_quadrature::{Cubature, gauss_of_atoms};
 use proptest::prelude::*;
 
 use crate::{assert_honest, seeded};
@@ -32,6 +32,21 @@ fn a_nearly_normal_peak_takes_few_points() {
 
 proptest! {
     #![proptest_config(seeded(100))]
+
+    #[test]
+    fn the_gauss_rule_of_atoms_keeps_their_moments(
+        atoms in prop::collection::vec([-1.0..1.0_f64, 0.01..1.0], 1..60),
+        size in 1..8_usize,
+    ) {
+        let rule = gauss_of_atoms(&atoms, size);
+        prop_assert!(rule.len() <= size);
+        for power in 0..2 * size as i32 {
+            let moment = |atoms: &[[f64; 2]]| -> f64 {
+                atoms.iter().map(|[place, mass]| mass * place.powi(power)).sum()
+            };
+            prop_assert!((moment(&rule) - moment(&atoms)).abs() < 1e-10);
+        }
+    }
 
     #[test]
     fn gammas_have_their_moments(ln_shapes in prop::collection::vec(2.0..9.0_f64, 1..3)) {

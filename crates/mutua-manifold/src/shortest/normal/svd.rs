@@ -1,4 +1,4 @@
-//! Svd values by one-sided Jacobi rotations, which keep the digits of small values when the
+//! Singular values by one-sided Jacobi rotations, which keep the digits of small values when the
 //! rows differ greatly in size, and run in any precision.
 
 use mutua_numerics::{Matrix, Scalar, dot};
