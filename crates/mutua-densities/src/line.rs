@@ -95,6 +95,11 @@ pub trait Summand {
     /// What is wanted of the integral.
     fn goal(&self) -> Goal;
 
+    /// Whether it may have several peaks far from every feature of the densities.
+    fn may_peak_anywhere(&self) -> bool {
+        self.goal() == Goal::Logarithm
+    }
+
     /// Whether it may have a kink where the densities are equal.
     fn has_kink(&self) -> bool {
         false

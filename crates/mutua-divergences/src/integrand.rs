@@ -192,6 +192,10 @@ impl Summand for Integrand<'_> {
         if matches!(self, Self::LnOverlap(_)) { Goal::Logarithm } else { Goal::Value }
     }
 
+    fn may_peak_anywhere(&self) -> bool {
+        matches!(*self, Self::LnOverlap(order) if order > 1.0)
+    }
+
     fn has_kink(&self) -> bool {
         matches!(self, Self::TotalVariation | Self::Custom(_))
     }

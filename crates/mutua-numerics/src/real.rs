@@ -52,6 +52,9 @@ pub trait Real:
     /// Whether the type holds many more digits than `f64`, so that series must run further.
     const EXTENDED: bool = Self::EPSILON < 1e-20;
 
+    /// Whether its value is one `f64`, with neither more digits nor derivatives.
+    const IS_F64: bool = false;
+
     /// The number `value`, exactly.
     fn constant(value: f64) -> Self;
 
@@ -356,6 +359,7 @@ macro_rules! forward_to_std {
 impl Real for f64 {
     type Mask = bool;
     const EPSILON: f64 = f64::EPSILON;
+    const IS_F64: bool = true;
 
     #[inline(always)]
     fn constant(value: f64) -> f64 {

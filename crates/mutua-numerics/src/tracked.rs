@@ -120,6 +120,7 @@ crate::derive_operators!([R: Real] Tracked<R>, with f64);
 impl<R: Real> Real for Tracked<R> {
     type Mask = R::Mask;
     const EPSILON: f64 = R::EPSILON;
+    const IS_F64: bool = R::IS_F64;
 
     #[inline(always)]
     fn constant(value: f64) -> Self {

@@ -32,8 +32,9 @@ pub(crate) fn times_ln<R: Real>(x: R, ln_y: R) -> R {
 pub(crate) fn solve_positive<R: Scalar>(function: &impl Formula, target: R) -> Option<R> {
     let excess = |x: f64| function.evaluate(&[x]) - target.to_f64();
     let mut x = R::constant(bracketed_root(excess, 1e-150, 1e150, 0.0)?.value);
-    // Each of Newton's steps doubles the digits, and the number of derivatives that are right.
-    for _ in 0..3 {
+    // Each of Newton's steps doubles the digits, and the number of derivatives that are right. It also
+    // doubles a rounding bound, so `f64` takes only the one step that gives that bound.
+    for _ in 0..if R::IS_F64 { 1 } else { 3 } {
         let [value, slope] = function.evaluate(&[Dual::variable(x)]).0;
         x -= (value - target) / slope;
     }

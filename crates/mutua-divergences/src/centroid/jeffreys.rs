@@ -53,7 +53,7 @@ pub(super) fn minimise(like: View<'_>, left: &[Wide], right: &[Wide]) -> Result<
         let pushed = minus(&to_expectation(&plus(natural, nudge, &from_left))?, &expectation);
         let pulled = minus(
             &to_natural(&plus(&expectation, nudge, &from_right))?,
-            &to_natural(&expectation)?,
+            &plain(&member(natural)?.natural()?),
         );
         Some((plus(&from_right, nudge.recip(), &pushed), plus(&from_left, nudge.recip(), &pulled)))
     };

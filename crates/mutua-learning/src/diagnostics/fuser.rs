@@ -60,7 +60,9 @@ impl<L: Lanes> Fuser<L> {
         let (packing, d, mut q) = (self.packing, self.packing.dimension, L::zero());
         self.covariance.fill(L::zero());
         for (track, &weight) in self.tracks.chunks_exact(packing.width()).zip(&self.weights) {
-            add_multiple(&mut self.covariance, weight, &track[d..]);
+            if !weight.is_zero().all() {
+                add_multiple(&mut self.covariance, weight, &track[d..]);
+            }
         }
         packing.invert(&mut self.covariance, &mut self.scratch);
         self.mean.fill(L::zero());

@@ -92,15 +92,15 @@ impl OutlierSearch {
         }
     }
 
-    /// Puts the tracks in order of their distance from the latest fusion.
-    fn sort(&mut self) {
+    /// Finds each track's distance from the latest fusion.
+    fn measure(&mut self) {
         for (distance, row) in &mut self.order {
             *distance = self.given[*row] * self.fuser.distance(*row);
         }
-        self.order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     }
 
     fn concentrate(&mut self) {
+        let nearer = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
         let (count, rows) = (self.order.len(), self.order.clone());
         let mut kept = count / 2 + 1;
         let (mut least, mut best) = (f64::INFINITY, rows.clone());
@@ -109,7 +109,8 @@ impl OutlierSearch {
             self.order.clone_from(&rows);
             self.fuse(&|place| start == STARTS || place == start * count / STARTS);
             for _ in 0..2 {
-                self.sort();
+                self.measure();
+                self.order.select_nth_unstable_by(kept - 1, nearer);
                 let [q, _] = self.fuse(&|place| place < kept);
                 if q < least {
                     least = q;
@@ -121,7 +122,8 @@ impl OutlierSearch {
         // The distances from one fusion bound the Q of every prefix, so the kept set grows by leaps.
         while kept < count {
             self.fuse(&|place| place < kept);
-            self.sort();
+            self.measure();
+            self.order.sort_unstable_by(nearer);
             let sums = self.order.iter().scan([0.0; 2], |sum, &(distance, row)| {
                 *sum = [sum[0] + distance, sum[1] + self.given[row]];
                 Some(*sum)

@@ -21,6 +21,8 @@ const INTERLEAVED: usize = 3;
 
 pub(super) struct Grid {
     alpha: f64,
+    /// The largest sum of a series' last two coefficients.
+    accepted: f64,
     /// The series are in `ln(1 + rate · w)`, from 0 to `end`.
     rate: f64,
     end: f64,
@@ -42,7 +44,13 @@ struct Branch(Arc<Group>, Option<Box<[Branch; 2]>>);
 
 impl Grid {
     /// With so many `points` in each series, a multiple of 24. `None` if those would not suffice.
-    pub(super) fn new(ln_mode: &[f64], weight: f64, alpha: f64, points: usize) -> Option<Self> {
+    pub(super) fn new(
+        ln_mode: &[f64],
+        weight: f64,
+        alpha: f64,
+        points: usize,
+        tolerance: f64,
+    ) -> Option<Self> {
         let prior = alpha * ln_mode.len() as f64;
         let largest_kl = -ln_mode.iter().copied().fold(-0.5, f64::min);
         // The step resolves a Gumbel wall, and the peak of a beta law of the whole weight, to 1e-12.
@@ -78,24 +86,24 @@ impl Grid {
             2.0 * (rate * weights[at % points] * nodes[at / points][0]).ln_1p() / end - 1.0
         };
         let places = (0..nodes.len() * points).map(place).collect();
-        Some(Self { alpha, rate, end, weights, transform, nodes, places })
+        // `ln Z` grows with the number of classes, and its rounding too.
+        let accepted = 0.1 * tolerance.min(1e-8) + 1e-13 * ln_mode.len() as f64;
+        Some(Self { alpha, accepted, rate, end, weights, transform, nodes, places })
     }
 
-    /// Each class with its complement, and the largest of the series' last coefficients.
-    pub(super) fn complements(&self, ln_mode: &[f64]) -> (Vec<[Arc<Group>; 2]>, f64) {
-        let (mut pairs, mut error) = (Vec::new(), 0.0);
-        let halves = self.halves(ln_mode, &mut error);
-        self.descend(&halves, None, &mut pairs, &mut error);
-        (pairs, error)
+    /// Each class with its complement, or `None` if a series is too short for its function.
+    pub(super) fn complements(&self, ln_mode: &[f64]) -> Option<Vec<[Arc<Group>; 2]>> {
+        self.descend(&self.halves(ln_mode)?, None)
     }
 
-    fn halves(&self, ln_mode: &[f64], error: &mut f64) -> [Branch; 2] {
-        <[_; 2]>::from(ln_mode.split_at(ln_mode.len() / 2)).map(|half| match *half {
-            [only] => Branch(Group::single(only), None),
-            _ => {
-                let halves = self.halves(half, error);
+    fn halves(&self, ln_mode: &[f64]) -> Option<[Branch; 2]> {
+        let parts: [_; 2] = ln_mode.split_at(ln_mode.len() / 2).into();
+        both(ln_mode.len(), &|side| match parts[side] {
+            &[only] => Some(Branch(Group::single(only), None)),
+            half => {
+                let halves = self.halves(half)?;
                 let [left, right] = halves.each_ref().map(|half| self.sampled(&half.0));
-                Branch(self.join(&left, &right, error), Some(halves.into()))
+                Some(Branch(self.join(&left, &right)?, Some(halves.into())))
             }
         })
     }
@@ -104,19 +112,19 @@ impl Grid {
         &self,
         halves: &[Branch; 2],
         outside: Option<Sampled>,
-        pairs: &mut Vec<[Arc<Group>; 2]>,
-        error: &mut f64,
-    ) {
-        for (half, other) in [(&halves[0], &halves[1].0), (&halves[1], &halves[0].0)] {
-            let rest = outside.as_ref().map_or_else(
-                || other.clone(),
-                |outside| self.join(&self.sampled(other), outside, error),
-            );
+    ) -> Option<Vec<[Arc<Group>; 2]>> {
+        let pairs = both(halves[0].0.classes + halves[1].0.classes, &|side| {
+            let (half, other) = (&halves[side], &halves[1 - side].0);
+            let rest = match &outside {
+                Some(outside) => self.join(&self.sampled(other), outside)?,
+                None => other.clone(),
+            };
             match &half.1 {
-                Some(halves) => self.descend(halves, Some(self.sampled(&rest)), pairs, error),
-                None => pairs.push([half.0.clone(), rest]),
+                Some(halves) => self.descend(halves, Some(self.sampled(&rest))),
+                None => Some(vec![[half.0.clone(), rest]]),
             }
-        }
+        });
+        Some(pairs?.concat())
     }
 
     fn sampled(&self, group: &Arc<Group>) -> Sampled {
@@ -127,7 +135,7 @@ impl Grid {
         Sampled(group.clone(), values)
     }
 
-    fn join(&self, first: &Sampled, second: &Sampled, error: &mut f64) -> Arc<Group> {
+    fn join(&self, first: &Sampled, second: &Sampled) -> Option<Arc<Group>> {
         parallel::checkpoint();
         let ln_total = ln_add_exp(first.0.ln_total, second.0.ln_total);
         let mut values = vec![0.0; self.weights.len()];
@@ -138,21 +146,26 @@ impl Grid {
         let mut coefficients: Vec<f64> =
             self.transform.chunks(values.len()).map(|row| dot(row, &values)).collect();
         coefficients[0] += level;
-        *error = mutua_numerics::max_or_nan(
-            *error,
-            coefficients.iter().rev().take(2).map(|last| last.abs()).sum(),
-        );
+        let truncation: f64 = coefficients.iter().rev().take(2).map(|last| last.abs()).sum();
+
+        // Most groups need far fewer terms than the largest.
+        let kept = coefficients.iter().rposition(|term| term.abs() > 1e-4 * self.accepted);
+        coefficients.truncate(kept.map_or(1, |last| last + 1));
         let (classes, ln_least) =
             (first.0.classes + second.0.classes, first.0.ln_least.min(second.0.ln_least));
-        Group {
-            classes,
-            ln_total,
-            ln_least,
-            rate: self.rate,
-            ln_mass: LnMass::Series { coefficients, end: self.end },
-        }
-        .into()
+        let ln_mass = LnMass::Series { coefficients, end: self.end };
+        let group = Group { classes, ln_total, ln_least, rate: self.rate, ln_mass };
+        (truncation <= self.accepted).then(|| group.into())
     }
+}
+
+/// The `work` on each half of so many `classes`, unless one fails. Large halves get a thread each.
+fn both<T: Send>(classes: usize, work: &(dyn Fn(usize) -> Option<T> + Sync)) -> Option<[T; 2]> {
+    if classes < 32 {
+        return Some([work(0)?, work(1)?]);
+    }
+    let (first, second) = parallel::join(|| work(0), || work(1));
+    Some([first?, second?])
 }
 
 struct Sample<'a> {

@@ -168,12 +168,9 @@ pub(super) fn integrate(
         Ok((Estimate { value, error, method: Method::Quadrature }, marginals))
     };
     // Two classes need no table. The longer series are for large weights, and classes far apart.
-    for points in [48, 72, 96].into_iter().filter(|_| ln_mode.len() > 2) {
-        let Some(grid) = Grid::new(ln_mode, weight, alpha, points) else { continue };
-        let (pairs, truncation) = grid.complements(ln_mode);
-        // `ln Z` grows with the number of classes, and its rounding too.
-        let accepted = 0.1 * tolerance.min(1e-8) + 1e-14 * ln_mode.len() as f64;
-        if truncation <= accepted
+    for points in [48, 72, 96, 120, 144].into_iter().filter(|_| ln_mode.len() > 2) {
+        if let Some(grid) = Grid::new(ln_mode, weight, alpha, points, tolerance)
+            && let Some(pairs) = grid.complements(ln_mode)
             && let Ok(found) = from_pairs(pairs)
         {
             return Ok(found);
