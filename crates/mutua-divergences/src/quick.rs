@@ -69,11 +69,12 @@ impl<'a> Outlines<'a> {
     pub(crate) fn have_plainly_finite_kl(&self) -> bool {
         let (p, q) = self.sides();
         let is_finite_at = |end: usize| {
+            let is_light = p.iter().all(|it| matches!(it.decays[end], Decay::Faster(_)));
             q.iter().all(|of_q| match of_q.decays[end] {
                 Decay::PowerLaw(index) => index > 0.0,
                 Decay::Faster(Growth::LnSquared) => true,
                 Decay::Faster(Growth::Exponential(_)) => false,
-                Decay::Faster(_) => p.iter().all(|it| matches!(it.decays[end], Decay::Faster(_))),
+                Decay::Faster(_) => is_light,
             })
         };
         self.share_support() && is_finite_at(0) && is_finite_at(1)

@@ -134,6 +134,10 @@ pub(crate) fn from_mean_logarithms<R: Scalar>(means: &[R]) -> Option<Numbers<R>>
     let mut alpha: Numbers<R> = given_total(ln_total).map(R::constant).collect();
     // Newton's method gives the precision and derivatives of `R`. The Jacobian is diagonal less a constant.
     for _ in 0..if R::EXTENDED { 6 } else { 3 } {
+        if R::IS_F64 {
+            // A step makes good the rounding of those before it, so their bound is dropped.
+            alpha.iter_mut().for_each(|a| *a = R::constant(a.to_f64()));
+        }
         let total = sum(&alpha);
         let weights: Numbers<R> = alpha.iter().map(|&a| polygamma(1, a).recip()).collect();
         let steps: Numbers<R> = (0..alpha.len())
