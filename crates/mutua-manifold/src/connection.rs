@@ -2,7 +2,9 @@
 
 mod table;
 
-use mutua_core::Result;
+use std::cell::Cell;
+
+use mutua_core::{Error, Result};
 use mutua_densities::Metric;
 use mutua_numerics::{Dual, Jet, Matrix};
 use nalgebra::{DMatrix, DVector};
@@ -13,16 +15,27 @@ use crate::Geometry;
 use crate::geometry::{MAX_FOR_CURVATURE, Quantity, finite_alpha};
 use crate::vectors::total;
 
+/// The most points at which a search for a shortest path may use extended precision, times the
+/// dimension. That takes some seconds, and a search that stalls at such points would take hours.
+const MAX_EXTENDED: usize = 8000;
+
 pub(crate) struct Connection<'a> {
     geometry: &'a Geometry,
     alpha: f64,
     table: Option<Table<'a>>,
+    /// How much of [`MAX_EXTENDED`] is spent.
+    extended: Cell<usize>,
 }
 
 impl<'a> Connection<'a> {
     pub(crate) fn new(geometry: &'a Geometry, alpha: f64) -> Result<Self> {
         geometry.check_dimension(MAX_FOR_CURVATURE)?;
-        Ok(Self { geometry, alpha: finite_alpha(alpha)?, table: Table::new(geometry, alpha) })
+        Ok(Self {
+            geometry,
+            alpha: finite_alpha(alpha)?,
+            table: Table::new(geometry, alpha),
+            extended: Cell::new(0),
+        })
     }
 
     pub(crate) fn dimension(&self) -> usize {
@@ -79,7 +92,18 @@ impl<'a> Connection<'a> {
             let force = entry.turning(velocity).tr_mul(&momentum);
             return Ok((entry.metric, force.data.into()));
         }
-        let mut entries = self.geometry.at_free(position, Quantity::Kinetic(velocity))?;
+        let afford_digits = || {
+            self.extended.update(|spent| spent + self.dimension());
+            let search =
+                "the search for the geodesic, which needs extended precision at too many points,";
+            if self.extended.get() > MAX_EXTENDED {
+                Err(Error::NotConverged(search.into()))
+            } else {
+                Ok(())
+            }
+        };
+        let mut entries =
+            self.geometry.at_free_within(position, Quantity::Kinetic(velocity), &afford_digits)?;
         let force = entries.split_off(self.dimension().pow(2));
         Ok((self.square(entries), force))
     }

@@ -318,7 +318,7 @@ impl Geometry {
             }
             _ => MAX_FOR_METRIC,
         })?;
-        quantity.evaluate(self.local(None, quantity), self.tolerance)
+        quantity.evaluate(self.local(None, quantity), self.tolerance, &|| Ok(()))
     }
 
     fn local<'a>(&'a self, free: Option<&'a [f64]>, quantity: Quantity<'_>) -> Local<'a> {
@@ -343,14 +343,27 @@ impl Geometry {
 
     /// The components of `quantity` in free coordinates, at those given.
     pub(crate) fn at_free(&self, free: &[f64], quantity: Quantity<'_>) -> Result<Vec<f64>> {
+        self.at_free_within(free, quantity, &|| Ok(()))
+    }
+
+    /// The same, with a say in whether to turn to extended precision.
+    pub(crate) fn at_free_within(
+        &self,
+        free: &[f64],
+        quantity: Quantity<'_>,
+        afford_digits: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<f64>> {
         // A rounding bound is far above the rounding, and the solvers measure their own errors.
         let leeway = match quantity {
             Quantity::Turning { .. } | Quantity::Symbols { .. } => 1e4,
             Quantity::Kinetic(_) => 1e2,
             _ => 1.0,
         };
-        let found =
-            quantity.evaluate(self.local(Some(free), quantity), self.tolerance.scaled(leeway))?;
+        let found = quantity.evaluate(
+            self.local(Some(free), quantity),
+            self.tolerance.scaled(leeway),
+            afford_digits,
+        )?;
         Ok(found.iter().map(|found| found.value).collect())
     }
 }

@@ -55,8 +55,13 @@ pub(crate) enum Quantity<'a> {
 type Component<R> = (R, R);
 
 impl Quantity<'_> {
-    /// The components, in as many digits as `tolerance` needs.
-    pub(crate) fn evaluate(self, at: Local<'_>, tolerance: Tolerance) -> Result<Vec<Accurate>> {
+    /// The components, in as many digits as `tolerance` needs, if `afford_digits` allows more.
+    pub(crate) fn evaluate(
+        self,
+        at: Local<'_>,
+        tolerance: Tolerance,
+        afford_digits: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<Accurate>> {
         let is_third = matches!(self, Self::Third(_) | Self::Scalar { .. });
         if is_third && at.geometry.dimension() > MAX_FOR_CURVATURE {
             // With 74 digits this would take many minutes.
@@ -65,6 +70,7 @@ impl Quantity<'_> {
         // While more digits are affordable, small components are held to a stricter share.
         match self.components::<Fast>(at).and_then(|found| judge(found, tolerance, 1e-2)) {
             Err(error) if !error.is_bad_input() => {
+                afford_digits()?;
                 judge(self.components::<Precise>(at)?, tolerance, 1.0)
             }
             settled => settled,
