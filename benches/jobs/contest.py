@@ -108,7 +108,7 @@ def covariances(rng: np.random.Generator, shape: tuple[int, ...], dimension: int
 
 
 def take_turn(side: Side) -> Run:
-    """The fastest run in a third of a second, once the other side's threads have stopped spinning."""
+    """The fastest run in 0.3 s, once the other side's threads have stopped spinning."""
     time.sleep(0.2)
     end, best = time.perf_counter() + 0.3, side()
     while time.perf_counter() < end:

@@ -144,7 +144,19 @@ impl<'b> Task<'_, 'b> {
     fn by_trapezoids(&self) -> Option<(Found, f64)> {
         let (grid, densities) = (Grid::new(self)?, self.densities());
         let rounding = rounding(&densities, grid.magnification);
+        let is_exponential = |decay| matches!(decay, Decay::Faster(Growth::Power(..2.0)));
         let convergence = match self.chart {
+            // Such a density has a row of poles, which graded nodes bring ever nearer to the line.
+            Chart::Line
+                if self
+                    .pair
+                    .sides()
+                    .0
+                    .iter()
+                    .any(|it| it.decays.into_iter().any(is_exponential)) =>
+            {
+                Convergence::Unknown
+            }
             Chart::Counts => Convergence::Exact,
             // A root of a density has branch points, whose faint spectrum falls slowly.
             _ if self.is_mixed() || matches!(self.form, Form::NonNegative(Integrand::Power(_))) => {

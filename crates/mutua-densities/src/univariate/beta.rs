@@ -94,9 +94,7 @@ impl Family for Beta {
             Moment::MeanOfLn => mean_of_ln(a, b),
             Moment::VarianceOfLn => polygamma(1, a) - polygamma(1, total),
             Moment::MeanOfLnComplement => mean_of_ln(b, a),
-            Moment::LnPower(power) => {
-                ln_gamma_ratio(a, power) - ln_gamma_ratio(total, power)
-            }
+            Moment::LnPower(power) => ln_gamma_ratio(a, power) - ln_gamma_ratio(total, power),
             _ => return None,
         })
     }

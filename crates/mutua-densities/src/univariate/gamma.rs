@@ -185,8 +185,6 @@ pub(super) fn moment_of<R: Scalar>([shape, rate]: [R; 2], moment: Moment<R>) -> 
     })
 }
 
-
-
 /// The shape and rate that give these means of `ln x` and `x`.
 pub(super) fn from_means<R: Scalar>(mean_of_ln: R, mean: R) -> Option<Numbers<R>> {
     let shape = solve_positive(&formula!(|x| digamma_remainder(x[0])), mean.ln() - mean_of_ln)?;

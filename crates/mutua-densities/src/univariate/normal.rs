@@ -146,8 +146,7 @@ fn entropy<R: Real>(parameters: &[R]) -> R {
 pub(crate) fn quick_kl<R: Real>(p: [R; 2], q: [R; 2]) -> Tracked<R> {
     let inverse = q[1].recip();
     let (shift, stretch) = ((p[0] - q[0]) * inverse, (p[1] - q[1]) * inverse);
-    let value = stretch.minus_ln(p[1] * inverse)
-        + (shift.square() + stretch.square()) * 0.5;
+    let value = stretch.minus_ln(p[1] * inverse) + (shift.square() + stretch.square()) * 0.5;
     if_moderate(Tracked { value, error: value * (32.0 * f64::EPSILON) }, [p[1], q[1], p[1], q[1]])
 }
 

@@ -1,6 +1,5 @@
 //! The Poisson distribution.
 
-
 use super::prelude::*;
 
 family! {
@@ -27,7 +26,7 @@ impl Family for Poisson {
             let (rate, none) = (constants[0], x.value().is_zero());
             let count = R::select(none, R::one(), x.value());
             let inverse = count.recip();
- let fall = count * (-x.minus(rate) * inverse).minus_ln(rate * inverse);
+            let fall = count * (-x.minus(rate) * inverse).minus_ln(rate * inverse);
             let stirling = (R::ln_2pi() + count.ln()) * 0.5 + stirling_remainder(count);
             R::select(none, -rate, -(fall + stirling))
         })

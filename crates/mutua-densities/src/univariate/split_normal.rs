@@ -59,7 +59,11 @@ impl Family for SplitNormal {
                 kl = near_kl(p, q, R::select(is_far, R::zero(), t));
             }
             if is_far.any() {
-                kl = R::select(is_far, far_kl(p, q, R::select(is_far, t, R::constant(4.0 * FAR))), kl);
+                kl = R::select(
+                    is_far,
+                    far_kl(p, q, R::select(is_far, t, R::constant(4.0 * FAR))),
+                    kl,
+                );
             }
             Some(kl)
         })
