@@ -15,7 +15,6 @@ use mutua_densities::Family;
 pub use self::intersection::Criterion;
 pub use self::random_effects::RandomEffects;
 pub use self::sources::{Source, Sources};
-pub(crate) use self::verdict::chi_squared_tail;
 pub use self::verdict::{GTest, Heterogeneity, MAX_AGREEING_INFORMATION, Rayleigh, SIGNIFICANCE};
 use crate::options::normal_half_width;
 use crate::summary::memo::recall;
@@ -157,12 +156,8 @@ impl<F: Family> Summary<F> {
     }
 
     fn mean_divergence(&self, side: Side) -> Result<Option<f64>> {
-        match self.sums {
-            Sums::Kept(_) => {
-                recall(&self.memo.of(side).mean_divergence, || self.divergence_at_mode(side))
-            }
-            _ => self.divergence_at_mode(side),
-        }
+        let find = || self.divergence_at_mode(side);
+        if self.keeps_rows() { recall(&self.memo.of(side).mean_divergence, find) } else { find() }
     }
 
     fn divergence_at_mode(&self, side: Side) -> Result<Option<f64>> {

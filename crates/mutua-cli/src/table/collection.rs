@@ -81,13 +81,13 @@ pub(crate) fn save(
     path: &Path,
     members: &Members,
     weights: &[f64],
-
     classes: &[String],
 ) -> Result<()> {
     let object = |row: usize| -> Result<Map<String, Value>> {
-        let mut object: Map<_, _> = serde_json::to_value(members.get(row))
-            .and_then(serde_json::from_value)
-            .map_err(io::Error::from)?;
+        let member = serde_json::to_value(members.get(row)).map_err(io::Error::from)?;
+        let Value::Object(mut object) = member else {
+            unreachable!("a distribution is written as an object")
+        };
         object.extend(weights.get(row).map(|&weight| ("weight".into(), weight.into())));
         Ok(object)
     };
@@ -115,7 +115,6 @@ fn flatten(name: String, value: Value, cells: &mut Vec<(String, String)>) -> Res
                 .try_for_each(|(entry, index)| flatten(format!("{name}_{index}"), entry, cells));
         }
         Value::Object(_) => return needs_json(),
-
         Value::String(text) => cells.push((name, text)),
         number => cells.push((name, number.to_string())),
     }

@@ -9,12 +9,12 @@ use std::borrow::Cow;
 use mutua_core::{Error, Result};
 use mutua_densities::{Family, Normal};
 use mutua_divergences::kl;
-use mutua_numerics::special::{normal_shares, versine};
+use mutua_numerics::special::{chi_squared_tail, normal_shares, versine};
 
 use self::estimates::Others;
 use self::ranking::Ranking;
 use self::tracks::Fusion;
-use super::{SIGNIFICANCE, chi_squared_tail};
+use super::SIGNIFICANCE;
 use crate::Direction;
 use crate::summary::bearings::fisher_information;
 use crate::summary::estimates::Estimates;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-pub(crate) use mutua_numerics::special::chi_squared_tail;
+use mutua_numerics::special::chi_squared_tail;
 
 /// The chance of a false alarm that a verdict accepts.
 pub const SIGNIFICANCE: f64 = 0.05;

@@ -6,15 +6,15 @@ use std::f64::consts::{LN_2, LN_10};
 
 use mutua_core::{Error, Result};
 use mutua_densities::{Family, Normal};
-use mutua_numerics::special::{Shares, beta_quantile_odds, beta_shares_at_odds, ln_normal_cdf};
+use mutua_numerics::special::{
+    Shares, beta_quantile_odds, beta_shares_at_odds, chi_squared_tail, ln_normal_cdf,
+};
 use mutua_numerics::{add_multiple, bracketed_maximum};
 
 use super::digest::BINNING_ERROR;
 use super::fit::SLACK;
-
 use super::studies::Studies;
 use super::terms::{Columns, Terms};
-use crate::diagnostics::chi_squared_tail;
 use crate::options::tail_outside;
 use crate::summary::sums::Sums;
 use crate::{Heterogeneity, Summary};

@@ -4,6 +4,7 @@
 mod exact;
 
 use mutua_core::{Error, Result};
+use mutua_numerics::special::chi_squared_tail;
 use mutua_numerics::{Matrix, dot};
 
 use super::exact::first_axis;
@@ -14,7 +15,7 @@ use super::marginals::Law;
 use super::mixture::{Mixture, Quantiles};
 use super::normal::NormalFit;
 use super::terms::{Columns, Terms};
-use crate::diagnostics::{SIGNIFICANCE, chi_squared_tail};
+use crate::diagnostics::SIGNIFICANCE;
 use crate::largest::largest;
 
 /// The error accepted in a probability here, for normal rows and for exact shapes.

@@ -5,8 +5,8 @@ use super::design::Design;
 use super::least_squares::{Regression, quadratic};
 use super::reml::{self, Extent, Slope};
 use super::studies::Studies;
-use crate::diagnostics::chi_squared_tail;
 use mutua_core::{Error, Result};
+use mutua_numerics::special::chi_squared_tail;
 use mutua_numerics::{Matrix, dot};
 
 /// One coefficient of a [`MetaRegression`].

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use mutua_core::parallel;
 use mutua_densities::{Distribution, Family, Pooling};
 use mutua_learning::{Rows, Source, Sources};
-
 use serde::Serialize;
 
 use crate::failure::Result;

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use mutua::parallel::map_indices;
 use npyz::WriterBuilder;
-
 use serde::Serialize;
 use serde_json::json;
 

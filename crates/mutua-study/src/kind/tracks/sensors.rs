@@ -7,7 +7,6 @@ use mutua_learning::groups::{self, Calibration};
 use serde_json::json;
 
 use super::all_groups;
-
 use crate::failure::Result;
 use crate::format::Sheet;
 use crate::format::page::{Page, cells, name, some_of};

@@ -4,7 +4,6 @@ use kuva::render::render::{PathData, Primitive, Scene, TextAnchor};
 use kuva::render::render_utils::generate_ticks;
 
 use crate::failure::{Failure, Result};
-
 use crate::format::scale::Scale;
 use crate::plot::{Figure, tick};
 
