@@ -54,6 +54,7 @@ pub struct Integral {
     tolerance: Tolerance,
     size: Size,
     is_smooth: bool,
+    is_closed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,6 +113,7 @@ impl Integral {
             tolerance: Tolerance::DEFAULT,
             size: Size::Value,
             is_smooth: false,
+            is_closed: false,
         }
     }
 
@@ -172,6 +174,13 @@ impl Integral {
     #[inline]
     pub fn smooth(mut self) -> Self {
         self.is_smooth = true;
+        self
+    }
+
+    /// Promises that the integrand is continuous up to its finite ends. They are then nodes, so that
+    /// no corner can hide beside one.
+    pub fn closed(mut self) -> Self {
+        self.is_closed = true;
         self
     }
 

@@ -183,7 +183,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
         };
         // The masses ride along, in a unit that asks a hundredth of the integral's accuracy of them.
         let mass_factor = checks_mass.then(|| (1e-2 * size).max(1e8 * slack));
-        let (mut total, mut masses) = (Total { error: noise, ..Total::default() }, [0.0; 2]);
+        let (mut total, mut masses) = (Total::default(), [0.0; 2]);
         let parts = self.layout.members.iter().flatten().map(|member| member.parts::<f64>().len());
         let mut budget = MAX_EVALUATIONS * parts.sum::<usize>();
         for scan in scans {
@@ -218,6 +218,8 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
                 masses.iter_mut().zip(&found[1..]).for_each(|(mass, found)| *mass += found.value);
             }
         }
+        // A survey that stepped over a part of the integral missed that part's rounding too.
+        total.error += noise * (total.magnitude / size).max(1.0);
         if self.layout.members[1].is_none() {
             masses[1] = masses[0];
         }
@@ -235,7 +237,12 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
             }
         }
         if scan.ray.chart != Chart::Counts {
-            return edges.iter().map(|&[from, to]| Integral::over(from, to)).collect();
+            // Where two components cross steeply, the logarithm of their sum all but has a corner.
+            let stretch = |&[from, to]: &[f64; 2]| match Integral::over(from, to) {
+                open if self.summand.has_kink() => open,
+                open => open.closed(),
+            };
+            return edges.iter().map(stretch).collect();
         }
         let centre = (scan.ray.spread > 0.0 && matters(&scan.stops[0])).then_some([0.0, 0.0]);
         let runs = edges

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 
 use mutua_core::{Error, Estimate, Field, Method, Points, Result, Space, Tolerance};
-use mutua_densities::{Family, MultivariateNormal};
-use mutua_densities::{Prepared, View};
-
+use mutua_densities::{AnyMember, Family, MultivariateNormal, Parameter, Prepared, Role, View};
 use mutua_numerics::{Formula, Numbers, Real, add_in_logarithms, max_or_nan};
 use mutua_quadrature::{Cubature, UnitCube};
 
@@ -34,11 +32,9 @@ pub(super) fn integrate(
         .iter()
         .map(|&(w, _)| [w, 0.0, 0.25 * w + even])
         .chain(of_q.iter().map(|&(w, _)| [0.0, w, 0.25 * w + even]));
-    let mut members: Vec<View<'_>> = of_p.iter().chain(&of_q).map(|&(_, part)| part).collect();
-    let centred = centred_normals(&members);
-    if let Some(centred) = &centred {
-        members = centred.iter().map(Family::view).collect();
-    }
+    let members: Vec<View<'_>> = of_p.iter().chain(&of_q).map(|&(_, part)| part).collect();
+    let centred = centred(&members)?;
+    let members: Vec<View<'_>> = centred.iter().map(AnyMember::view).collect();
     let densities = members.iter().map(|&member| Prepared::new(member, 1.0)).collect();
     let parts = Parts { space: p.support(), members, densities, weights: weights.collect() };
     match integrand {
@@ -65,24 +61,39 @@ pub(super) fn integrate(
     }
 }
 
-/// Normals of any kind as full ones, moved to the origin if they are far from it, where points would have lost their digits.
-fn centred_normals(members: &[View<'_>]) -> Option<Vec<MultivariateNormal>> {
-    let normals: Vec<_> = members.iter().map(|member| member.as_normal()).collect::<Option<_>>()?;
+/// The members, with normals of any kind as full ones, and moved to the origin if they are far from
+/// it, where points would have lost their digits.
+fn centred<'a>(members: &[View<'a>]) -> Result<Vec<AnyMember<'a>>> {
+    let full = |&member: &View<'a>| match member.as_normal() {
+        Some(Cow::Owned(normal)) => normal.view().to_owned(),
+        _ => member.into(),
+    };
+    let members: Vec<AnyMember<'a>> = members.iter().map(full).collect();
+    let location = |member: &AnyMember<'_>| match member.view().signature().first() {
+        Some(Parameter { role: Role::Location, space, .. }) => {
+            Numbers::from_slice(&member.view().parameters()[..space.width()])
+        }
+        _ => Numbers::new(),
+    };
+    let locations: Vec<Numbers> = members.iter().map(location).collect();
     // Within a factor of 2 the subtraction is exact.
     let shared = |(axis, &x): (usize, &f64)| {
-        if normals.iter().all(|other| (0.5..=2.0).contains(&(other.mean()[axis] / x))) {
-            x
-        } else {
-            0.0
-        }
+        let is_near =
+            |other: &Numbers| other.get(axis).is_some_and(|y| (0.5..=2.0).contains(&(y / x)));
+        if locations.iter().all(is_near) { x } else { 0.0 }
     };
-    let origin: Numbers = normals[0].mean().iter().enumerate().map(shared).collect();
-    let moved = |normal: &Cow<'_, MultivariateNormal>| {
-        let mean: Numbers =
-            normal.mean().iter().zip(&origin).map(|(x, origin)| x - origin).collect();
-        MultivariateNormal::from_upper_triangle(&mean, normal.upper_triangle()).ok()
+    let origin: Numbers = locations[0].iter().enumerate().map(shared).collect();
+    if origin.iter().all(|&x| x == 0.0)
+        || !members.iter().all(|it| it.view().facts().metric.is_some())
+    {
+        return Ok(members);
+    }
+    let moved = |member: &AnyMember<'_>| {
+        let mut parameters = member.view().parameters();
+        parameters.iter_mut().zip(&origin).for_each(|(x, origin)| *x -= origin);
+        member.view().with_parameters(&parameters)
     };
-    normals.iter().map(moved).collect()
+    members.iter().map(moved).collect()
 }
 
 /// The best estimate, even if it missed the tolerance.

@@ -119,8 +119,11 @@ impl Grid {
         // Two terms of zero past an end of the support show the rule that nothing lies beyond.
         let range = [low.floor().max(ends[0] - 2.0), high.min(ends[1] + 2.0)];
         let rule = Trapezoid::even(range, 1.0).filter(|_| range[1] < 1e15)?;
-        // Log-factorials are good to a few roundings, and are no part of a family's constant.
-        Some(Self { rule, magnification: 12.0, chart: Chart::Counts, centre: 0.0, ends })
+        // Log-factorials are good to a few roundings, and are no part of a family's constant. The
+        // rounding of a mean shifts all the terms one way.
+        let sharpness = |it: &Outline| it.bulk.centre / it.bulk.spread;
+        let magnification = 12.0 + 0.5 * covered.iter().map(sharpness).fold(0.0, f64::max);
+        Some(Self { rule, magnification, chart: Chart::Counts, centre: 0.0, ends })
     }
 
     /// Adds the terms of a batch.

@@ -76,7 +76,8 @@ impl Integral {
         }
 
         let covered = covered_range(ends, &hints, &breaks);
-        let outer_edges = ends.map(|end| if end.is_finite() { Edge::Hard } else { Edge::Open });
+        let finite_edge = if self.is_closed { Edge::Shared } else { Edge::Hard };
+        let outer_edges = ends.map(|end| if end.is_finite() { finite_edge } else { Edge::Open });
         let (mut start, mut start_edge) = (covered[0], outer_edges[0]);
         let stops = breaks.iter().map(|&point| (point, Edge::Hard));
         for (stop, stop_edge) in stops.chain([(covered[1], outer_edges[1])]) {

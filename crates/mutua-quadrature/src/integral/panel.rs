@@ -11,7 +11,7 @@ pub(super) const GROWTH: f64 = 8.0;
 /// What lies at one side of a panel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Edge {
-    /// Another panel. The edge is a node, so that no jump can hide beside it.
+    /// Another panel, or a closed end. The edge is a node, so that no jump can hide beside it.
     Shared,
     /// An end or a break point, where the integrand may be singular.
     Hard,

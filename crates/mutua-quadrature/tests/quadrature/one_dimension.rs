@@ -48,6 +48,14 @@ fn every_kind_of_range_is_integrated() {
 }
 
 #[test]
+fn a_corner_beside_a_closed_end_is_seen() {
+    for corner in [1e-3, 1e-4, 1e-5] {
+        let found = Integral::over(0.0, 1.0).closed().of(|x| 1.0 + 1e3 * (corner - x).max(0.0));
+        assert_exact(found, 1.0 + 500.0 * corner * corner);
+    }
+}
+
+#[test]
 fn singular_ends_and_break_points_are_integrated() {
     assert_exact(Integral::over(0.0, 1.0).of(f64::ln), -1.0);
     assert_exact(Integral::over(0.0, 1.0).of(|x| x.powf(-0.95)), 20.0);
