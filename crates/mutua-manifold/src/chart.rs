@@ -217,6 +217,15 @@ impl Chart {
         self.factors.iter().flat_map(of_factor).collect()
     }
 
+    /// Whether this entry of a point is a number whose free coordinate is a logarithm or a logit.
+    pub(crate) fn is_logarithmic(&self, entry: usize) -> bool {
+        self.factors.iter().any(|(space, entries)| {
+            entries.start == entry
+                && matches!(space, Space::Interval { .. })
+                && *space != Space::LINE
+        })
+    }
+
     /// Whether this entry of a point is its own free coordinate.
     pub(crate) fn is_straight(&self, entry: usize) -> bool {
         self.factors.iter().any(|(space, entries)| {

@@ -60,6 +60,7 @@ pub struct Geometry {
     pub(crate) tolerance: Tolerance,
     pub(crate) symmetries: Symmetries,
     pub(crate) declared: Option<Metric>,
+    pub(crate) has_unique_geodesics: bool,
     method: Method,
     on_cone: bool,
     is_dually_flat: bool,
@@ -88,6 +89,7 @@ impl Geometry {
         Ok(Self {
             is_dually_flat: Flat::suits(member),
             declared: declared_metric(member),
+            has_unique_geodesics: member.facts().has_unique_geodesics,
             ..geometry
         })
     }
@@ -154,6 +156,7 @@ impl Geometry {
             tolerance,
             symmetries: Symmetries::default(),
             declared: None,
+            has_unique_geodesics: false,
             method: Method::ClosedForm,
             on_cone: false,
             is_dually_flat: false,

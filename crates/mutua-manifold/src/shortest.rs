@@ -8,8 +8,8 @@ mod revolution;
 mod warped;
 
 use mutua_core::{Error, Estimate, Method, Result, Tolerance};
+use mutua_numerics::Wide;
 use mutua_numerics::special::ln_ratio;
-use mutua_numerics::{evaluate_accurately, formula};
 use mutua_quadrature::Cumulative;
 
 pub(crate) use closed::Plane;
@@ -101,7 +101,12 @@ fn quantile(lengths: &Cumulative, share: f64) -> Result<f64> {
     lengths.quantile(share).or_else(|error| if is_at_end { Ok(end) } else { Err(error) })
 }
 
-/// `ln(ab / cd)`, with its digits.
-fn ln_cross_ratio(factors: [f64; 4]) -> f64 {
-    evaluate_accurately(&formula!(|x| ln_ratio(x[0] * x[1], x[2] * x[3])), &factors, 1e-13).value
+/// `ln(ab / cd)` for positive factors, to a few roundings however near it is to 0.
+fn ln_cross_ratio([a, b, c, d]: [f64; 4]) -> f64 {
+    let (top, bottom) = (a * b, c * d);
+    if [top, bottom].iter().all(|product| (1e-280..1e280).contains(product)) {
+        ln_ratio(top, bottom) + (a.mul_add(b, -top) / top - c.mul_add(d, -bottom) / bottom)
+    } else {
+        ln_ratio(Wide::from(a) * b, Wide::from(c) * d).into()
+    }
 }

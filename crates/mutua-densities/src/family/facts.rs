@@ -10,6 +10,8 @@ use mutua_numerics::{Dual, Matrix};
 pub struct Facts {
     /// Its Fisher metric, from which the Fisher–Rao volume, distances and geodesics follow.
     pub metric: Option<Metric>,
+    /// Whether two members are joined by one geodesic only, which spares the search for shorter ones.
+    pub has_unique_geodesics: bool,
     /// The volume form of a posterior, unless another is asked for.
     pub default_volume: DefaultVolume,
     /// Which sums of its rows suffice for learning.

@@ -24,7 +24,12 @@ impl Family for SplitNormal {
     fn facts(&self) -> Facts {
         // As either sd shrinks the density tends to a half-normal, and the Fisher–Rao volume diverges.
         let default_volume = DefaultVolume::Coordinate;
-        Facts { default_volume, ..Facts::of(Metric::Information(information)) }
+        // Not proved: the search for a second geodesic found none among a thousand random pairs.
+        Facts {
+            default_volume,
+            has_unique_geodesics: true,
+            ..Facts::of(Metric::Information(information))
+        }
     }
 
     fn support(&self) -> Space {

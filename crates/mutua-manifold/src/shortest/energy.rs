@@ -3,7 +3,9 @@
 //!
 //! The unknowns are the velocities at Gauss nodes, which keep their digits where the metric is huge.
 //! The energy never rises, so the search cannot wander as shooting does; a far end is reached by
-//! moving it out in stages, and the nodes are refined until two levels agree.
+//! moving it out in stages, and the nodes are refined until two levels agree. Where the curvature
+//! is positive, far members may be joined by several geodesics, and which one is reached depends on
+//! the way that the end came. So it is also brought in by detours.
 
 mod automatic;
 mod descent;
@@ -24,7 +26,10 @@ pub(crate) use orthogonal::{normal_inverse_gamma, student_t};
 
 use super::{Ends, Goal, Path, Shortest, no_convergence, within_tolerance};
 use crate::grid::{Curve, Grid};
-use crate::vectors::advanced;
+use crate::vectors::{advanced, difference};
+
+/// How far a detour usually goes. Half as far misses geodesics of normal-inverse-gammas.
+const DETOUR: f64 = 10.0;
 
 /// The path that `solve` finds from the start, or else from the end. The stages in which the far
 /// end is moved out differ between the two, and so do the rare pairs at which they fail.
@@ -48,6 +53,9 @@ struct Problem<'a> {
     softness: f64,
     start: &'a [f64],
     gap: &'a [f64],
+    /// Where far members may have several geodesics: the logarithms along which detours are tried,
+    /// each with how far they go.
+    detours: &'a [(usize, f64)],
 }
 
 impl Problem<'_> {
@@ -65,7 +73,51 @@ impl Problem<'_> {
         Ok(Shortest { length, deviation, path })
     }
 
+    /// The shortest of the geodesics that the direct way and the detours lead to.
     fn solve(self, goal: Goal, tolerance: Tolerance) -> Result<(Estimate, Curve)> {
+        /// In random Student ts and normal-inverse-gammas, no pair nearer than 5.4 had two geodesics.
+        const UNIQUE_BELOW: f64 = 4.0;
+
+        /// A generous bound on the relative error in the length of a settled path.
+        const ROUGHNESS: f64 = 0.02;
+        let mut best =
+            self.polished(self.continuation(None, self.gap, usize::MAX)?, goal, tolerance)?;
+        if best.0.value < UNIQUE_BELOW {
+            return Ok(best);
+        }
+        for (axis, step) in self.detours.iter().flat_map(|&(axis, far)| [(axis, -far), (axis, far)])
+        {
+            // One that needs many more nodes than the finished path has strayed where no short one goes.
+            let Ok(rough) = self.by_way_of(axis, step, 4 * best.1.grid.len()) else { continue };
+            let excess = rough.energy.sqrt() / best.0.value - 1.0;
+            match (excess < ROUGHNESS).then(|| self.polished(rough, goal, tolerance)) {
+                Some(Ok(other)) if other.0.value + other.0.error + best.0.error < best.0.value => {
+                    best = other
+                }
+                Some(Err(error)) if excess < -ROUGHNESS => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
+    /// A path whose end has been moved past its place by a `step` along one `axis`, and back.
+    fn by_way_of(self, axis: usize, step: f64, max_nodes: usize) -> Result<Iterate> {
+        let mut back = vec![0.0; self.gap.len()];
+        back[axis] = -step;
+        let leg = |path, shift: &[f64]| {
+            self.settled(self.continuation(path, shift, max_nodes)?, max_nodes)
+        };
+        leg(Some(leg(None, &difference(self.gap, &back))?), &back)
+    }
+
+    /// The geodesic near a `coarse` path.
+    fn polished(
+        self,
+        mut coarse: Iterate,
+        goal: Goal,
+        tolerance: Tolerance,
+    ) -> Result<(Estimate, Curve)> {
         /// A smaller share of the energy is lost in its rounding.
         const MIN_SLACK: f64 = 1e-26;
         /// A path whose energy grows this much as it is refined has gone rough beyond repair.
@@ -73,7 +125,7 @@ impl Problem<'_> {
         /// In the sweep, the error left by a descent has been up to 6 times its excess over the length.
         const MARGIN: f64 = 12.0;
         let slack = (0.5 * goal.slack(tolerance)).max(MIN_SLACK);
-        let mut coarse = self.continuation()?;
+
         let (is_short, ceiling) = (coarse.energy < 1.0, MAX_GROWTH * coarse.energy);
         // The coarsest grid resolves only a short path, so only that is worth polishing on it.
         coarse.descend(self, if is_short { slack } else { slack.max(1e-5) }, goal);
@@ -107,21 +159,25 @@ impl Problem<'_> {
         }
     }
 
-    /// A path to the end that is not much longer than the shortest.
-    fn continuation(self) -> Result<Iterate> {
+    /// A path that is near a geodesic, from moving the end of the `best` one, or of none, by `shift`.
+    fn continuation(
+        self,
+        mut best: Option<Iterate>,
+        shift: &[f64],
+        max_nodes: usize,
+    ) -> Result<Iterate> {
         /// Enough for stages of a thousandth of the gap.
         const MAX_TRIALS: usize = 2000;
-        /// The share of the energy to which a stage is settled, since the next will move it anyway.
-        const ROUGH: f64 = 1e-3;
+
         /// How much longer one stage may make the path.
         const GROWTH: f64 = 12.0;
         let (coarsest, leaps) = (Grid::coarsest(), self.grading.leaps());
-        let mut best: Option<Iterate> = None;
+
         let (mut reached, mut stride) = (0.0, 1.0_f64);
         for _ in 0..MAX_TRIALS {
             let is_last = reached + stride >= 1.0;
             stride = stride.min(1.0 - reached);
-            let further: Vec<f64> = self.gap.iter().map(|gap| gap * stride).collect();
+            let further: Vec<f64> = shift.iter().map(|shift| shift * stride).collect();
             let (trial, length) = match &best {
                 None => {
                     let mut velocity = coarsest.constants(&further);
@@ -134,7 +190,7 @@ impl Problem<'_> {
                 }
             };
             let growth = trial.as_ref().map_or(f64::INFINITY, |trial| trial.energy.sqrt() - length);
-            let Some(mut trial) =
+            let Some(trial) =
                 trial.ok().filter(|trial| growth <= GROWTH && trial.leap <= leaps.of_stage)
             else {
                 stride *= (GROWTH / growth.max(1.0)).clamp(1e-3, 0.5);
@@ -143,17 +199,26 @@ impl Problem<'_> {
             if is_last {
                 return Ok(trial);
             }
-            trial.descend(self, ROUGH, Goal::Path);
-            // A node and a half for each unit of length keeps the path within reach of the next stage.
-            while trial.leap > 0.5 * leaps.of_stage
-                || (trial.grid.len() as f64) < 1.5 * trial.energy.sqrt()
-            {
-                let (grid, gap) = (trial.grid.finer(), trial.grid.totals(&trial.velocity));
-                trial = trial.refined(self, grid.ok_or_else(no_convergence)?, &gap)?;
-                trial.descend(self, ROUGH, Goal::Path);
-            }
-            (best, reached, stride) = (Some(trial), reached + stride, 4.0 * stride);
+            (best, reached, stride) =
+                (Some(self.settled(trial, max_nodes)?), reached + stride, 4.0 * stride);
         }
         Err(no_convergence())
+    }
+
+    /// The path after a rough descent, on enough nodes for its end to be moved again.
+    fn settled(self, mut path: Iterate, max_nodes: usize) -> Result<Iterate> {
+        /// The share of the energy to which it is settled, since the next stage will move it anyway.
+        const ROUGH: f64 = 1e-3;
+        path.descend(self, ROUGH, Goal::Path);
+        // A node and a half for each unit of length keeps the path within reach of the next stage.
+        while path.leap > 0.5 * self.grading.leaps().of_stage
+            || (path.grid.len() as f64) < 1.5 * path.energy.sqrt()
+        {
+            let grid = path.grid.finer().filter(|grid| grid.len() <= max_nodes);
+            let gap = path.grid.totals(&path.velocity);
+            path = path.refined(self, grid.ok_or_else(no_convergence)?, &gap)?;
+            path.descend(self, ROUGH, Goal::Path);
+        }
+        Ok(path)
     }
 }

@@ -169,6 +169,18 @@ fn the_error_covers_a_direction_that_the_descent_is_slow_in() {
 }
 
 #[test]
+fn the_shorter_of_two_geodesics_is_found_from_either_end() {
+    // The search is not symmetric, and without detours each pair's two answers differ by 0.2% or more.
+    for (p, q) in [
+        ("student_t(0, 1.07, 0.003655)", "student_t(45.36, 90.42, 158.3)"),
+        ("student_t(0, 0.0286, 0.00031)", "student_t(8.716, 16.53, 26.97)"),
+        ("student_t(0, 0.00825, 0.000566)", "student_t(23.02, 49.01, 27.96)"),
+    ] {
+        assert_near(apart(p, q), apart(q, p), 1e-9);
+    }
+}
+
+#[test]
 fn the_end_of_a_path_does_not_drift() {
     let (p, q) = (
         "student_t(0, 142999012.36231494, 67.25707052702087)",

@@ -4,7 +4,7 @@ use mutua_core::{Estimate, Result, Tolerance};
 use nalgebra::DVector;
 
 use super::lagrangian::{Lagrangian, NodeTerms, Terms};
-use super::{Grading, Problem};
+use super::{DETOUR, Grading, Problem};
 use crate::Geometry;
 use crate::connection::Connection;
 use crate::grid::Curve;
@@ -37,12 +37,19 @@ pub(crate) fn automatic_curve(
 ) -> Result<(Estimate, Curve)> {
     let connection = Connection::new(geometry, 0.0)?;
     let (start, gap) = (geometry.chart.free(from), geometry.chart.gap(from, to));
+    let entries = geometry.coordinates();
+    let may_branch = |&axis: &usize| {
+        !geometry.has_unique_geodesics && geometry.chart.is_logarithmic(entries[axis])
+    };
+    let shapes = geometry.symmetries.shapes(&entries).into_iter();
+    let detours: Vec<_> = shapes.filter(may_branch).map(|axis| (axis, DETOUR)).collect();
     let (length, curve) = Problem {
         lagrangian: &connection,
         grading: Grading::Even,
         softness: 1.0,
         start: &start,
         gap: &gap,
+        detours: &detours,
     }
     .solve(goal, tolerance)?;
     let mut error = length.error + 0.5 * connection.interpolation_error() * length.value;

@@ -94,11 +94,19 @@ pub(crate) fn dirichlet(ends: Ends<'_>) -> Result<Shortest> {
     // alone, at a cost that falls with the sum of the others.
     let span = lopsided::least_span(from).min(lopsided::least_span(to));
     let softness = if span < 1.0 { 2.0 * from.len() as f64 / span.powi(2) } else { 1.0 };
-    Problem { lagrangian: &Dirichlet, grading: Grading::Even, softness, start: &start, gap: &gap }
-        .shortest(ends, move |offset| {
-            let mut point = advanced(&origin, 1.0, offset);
-            let ln_total = point.pop().unwrap_or_default();
-            let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
-            point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
-        })
+    // Its curvature is negative, so there is one geodesic.
+    Problem {
+        detours: &[],
+        lagrangian: &Dirichlet,
+        grading: Grading::Even,
+        softness,
+        start: &start,
+        gap: &gap,
+    }
+    .shortest(ends, move |offset| {
+        let mut point = advanced(&origin, 1.0, offset);
+        let ln_total = point.pop().unwrap_or_default();
+        let ln_sum = point.iter().fold(f64::NEG_INFINITY, |sum, &z| ln_add_exp(sum, z));
+        point.iter().map(|logit| (logit - ln_sum + ln_total).exp()).collect()
+    })
 }

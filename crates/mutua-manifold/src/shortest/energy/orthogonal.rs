@@ -6,7 +6,7 @@ use mutua_numerics::special::ln_ratio;
 use mutua_numerics::{Dual, Lanes, Real, outlined};
 
 use super::lagrangian::Vectorised;
-use super::{Grading, Problem};
+use super::{DETOUR, Grading, Problem};
 use crate::information::{gamma_shape, student};
 use crate::shortest::{Ends, Shortest, ln_cross_ratio};
 
@@ -72,6 +72,8 @@ pub(crate) fn student_t(ends: Ends<'_>) -> Result<Shortest> {
         softness: 1.0,
         start: &start,
         gap: &gap,
+        // With very heavy tails at one end, the usual detour misses a geodesic in two thousand.
+        detours: &[(1, 2.0 * DETOUR)],
     }
     .shortest(ends, move |x| {
         // Beside a nearly normal end, rounding must not carry the path past the normals.
@@ -86,13 +88,20 @@ pub(crate) fn normal_inverse_gamma(ends: Ends<'_>) -> Result<Shortest> {
     let sharper = ln_cross_ratio([to[2], scale, shape, to[3]]);
     let gap = [(to[0] - mean) / unit, sharper, ln_ratio(to[1], count), ln_ratio(to[2], shape)];
     let (lagrangian, start) = (&Orthogonal::NormalInverseGamma, [0.0, 0.0, 0.0, shape.ln()]);
-    Problem { lagrangian, grading: Grading::Even, softness: 1.0, start: &start, gap: &gap }
-        .shortest(ends, move |x| {
-            vec![
-                mean + unit * x[0],
-                count * x[2].exp(),
-                shape * x[3].exp(),
-                scale * (x[3] - x[1]).exp(),
-            ]
-        })
+    Problem {
+        lagrangian,
+        grading: Grading::Even,
+        softness: 1.0,
+        start: &start,
+        gap: &gap,
+        detours: &[1, 2, 3].map(|axis| (axis, DETOUR)),
+    }
+    .shortest(ends, move |x| {
+        vec![
+            mean + unit * x[0],
+            count * x[2].exp(),
+            shape * x[3].exp(),
+            scale * (x[3] - x[1]).exp(),
+        ]
+    })
 }

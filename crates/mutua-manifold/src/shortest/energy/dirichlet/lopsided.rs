@@ -36,8 +36,15 @@ pub(super) fn shortest(ends: Ends<'_>) -> Result<Shortest> {
     let origin = start.clone();
     let member =
         move |offset: &[f64]| origin.iter().zip(offset).map(|(a, b)| (a + b).exp()).collect();
-    Problem { lagrangian: &Lopsided, grading, softness: 1.0, start: &start, gap: &gap }
-        .shortest(ends, member)
+    Problem {
+        detours: &[],
+        lagrangian: &Lopsided,
+        grading,
+        softness: 1.0,
+        start: &start,
+        gap: &gap,
+    }
+    .shortest(ends, member)
 }
 
 /// About the length in which the logarithm of the largest parameter changes by 1.
