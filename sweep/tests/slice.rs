@@ -10,10 +10,19 @@ const HARD: [u64; 37] = [
     685_100, 685_333, 734_615, 796_997, 802_302, 846_454, 999_480,
 ];
 
+/// Seed 20270102's: steep crossings, far means, and pairs with two geodesics.
+const ALSO_HARD: [u64; 14] = [
+    32_300, 97_310, 131_388, 204_192, 369_613, 491_558, 520_832, 548_132, 643_232, 686_847,
+    688_917, 692_384, 763_114, 859_935,
+];
+
 #[test]
 fn no_number_is_wrong_on_the_widest_instruction_set_or_the_portable_one() {
-    let wrong = HARD.map(|case| mutua_sweep::sweep(1, case..case + 1).wrong).concat();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    for (seed, cases) in [(1, &HARD[..]), (20_270_102, &ALSO_HARD)] {
+        let check = |&case: &u64| mutua_sweep::sweep(seed, case..case + 1).wrong;
+        let wrong: Vec<_> = cases.iter().flat_map(check).collect();
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    }
 
     for (seed, set) in [(1, InstructionSet::current()), (2, InstructionSet::Portable)] {
         InstructionSet::set_limit(set);

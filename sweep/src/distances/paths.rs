@@ -224,7 +224,12 @@ fn measure(
             (row, is_even) = (next, extremes[0] > 0.9 * extremes[1]);
         }
         if is_even && change <= 3e-11 * length + rounding {
-            return Some(Reference { value: *row.last()?, error: 2.0 * change + rounding });
+            // Rounded points may lie on a straight line, which is smooth but longer than the path.
+            let nudged: Vec<f64> = points[0].parameters().iter().map(|x| x.next_up()).collect();
+            let nudge =
+                points[0].with_parameters(&nudged).and_then(|it| squared_step(&points[0], &it));
+            let blur = nudge.map_or(0.0, |it| it.value) * steps as f64 / length;
+            return Some(Reference { value: *row.last()?, error: 2.0 * change + rounding + blur });
         }
     }
     let middle = 0.5 * (from + to);

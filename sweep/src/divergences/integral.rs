@@ -46,7 +46,7 @@ impl Scaled {
 /// From `anchor`, up or down, to the distance `exp(end)`.
 #[derive(Clone, Copy)]
 pub(super) struct Ray {
-    anchor: f64,
+    pub(super) anchor: f64,
     is_above: bool,
     pub(super) end: f64,
     /// Whether a density may be singular at the anchor.

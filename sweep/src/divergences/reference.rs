@@ -136,12 +136,19 @@ impl Problem<'_> {
         };
         // Just past the end of one support, the other density may be all but zero.
         let ends = self.laws.iter().flat_map(|law| &law.0).map(|it| it.ends[1]);
-        let past = ends
-            .filter(|&end| self.laws[0].is_discrete() && end < 4e9)
-            .map(|end| self.at::<f64>(integrand, count(end as u32 + 1)));
-        if let Some(infinite) = past.chain([total]).find(|it| it.level == f64::MAX) {
+        let past = ends.filter(|&end| self.laws[0].is_discrete() && end < 4e9).map(|end| {
+            (end + 1.0, [1, 2].map(|step| self.at::<f64>(integrand, count(end as u32 + step))))
+        });
+        let mut firsts = past.clone().map(|(_, [first, _])| first).chain([total]);
+        if let Some(infinite) = firsts.find(|it| it.level == f64::MAX) {
             return Some(infinite);
         }
+        // It may also leave a lighter component, against which the terms rise to a far peak.
+        let is_missed = |(place, [first, next]): (f64, [Scaled; 2])| {
+            Some(place) > self.last_count()
+                && (next.level > first.level || first.level > total.level - 38.0)
+        };
+        let is_whole = is_whole && !{ past }.any(is_missed);
         if self.may_be_huge || !is_whole {
             let height = |x: Point<Wide>| {
                 Some(
@@ -149,7 +156,7 @@ impl Problem<'_> {
                         + x.ln_distance.value,
                 )
             };
-            if self.grows(&height, -1e-3) {
+            if self.grows(&height, -1e-3)? {
                 return Some(Scaled { level: f64::MAX, value: 1.0, error: 0.0 });
             }
         }
@@ -158,8 +165,9 @@ impl Problem<'_> {
         (is_overflow || is_whole && total.level < 1e200 && total.error.is_finite()).then_some(total)
     }
 
-    /// Whether `height` gains at least `least`, far beyond the range of `f64` in some tail.
-    fn grows(&self, height: &dyn Fn(Point<Wide>) -> Option<Wide>, least: f64) -> bool {
+    /// Whether `height` gains at least `least`, far beyond the range of `f64` in some tail. `None`
+    /// if a component that lies deeper than the probes may yet stop it.
+    fn grows(&self, height: &dyn Fn(Point<Wide>) -> Option<Wide>, least: f64) -> Option<bool> {
         // Even extended precision overflows in the doubly exponential tails of two Gumbels.
         let scales = self
             .laws
@@ -177,10 +185,20 @@ impl Problem<'_> {
             let heights = height(ray.point(near)).zip(height(ray.point(far)));
             heights.is_some_and(|both| gains(both) && both.1.above(-1e9))
         };
-        self.rays().into_iter().any(|ray| {
-            ray.end.is_infinite() && grows(ray, far)
-                || ray.is_singular && grows(ray, [-1e11, -1e12])
-        })
+        let is_floored = |ray: Ray| {
+            // A density that is still falling at the probes is not at its floor.
+            let [near, far] = [-1e11, -1e12].map(|depth| self.laws[1].at::<Wide>(ray.point(depth)));
+            self.laws[1].surrounds(ray.anchor)
+                && near.zip(far).is_some_and(|(a, b)| b.0.less(a.0 - 1.0))
+        };
+        let (rays, at_end) =
+            (self.rays(), |ray: &Ray| ray.is_singular && grows(*ray, [-1e11, -1e12]));
+        if rays.iter().any(|&ray| {
+            ray.end.is_infinite() && grows(ray, far) || at_end(&ray) && !is_floored(ray)
+        }) {
+            return Some(true);
+        }
+        (!rays.iter().any(at_end)).then_some(false)
     }
 
     fn ln_overlap(&self, order: f64) -> Option<Reference> {
@@ -217,7 +235,7 @@ impl Problem<'_> {
                 .filter(|it| it.above(1e3) && !it.value.less(it.error))
                 .map(|it| it.value)
         };
-        if self.grows(&rise, 1.0) {
+        if self.grows(&rise, 1.0)? {
             return Some(INFINITE);
         }
         let (mut best, mut is_whole) = (Tracked::exact(0.0), true);
@@ -236,8 +254,12 @@ impl Problem<'_> {
                 .iter()
                 .filter(|it| it.ends[1] < 4e9)
                 .for_each(|it| _ = note(ratio(self.laws, count(it.ends[1] as u32 + 1))));
-            is_whole =
-                last < MAX_TERMS && !matches!(heights[..], [.., before, end] if end > before);
+            let is_drowned = |k: u32| {
+                ratio::<f64>(self.laws, count(k)).is_some() && heights[k as usize] == f64::MIN
+            };
+            is_whole = last < MAX_TERMS
+                && !(0..heights.len() as u32).any(is_drowned)
+                && !matches!(heights[..], [.., before, end] if end > before);
         }
         for ray in self.rays().into_iter().filter(|_| !self.laws[0].is_discrete()) {
             let edges = ray.edges(self.laws);

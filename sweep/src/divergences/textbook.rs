@@ -74,6 +74,11 @@ impl Law {
         matches!(self.0[0].shape, Shape::Binomial | Shape::Poisson | Shape::Geometric)
     }
 
+    /// Whether some component is positive on both sides of `x`.
+    pub(super) fn surrounds(&self, x: f64) -> bool {
+        self.0.iter().any(|density| density.ends[0] < x && x < density.ends[1])
+    }
+
     /// `None` outside the support.
     pub(super) fn at<R: Scalar>(&self, x: Point<R>) -> Option<Height<R>> {
         self.0.iter().filter_map(|density| density.at(x)).reduce(|a, b| {
