@@ -51,6 +51,8 @@ fn main() -> anyhow::Result<()> {
             install_check::run(&shell).and_then(|()| python::install_check(&shell))
         }
         Task::Sweep { arguments } => {
+            // A case that panics is reported, and the others go on.
+            let _unwind = shell.push_env("CARGO_PROFILE_RELEASE_PANIC", "unwind");
             Ok(cmd!(shell, "cargo run --locked --release --package mutua-sweep -- {arguments...}")
                 .run()?)
         }
