@@ -116,6 +116,7 @@ impl<'a, F: Family> Members<'a, F> {
     pub fn of(members: &'a [F]) -> Result<Self> {
         let none = || Error::InvalidInput("there are no distributions".into());
         let mut all = Self::empty(members.first().ok_or_else(none)?.clone());
+        all.table.given = Layout::Rows(Vec::with_capacity(members.len() * all.width()).into());
         members.iter().for_each(|member| all.add(Cow::Borrowed(member)));
         Ok(Self { source: members, ..all })
     }

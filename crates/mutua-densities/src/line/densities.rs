@@ -107,12 +107,12 @@ impl<'a, R: Precision> PreciseDensity<'a, R> {
 
     /// The logarithm of the sum of the `present` parts.
     pub(super) fn ln_at(&self, present: &[usize], x: Site<R>) -> R {
-        let terms: SmallVec<[R; 8]> =
-            present.iter().map(|&i| self.parts[i].0 + self.parts[i].1(x)).collect();
-        let nothing = R::constant(f64::NEG_INFINITY);
-        if let [only] = terms[..] {
-            return only;
+        let term = |&part: &usize| self.parts[part].0 + self.parts[part].1(x);
+        if let [only] = present {
+            return term(only);
         }
+        let terms: SmallVec<[R; 8]> = present.iter().map(term).collect();
+        let nothing = R::constant(f64::NEG_INFINITY);
         let largest = terms.iter().fold(nothing, |largest, &term| term.max(largest));
         if !nothing.less(largest) {
             return largest;

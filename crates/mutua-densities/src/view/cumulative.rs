@@ -120,7 +120,7 @@ impl View<'_> {
         } else if let Some(categorical) = self.as_categorical() {
             categorical.draw_many(&mut rng, &mut points);
         } else {
-            points.chunks_mut(width).try_for_each(|point| self.draw_into(&mut rng, point))?;
+            points.chunks_mut(width).try_for_each(|point| self.0.draw_point(&mut rng, point))?;
         }
         Ok(points)
     }

@@ -86,7 +86,8 @@ pub(super) fn minimise(like: View<'_>, left: &[Wide], right: &[Wide]) -> Result<
             .filter(|direction| (square * 0.1).less(dot(&gradient, direction)))
             .unwrap_or(steepest);
         let along = |length: Wide| cost(&plus(&natural, -length, &direction));
-        (length, least) = line_minimum(along, least, length).ok_or_else(no_convergence)?;
+        let slope = dot(&gradient, &direction);
+        (length, least) = line_minimum(along, [least, slope], length).ok_or_else(no_convergence)?;
         natural = plus(&natural, -length, &direction);
         last = Some((gradient, square, direction));
     }
@@ -97,16 +98,23 @@ fn no_convergence() -> Error {
     Error::NotConverged("the search for the Jeffreys centroid".into())
 }
 
-/// A positive length near the least of `cost`, which is `start` at 0, and the cost there.
+/// A positive length near the least of `cost`, which is `start` at 0 and falls at the rate
+/// `slope`; and the cost there.
 fn line_minimum(
     cost: impl Fn(Wide) -> Option<Wide>,
-    start: Wide,
+    [start, slope]: [Wide; 2],
     guess: Wide,
 ) -> Option<(Wide, Wide)> {
     let at = |length: Wide| (length, cost(length).unwrap_or(Wide::constant(f64::INFINITY)));
     let mut best = (0..400)
         .map(|halvings| at(guess * 0.5_f64.powi(halvings)))
         .find(|tried| tried.1.less(start))?;
+    // Near the minimum the cost is a parabola, whose vertex then gains what it promises.
+    let fall = slope * best.0;
+    let vertex = at(best.0 * fall / ((best.1 - start + fall) * 2.0).max(fall * 0.25));
+    if ((start - vertex.1) / (slope * vertex.0) - 0.5).abs().below(0.005) {
+        return Some(vertex);
+    }
     let (mut low, mut high) = ((Wide::zero(), start), at(best.0 * 2.0));
     while high.1.less(best.1) {
         (low, best, high) = (best, high, at(high.0 * 2.0));

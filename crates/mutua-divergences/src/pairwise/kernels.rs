@@ -86,15 +86,17 @@ impl<R: Rule, const ROWS: usize> Kernel for Sums<'_, '_, R, ROWS> {
         let Tile { width, rows, terms, panels, values, ceiling, doubtful } = self.0;
         let (depth, columns) = (width.div_ceil(width.div_ceil(DEPTH)), values[0].len());
         let panels = panels.as_chunks::<PANEL>().0.chunks_exact(HEADER + width);
+        let mut features = vec![[0.0; ROWS]; depth];
         for start in (0..width).step_by(depth) {
             let end = width.min(start + depth);
             for (strip, values) in values.chunks_mut(ROWS).enumerate() {
                 let (first_row, count) = (strip * ROWS, values.len());
                 let terms = &terms[first_row..][..count];
-                // A short strip repeats its last row.
-                let features: [&[f64]; ROWS] = std::array::from_fn(|r| {
-                    &rows[(first_row + r.min(count - 1)) * width..][start..end]
-                });
+                // Side by side, the rows need one register for their address. A short strip repeats its last.
+                for r in 0..ROWS {
+                    let own = &rows[(first_row + r.min(count - 1)) * width..][start..end];
+                    features.iter_mut().zip(own).for_each(|(all, &feature)| all[r] = feature);
+                }
                 let worst = Terms::worst(terms);
                 for (index, panel) in panels.clone().take(columns.div_ceil(PANEL)).enumerate() {
                     let (header, packed) = (&panel[..HEADER], &panel[HEADER..][start..end]);
@@ -103,7 +105,7 @@ impl<R: Rule, const ROWS: usize> Kernel for Sums<'_, '_, R, ROWS> {
                         if first >= columns {
                             break;
                         }
-                        let sums = sums::<L, R, ROWS>(features, packed, lane);
+                        let sums = sums::<L, R, ROWS>(&features, packed, lane);
                         let least = least_entry::<L>(worst, header, lane);
                         let mut trusted = least.equal(least);
                         for ((values, sum), terms) in values.iter_mut().zip(&sums).zip(terms) {
@@ -184,19 +186,15 @@ impl<const WIDTH: usize> Kernel for Narrow<'_, '_, WIDTH> {
 /// The sums of some rows with the columns of a panel from `lane` on.
 #[inline(always)]
 fn sums<L: Lanes, R: Rule, const ROWS: usize>(
-    mut of_rows: [&[f64]; ROWS],
+    of_rows: &[[f64; ROWS]],
     of_columns: &[[f64; PANEL]],
     lane: usize,
 ) -> [[f64; PANEL]; ROWS] {
-    // With their lengths known to be equal, the loop needs no bounds checks.
-    for of_row in &mut of_rows {
-        *of_row = &of_row[..of_columns.len()];
-    }
     let mut sums = [L::zero(); ROWS];
-    for k in 0..of_columns.len() {
-        let of_column = L::load(&of_columns[k][lane..]);
+    for (of_rows, of_columns) in of_rows.iter().zip(of_columns) {
+        let of_column = L::load(&of_columns[lane..]);
         for r in 0..ROWS {
-            sums[r] = R::add(sums[r], L::constant(of_rows[r][k]), of_column);
+            sums[r] = R::add(sums[r], L::constant(of_rows[r]), of_column);
         }
     }
     let mut stored = [[0.0; PANEL]; ROWS];

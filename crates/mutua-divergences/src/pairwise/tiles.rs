@@ -137,10 +137,11 @@ impl<'a> Pass<'a> {
                     panels[column / PANEL * stride..][..stride].as_chunks_mut::<PANEL>();
                 let (header, body) = packed.split_at_mut(HEADER);
                 let numbers = [terms.offset, terms.size, terms.slack, terms.error];
-                for (lanes, number) in
-                    header.iter_mut().zip(&numbers).chain(body.iter_mut().zip(features))
-                {
-                    lanes[column % PANEL] = *number;
+                for (packed, numbers) in [(header, &numbers[..]), (body, features)] {
+                    packed
+                        .iter_mut()
+                        .zip(numbers)
+                        .for_each(|(lanes, &x)| lanes[column % PANEL] = x);
                 }
             }
         });

@@ -115,8 +115,10 @@ impl Estimates {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        self.unit.is_normal()
-            && self.unit == self.unit.log2().round().exp2()
+        // A power of two has no fraction.
+        self.unit >= f64::MIN_POSITIVE
+            && self.unit.is_finite()
+            && self.unit.to_bits() << 12 == 0
             && self.by_precision.is_valid()
             && self.by_weight.is_valid()
             && self.within.is_size()

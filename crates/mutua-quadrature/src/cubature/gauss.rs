@@ -129,8 +129,9 @@ impl Rules {
         orders: RangeInclusive<usize>,
         step: usize,
     ) -> Option<Vec<Part>> {
-        let sums = |order: usize| {
-            product.sums(self.made[order / 2 - 1].get_or_init(|| (self.make)(order)))
+        let mut room = Vec::new();
+        let mut sums = |order: usize| {
+            product.sums(self.made[order / 2 - 1].get_or_init(|| (self.make)(order)), &mut room)
         };
         let ((mut coarser_order, most), tolerance) = (orders.into_inner(), product.job.tolerance);
         let (mut coarser, mut order) = (sums(coarser_order)?, coarser_order + step);

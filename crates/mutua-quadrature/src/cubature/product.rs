@@ -1,7 +1,5 @@
 //! Tensor-product rules: one rule along each of some directions, summed over their grid.
 
-use std::iter::repeat_n;
-
 use mutua_core::Points;
 use mutua_numerics::{Kernel, Lanes, dispatch};
 
@@ -59,15 +57,15 @@ impl Bend {
 type Affine = [f64; 2];
 
 impl Product<'_> {
-    /// The sums of `rule`, unless a term is not finite.
-    pub(super) fn sums(&self, rule: &Rule) -> Option<Vec<Part>> {
+    /// The sums of `rule`, unless a term is not finite. It works in `room`.
+    pub(super) fn sums(&self, rule: &Rule, room: &mut Vec<f64>) -> Option<Vec<Part>> {
         // A batch is a whole grid in the first axes, at one node of each of the others. Points
         // without weight fill up the last lanes.
         let (size, order) = (self.centre.len(), rule.nodes.len());
         let inner = (BATCH.ilog(order) as usize).min(size);
         let count = order.pow(inner as u32).next_multiple_of(8);
         let (origin, maps) = self.maps(rule);
-        let mut room = vec![0.0; (2 * origin.len() + 1 + self.job.count) * count];
+        room.resize((2 * origin.len() + 1 + self.job.count) * count, 0.0);
         let (grid, room) = room.split_at_mut(origin.len() * count);
         let (moved, room) = room.split_at_mut((origin.len() - 1) * count);
         let (ln_jacobians, room) = room.split_at_mut(count);
@@ -93,10 +91,12 @@ impl Product<'_> {
                 moved.iter_mut().zip(grid).for_each(|(moved, grid)| *moved = grid * factor + step);
             }
             let mut points = Points::new(moved, count);
+            if batch == 0 || !self.is_separable {
+                ln_jacobians.fill(0.0);
+            }
             if self.is_separable {
                 self.piece.field.ln_values(points, ln_field);
             } else {
-                ln_jacobians.fill(0.0);
                 self.piece.evaluate(points, &mut charted, ln_field, ln_jacobians);
                 points = Points::new(&charted, count);
             }
@@ -111,18 +111,26 @@ impl Product<'_> {
     /// coordinates, or the entries of a separable point; and last the weight.
     fn maps(&self, rule: &Rule) -> (Vec<f64>, Vec<Affine>) {
         let (size, order) = (self.centre.len(), rule.nodes.len());
-        let node = |k: usize| self.bends[k / order].node(rule, k % order);
-        let step = |row: usize, k: usize| node(k)[0] * self.directions[k / order * size + row];
         let (nodes, count) = (size * order, size * order + 1);
-        let places = (0..size).flat_map(|row| (0..nodes).map(move |k| (row, k)));
+        let mut maps = vec![[1.0, 0.0]; (size + 1) * nodes];
+        for (axis, direction) in self.directions.chunks(size).enumerate() {
+            for index in 0..order {
+                let ([node, weight], k) =
+                    (self.bends[axis].node(rule, index), axis * order + index);
+                for (row, step) in direction.iter().enumerate() {
+                    maps[row * nodes + k][1] = node * step;
+                }
+                maps[size * nodes + k][0] = weight;
+            }
+        }
         if !self.is_separable {
-            let steps = places.map(|(row, k)| [1.0, step(row, k)]);
-            let weights = (0..nodes).map(|k| [node(k)[1], 0.0]);
-            return ([self.centre, &[1.0]].concat(), steps.chain(weights).collect());
+            return ([self.centre, &[1.0]].concat(), maps);
         }
         // The centre follows the nodes.
-        let mut free: Vec<f64> = self.centre.iter().flat_map(|&x| repeat_n(x, count)).collect();
-        places.for_each(|(row, k)| free[row * count + k] += step(row, k));
+        let (mut free, weights) = (Vec::with_capacity(size * count), &maps[size * nodes..]);
+        for (&centre, steps) in self.centre.iter().zip(maps.chunks(nodes)) {
+            free.extend(steps.iter().map(|step| centre + step[1]).chain([centre]));
+        }
         let (mut points, mut ln) = (self.piece.blank_points(count), vec![0.0; count]);
         self.piece.evaluate(Points::new(&free, count), &mut points, &mut ln.clone(), &mut ln);
         let ratios = points.chunks(count).flat_map(|values| {
@@ -132,7 +140,7 @@ impl Product<'_> {
                 central => [value / central, 0.0],
             })
         });
-        let weights = (0..nodes).map(|k| [node(k)[1] * (ln[k] - ln[nodes]).exp(), 0.0]);
+        let weights = (0..nodes).map(|k| [weights[k][0] * (ln[k] - ln[nodes]).exp(), 0.0]);
         let origin = points.chunks(count).map(|values| values[nodes]).chain([ln[nodes].exp()]);
         (origin.collect(), ratios.chain(weights).collect())
     }

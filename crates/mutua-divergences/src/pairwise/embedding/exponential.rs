@@ -68,8 +68,11 @@ struct Centre<'a, R> {
 }
 
 fn shifted<R: Real>(parameters: impl Iterator<Item = R>, origin: &[f64]) -> Numbers<R> {
-    let shift = |(own, &origin): (R, &f64)| if origin == 0.0 { own } else { own - origin };
-    parameters.zip(origin).map(shift).collect()
+    let mut shifted = Numbers::new();
+    for (own, &origin) in parameters.zip(origin) {
+        shifted.push(if origin == 0.0 { own } else { own - origin });
+    }
+    shifted
 }
 
 impl<'a, R: Precision> Centre<'a, R> {
@@ -117,14 +120,13 @@ impl<'a, R: Precision> Centre<'a, R> {
 impl About<'_> {
     fn quickly(
         &self,
-        member: usize,
+        parameters: impl Iterator<Item = f64>,
         side: Side,
         offset: Tracked,
         features: &mut [f64],
     ) -> Option<Terms> {
         let rounded = |x: f64| Tracked::uncertain(x, self.all.rows.rounding() * x.abs());
-        let parameters = self.all.parameters(member).into_iter().map(rounded);
-        self.quick.embed(parameters, side, Some(offset), &self.weights, features)
+        self.quick.embed(parameters.map(rounded), side, Some(offset), &self.weights, features)
     }
 
     /// Sets the weights so that each feature has the same typical size on both sides.
@@ -133,7 +135,12 @@ impl About<'_> {
         for row in sample(rows) {
             let [of_row, of_column] = [Side::Row, Side::Column].map(|side| {
                 let mut features = vec![0.0; self.width()];
-                self.quickly(row, side, Tracked::zero(), &mut features);
+                self.quickly(
+                    self.all.parameters(row).into_iter(),
+                    side,
+                    Tracked::zero(),
+                    &mut features,
+                );
                 features
             });
             for ((sum, count), ratio) in sums
@@ -165,7 +172,8 @@ impl Embedding for About<'_> {
         self.all.like().bounded_kls(pair, 0.1 * COARSE, [&mut offsets, &mut errors]);
         for (at, (features, terms)) in features.chunks_mut(self.width()).zip(terms).enumerate() {
             let offset = Tracked { value: offsets[at], error: errors[at] };
-            let mut found = self.quickly(members[at], side, offset, features);
+            let mut found =
+                self.quickly(own.iter().map(|column| column[at]), side, offset, features);
             let fine = |terms: Terms| {
                 terms.slack <= COARSE * terms.size && terms.error <= 10.0 * COARSE * terms.offset
             };

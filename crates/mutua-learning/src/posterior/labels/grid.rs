@@ -32,7 +32,9 @@ pub(super) struct Grid {
     transform: Vec<f64>,
     /// For each node, `ξ`, `ln ξ` and the logarithm of the rule's weight. Reversed, they are `1 − ξ`.
     nodes: Vec<[f64; 3]>,
-    /// For each node and weight, where `w ξ` lies in [−1, 1].
+    /// So many nodes at each end have a `ξ` that is 0 or 1 to rounding, and share their neighbour's places.
+    flat: usize,
+    /// For each other node and each weight, where `w ξ` lies in [−1, 1].
     places: Vec<f64>,
 }
 
@@ -85,10 +87,12 @@ impl Grid {
         let place = |at: usize| {
             2.0 * (rate * weights[at % points] * nodes[at / points][0]).ln_1p() / end - 1.0
         };
-        let places = (0..nodes.len() * points).map(place).collect();
+        let is_flat = |node: &&[f64; 3]| node[0] * (1.0 + weight * rate) < 1e-17 * end.min(1.0);
+        let flat = nodes[1..].iter().take_while(is_flat).count();
+        let places = (flat * points..(nodes.len() - flat) * points).map(place).collect();
         // `ln Z` grows with the number of classes, and its rounding too.
         let accepted = 0.1 * tolerance.min(1e-8) + 1e-13 * ln_mode.len() as f64;
-        Some(Self { alpha, accepted, rate, end, weights, transform, nodes, places })
+        Some(Self { alpha, accepted, rate, end, weights, transform, nodes, flat, places })
     }
 
     /// Each class with its complement, or `None` if a series is too short for its function.
@@ -218,13 +222,14 @@ impl Kernel for Convolve<'_> {
         };
         let factors: Vec<_> = grid.nodes.iter().zip(grid.nodes.iter().rev()).map(factor).collect();
         let (points, last, mut exponents) =
-            (values.len(), factors.len() - 1, vec![L::zero(); factors.len()]);
+            (values.len(), factors.len() - 1 - 2 * grid.flat, vec![L::zero(); factors.len()]);
         for at in (0..points).step_by(L::LEN) {
             let (weight, mut highest, mut sum) =
                 (L::load(&grid.weights[at..]), L::constant(f64::MIN), L::zero());
             for node in 0..factors.len() {
-                let tables = L::load(&first.1[node * points + at..])
-                    + L::load(&second.1[(last - node) * points + at..]);
+                let row = node.saturating_sub(grid.flat).min(last);
+                let tables = L::load(&first.1[row * points + at..])
+                    + L::load(&second.1[(last - row) * points + at..]);
                 exponents[node] = tables + factors[node][0] - weight * factors[node][1];
                 highest = highest.max(exponents[node]);
             }

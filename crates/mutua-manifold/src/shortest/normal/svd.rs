@@ -1,9 +1,9 @@
 //! Singular values by one-sided Jacobi rotations, which keep the digits of small values when the
 //! rows differ greatly in size, and run in any precision.
 
-use mutua_numerics::{Matrix, Scalar, dot};
+use mutua_numerics::{Matrix, Numbers, Scalar, add_multiple, dot};
 
-use crate::vectors::{above_diagonal, difference, norm, total};
+use crate::vectors::{above_diagonal, norm, total};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Svd<R> {
@@ -67,16 +67,25 @@ impl<R: Scalar> Svd<R> {
     /// Whether `UᵀU x = x` and `U Σ² Uᵀ x = A Aᵀ x` to rounding, for an `x` with no structure.
     fn decomposes(&self, matrix: &Matrix<R>) -> bool {
         let size = matrix.rows();
-        let x = Matrix::from_fn(1, size, |_, k| R::constant((2.4 * k as f64 + 1.0).sin()));
-        let along = self.vectors.times(&x.transpose());
-        let scaled = Matrix::from_fn(1, size, |_, k| along[(k, 0)] * self.values[k].square());
-        let is_near = |found: Matrix<R>, expected: &Matrix<R>, unit: R| {
-            let residual = norm(&difference(found.entries(), expected.entries())) / unit;
-            residual.to_f64() <= 64.0 * R::EPSILON * size as f64 * norm(x.entries()).to_f64()
-        };
-        let image = x.times(matrix).times(&matrix.transpose());
-        is_near(along.transpose().times(&self.vectors), &x, R::one())
-            && is_near(scaled.times(&self.vectors), &image, self.values[0].square())
+        let x: Numbers<R> = (0..size).map(|k| R::constant((2.4 * k as f64 + 1.0).sin())).collect();
+        let mut room = vec![R::zero(); 3 * size];
+        let (turned, room) = room.split_at_mut(size);
+        let (stretched, halfway) = room.split_at_mut(size);
+        for (i, value) in self.values.iter().enumerate() {
+            let vector = self.vectors.row(i);
+            let along = dot(vector, &x);
+            add_multiple(turned, along, vector);
+            add_multiple(stretched, along * value.square(), vector);
+            add_multiple(halfway, x[i], matrix.row(i));
+        }
+        for i in 0..size {
+            turned[i] -= x[i];
+            stretched[i] -= dot(matrix.row(i), halfway);
+        }
+        let allowed = 64.0 * R::EPSILON * size as f64 * norm(&x).to_f64();
+        [norm(turned), norm(stretched) / self.values[0].square()]
+            .iter()
+            .all(|miss| miss.to_f64() <= allowed)
     }
 
     /// `Σ ln² σ`.
