@@ -99,7 +99,9 @@ impl<'a, F: Family> Learning<'a, F> {
     /// As for [`run`](Self::run).
     pub fn side(&self, side: Side, options: &Options) -> Result<Posterior<F>> {
         let (tail, volume) = (tail_outside(options.level)?, self.volume(options));
-        for summary in [Some(self.first), Some(self.second), self.prior].into_iter().flatten() {
+        self.first.check_usable()?;
+        let second = Some(self.second).filter(|&second| !std::ptr::eq(second, self.first));
+        for summary in second.into_iter().chain(self.prior) {
             self.first.check_fits(summary)?;
             summary.check_usable()?;
         }

@@ -107,6 +107,19 @@ impl Kernel for Terms<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self) {
+        // The usual case gets a loop with no choices in it.
+        match self {
+            Self { form: Form::PlainKl, masses: Masses::Summed(sums), .. } => {
+                Self { form: Form::PlainKl, masses: Masses::Summed(sums), ..self }.fill::<L>()
+            }
+            _ => self.fill::<L>(),
+        }
+    }
+}
+
+impl Terms<'_> {
+    #[inline(always)]
+    fn fill<L: Lanes>(self) {
         let Self { form, logarithms: [ln_p, ln_q], terms, mut masses } = self;
         let (count, mut totals) = (terms.len(), [L::zero(); 2]);
         for at in (0..count).step_by(L::LEN) {
