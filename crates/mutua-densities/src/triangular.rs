@@ -50,8 +50,9 @@ pub fn solve_triangular<R: Real>(left: &Matrix<R>, mut right: Matrix<R>) -> Matr
             for first in (0..whole).step_by(AT_ONCE) {
                 let mut sums = [R::zero(); AT_ONCE];
                 sums.copy_from_slice(&right.row(i)[first..first + AT_ONCE]);
-                for (k, &factor) in factors.iter().enumerate().skip(first) {
-                    add_multiple(&mut sums, -factor, &right.row(k)[first..first + AT_ONCE]);
+                let solved = right.entries()[first * size..].chunks_exact(size);
+                for (&factor, row) in factors[first..].iter().zip(solved) {
+                    add_multiple(&mut sums, -factor, &row[first..first + AT_ONCE]);
                 }
                 for (j, sum) in (first..i + 1).zip(sums) {
                     right[(i, j)] = sum * inverse;
