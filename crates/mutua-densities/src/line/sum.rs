@@ -144,6 +144,7 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
     fn survey(&self, scans: &[Scan<'_, R>]) -> (f64, f64) {
         let (mut rough, mut noise) = (0.0, 0.0);
         for scan in scans {
+            let mut last = 0.0;
             for (index, stop) in
                 scan.stops.iter().enumerate().filter(|stop| self.depth(stop.1) > -600.0)
             {
@@ -157,6 +158,11 @@ impl<R: Precision, S: Summand> Task<'_, R, S> {
                 let width = (0.5 * (scan.stops[after].v - scan.stops[before].v)).max(least);
                 let found = self.value(stop.node).accurate();
                 (rough, noise) = (rough + found.value.abs() * width, noise + found.error * width);
+                // The nodes are plain `f64` at any precision, and a far, narrow peak feels their rounding.
+                let change = found.value - std::mem::replace(&mut last, found.value);
+                if scan.ray.chart != Chart::Counts {
+                    noise += 0.5 * f64::EPSILON * (stop.v * change).abs();
+                }
             }
         }
         (rough, noise)
