@@ -160,7 +160,10 @@ fn moved(&[w, wy, wyy]: &Moments, factor: f64, shift: f64) -> Moments {
     ]
 }
 
-/// The compiler vectorises it, over the four powers of `x`.
+/// So many rows have their terms ready before they are added to their bins.
+const RUN: usize = 64;
+
+/// The compiler vectorises it: over the rows of a run, and then over the four powers of `x`.
 struct Bin<'a> {
     means: &'a [f64],
     sds: &'a [f64],
@@ -180,18 +183,25 @@ impl Kernel for Bin<'_> {
         }
         let [first, last] = [least, most].map(|bits| key_of(f64::from_bits(bits)));
         let mut bins = vec![[[0.0; 4]; 3]; usize::from(last - first) + 1];
-        for (at, (&mean, &sd)) in self.means.iter().zip(self.sds).enumerate() {
-            // The dropped bits, as the fraction of a number between 2 and 4.
-            let x =
-                f64::from_bits(sd.to_bits() << (64 - DROPPED_BITS) >> 12 | 2_f64.to_bits()) - 3.0;
-            let (weight, y) =
-                (self.weights.map_or(1.0, |weights| weights[at]), mean * self.scale - self.origin);
-            let (powers, factors) =
-                ([1.0, x, x * x, x * x * x], [weight, weight * y, weight * y * y]);
-            let bin = &mut bins[usize::from(key_of(sd) - first)];
-            for k in 0..3 {
-                for j in 0..4 {
-                    bin[k][j] += factors[k] * powers[j];
+        let (mut powers, mut factors) = ([[1.0; 4]; RUN], [[1.0; RUN]; 3]);
+        for (run, (means, sds)) in self.means.chunks(RUN).zip(self.sds.chunks(RUN)).enumerate() {
+            let [w, wy, wyy] = &mut factors;
+            if let Some(weights) = self.weights {
+                w[..sds.len()].copy_from_slice(&weights[run * RUN..][..sds.len()]);
+            }
+            for (at, (&mean, &sd)) in means.iter().zip(sds).enumerate().take(RUN) {
+                // The dropped bits, as the fraction of a number between 2 and 4.
+                let x = f64::from_bits(sd.to_bits() << (64 - DROPPED_BITS) >> 12 | 2_f64.to_bits())
+                    - 3.0;
+                let y = mean * self.scale - self.origin;
+                (powers[at], wy[at], wyy[at]) =
+                    ([1.0, x, x * x, x * x * x], w[at] * y, w[at] * y * y);
+            }
+            for (at, (&sd, powers)) in sds.iter().zip(&powers).enumerate() {
+                for (sums, factors) in
+                    bins[usize::from(key_of(sd) - first)].iter_mut().zip(&factors)
+                {
+                    *sums = std::array::from_fn(|j| sums[j] + factors[at] * powers[j]);
                 }
             }
         }
