@@ -22,8 +22,7 @@ pub const GREEN: &str = PALETTE[2];
 pub const PURPLE: &str = PALETTE[3];
 /// Of the [`PALETTE`].
 pub const ORANGE: &str = PALETTE[4];
-/// Of the [`PALETTE`].
-pub const SKY: &str = PALETTE[5];
+
 /// For the data behind an answer.
 pub const GREY: &str = "#808080";
 
