@@ -16,9 +16,12 @@ const ALSO_HARD: [u64; 14] = [
     688_917, 692_384, 763_114, 859_935,
 ];
 
+/// Seed 20270103's: Rényi's integrand peaks where one component of `q` takes over from another.
+const AT_CROSSINGS: [u64; 2] = [291_611, 349_533];
+
 #[test]
 fn no_number_is_wrong_on_the_widest_instruction_set_or_the_portable_one() {
-    for (seed, cases) in [(1, &HARD[..]), (20_270_102, &ALSO_HARD)] {
+    for (seed, cases) in [(1, &HARD[..]), (20_270_102, &ALSO_HARD), (20_270_103, &AT_CROSSINGS)] {
         let check = |&case: &u64| mutua_sweep::sweep(seed, case..case + 1).wrong;
         let wrong: Vec<_> = cases.iter().flat_map(check).collect();
         assert!(wrong.is_empty(), "{wrong:#?}");

@@ -193,7 +193,10 @@ impl Summand for Integrand<'_> {
     }
 
     fn may_peak_anywhere(&self) -> bool {
-        matches!(*self, Self::LnOverlap(order) if order > 1.0)
+        match *self {
+            Self::LnOverlap(order) | Self::Power(order) => order > 1.0,
+            _ => matches!(self, Self::Custom(_)),
+        }
     }
 
     fn has_kink(&self) -> bool {

@@ -105,6 +105,20 @@ impl<'a, R: Precision> PreciseDensity<'a, R> {
         Self { parts: member.into_iter().flat_map(View::parts).map(prepare).collect() }
     }
 
+    /// The largest of the `present` parts, and by how many nats it leads the next.
+    pub(super) fn leader(&self, present: &[usize], x: Site<R>) -> (usize, f64) {
+        let (mut leader, mut top) = (0, [R::constant(f64::NEG_INFINITY); 2]);
+        for &part in present {
+            let term = self.ln_at(&[part], x);
+            if top[0].less(term) {
+                (leader, top) = (part, [term, top[0]]);
+            } else {
+                top[1] = top[1].max(term);
+            }
+        }
+        (leader, (top[0] - top[1]).to_f64())
+    }
+
     /// The logarithm of the sum of the `present` parts.
     pub(super) fn ln_at(&self, present: &[usize], x: Site<R>) -> R {
         let term = |&part: &usize| self.parts[part].0 + self.parts[part].1(x);

@@ -23,6 +23,8 @@ pub(super) enum Peaks {
     Single,
     /// Several, with valleys between them.
     Anywhere,
+    /// The same, and corners where one part of `q` takes over from another, since `q` divides.
+    AtCrossings,
 }
 
 /// Evaluates both densities along rays, with rounding bounds.
@@ -90,7 +92,7 @@ impl<'a, R: Precision> Scan<'a, R> {
                 return scan;
             }
             let step = match v {
-                ..50.0 if peaks == Peaks::Anywhere => 0.5,
+                ..50.0 if peaks != Peaks::Single => 0.5,
                 // Nearly all of a sum may lie in the count next to the centre.
                 ..1.5 if ray.chart == Chart::Counts => 0.75,
                 ..20.0 => (0.4 * v).max(1.5),
@@ -114,6 +116,44 @@ impl<'a, R: Precision> Scan<'a, R> {
         is_number.then_some(Stop { v, node, height })
     }
 
+    /// Bisects each step in which another part of `q` takes the lead, until they are about level.
+    fn find_crossings(&mut self, probe: &Probe<'_, R>, height: Height<'_, R>) {
+        let parts = &self.piece.present[1];
+        let leader = |stop: &Stop<R>| probe.densities[1].leader(parts, stop.node.x);
+        // Rounding alone may swap the leaders of like parts without end.
+        let mut budget = 128 * parts.len();
+        let mut ahead: Vec<_> =
+            self.stops.drain(..).rev().map(|stop| (stop, leader(&stop))).collect();
+        while let Some(here @ (stop, (part, lead))) = ahead.pop() {
+            let middle = ahead
+                .last()
+                .filter(|(_, next)| next.0 != part && lead.max(next.1) > 1.0 && budget > 0)
+                .and_then(|(next, _)| self.between(&stop, next, probe, height));
+            match middle {
+                Some(middle) => {
+                    ahead.extend([(middle, leader(&middle)), here]);
+                    budget -= 1;
+                }
+                None => self.stops.push(stop),
+            }
+        }
+    }
+
+    /// The stop halfway, if there is room for one.
+    fn between(
+        &self,
+        a: &Stop<R>,
+        b: &Stop<R>,
+        probe: &Probe<'_, R>,
+        height: Height<'_, R>,
+    ) -> Option<Stop<R>> {
+        let (middle, steps) = (a.v.midpoint(b.v), self.ray.steps(a.v) - self.ray.steps(b.v));
+        let has_room = middle != a.v
+            && middle != b.v
+            && (self.ray.chart != Chart::Counts || steps.abs() > 1.0);
+        has_room.then(|| self.stop(middle, probe, height))?
+    }
+
     /// Halves the steps beside each steep local maximum that may hide something near `best`.
     fn close_in(&mut self, best: &mut R, probe: &Probe<'_, R>, height: Height<'_, R>) -> bool {
         let mut added = Vec::new();
@@ -134,16 +174,9 @@ impl<'a, R: Precision> Scan<'a, R> {
             // Rounding makes local maxima of its own, whose number would double at each step.
             let noise = stop.height.abs() * f64::max(1e-17, 256.0 * R::EPSILON);
             // Both steps are halved, since the peak may lie between two stops of like height.
-            let steep = (noise + STEEP).less(drop);
-            for other in neighbours.into_iter().flatten() {
-                let middle = stop.v.midpoint(other.v);
-                let steps = (self.ray.steps(stop.v) - self.ray.steps(other.v)).abs();
-                let divisible = middle != stop.v
-                    && middle != other.v
-                    && (self.ray.chart != Chart::Counts || steps > 1.0);
-                if steep && divisible {
-                    added.extend(self.stop(middle, probe, height));
-                }
+            if (noise + STEEP).less(drop) {
+                let halve = |other| self.between(stop, other, probe, height);
+                added.extend(neighbours.into_iter().flatten().filter_map(halve));
             }
         }
         *best = added.iter().fold(*best, |best, stop| best.max(stop.height));
@@ -163,6 +196,10 @@ pub(super) fn scan_all<'a, R: Precision>(
     let rays =
         layout.pieces.iter().flat_map(|piece| piece.rays.iter().map(move |ray| (piece, ray)));
     let mut scans: Vec<_> = rays.map(|ray| Scan::new(ray, probe, height, peaks)).collect();
+    if peaks == Peaks::AtCrossings {
+        let mixed = scans.iter_mut().filter(|scan| scan.piece.present[1].len() > 1);
+        mixed.for_each(|scan| scan.find_crossings(probe, height));
+    }
     let heights = scans.iter().flat_map(|scan| &scan.stops).map(|stop| stop.height);
     let mut best = heights.fold(R::constant(f64::NEG_INFINITY), R::max);
     let mut unsettled: Vec<_> = scans.iter_mut().collect();

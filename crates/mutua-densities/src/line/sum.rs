@@ -31,8 +31,11 @@ pub(super) fn add_up<R: Precision>(
     let overflows = |node: Node<R>| !R::EXTENDED && summand.ln_bound(node).above(f64::MAX);
     // Far from any feature, a power of q raises peaks, and a steep ln q one for each part of p.
     let is_mixed = layout.pieces.iter().any(|piece| piece.present[0].len() > 1);
-    let peaks =
-        if is_mixed || summand.may_peak_anywhere() { Peaks::Anywhere } else { Peaks::Single };
+    let peaks = match (summand.may_peak_anywhere(), is_mixed) {
+        (true, _) => Peaks::AtCrossings,
+        (false, true) => Peaks::Anywhere,
+        (false, false) => Peaks::Single,
+    };
     let height: Height<'_, R> = &|node, again| match summand.ln_bound(node) {
         bound if R::EXTENDED || !bound.above(f64::MAX) => bound + node.ln_weight,
         _ => {

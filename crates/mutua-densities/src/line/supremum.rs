@@ -35,7 +35,9 @@ fn search<R: Precision>(layout: &Layout<'_>) -> Result<Estimate> {
     let (probe, nothing) = (Probe::<R>::new(layout.members), R::constant(f64::NEG_INFINITY));
     // The highest ratio seen, and the highest that rounding would allow.
     let (best, ceiling) = (Cell::new(R::zero()), Cell::new(0.0_f64));
-    for scan in scan_all(layout, &probe, &|_, _| R::zero(), Peaks::Single).0 {
+    let is_mixed = layout.pieces.iter().any(|piece| piece.present[1].len() > 1);
+    let peaks = if is_mixed { Peaks::AtCrossings } else { Peaks::Single };
+    for scan in scan_all(layout, &probe, &|_, _| R::zero(), peaks).0 {
         let at = |v: f64| {
             let node = probe.at(scan.piece, scan.ray.site(v));
             let (ratio, found) = (node.ln_p - node.ln_q, (node.ln_p - node.ln_q).accurate());
