@@ -154,27 +154,37 @@ impl<'a, R: Precision> Scan<'a, R> {
         has_room.then(|| self.stop(middle, probe, height))?
     }
 
+    /// How far the steepest slope near a stop would fall over the longer of the steps beside it.
+    fn fall_beside(&self, index: usize) -> f64 {
+        let (height, last) = (self.stops[index].height.accurate(), self.stops.len() - 1);
+        // Rounding makes local maxima of its own, whose number would double at each step.
+        let noise = height.value.abs() * f64::max(1e-17, 256.0 * R::EPSILON) + 4.0 * height.error;
+        let steps =
+            |before| self.stops[index.saturating_sub(before)..=last.min(index + 1)].windows(2);
+        let width = |step: &[Stop<R>]| step[1].v - step[0].v;
+        let slope = |step: &[Stop<R>]| {
+            ((step[1].height - step[0].height).to_f64().abs() - noise) / width(step)
+        };
+        // At the end of the ray, the step before the last stands in for the missing one.
+        let steepest = steps(if index == last { 2 } else { 1 }).map(slope).fold(0.0, f64::max);
+        steepest * steps(1).map(width).fold(0.0, f64::max)
+    }
+
     /// Halves the steps beside each steep local maximum that may hide something near `best`.
     fn close_in(&mut self, best: &mut R, probe: &Probe<'_, R>, height: Height<'_, R>) -> bool {
         let mut added = Vec::new();
         for (index, stop) in self.stops.iter().enumerate() {
             let neighbours = [index.wrapping_sub(1), index + 1].map(|index| self.stops.get(index));
-            let drops = neighbours.iter().flatten().map(|other| stop.height - other.height);
+            let mut others = neighbours.into_iter().flatten();
             if !R::constant(f64::NEG_INFINITY).less(stop.height)
-                || drops.clone().any(|drop| drop.below(0.0))
+                || others.any(|other| stop.height.less(other.height))
             {
                 continue;
             }
+            let fall = self.fall_beside(index);
             // A concave function rises between two stops by no more than a few times its fall beside them.
-            let drop = drops.fold(R::zero(), R::max);
-            let hope = drop * 4.0 + stop.height;
-            if hope.less(*best - 2.0 * NEGLIGIBLE) {
-                continue;
-            }
-            // Rounding makes local maxima of its own, whose number would double at each step.
-            let noise = stop.height.abs() * f64::max(1e-17, 256.0 * R::EPSILON);
-            // Both steps are halved, since the peak may lie between two stops of like height.
-            if (noise + STEEP).less(drop) {
+            if fall > STEEP && !(stop.height + 4.0 * fall).less(*best - 2.0 * NEGLIGIBLE) {
+                // Both steps are halved, since the peak may lie between two stops of like height.
                 let halve = |other| self.between(stop, other, probe, height);
                 added.extend(neighbours.into_iter().flatten().filter_map(halve));
             }
@@ -182,6 +192,7 @@ impl<'a, R: Precision> Scan<'a, R> {
         *best = added.iter().fold(*best, |best, stop| best.max(stop.height));
         self.stops.extend(&added);
         self.stops.sort_by(|a, b| a.v.total_cmp(&b.v));
+        self.stops.dedup_by_key(|stop| stop.v);
         !added.is_empty()
     }
 }

@@ -35,7 +35,8 @@ fn search<R: Precision>(layout: &Layout<'_>) -> Result<Estimate> {
     let (probe, nothing) = (Probe::<R>::new(layout.members), R::constant(f64::NEG_INFINITY));
     // The highest ratio seen, and the highest that rounding would allow.
     let (best, ceiling) = (Cell::new(R::zero()), Cell::new(0.0_f64));
-    let is_mixed = layout.pieces.iter().any(|piece| piece.present[1].len() > 1);
+    let is_mixed =
+        layout.pieces.iter().any(|piece| piece.present.iter().any(|parts| parts.len() > 1));
     let peaks = if is_mixed { Peaks::AtCrossings } else { Peaks::Single };
     for scan in scan_all(layout, &probe, &|_, _| R::zero(), peaks).0 {
         let at = |v: f64| {

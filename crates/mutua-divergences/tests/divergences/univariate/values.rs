@@ -269,3 +269,23 @@ fn a_peak_beyond_the_last_exact_count_is_not_summed() {
     assert!((closed.unwrap().value / (1.4 * 190_f64.powi(20) / 19.0) - 1.0).abs() < 1e-10);
     assert!(matches!(summed, Err(Error::NotConverged(_))), "{summed:?}");
 }
+
+/// The figures are from mpmath at 30 digits.
+#[test]
+fn far_peaks_of_a_ratio_of_mixtures_are_seen() {
+    let p = "mixture([0.7363096882203518, 0.26369031177964813], [
+        student_t(2.8806584769553623, 1.548170964000344, 2349.686456813543),
+        student_t(0.0008035146251221682, 0.38332279817472525, 881.6073657088496)])";
+    let q = "mixture([0.16071605671610734, 0.24961468049731908, 0.5896692627865736], [
+        uniform(45.834649326254265, 46.39011760349698),
+        logistic(-2.542077222476913, 1.4577840112786957),
+        exponential(0.8631656723762171)])";
+    assert_value(Kind::Renyi(-0.5), p, q, -776.6559215784956);
+
+    let p = "mixture([0.9998780598705176, 6.756968496639115e-5, 5.4370444515969426e-5], [
+        gumbel(0.014475836527340089, 1.2673051242505612e-7),
+        gumbel(0.014485112679801678, 2.3992732604988e-7),
+        gumbel(0.014497065815021637, 1.6761200098654074e-7)])";
+    let q = "student_t(0.014485107764563297, 2.357405903803413e-7, 202.68149063579165)";
+    assert_value(Kind::Renyi(INF), p, q, 333.649711563646);
+}
