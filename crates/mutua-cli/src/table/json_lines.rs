@@ -5,6 +5,7 @@ mod object;
 
 use std::collections::HashMap;
 
+use memchr::memchr2;
 use mutua::densities::{Distribution, Family, FamilyName, Shape};
 use mutua_study::table::{Cell, Header, Origin, Reader, Role, Rows, names, quoted};
 use serde::Deserialize;
@@ -262,8 +263,12 @@ pub(super) fn opens_with_object(text: &[u8]) -> bool {
 fn lines(text: &[u8], first: u64) -> impl Iterator<Item = (u64, &[u8])> {
     let is_remark =
         |line: &[u8]| matches!(line, [] | [b'#', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..]);
-    let ended = text.split(|&byte| byte == b'\n');
-    let lines = ended
-        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
+    let mut rest = Some(text);
+    let lines = std::iter::from_fn(move || {
+        let text = rest?;
+        let (line, ending) = text.split_at(memchr2(b'\n', b'\r', text).unwrap_or(text.len()));
+        rest = ending.strip_prefix(b"\r\n").or(ending.get(1..));
+        Some(line)
+    });
     (first..).zip(lines).filter(move |(_, line)| !is_remark(line.trim_ascii()))
 }

@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use memchr::memchr_iter;
 use mutua::Estimate;
 use mutua::densities::Distribution;
-use mutua::parallel::map_indices;
+use mutua::parallel::map_chunks_mut;
 use mutua_study::format::json::write_line;
 use mutua_study::format::rounding;
 use serde::{Deserialize, Serialize};
@@ -70,7 +71,7 @@ struct Question<'a> {
 }
 
 /// An estimate, or why there is none.
-#[derive(Clone, Serialize)]
+#[derive(Default, Serialize)]
 struct Answer<'a> {
     id: Option<&'a RawValue>,
     #[serde(flatten)]
@@ -79,22 +80,42 @@ struct Answer<'a> {
     failure: Option<String>,
 }
 
-/// A line's question, or the answer that says what is wrong with it.
-fn read_line(number: usize, line: &[u8]) -> Result<Question<'_>, Answer<'_>> {
-    #[derive(Deserialize)]
-    struct Labelled<'a> {
-        #[serde(borrow)]
-        id: Option<&'a RawValue>,
-    }
-    serde_json::from_slice(line).map_err(|error| {
-        let (message, column) = (error.to_string(), error.column());
-        let cause = message.trim_end_matches(&format!(" at line {} column {column}", error.line()));
-        Answer {
-            id: serde_json::from_slice(line).ok().and_then(|labelled: Labelled<'_>| labelled.id),
-            found: None,
-            failure: Some(format!("line {number}, column {column}: {cause}")),
+/// A line of the file, on its way from text to answer.
+#[derive(Default)]
+struct Line<'a> {
+    number: usize,
+    text: &'a [u8],
+    pair: Option<[Distribution; 2]>,
+    answer: Answer<'a>,
+}
+
+impl Line<'_> {
+    fn read(&mut self) {
+        #[derive(Deserialize)]
+        struct Labelled<'a> {
+            #[serde(borrow)]
+            id: Option<&'a RawValue>,
         }
-    })
+        match serde_json::from_slice(self.text) {
+            Ok(Question { id, p, q }) => (self.answer.id, self.pair) = (id, Some([p, q])),
+            Err(error) => {
+                let (number, message, column) = (self.number, error.to_string(), error.column());
+                let cause =
+                    message.trim_end_matches(&format!(" at line {} column {column}", error.line()));
+                self.answer.id =
+                    serde_json::from_slice(self.text).ok().and_then(|it: Labelled<'_>| it.id);
+                self.answer.failure = Some(format!("line {number}, column {column}: {cause}"));
+            }
+        }
+    }
+
+    fn measure(&mut self, measure: Measure<'_>) {
+        match self.pair.as_ref().map(|[p, q]| measure(p, q)) {
+            Some(Ok(found)) => self.answer.found = Some(found),
+            Some(Err(error)) => self.answer.failure = Some(error.to_string()),
+            None => {}
+        }
+    }
 }
 
 /// Fills `block` with whole lines.
@@ -117,34 +138,27 @@ fn run_file(path: &Path, invocation: &Invocation, measure: Measure<'_>) -> Resul
         if block.is_empty() {
             break;
         }
-        let numbered = block.split_inclusive(|&byte| byte == b'\n').map(|line| {
-            lines_read += 1;
-            (lines_read, line.trim_ascii_end())
-        });
-        let lines: Vec<_> = invocation
-            .timed(Phase::Read, || numbered.filter(|(_, line)| !line.is_empty()).collect());
+        let mut lines = invocation.timed(Phase::Read, || split(&block, &mut lines_read));
         // A task should cost more than its scheduling, but a few slow pairs must still be shared out.
-        let runs: Vec<_> = lines.chunks((lines.len() / 64).clamp(1, 64)).collect();
-        let questions: Vec<Vec<_>> = invocation.timed(Phase::Read, || {
-            map_indices(runs.len(), |run| {
-                runs[run].iter().map(|&(number, line)| read_line(number, line)).collect()
+        let run = (lines.len() / 64).clamp(1, 64);
+        invocation.timed(Phase::Read, || {
+            map_chunks_mut(&mut lines, run, |_, lines| lines.iter_mut().for_each(Line::read))
+        });
+        invocation.timed(Phase::Compute, || {
+            map_chunks_mut(&mut lines, run, |_, lines| {
+                lines.iter_mut().for_each(|line| line.measure(measure));
+                bar.inc(lines.len() as u64);
             })
         });
-        let answers: Vec<Vec<_>> = invocation.timed(Phase::Compute, || {
-            map_indices(runs.len(), |run| {
-                let answers = questions[run].iter().map(|it| answer(it, measure)).collect();
-                bar.inc(runs[run].len() as u64);
-                answers
-            })
+        let texts = invocation.timed(Phase::Write, || {
+            map_chunks_mut(&mut lines, run, |_, lines| write_answers(lines))
         });
-        let texts = invocation
-            .timed(Phase::Write, || map_indices(runs.len(), |run| write_lines(&answers[run])));
         let texts = texts.into_iter().collect::<io::Result<Vec<_>>>()?;
         bar.suspend(|| {
             invocation.print(|output| texts.iter().try_for_each(|text| output.write_all(text)))
         })?;
         answered += lines.len();
-        failed += answers.iter().flatten().filter(|answer| answer.failure.is_some()).count();
+        failed += lines.iter().filter(|line| line.answer.failure.is_some()).count();
     }
     match failed {
         0 => Ok(()),
@@ -154,16 +168,20 @@ fn run_file(path: &Path, invocation: &Invocation, measure: Measure<'_>) -> Resul
     }
 }
 
-fn answer<'a>(question: &Result<Question<'a>, Answer<'a>>, measure: Measure<'_>) -> Answer<'a> {
-    match question.as_ref().map(|Question { id, p, q }| (*id, measure(p, q))) {
-        Ok((id, Ok(found))) => Answer { id, found: Some(found), failure: None },
-        Ok((id, Err(error))) => Answer { id, found: None, failure: Some(error.to_string()) },
-        Err(unread) => unread.clone(),
-    }
+/// The lines of `block` that are not empty, numbered on from `count`.
+fn split<'a>(block: &'a [u8], count: &mut usize) -> Vec<Line<'a>> {
+    let ends = memchr_iter(b'\n', block).chain((!block.ends_with(b"\n")).then_some(block.len()));
+    let mut start = 0;
+    let lines = ends.filter_map(|end| {
+        let text = block[start..end].trim_ascii_end();
+        (start, *count) = (end + 1, *count + 1);
+        (!text.is_empty()).then(|| Line { number: *count, text, ..Line::default() })
+    });
+    lines.collect()
 }
 
-fn write_lines(answers: &[Answer<'_>]) -> io::Result<Vec<u8>> {
-    let mut text = Vec::with_capacity(96 * answers.len());
-    answers.iter().try_for_each(|answer| write_line(&mut text, answer))?;
+fn write_answers(lines: &[Line<'_>]) -> io::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(96 * lines.len());
+    lines.iter().try_for_each(|line| write_line(&mut text, &line.answer))?;
     Ok(text)
 }
