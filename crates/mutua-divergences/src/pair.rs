@@ -52,6 +52,8 @@ fn representable(estimate: Estimate) -> Result<Estimate> {
 }
 
 impl<'a> Pair<'a> {
+    // Moving a pair out of a returned `Result` costs a tenth of a closed form.
+    #[inline(always)]
     pub(crate) fn new(
         p: View<'a>,
         q: View<'a>,
